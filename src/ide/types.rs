@@ -1,0 +1,175 @@
+//! What editor features take and give.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use crate::affine::Map;
+use crate::semantics::diagnostic::Diagnostic;
+use crate::solve::Cancel;
+use crate::text::Span;
+
+/// What every question comes with.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub cancel: Cancel,
+    pub settings: Arc<Settings>,
+}
+
+/// The server's settings, as clients spell them.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Settings {
+    /// Whether hovers hold SVG pictures.
+    pub pictures: bool,
+    pub inlay_hints: bool,
+    /// Diagnostic codes to leave out.
+    pub allow: Vec<String>,
+    /// Diagnostic codes to report as errors.
+    pub deny: Vec<String>,
+    pub max_findings_per_code: usize,
+    pub traversal: TraversalSettings,
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        Settings {
+            pictures: false,
+            inlay_hints: true,
+            allow: Vec::new(),
+            deny: Vec::new(),
+            max_findings_per_code: 100,
+            traversal: TraversalSettings::default(),
+        }
+    }
+}
+
+/// The fields of MLIR's `TraversalConfig`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct TraversalSettings {
+    pub always_include_leaves: bool,
+    pub follow_in_place_only: bool,
+    pub follow_equivalent_only: bool,
+    pub follow_unknown_ops: bool,
+    pub follow_same_type_or_casts_only: bool,
+    pub revisit_already_visited_values: bool,
+}
+
+impl Default for TraversalSettings {
+    fn default() -> TraversalSettings {
+        TraversalSettings {
+            always_include_leaves: true,
+            follow_in_place_only: false,
+            follow_equivalent_only: false,
+            follow_unknown_ops: false,
+            follow_same_type_or_casts_only: false,
+            revisit_already_visited_values: false,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effort {
+    /// No hard proof: what is cheap, and what earlier versions proved and the edits left standing.
+    Quick,
+    Full,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Findings {
+    pub diagnostics: Vec<Diagnostic>,
+    /// Whether full effort would find nothing more.
+    pub complete: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Hover {
+    pub span: Span,
+    pub markdown: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Occurrences {
+    pub definition: Option<Span>,
+    /// In order, without the definition.
+    pub uses: Vec<Span>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Symbol {
+    pub name: String,
+    pub detail: String,
+    pub kind: TokenKind,
+    pub span: Span,
+    pub name_span: Span,
+    pub children: Vec<Symbol>,
+}
+
+/// What a name or token stands for, in highlighting, outlines and completion.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TokenKind {
+    Keyword,
+    /// A `#name`.
+    Alias,
+    Dim,
+    Symbol,
+    Param,
+    /// An input or a reduction domain.
+    Buffer,
+    Func,
+    Loop,
+    /// A method, directive or built-in function.
+    Method,
+    /// A schedule or a module.
+    Schedule,
+    /// A tail strategy, `true`, `none` and their like.
+    Constant,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct InlayHint {
+    pub offset: usize,
+    pub label: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Completion {
+    pub label: String,
+    pub kind: TokenKind,
+    pub detail: String,
+    pub markdown: String,
+    /// The part of the name that is already typed.
+    pub replaces: Span,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Signature {
+    /// Each overload, as its whole label and its parameters, which occur in the label in order.
+    pub overloads: Vec<(String, Vec<String>)>,
+    pub markdown: String,
+    pub active_overload: usize,
+    pub active_parameter: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct PlacedMap {
+    pub span: Span,
+    pub name: Option<String>,
+    pub map: Map,
+    /// Whether the map is a stage's iteration map, whose dims are loops.
+    pub is_stage: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LoweringForm {
+    Nest,
+    Steps,
+}
+
+/// Something to show beside the source.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct View {
+    pub title: String,
+    pub content: String,
+}

@@ -1,0 +1,24 @@
+//! Exact answers about affine maps and loop schedules.
+//!
+//! [`affine`] holds the values, [`solve`] answers questions about them, and [`hash`] compares their
+//! structure.
+
+mod text;
+
+pub mod hash;
+
+pub mod affine;
+
+pub mod solve;
+
+mod semantics;
+
+mod ide;
+
+/// For this package's own benchmarks and fuzz targets. Not part of the stable interface.
+#[doc(hidden)]
+pub mod internals {
+    pub use crate::ide::*;
+    pub use crate::semantics::diagnostic::{Code, Diagnostic};
+    pub use crate::text::{Span, TextEdit};
+}

@@ -1,0 +1,3 @@
+//! What a file means: names, values and diagnostics, for both kinds of file.
+
+pub(crate) mod diagnostic;

@@ -1,0 +1,49 @@
+//! Giving up: step budgets, cancellation, and the reasons for `unknown`.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// What was proved, or why nothing was.
+pub type Answer<T> = Result<T, Unknown>;
+
+/// Why a question has no answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Unknown {
+    #[error("the prover's work budget ran out")]
+    Budget,
+    #[error("the question was cancelled")]
+    Cancelled,
+    #[error("with a symbolic multiplier or divisor, neither a proof nor a counterexample was found")]
+    Symbolic,
+    #[error("`xor` is decided only on a bounded domain; give one with `.on(...)`")]
+    UnboundedXor,
+    #[error("this needs a domain of constant size; give one with `.on(...)`")]
+    Unbounded,
+    #[error("the answer does not fit in 64 signed bits, or is past the limits on expressions")]
+    TooLarge,
+    #[error("no closed form was found")]
+    NoClosedForm,
+    #[error("the numbers of dims, symbols or results do not fit")]
+    Arity,
+}
+
+impl From<crate::affine::Error> for Unknown {
+    fn from(error: crate::affine::Error) -> Unknown {
+        if matches!(error, crate::affine::Error::Arity(_)) { Unknown::Arity } else { Unknown::TooLarge }
+    }
+}
+
+/// A flag that its clones share, by which one thread stops the work of another.
+#[derive(Clone, Debug, Default)]
+pub struct Cancel(Arc<AtomicBool>);
+
+impl Cancel {
+    pub fn cancel(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}

@@ -1,0 +1,90 @@
+//! Places in a text, and changes to it. Every offset counts UTF-8 bytes.
+
+use std::ops::Range;
+
+use ropey::Rope;
+
+/// A half-open run of bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    /// Files are limited to far less than 4 GiB, so offsets fit.
+    pub fn new(start: usize, end: usize) -> Span {
+        Span { start: start as u32, end: end as u32 }
+    }
+
+    pub fn empty_at(offset: usize) -> Span {
+        Span::new(offset, offset)
+    }
+
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    pub fn len(self) -> usize {
+        self.end.saturating_sub(self.start) as usize
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.len() == 0
+    }
+
+    /// Turns a span relative to a unit into one relative to what holds the unit at `base`.
+    pub fn shifted(self, base: usize) -> Span {
+        Span::new(self.start as usize + base, self.end as usize + base)
+    }
+
+    /// A cursor just after the last character still touches the span.
+    pub fn touches(self, offset: usize) -> bool {
+        self.start as usize <= offset && offset <= self.end as usize
+    }
+
+    pub fn meets(self, other: Span) -> bool {
+        self.start <= other.end && other.start <= self.end
+    }
+
+    pub fn cover(self, other: Span) -> Span {
+        Span { start: self.start.min(other.start), end: self.end.max(other.end) }
+    }
+}
+
+impl From<Range<usize>> for Span {
+    fn from(range: Range<usize>) -> Span {
+        Span::new(range.start, range.end)
+    }
+}
+
+/// Puts `text` in the place of `span`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TextEdit {
+    pub span: Span,
+    pub text: String,
+}
+
+impl TextEdit {
+    pub fn replace(span: Span, text: impl Into<String>) -> TextEdit {
+        TextEdit { span, text: text.into() }
+    }
+
+    pub fn insert(offset: usize, text: impl Into<String>) -> TextEdit {
+        TextEdit::replace(Span::empty_at(offset), text)
+    }
+
+    pub fn delete(span: Span) -> TextEdit {
+        TextEdit::replace(span, "")
+    }
+
+    /// The span is clamped to the text.
+    pub fn applied_to(&self, text: &Rope) -> Rope {
+        let char_at = |offset: u32| text.byte_to_char((offset as usize).min(text.len_bytes()));
+        let start = char_at(self.span.start);
+        let mut edited = text.clone();
+        edited.remove(start..char_at(self.span.end).max(start));
+        edited.insert(start, &self.text);
+        edited
+    }
+}
