@@ -1,10 +1,13 @@
 //! Editor features: plain data in, plain data out. The server and the command line both call these.
 
 pub(crate) mod markdown;
+mod open;
 mod types;
 
+use std::io::Write;
 use std::sync::Arc;
 
+pub use open::{FileKind, MAX_FILE_BYTES, open};
 use ropey::Rope;
 pub use types::*;
 
@@ -49,7 +52,8 @@ pub trait Language: Send + Sync {
     /// The maps that the file names or writes out, for the workspace index.
     fn maps(&self, request: &Request) -> Vec<PlacedMap>;
 
-    /// The map that is written, named or computed at `offset`; for a stage, its iteration map.
+    /// The map that is written, named or computed at `offset`; for a stage, its iteration map. On the keyword
+    /// `show`, it is the value of the whole statement.
     fn map_at(&self, offset: usize, request: &Request) -> Option<PlacedMap>;
 
     fn completions(&self, _offset: usize, _request: &Request) -> Vec<Completion> {
@@ -73,5 +77,26 @@ pub trait Language: Send + Sync {
     /// The loop nest or the lowering steps of the schedule at `offset`.
     fn lowering(&self, _offset: usize, _form: LoweringForm, _request: &Request) -> Option<View> {
         None
+    }
+
+    /// The value of each `show`, in order, the broken ones too.
+    fn shown(&self, _request: &Request) -> Vec<Shown> {
+        Vec::new()
+    }
+
+    /// Streams a schedule, in whole lines. Without a name it is `default`, or the file's only schedule.
+    fn lower(
+        &self,
+        _schedule: Option<&str>,
+        _form: LoweringForm,
+        _out: &mut dyn Write,
+        _request: &Request,
+    ) -> Result<(), Failure> {
+        Err(Failure::Call("only `.affine` files have schedules".into()))
+    }
+
+    /// Where a value comes from. The request's settings hold the flags of the traversal.
+    fn trace(&self, _query: &TraceQuery, _request: &Request) -> Result<Trace, Failure> {
+        Err(Failure::Call("only `.mlir` files have values to trace".into()))
     }
 }

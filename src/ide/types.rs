@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::affine::Map;
 use crate::semantics::diagnostic::Diagnostic;
@@ -165,6 +165,8 @@ pub struct PlacedMap {
 pub enum LoweringForm {
     Nest,
     Steps,
+    /// Every store, in order. Only for [`super::Language::lower`].
+    Stores,
 }
 
 /// Something to show beside the source.
@@ -172,4 +174,60 @@ pub enum LoweringForm {
 pub struct View {
     pub title: String,
     pub content: String,
+}
+
+/// What one `show` gives: its printed value, or the reason that it has none.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Shown {
+    /// The statement, from its keyword on.
+    pub span: Span,
+    pub value: Result<String, String>,
+}
+
+/// Why a command has no answer.
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    /// The call names what the file does not have.
+    #[error("{0}")]
+    Call(String),
+    /// The file has errors, or leaves a size open.
+    #[error("{0}")]
+    Input(String),
+    #[error(transparent)]
+    Output(#[from] std::io::Error),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TraceQuery {
+    /// A line that defines or uses the value, without its line end.
+    pub line: Span,
+    /// With its `%`.
+    pub value: String,
+    /// The op at whose results the walk stops.
+    pub until: Option<String>,
+}
+
+/// Where a value comes from, for a program and for a person.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Trace {
+    pub source: TraceSource,
+    /// Plain text in whole lines, with the operands written in.
+    pub text: String,
+}
+
+/// Maps and sets are printed literals. Operands are dims, then symbols.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(untagged)]
+pub enum TraceSource {
+    Index { map: String, operands: Vec<String>, domain: String },
+    Buffer { origins: Vec<TraceOrigin> },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct TraceOrigin {
+    pub value: String,
+    /// From the traced value's indices to the origin's.
+    pub map: Option<String>,
+    /// The map's symbols.
+    pub operands: Vec<String>,
 }

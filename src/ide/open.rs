@@ -1,0 +1,113 @@
+//! From a text to its first [`Document`].
+
+use std::sync::Arc;
+
+use ropey::Rope;
+
+use super::{
+    Document, Effort, Findings, Hover, InlayHint, Language, Occurrences, PlacedMap, Request, Symbol,
+};
+use crate::semantics::diagnostic::{Code, Diagnostic, Fix};
+use crate::text::{Span, TextEdit};
+
+/// The longest file that is analysed.
+pub const MAX_FILE_BYTES: usize = 128 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileKind {
+    Affine,
+    Mlir,
+}
+
+impl FileKind {
+    /// From a file name's extension or an editor's language id.
+    pub fn named(name: &str) -> Option<FileKind> {
+        [("affine", FileKind::Affine), ("mlir", FileKind::Mlir)]
+            .into_iter()
+            .find_map(|(known, kind)| known.eq_ignore_ascii_case(name).then_some(kind))
+    }
+}
+
+pub fn open(kind: FileKind, text: &str) -> Document {
+    if text.len() > MAX_FILE_BYTES {
+        return Arc::new(Oversized { kind, text: Rope::from_str(text) });
+    }
+    match kind {
+        // language: put your constructor on the next line.
+        FileKind::Affine => Arc::new(Oversized { kind, text: Rope::from_str(text) }),
+
+        // mlir: put your constructor on the next line.
+        FileKind::Mlir => Arc::new(Oversized { kind, text: Rope::from_str(text) }),
+    }
+}
+
+/// A file past [`MAX_FILE_BYTES`]. It follows edits, and is analysed once they bring it below the limit.
+struct Oversized {
+    kind: FileKind,
+    text: Rope,
+}
+
+impl Oversized {
+    fn reason() -> String {
+        format!("the file is larger than {} MiB, so it is not analysed; split it", MAX_FILE_BYTES >> 20)
+    }
+}
+
+impl Language for Oversized {
+    fn text(&self) -> &Rope {
+        &self.text
+    }
+
+    fn edited(&self, edit: &TextEdit) -> Document {
+        let text = edit.applied_to(&self.text);
+        if text.len_bytes() > MAX_FILE_BYTES {
+            return Arc::new(Oversized { kind: self.kind, text });
+        }
+        open(self.kind, &text.to_string())
+    }
+
+    fn diagnostics(&self, _: Effort, _: &Request) -> Findings {
+        let diagnostic = Diagnostic::new(Code::Limit, Span::empty_at(0), Oversized::reason());
+        Findings { diagnostics: vec![diagnostic], complete: true }
+    }
+
+    fn hover(&self, _: usize, _: &Request) -> Option<Hover> {
+        None
+    }
+
+    fn refactorings(&self, _: Span, _: &Request) -> Vec<Fix> {
+        Vec::new()
+    }
+
+    fn occurrences(&self, _: usize) -> Option<Occurrences> {
+        None
+    }
+
+    fn rename(&self, _: usize, _: &str) -> Result<Vec<TextEdit>, String> {
+        Err(Oversized::reason())
+    }
+
+    fn symbols(&self) -> Vec<Symbol> {
+        Vec::new()
+    }
+
+    fn inlay_hints(&self, _: Span, _: &Request) -> Vec<InlayHint> {
+        Vec::new()
+    }
+
+    fn folds(&self) -> Vec<Span> {
+        Vec::new()
+    }
+
+    fn selections(&self, _: usize) -> Vec<Span> {
+        Vec::new()
+    }
+
+    fn maps(&self, _: &Request) -> Vec<PlacedMap> {
+        Vec::new()
+    }
+
+    fn map_at(&self, _: usize, _: &Request) -> Option<PlacedMap> {
+        None
+    }
+}
