@@ -1,0 +1,41 @@
+import * as vscode from "vscode";
+
+import { showPlaces } from "./places";
+import { equalMapsRequest, originRequest } from "./protocol";
+import { Server } from "./server";
+import { Views } from "./views";
+
+let server: Server | undefined;
+
+export async function activate(context: vscode.ExtensionContext): Promise<void> {
+  const running = new Server(context.extensionPath);
+  server = running;
+  const views = new Views(running);
+
+  const atCursor = (command: (editor: vscode.TextEditor) => Promise<void>) => async (): Promise<void> => {
+    if (vscode.window.activeTextEditor) {
+      await command(vscode.window.activeTextEditor);
+    }
+  };
+  const commands: Record<string, () => unknown> = {
+    "affine-ls.showLoopNest": atCursor((editor) => views.open("nest", editor)),
+    "affine-ls.showSteps": atCursor((editor) => views.open("steps", editor)),
+    "affine-ls.showPicture": atCursor((editor) => views.open("picture", editor)),
+    "affine-ls.goToOrigin": atCursor((editor) => showPlaces(running, originRequest, editor, "No origin found")),
+    "affine-ls.findEqualMaps": atCursor((editor) => showPlaces(running, equalMapsRequest, editor, "No equal maps found")),
+    "affine-ls.restart": () => running.restart(),
+    "affine-ls.showLog": () => {
+      running.log.show();
+    },
+  };
+  context.subscriptions.push(
+    running,
+    views,
+    ...Object.entries(commands).map(([name, command]) => vscode.commands.registerCommand(name, command)),
+  );
+  await running.restart();
+}
+
+export async function deactivate(): Promise<void> {
+  await server?.stop();
+}

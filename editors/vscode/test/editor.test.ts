@@ -1,0 +1,204 @@
+/** One session in VS Code. The tests run in order, and later ones build on the state that earlier ones leave. */
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { tmpdir } from "node:os";
+import * as path from "node:path";
+import { after, before, describe, it } from "node:test";
+
+import { drawn, repository, Workbench } from "./workbench";
+
+const code = new Workbench(path.join(repository, "tests/editors/fixtures"));
+const line = ".view-line";
+const hover = ".monaco-hover";
+const markOfWorkspaceServer = path.join(code.workspace, "server-ran");
+
+/** A test that leaves a screenshot when it fails. */
+function scenario(name: string, body: () => Promise<void>): void {
+  it(name, async () => {
+    await code.page.keyboard.press("Escape");
+    try {
+      await body();
+    } catch (error) {
+      const screenshot = path.join(tmpdir(), `affine-ls-${name.replace(/\W+/g, "-")}.png`);
+      await code.page.screenshot({ path: screenshot });
+      throw new Error(`see ${screenshot}`, { cause: error });
+    }
+  });
+}
+
+function setWorkspaceSettings(settings: Record<string, unknown>): void {
+  code.write(".vscode/settings.json", JSON.stringify(settings));
+}
+
+/** Claims `.mlir` as LLVM's extension does: with a language, a grammar and a hover. */
+function installOtherMlirExtension(): void {
+  const folder = "../extensions/other.mlir-1.0.0";
+  const manifest = {
+    name: "mlir",
+    publisher: "other",
+    version: "1.0.0",
+    engines: { vscode: "^1.91.0" },
+    main: "main.js",
+    activationEvents: ["onLanguage:mlir"],
+    capabilities: { untrustedWorkspaces: { supported: true } },
+    contributes: {
+      languages: [{ id: "mlir", extensions: [".mlir"] }],
+      grammars: [{ language: "mlir", scopeName: "source.mlir", path: "grammar.json" }],
+    },
+  };
+  const grammar = { scopeName: "source.mlir", patterns: [{ name: "keyword.control", match: "return" }] };
+  code.write(`${folder}/package.json`, JSON.stringify(manifest));
+  code.write(`${folder}/grammar.json`, JSON.stringify(grammar));
+  code.write(
+    `${folder}/main.js`,
+    `exports.activate = () => require("vscode").languages.registerHoverProvider(
+       { scheme: "file", language: "mlir" }, { provideHover: () => ({ contents: ["the other hover"] }) });`,
+  );
+}
+
+/** Waits for a word in a colour of its own: `mtk1` is that of plain text. */
+async function seesHighlighted(word: string): Promise<void> {
+  await code.page.locator(`${line} [class^=mtk]:not(.mtk1)`, { hasText: new RegExp(`^\\s*${word}\\s*$`) }).first().waitFor();
+}
+
+async function applyQuickFix(title: string): Promise<void> {
+  await code.page.keyboard.press("Control+.");
+  await code.sees(".action-widget .monaco-list-row.focused", title);
+  await code.page.keyboard.press("Enter");
+}
+
+describe("VS Code", () => {
+  before(async () => {
+    installOtherMlirExtension();
+    code.write("server", `#!/bin/sh\ntouch '${markOfWorkspaceServer}'\nexit 1\n`, 0o755);
+    setWorkspaceSettings({ "affine-ls.server.path": path.join(code.workspace, "server") });
+    await code.start();
+  });
+  after(() => code.stop());
+
+  scenario("highlights a file and shows the server's status", async () => {
+    await code.open("maps.affine");
+    await seesHighlighted("affine_map");
+    await seesHighlighted("8");
+    await code.page.locator(".statusbar-item", { hasText: "affine-ls" }).locator(".codicon-check").waitFor();
+  });
+
+  scenario("marks an error and applies its quick fix", async () => {
+    await code.page.locator(".squiggly-error").waitFor({ state: "attached" });
+    await code.open("maps.affine", 3, 18);
+    await code.hover();
+    await code.sees(hover, "undefined-name");
+    await applyQuickFix("#rows");
+    await code.sees(line, "*/ #rows");
+    await code.page.locator(".squiggly-error").waitFor({ state: "detached" });
+  });
+
+  scenario("shows a hover, with a picture", async () => {
+    await code.open("maps.affine", 2, 3);
+    await code.hover();
+    await code.sees(hover, "identity");
+    await code.open("maps.affine", 5, 3);
+    await code.hover();
+    await code.page.locator(`${hover} img[src^="data:image/svg"]`).waitFor();
+  });
+
+  scenario("renames a map", async () => {
+    await code.open("maps.affine", 2, 3);
+    await code.page.keyboard.press("F2");
+    await code.page.locator("input.rename-input:focus").fill("#same");
+    await code.page.keyboard.press("Enter");
+    await code.sees(line, "show #same.compose(#rows)");
+  });
+
+  scenario("completes a method and a snippet", async () => {
+    await code.open("maps.affine", 7, 1);
+    await code.page.keyboard.type("show #grid.isInj");
+    await code.sees(".suggest-widget .monaco-list-row.focused", "isInjective");
+    await code.page.keyboard.press("Tab");
+    await code.sees(line, "show #grid.isInjective");
+    await code.page.keyboard.press("Escape");
+    await code.page.keyboard.press("Control+Enter");
+    await code.page.keyboard.type("layout");
+    await code.sees(".suggest-widget .monaco-list-row.focused", "layout");
+    await code.page.keyboard.press("Tab");
+    await code.sees(line, "i mod 32, j mod 32");
+  });
+
+  scenario("shows a picture beside the source", async () => {
+    await code.open("maps.affine", 5, 3);
+    await code.command("Affine: Show Picture");
+    await code.page.frameLocator("iframe.webview").frameLocator("#active-frame").locator("img").waitFor();
+    await code.command("View: Close Editors in Other Groups");
+  });
+
+  scenario("shows a loop nest that follows edits", async () => {
+    await code.open("split.affine", 3, 4);
+    await code.command("Affine: Show Loop Nest");
+    const nest = `[data-uri^="affine-ls-nest"] ${line}`;
+    await code.sees(nest, "in 0..8");
+    await code.open("split.affine", 1, 1);
+    await code.page.keyboard.type("// A new first line, which moves the rest down.\n");
+    await code.open("split.affine", 4, 26);
+    await code.page.keyboard.press("Delete");
+    await code.page.keyboard.type("2");
+    await code.sees(nest, "in 0..32");
+    await code.command("Affine: Show Lowering Steps");
+    await code.sees(`[data-uri^="affine-ls-steps"] ${line}`, "LetStmt");
+    await code.command("View: Close Editors in Other Groups");
+  });
+
+  scenario("hovers and fixes a .mlir file beside another MLIR extension", async () => {
+    await code.open("kernel.mlir", 4, 4);
+    await seesHighlighted("return");
+    await code.page.locator(".squiggly-info").first().waitFor({ state: "attached" });
+    await code.hover();
+    await code.sees(hover, "%i * 32 + %j");
+    await code.sees(hover, "the other hover");
+    await code.open("kernel.mlir", 2, 3);
+    await applyQuickFix("#first");
+    await code.sees(line, "affine.apply #first(%j, %i)");
+  });
+
+  scenario("goes to the origin of a view", async () => {
+    await code.open("kernel.mlir", 5, 5);
+    await code.command("Affine: Go to Origin");
+    await code.sees(".statusbar", "Ln 2, Col 41");
+  });
+
+  scenario("serves an untitled buffer, also after a restart", async () => {
+    await code.command("File: New Untitled Text File");
+    await code.command("Change Language Mode");
+    await code.page.locator(".quick-input-box input").fill("Affine");
+    await (await code.sees(".quick-input-list .monaco-list-row", "(affine)")).click();
+    await code.command("Affine: Restart Server");
+    await code.page.keyboard.type("show 6 * 7 + 1000");
+    await code.sees(line, "1042");
+  });
+
+  scenario("applies settings without a restart", async () => {
+    setWorkspaceSettings({ "affine-ls.server.path": path.join(code.workspace, "server"), "affine-ls.inlayHints": false });
+    await code.page.locator(line, { hasText: drawn("1042") }).waitFor({ state: "detached" });
+  });
+
+  scenario("runs the workspace's server only once the workspace is trusted", async () => {
+    assert(!existsSync(markOfWorkspaceServer));
+    await code.command("Workspaces: Manage Workspace Trust");
+    await code.page.getByRole("button", { name: /^Trust\b(?! Parent)/ }).first().click();
+    await code.sees(".notification-list-item", "affine-ls could not start");
+    assert(existsSync(markOfWorkspaceServer));
+  });
+
+  scenario("says that a server is missing", async () => {
+    setWorkspaceSettings({ "affine-ls.server.path": "absent-server" });
+    await code.sees(".notification-list-item", "absent-server was not found");
+  });
+
+  scenario("leaves .mlir files alone when told to", async () => {
+    setWorkspaceSettings({ "affine-ls.mlir.enable": false });
+    await code.open("maps.affine");
+    await code.page.locator(".statusbar-item", { hasText: "affine-ls" }).locator(".codicon-check").waitFor();
+    await code.open("kernel.mlir", 3, 4);
+    await code.hover();
+    assert.doesNotMatch(await (await code.sees(hover, "the other hover")).innerText(), /%i/);
+  });
+});
