@@ -1,0 +1,3 @@
+std = 'luajit'
+globals = { 'vim' }
+include_files = { 'editors/neovim/**/*.lua', 'tests/editors/*.lua' }
