@@ -11,6 +11,8 @@ pub mod affine;
 
 pub mod solve;
 
+mod syntax;
+
 mod semantics;
 
 mod ide;

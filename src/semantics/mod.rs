@@ -1,3 +1,5 @@
 //! What a file means: names, values and diagnostics, for both kinds of file.
 
 pub(crate) mod diagnostic;
+pub(crate) mod literal;
+pub(crate) mod spelling;

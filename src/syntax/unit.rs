@@ -1,0 +1,281 @@
+//! A unit: one statement with the comments above it and the rest of its last line. Units tile a file.
+
+use super::lexer::{Lexeme, Token, Tokens};
+use super::tree::{NO_NODE, Name, Node, NodeId, Nodes, Stored, Tag, Tree};
+use crate::text::Span;
+
+/// One statement, parsed. Its spans count from the start of its own text.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Unit {
+    pub(super) text: Box<str>,
+    pub(super) nodes: Box<[Stored]>,
+    pub(super) form: Form,
+    /// The first of the statement's parts, which are siblings.
+    pub(super) first_part: NodeId,
+    pub(super) span: Span,
+    pub(super) error: Option<Box<SyntaxError>>,
+}
+
+/// The first thing that is wrong with a statement or literal.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct SyntaxError {
+    pub(crate) span: Span,
+    pub(crate) message: String,
+    /// The text is well formed, but past one of the limits.
+    pub(crate) is_limit: bool,
+    /// What to write in place of `span`, where that is certain.
+    pub(crate) replacement: Option<String>,
+}
+
+impl SyntaxError {
+    pub(super) fn new(span: Span, message: impl Into<String>) -> Self {
+        Self { span, message: message.into(), is_limit: false, replacement: None }
+    }
+
+    pub(super) fn replaced_by(self, text: &str) -> Self {
+        Self { replacement: Some(text.to_owned()), ..self }
+    }
+}
+
+/// What a statement is, or was meant to be if it is broken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Form {
+    Empty,
+    Bind,
+    Param,
+    Assume,
+    Show,
+    Assert,
+    Input,
+    Rdom,
+    Output,
+    Define(AssignOp),
+    Chain,
+    OpenSchedule,
+    OpenScope,
+    Close,
+    Declare,
+    Foreign,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum AssignOp {
+    Set,
+    Add,
+    Sub,
+    Mul,
+    Div,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Statement<'a> {
+    /// Only comments and blank space, or a C++ label such as `public:`.
+    Empty,
+    /// `#name = value`
+    Bind {
+        name: Name<'a>,
+        value: Node<'a>,
+    },
+    /// `param T = 32, W`
+    Param(Declarators<'a>),
+    Assume(Node<'a>),
+    Show(Node<'a>),
+    Assert(Node<'a>),
+    /// `input src(W, H): uint8`
+    Input {
+        name: Name<'a>,
+        shape: Option<Nodes<'a>>,
+        element: Option<Name<'a>>,
+    },
+    /// `rdom r(0, 3, 0, K)`
+    Rdom {
+        name: Name<'a>,
+        bounds: Nodes<'a>,
+    },
+    /// `output f(W, H)`
+    Output {
+        name: Name<'a>,
+        shape: Option<Nodes<'a>>,
+    },
+    /// `f(x, y) = value` and `f(x) += value`, where the target is a call, or `e = value`, where it is a name.
+    /// Pasted C++ may have any other target, such as `f[0](x)`.
+    Define {
+        target: Node<'a>,
+        op: AssignOp,
+        value: Node<'a>,
+    },
+    /// An expression on its own: `f.split(...).parallel(...)`, `r.where(...)`. See [`Node::chain`].
+    Chain(Node<'a>),
+    /// `schedule name {`
+    OpenSchedule(Name<'a>),
+    /// C++ that only wraps statements: `class Blur : public Generator<Blur> {`, `void generate() {`.
+    OpenScope,
+    /// `}`
+    Close,
+    /// C++: `Var x, y`, `const int vec = 8`, `Input<Buffer<uint8_t, 2>> src{"src"}`. `ty` is the type's name without
+    /// qualifiers (`Input`), and `types` the text between its angle brackets.
+    Declare {
+        ty: Name<'a>,
+        types: Option<Name<'a>>,
+        declarators: Declarators<'a>,
+    },
+    /// Any other C++, an `if` with its blocks too, and the names that it may declare. [`Unit::words`] has all it mentions.
+    Foreign {
+        declares: Nodes<'a>,
+    },
+    /// It has a syntax error, which the caller reports. `names` are those that it was meant to define, or the head of its chain.
+    Broken {
+        form: Form,
+        names: Nodes<'a>,
+    },
+}
+
+/// `name`, `name = value`, `name(arguments)` or `name{arguments}`.
+#[derive(Clone, Copy)]
+pub(crate) struct Declarator<'a> {
+    pub(crate) name: Name<'a>,
+    pub(crate) value: Option<Node<'a>>,
+    pub(crate) arguments: Option<Nodes<'a>>,
+    pub(crate) span: Span,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Declarators<'a>(Nodes<'a>);
+
+impl<'a> Iterator for Declarators<'a> {
+    type Item = Declarator<'a>;
+
+    fn next(&mut self) -> Option<Declarator<'a>> {
+        let group = self.0.next()?;
+        let mut parts = group.parts();
+        let name = parts.next()?.as_name();
+        let initial = parts.next();
+        let arguments = initial.filter(|node| node.tag() == Tag::Group).map(Node::parts);
+        Some(Declarator {
+            name,
+            value: initial.filter(|_| arguments.is_none()),
+            arguments,
+            span: group.span(),
+        })
+    }
+}
+
+impl Unit {
+    pub(crate) fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The statement's own tokens, without comments around them or a closing `;`.
+    pub(crate) fn span(&self) -> Span {
+        self.span
+    }
+
+    pub(crate) fn form(&self) -> Form {
+        self.form
+    }
+
+    pub(crate) fn error(&self) -> Option<&SyntaxError> {
+        self.error.as_deref()
+    }
+
+    pub(crate) fn statement(&self) -> Statement<'_> {
+        self.view().unwrap_or(Statement::Empty)
+    }
+
+    fn view(&self) -> Option<Statement<'_>> {
+        let mut parts = self.parts();
+        if self.error.is_some() {
+            return Some(Statement::Broken { form: self.form, names: parts });
+        }
+        Some(match self.form {
+            Form::Empty => Statement::Empty,
+            Form::Bind => Statement::Bind { name: parts.next()?.as_name(), value: parts.next()? },
+            Form::Param => Statement::Param(Declarators(parts)),
+            Form::Assume => Statement::Assume(parts.next()?),
+            Form::Show => Statement::Show(parts.next()?),
+            Form::Assert => Statement::Assert(parts.next()?),
+            Form::Input => Statement::Input {
+                name: parts.next()?.as_name(),
+                shape: parts.next()?.present().map(Node::parts),
+                element: parts.next()?.present().map(Node::as_name),
+            },
+            Form::Rdom => Statement::Rdom { name: parts.next()?.as_name(), bounds: parts.next()?.parts() },
+            Form::Output => Statement::Output {
+                name: parts.next()?.as_name(),
+                shape: parts.next()?.present().map(Node::parts),
+            },
+            Form::Define(op) => Statement::Define { target: parts.next()?, op, value: parts.next()? },
+            Form::Chain => Statement::Chain(parts.next()?),
+            Form::OpenSchedule => Statement::OpenSchedule(parts.next()?.as_name()),
+            Form::OpenScope => Statement::OpenScope,
+            Form::Close => Statement::Close,
+            Form::Declare => Statement::Declare {
+                ty: parts.next()?.as_name(),
+                types: parts.next()?.present().map(Node::as_name),
+                declarators: Declarators(parts),
+            },
+            Form::Foreign => Statement::Foreign { declares: parts },
+        })
+    }
+
+    /// The statement's outermost expressions, from the left.
+    pub(crate) fn expressions(&self) -> Vec<Node<'_>> {
+        fn collect<'a>(parts: Nodes<'a>, found: &mut Vec<Node<'a>>) {
+            for part in parts {
+                match part.tag() {
+                    Tag::Group => collect(part.parts(), found),
+                    Tag::Word | Tag::Type | Tag::Absent => {}
+                    _ => found.push(part),
+                }
+            }
+        }
+        let mut found = Vec::new();
+        collect(self.parts(), &mut found);
+        found
+    }
+
+    /// The expressions that hold `offset`, outermost first.
+    pub(crate) fn path_to(&self, offset: usize) -> Vec<Node<'_>> {
+        let mut paths = self.expressions().into_iter().map(|root| root.path_to(offset).collect::<Vec<_>>());
+        paths.rfind(|path| !path.is_empty()).unwrap_or_default()
+    }
+
+    /// Every token, with comments and line ends.
+    pub(crate) fn tokens(&self) -> Tokens<'_> {
+        Tokens::new(&self.text)
+    }
+
+    /// Every identifier, in a broken or foreign statement too.
+    pub(crate) fn words(&self) -> impl Iterator<Item = Name<'_>> {
+        self.tokens().filter(|lexeme| lexeme.token.is_name()).map(|lexeme| self.name_at(lexeme.span))
+    }
+
+    pub(crate) fn comments(&self) -> impl Iterator<Item = Name<'_>> {
+        let text = if self.text.contains('/') { &*self.text } else { "" };
+        let is_comment = |lexeme: &Lexeme| matches!(lexeme.token, Token::LineComment | Token::BlockComment);
+        Tokens::new(text).filter(is_comment).map(|lexeme| self.name_at(lexeme.span))
+    }
+
+    /// The `///` lines above the statement, without their slashes.
+    pub(crate) fn documentation(&self) -> Option<String> {
+        let lines: Vec<&str> = self
+            .comments()
+            .take_while(|comment| comment.span.start < self.span.start)
+            .filter_map(|comment| comment.text.strip_prefix("///").filter(|rest| !rest.starts_with('/')))
+            .map(|line| line.strip_prefix(' ').unwrap_or(line).trim_end())
+            .collect();
+        (!lines.is_empty()).then(|| lines.join("\n"))
+    }
+
+    pub(crate) fn name_at(&self, span: Span) -> Name<'_> {
+        self.tree().name(span)
+    }
+
+    fn tree(&self) -> Tree<'_> {
+        Tree { text: &self.text, nodes: &self.nodes }
+    }
+
+    fn parts(&self) -> Nodes<'_> {
+        self.tree().siblings(if self.nodes.is_empty() { NO_NODE } else { self.first_part })
+    }
+}
