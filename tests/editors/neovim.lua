@@ -29,7 +29,11 @@ local function start(file, init)
   local environment, workspace = harness.sandbox()
   harness.write(environment.XDG_CONFIG_HOME .. '/nvim/init.lua', init or install_lines('With vim.pack'))
   local command = { vim.v.progpath, '--embed', '--headless', '-n', file }
-  return setmetatable({ job = vim.fn.jobstart(command, { rpc = true, cwd = workspace, env = environment }) }, Neovim)
+  local job = vim.fn.jobstart(command, { rpc = true, cwd = workspace, env = environment })
+  sees('started', function()
+    return vim.rpcrequest(job, 'nvim_get_vvar', 'vim_did_enter') == 1 and 'started' or 'starting'
+  end)
+  return setmetatable({ job = job }, Neovim)
 end
 
 ---@param file string

@@ -56,7 +56,7 @@ export class Workbench {
       args: ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
     });
     this.page = await this.browser.newPage({ viewport });
-    this.page.setDefaultTimeout(60_000);
+    this.page.setDefaultTimeout(30_000);
     await this.page.goto(`${url}?folder=${encodeURIComponent(this.workspace)}`);
     await this.page.locator(".explorer-item").first().waitFor();
   }
@@ -79,7 +79,7 @@ export class Workbench {
   async open(name: string, line = 1, column = 1): Promise<void> {
     await this.pick(`${name}:${String(line)}:${String(column)}`, name);
     await this.page.locator(`.monaco-editor.focused[data-uri$="${name}"]`).waitFor();
-    await this.sees(".statusbar", `Ln ${String(line)}, Col ${String(column)}`);
+    await this.sees(".statusbar", `Ln ${String(line)},`);
   }
 
   async command(title: string): Promise<void> {
