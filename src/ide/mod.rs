@@ -1,5 +1,6 @@
 //! Editor features: plain data in, plain data out. The server and the command line both call these.
 
+pub mod findings;
 pub(crate) mod markdown;
 mod open;
 mod types;
@@ -7,11 +8,11 @@ mod types;
 use std::io::Write;
 use std::sync::Arc;
 
-pub use open::{FileKind, MAX_FILE_BYTES, open};
+pub use open::{FileKind, MAX_FILE_BYTES, STACK_BYTES, open};
 use ropey::Rope;
 pub use types::*;
 
-use crate::semantics::diagnostic::Fix;
+use crate::semantics::diagnostic::{Diagnostic, Fix, Severity};
 use crate::text::{Span, TextEdit};
 
 /// One immutable version of a file. It shares with its other versions all that their edits left alone,
@@ -77,6 +78,13 @@ pub trait Language: Send + Sync {
     /// The loop nest or the lowering steps of the schedule at `offset`.
     fn lowering(&self, _offset: usize, _form: LoweringForm, _request: &Request) -> Option<View> {
         None
+    }
+
+    /// The errors among the diagnostics. A kind of file may find them without the work that hints take.
+    fn errors(&self, request: &Request) -> Vec<Diagnostic> {
+        let mut found = self.diagnostics(Effort::Full, request).diagnostics;
+        found.retain(|diagnostic| diagnostic.severity == Severity::Error);
+        found
     }
 
     /// The value of each `show`, in order, the broken ones too.

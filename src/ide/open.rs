@@ -1,5 +1,6 @@
 //! From a text to its first [`Document`].
 
+use std::path::Path;
 use std::sync::Arc;
 
 use ropey::Rope;
@@ -13,6 +14,9 @@ use crate::text::{Span, TextEdit};
 /// The longest file that is analysed.
 pub const MAX_FILE_BYTES: usize = 128 << 20;
 
+/// The stack for a thread that analyses files: ample for the deepest expression, in a debug build too.
+pub const STACK_BYTES: usize = 32 << 20;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileKind {
     Affine,
@@ -20,11 +24,42 @@ pub enum FileKind {
 }
 
 impl FileKind {
-    /// From a file name's extension or an editor's language id.
+    /// Its extension, which is also its language id in editors.
+    pub fn name(self) -> &'static str {
+        match self {
+            FileKind::Affine => "affine",
+            FileKind::Mlir => "mlir",
+        }
+    }
+
     pub fn named(name: &str) -> Option<FileKind> {
-        [("affine", FileKind::Affine), ("mlir", FileKind::Mlir)]
-            .into_iter()
-            .find_map(|(known, kind)| known.eq_ignore_ascii_case(name).then_some(kind))
+        [FileKind::Affine, FileKind::Mlir].into_iter().find(|kind| kind.name().eq_ignore_ascii_case(name))
+    }
+
+    pub fn of_path(path: &Path) -> Option<FileKind> {
+        FileKind::named(path.extension()?.to_str()?)
+    }
+
+    /// For a text without a name: MLIR if a line starts as only MLIR's do.
+    pub fn of_text(text: &str) -> FileKind {
+        const STARTS: [&str; 7] = [
+            "module {",
+            "module @",
+            "module attributes",
+            "func.func ",
+            "\"builtin.module\"(",
+            "\"func.func\"(",
+            "^bb0",
+        ];
+        let is_mlir = |line: &str| {
+            STARTS.iter().any(|start| line.starts_with(start))
+                || (line.starts_with('%') && line.contains(" = "))
+        };
+        if text.split(['\r', '\n']).map(str::trim_start).any(is_mlir) {
+            FileKind::Mlir
+        } else {
+            FileKind::Affine
+        }
     }
 }
 

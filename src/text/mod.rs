@@ -21,6 +21,15 @@ impl Span {
         Span::new(offset, offset)
     }
 
+    /// A line that counts from 0, without its line end.
+    pub fn of_line(text: &Rope, line: usize) -> Option<Span> {
+        let content = text.get_line(line)?;
+        let backwards = content.bytes_at(content.len_bytes()).reversed();
+        let line_end = backwards.take_while(|byte| matches!(byte, b'\r' | b'\n')).count();
+        let start = text.line_to_byte(line);
+        Some(Span::new(start, start + content.len_bytes() - line_end))
+    }
+
     pub fn range(self) -> Range<usize> {
         self.start as usize..self.end as usize
     }

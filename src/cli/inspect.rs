@@ -1,0 +1,190 @@
+//! The commands that answer a question about one file.
+
+use std::io::{self, BufWriter, Write};
+use std::sync::Arc;
+
+use ropey::Rope;
+use serde::Serialize;
+use serde_json::json;
+
+use super::arguments::{Eval, Explain, HoverFormat, Lower, LowerFormat, TextOrJson, Trace};
+use super::files::Source;
+use super::report::Region;
+use super::terminal::{self, one_line, printable};
+use super::{Outcome, Status};
+use crate::affine::counted;
+use crate::ide::{
+    self, Document, Failure, FileKind, LoweringForm, Request, Settings, Shown, TraceQuery, TraversalSettings,
+};
+use crate::text::Span;
+
+#[derive(Serialize)]
+struct Row {
+    line: usize,
+    #[serde(flatten)]
+    answer: Answer,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Answer {
+    Value(String),
+    Error(String),
+}
+
+impl Row {
+    fn new(line: usize, value: Result<String, String>) -> Row {
+        Row { line, answer: value.map_or_else(Answer::Error, Answer::Value) }
+    }
+}
+
+pub(super) fn eval(arguments: &Eval) -> Outcome {
+    let source = arguments.file.as_ref().map(|file| Source::read(file)?.expect(FileKind::Affine, "eval"));
+    let source = source.transpose()?;
+    let (rows, name) = match &source {
+        Some(source) if arguments.values.is_empty() => {
+            (rows_of(&source.open(FileKind::Affine)), Some(&source.name))
+        }
+        _ => {
+            let context = source.as_ref().map_or("", |source| &source.text);
+            let values = arguments.values.iter().map(|value| show(context, value).1.value);
+            (values.enumerate().map(|(i, value)| Row::new(i + 1, value)).collect(), None)
+        }
+    };
+    let mut out = BufWriter::new(io::stdout().lock());
+    for row in &rows {
+        match (&row.answer, arguments.format) {
+            (_, TextOrJson::Json) => write_json(row, &mut out)?,
+            (Answer::Value(value), TextOrJson::Text) => writeln!(out, "{}", one_line(value))?,
+            (Answer::Error(error), TextOrJson::Text) => {
+                out.flush()?;
+                let place = name.map(|name| format!("{name}:{}: ", row.line)).unwrap_or_default();
+                terminal::complain(&format!("{place}{error}"));
+            }
+        }
+    }
+    out.flush()?;
+    Ok(Status::failed_if(rows.iter().any(|row| matches!(row.answer, Answer::Error(_)))))
+}
+
+/// The value of each `show`, and the errors of the other statements, by line.
+fn rows_of(document: &Document) -> Vec<Row> {
+    let request = Request::default();
+    let line = |span| Region::of(document.text(), span).line;
+    let shown = document.shown(&request);
+    let is_reported = |span: Span| {
+        let before = shown.partition_point(|one| one.span.start <= span.start);
+        shown[..before].last().is_some_and(|one| one.value.is_err() && one.span.meets(span))
+    };
+    let errors = document.errors(&request).into_iter().filter(|error| !is_reported(error.span));
+    let mut rows: Vec<_> = errors.map(|error| Row::new(line(error.span), Err(error.message))).collect();
+    rows.extend(shown.into_iter().map(|one| Row::new(line(one.span), one.value)));
+    rows.sort_by_key(|row| row.line);
+    rows
+}
+
+/// Evaluates `show value` at the end of `context`.
+fn show(context: &str, value: &str) -> (Document, Shown) {
+    let document = ide::open(FileKind::Affine, &format!("{context}\nshow {value}"));
+    let shown =
+        document.shown(&Request::default()).pop().filter(|one| one.span.start as usize > context.len());
+    let missing = || Shown {
+        span: Span::default(),
+        value: Err(format!("`{value}` is not a value, or the file's last statement is unfinished")),
+    };
+    (document, shown.unwrap_or_else(missing))
+}
+
+pub(super) fn explain(arguments: &Explain) -> Outcome {
+    let place = &arguments.place;
+    let source = Source::read(&place.file)?;
+    let document = source.open(source.kind(arguments.language));
+    let text = document.text();
+    let line = line_span(&source, text, place.line)?;
+    let width = text.byte_slice(line.range()).len_chars();
+    if place.column > width + 1 {
+        let (line, name, columns) = (place.line, &source.name, counted(width, "column"));
+        return Err(Failure::Call(format!("line {line} of {name} has only {columns}")));
+    }
+    let offset = text.char_to_byte(text.byte_to_char(line.start as usize) + place.column - 1);
+    let hover = document.hover(offset, &Request::default()).ok_or_else(|| {
+        Failure::Input(format!(
+            "there is nothing to explain at {}:{}:{}",
+            source.name, place.line, place.column
+        ))
+    })?;
+    let mut out = anstream::stdout();
+    match arguments.format {
+        HoverFormat::Text => write!(out, "{}", terminal::from_markdown(&hover.markdown))?,
+        HoverFormat::Markdown => writeln!(out, "{}", printable(hover.markdown.trim_end()))?,
+        HoverFormat::Json => {
+            let mut object = json!(Region::of(text, hover.span));
+            object["markdown"] = hover.markdown.into();
+            write_json(&object, &mut io::stdout())?;
+        }
+    }
+    Ok(Status::Fine)
+}
+
+pub(super) fn lower(arguments: &Lower) -> Outcome {
+    let document = Source::read(&arguments.file)?.expect(FileKind::Affine, "lower")?.open(FileKind::Affine);
+    let (schedule, request) = (arguments.schedule.as_deref(), Request::default());
+    let form = match arguments.format {
+        LowerFormat::Nest => LoweringForm::Nest,
+        LowerFormat::Steps => LoweringForm::Steps,
+        LowerFormat::Stores => LoweringForm::Stores,
+    };
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    if form == LoweringForm::Stores {
+        document.lower(schedule, form, &mut out, &request)?;
+    } else {
+        // Unlike stores, these may quote the source.
+        let mut listing = Vec::new();
+        document.lower(schedule, form, &mut listing, &request)?;
+        out.write_all(printable(&String::from_utf8_lossy(&listing)).as_bytes())?;
+    }
+    out.flush()?;
+    Ok(Status::Fine)
+}
+
+pub(super) fn trace(arguments: Trace) -> Outcome {
+    let source = Source::read(&arguments.file)?.expect(FileKind::Mlir, "trace")?;
+    let document = source.open(FileKind::Mlir);
+    let traversal = TraversalSettings {
+        always_include_leaves: !arguments.no_leaves,
+        follow_in_place_only: arguments.in_place_only,
+        follow_equivalent_only: arguments.equivalent_only,
+        follow_unknown_ops: arguments.follow_unknown_ops,
+        follow_same_type_or_casts_only: arguments.same_type_only,
+        revisit_already_visited_values: arguments.revisit,
+    };
+    let request =
+        Request { settings: Arc::new(Settings { traversal, ..Settings::default() }), ..Request::default() };
+    let query = TraceQuery {
+        line: line_span(&source, document.text(), arguments.line)?,
+        value: format!("%{}", arguments.value.trim_start_matches('%')),
+        until: arguments.until,
+    };
+    let trace = document.trace(&query, &request)?;
+    match arguments.format {
+        TextOrJson::Text => writeln!(io::stdout(), "{}", printable(trace.text.trim_end()))?,
+        TextOrJson::Json => write_json(&trace.source, &mut io::stdout())?,
+    }
+    Ok(Status::Fine)
+}
+
+/// A line that counts from 1, without its line end.
+fn line_span(source: &Source, text: &Rope, line: usize) -> Result<Span, Failure> {
+    line.checked_sub(1).and_then(|line| Span::of_line(text, line)).ok_or_else(|| {
+        Failure::Call(format!(
+            "{} has no line {line}; its lines count from 1 to {}",
+            source.name,
+            text.len_lines()
+        ))
+    })
+}
+
+fn write_json(value: &impl Serialize, out: &mut impl Write) -> io::Result<()> {
+    serde_json::to_writer(&mut *out, value)?;
+    writeln!(out)
+}

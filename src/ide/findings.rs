@@ -1,0 +1,166 @@
+//! What is done with a file's diagnostics: the user's levels, the editor's cap, and fixing them all.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use ropey::Rope;
+use rustc_hash::FxHashMap;
+
+use super::{Document, Effort, FileKind, Request, Settings, open};
+use crate::semantics::diagnostic::{Code, Diagnostic, Fix, Severity};
+use crate::text::{Span, TextEdit};
+
+/// How often fix-all may analyse a file again.
+const MAX_FIX_ROUNDS: usize = 64;
+
+/// Leaves out the codes that the settings allow, and makes errors of those that they deny.
+pub fn with_levels(mut diagnostics: Vec<Diagnostic>, settings: &Settings) -> Vec<Diagnostic> {
+    let lists = |codes: &[String], code: Code| codes.iter().any(|name| name == code.name());
+    diagnostics.retain_mut(|diagnostic| {
+        if lists(&settings.deny, diagnostic.code) {
+            diagnostic.severity = Severity::Error;
+            return true;
+        }
+        !lists(&settings.allow, diagnostic.code)
+    });
+    diagnostics
+}
+
+/// Keeps the first `most` findings of each code, and one more that says how many are left out.
+pub fn capped(mut diagnostics: Vec<Diagnostic>, most: usize) -> Vec<Diagnostic> {
+    let totals = diagnostics.iter().counts_by(|diagnostic| diagnostic.code);
+    let mut seen = FxHashMap::<Code, usize>::default();
+    diagnostics.retain_mut(|diagnostic| {
+        let earlier = seen.entry(diagnostic.code).or_default();
+        let hidden = totals.get(&diagnostic.code).map_or(0, |total| total - *earlier - 1);
+        if *earlier == most && hidden > 0 {
+            diagnostic.message += &format!(
+                "\n{hidden} more `{}` findings below are not shown; `affine-ls check` lists them all",
+                diagnostic.code.name()
+            );
+        }
+        *earlier += 1;
+        *earlier - 1 <= most
+    });
+    diagnostics
+}
+
+/// The fix of a diagnostic that may be applied unasked.
+pub fn safe_fix(diagnostic: &Diagnostic) -> Option<&Fix> {
+    diagnostic.fixes.iter().find(|fix| fix.keeps_meaning && !fix.edits.is_empty())
+}
+
+/// Applies every fix that keeps the file's meaning, until none is left. Gives the result and their number.
+///
+/// Each fix is proved on its own, so a round takes only fixes of one code, and is dropped if it adds an error.
+pub fn fix_all(kind: FileKind, document: &Document, request: &Request) -> (Document, usize) {
+    let diagnose = |document: &Document| document.diagnostics(Effort::Full, request).diagnostics;
+    let errors = |found: &[Diagnostic]| found.iter().filter(|one| one.severity == Severity::Error).count();
+    let (mut document, mut applied) = (document.clone(), 0);
+    let mut found = diagnose(&document);
+    let (mut given_up, mut most) = (Vec::new(), usize::MAX);
+    for _ in 0..MAX_FIX_ROUNDS {
+        let wanted = with_levels(found.clone(), &request.settings);
+        let fixable = wanted.iter().filter(|one| !given_up.contains(&one.code) && safe_fix(one).is_some());
+        let Some(code) = fixable.map(|one| one.code).min() else { break };
+        let fixes = wanted.iter().filter(|one| one.code == code).filter_map(safe_fix);
+        let (edits, count) = compatible_edits(fixes.take(most));
+        let next = open(kind, &apply(document.text(), &edits));
+        let next_found = diagnose(&next);
+        if request.cancel.is_cancelled() {
+            break;
+        }
+        if errors(&next_found) <= errors(&found) && next.text() != document.text() {
+            (document, found, applied, most) = (next, next_found, applied + count, usize::MAX);
+        } else if count > 1 {
+            most = count / 2;
+        } else {
+            given_up.push(code);
+            most = usize::MAX;
+        }
+    }
+    (document, applied)
+}
+
+/// The edits, in order, of the fixes that overlap no earlier one, and the number of those fixes.
+fn compatible_edits<'a>(fixes: impl Iterator<Item = &'a Fix>) -> (Vec<TextEdit>, usize) {
+    let mut taken = BTreeMap::<u32, u32>::new();
+    let (mut edits, mut count) = (Vec::new(), 0);
+    for fix in fixes {
+        let reach = |span: Span| span.end.max(span.start + 1);
+        let is_free = |edit: &TextEdit| {
+            taken.range(..reach(edit.span)).next_back().is_none_or(|(_, end)| *end <= edit.span.start)
+        };
+        if fix.edits.iter().all(is_free) {
+            for edit in &fix.edits {
+                let end = taken.entry(edit.span.start).or_default();
+                *end = reach(edit.span).max(*end);
+            }
+            edits.extend_from_slice(&fix.edits);
+            count += 1;
+        }
+    }
+    (edits, count)
+}
+
+/// The text after edits that do not overlap. The lines that they add end as the text's own do.
+pub fn apply(text: &Rope, edits: &[TextEdit]) -> String {
+    let line_end = line_end(text);
+    let text = text.to_string();
+    let (mut result, mut done) = (String::with_capacity(text.len()), 0);
+    for edit in edits.iter().sorted_by_key(|edit| edit.span) {
+        result += text.get(done..edit.span.start as usize).unwrap_or_default();
+        result += &with_line_ends(&edit.text, line_end);
+        done = done.max(edit.span.end as usize);
+    }
+    result + text.get(done..).unwrap_or_default()
+}
+
+/// How the text's first line ends.
+pub fn line_end(text: &Rope) -> &'static str {
+    let mut backwards = text.bytes_at(text.line_to_byte(1)).reversed();
+    match (backwards.next(), backwards.next()) {
+        (Some(b'\n'), Some(b'\r')) => "\r\n",
+        (Some(b'\r'), _) => "\r",
+        _ => "\n",
+    }
+}
+
+pub fn with_line_ends(text: &str, line_end: &str) -> String {
+    text.replace("\r\n", "\n").replace(['\r', '\n'], line_end)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_cap_counts_each_code_apart_and_says_what_is_left_out() {
+        let finding = |code, at| Diagnostic::new(code, Span::empty_at(at), "m");
+        let found = (0..10).map(|at| finding(Code::Unused, at)).chain([finding(Code::Syntax, 10)]).collect();
+        let kept = capped(found, 2);
+        assert_eq!(kept.iter().map(|one| one.span.start).collect_vec(), [0, 1, 2, 10]);
+        assert!(kept[2].message.starts_with("m\n7 more `unused` findings"), "{}", kept[2].message);
+        assert_eq!(kept[3].message, "m");
+    }
+
+    #[test]
+    fn a_fix_that_overlaps_an_earlier_one_waits() {
+        let fix = |spans: &[(usize, usize)]| Fix {
+            title: String::new(),
+            edits: spans.iter().map(|&(start, end)| TextEdit::replace(Span::new(start, end), "-")).collect(),
+            keeps_meaning: true,
+        };
+        let fixes = [fix(&[(0, 2), (6, 8)]), fix(&[(3, 4), (7, 9)]), fix(&[(2, 4)]), fix(&[(6, 6)])];
+        let (edits, count) = compatible_edits(fixes.iter());
+        assert_eq!((apply(&Rope::from("0123456789"), &edits).as_str(), count), ("--45-89", 2));
+    }
+
+    #[test]
+    fn added_lines_end_as_the_others_do() {
+        for end in ["\n", "\r\n", "\r"] {
+            let edited = apply(&Rope::from(format!("a{end}b")), &[TextEdit::insert(0, "x\ny\r\n")]);
+            assert_eq!(edited, ["x", "y", "a", "b"].join(end));
+        }
+    }
+}
