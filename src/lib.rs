@@ -17,6 +17,8 @@ mod semantics;
 
 mod ide;
 
+mod server;
+
 pub mod cli;
 
 /// For this package's own benchmarks and fuzz targets. Not part of the stable interface.

@@ -27,6 +27,13 @@ Exit status: 0 fine, 1 the input has errors, 2 the call is wrong or a file canno
 
 #[derive(Subcommand)]
 pub(super) enum Command {
+    /// Run the language server, for an editor to talk to
+    Serve {
+        /// Talk on standard input and output, as it always does
+        #[arg(long)]
+        stdio: bool,
+    },
+
     /// Report the findings in .affine and .mlir files
     #[command(after_help = "\
 Examples:
@@ -61,6 +68,18 @@ Examples:
   affine-ls trace kernel.mlir --line 9 --value %idx
   affine-ls trace kernel.mlir --line 12 --value %tile --until tensor.empty --no-leaves")]
     Trace(Trace),
+
+    /// Draw a map or a stage as an SVG picture
+    #[command(after_help = "\
+Examples:
+  affine-ls draw maps.affine --value '#layout' > layout.svg
+  affine-ls draw maps.affine --value '#flat.on([32, 32])' --kind banks > banks.svg
+  affine-ls draw blur.affine --value tiled.blur_y > order.svg")]
+    Draw(Draw),
+
+    /// Format .affine files
+    #[command(after_help = "Examples:\n  affine-ls fmt .\n  affine-ls fmt --check maps.affine")]
+    Fmt(Format),
 
     /// Print a shell's completion script
     #[command(
@@ -185,6 +204,38 @@ pub(super) struct Trace {
     /// Walk on through a value that was visited before
     #[arg(long)]
     pub(super) revisit: bool,
+}
+
+#[derive(Args)]
+pub(super) struct Draw {
+    /// A .affine or .mlir file
+    pub(super) file: PathBuf,
+    /// Any map or stage of a .affine file, or a map alias of a .mlir file
+    #[arg(long)]
+    pub(super) value: String,
+    /// Without it: the order for a stage, the banks for a map with `xor`, and else the layout
+    #[arg(long, value_enum)]
+    pub(super) kind: Option<Picture>,
+}
+
+#[derive(Args)]
+pub(super) struct Format {
+    /// Files, and folders to search for files that .gitignore does not exclude
+    #[arg(value_name = "PATH", default_value = ".")]
+    pub(super) paths: Vec<PathBuf>,
+    /// Change nothing, and fail if a file is not formatted
+    #[arg(long)]
+    pub(super) check: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum Picture {
+    /// Where each point goes
+    Layout,
+    /// The shared-memory bank of each point
+    Banks,
+    /// The order in which the results are visited, if the dims are loops
+    Order,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

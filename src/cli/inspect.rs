@@ -7,12 +7,13 @@ use ropey::Rope;
 use serde::Serialize;
 use serde_json::json;
 
-use super::arguments::{Eval, Explain, HoverFormat, Lower, LowerFormat, TextOrJson, Trace};
+use super::arguments::{Draw, Eval, Explain, HoverFormat, Lower, LowerFormat, Picture, TextOrJson, Trace};
 use super::files::Source;
 use super::report::Region;
 use super::terminal::{self, one_line, printable};
 use super::{Outcome, Status};
 use crate::affine::counted;
+use crate::ide::pictures::{self, PictureKind};
 use crate::ide::{
     self, Document, Failure, FileKind, LoweringForm, Request, Settings, Shown, TraceQuery, TraversalSettings,
 };
@@ -170,6 +171,34 @@ pub(super) fn trace(arguments: Trace) -> Outcome {
         TextOrJson::Text => writeln!(io::stdout(), "{}", printable(trace.text.trim_end()))?,
         TextOrJson::Json => write_json(&trace.source, &mut io::stdout())?,
     }
+    Ok(Status::Fine)
+}
+
+pub(super) fn draw(arguments: &Draw) -> Outcome {
+    let source = Source::read(&arguments.file)?;
+    let (value, request) = (&arguments.value, Request::default());
+    let found = match source.kind(None) {
+        FileKind::Affine => {
+            let (document, shown) = show(&source.text, value);
+            shown.value.map_err(Failure::Input)?;
+            document.map_at(shown.span.start as usize, &request)
+        }
+        FileKind::Mlir => source
+            .open(FileKind::Mlir)
+            .maps(&request)
+            .into_iter()
+            .find(|map| map.name.as_ref() == Some(value)),
+    };
+    let mut map = found
+        .ok_or_else(|| Failure::Call(format!("`{value}` is no known map or stage of {}", source.name)))?;
+    map.name = Some(value.clone());
+    let kind = arguments.kind.map(|kind| match kind {
+        Picture::Layout => PictureKind::Layout,
+        Picture::Banks => PictureKind::Banks,
+        Picture::Order => PictureKind::Order,
+    });
+    io::stdout()
+        .write_all(pictures::draw(&map, kind, &request.cancel).map_err(Failure::Input)?.as_bytes())?;
     Ok(Status::Fine)
 }
 

@@ -3,6 +3,7 @@
 mod arguments;
 mod check;
 mod files;
+mod format;
 mod inspect;
 mod report;
 mod terminal;
@@ -14,6 +15,7 @@ use arguments::{Arguments, Command};
 use clap::{CommandFactory, Parser};
 
 use crate::ide::Failure;
+use crate::server::{self, Ending};
 
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
@@ -45,11 +47,14 @@ type Outcome = Result<Status, Failure>;
 
 fn execute(command: Command) -> Outcome {
     match command {
+        Command::Serve { .. } => Ok(Status::failed_if(server::serve()? == Ending::Abrupt)),
         Command::Check(arguments) => check::run(&arguments),
         Command::Eval(arguments) => inspect::eval(&arguments),
         Command::Explain(arguments) => inspect::explain(&arguments),
         Command::Lower(arguments) => inspect::lower(&arguments),
         Command::Trace(arguments) => inspect::trace(arguments),
+        Command::Draw(arguments) => inspect::draw(&arguments),
+        Command::Fmt(arguments) => format::run(&arguments),
         Command::Completions { shell } => {
             // The generator panics on a closed pipe, so it does not get to see one.
             let mut script = Vec::new();

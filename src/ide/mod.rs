@@ -3,12 +3,13 @@
 pub mod findings;
 pub(crate) mod markdown;
 mod open;
+pub mod pictures;
 mod types;
 
 use std::io::Write;
 use std::sync::Arc;
 
-pub use open::{FileKind, MAX_FILE_BYTES, STACK_BYTES, open};
+pub use open::{FileKind, MAX_FILE_BYTES, STACK_BYTES, open, open_unread};
 use ropey::Rope;
 pub use types::*;
 

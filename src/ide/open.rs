@@ -76,14 +76,22 @@ pub fn open(kind: FileKind, text: &str) -> Document {
     }
 }
 
-/// A file past [`MAX_FILE_BYTES`]. It follows edits, and is analysed once they bring it below the limit.
+/// The text alone, for when reading it has run into a bug. Each edit tries again.
+pub fn open_unread(kind: FileKind, text: &str) -> Document {
+    Arc::new(Oversized { kind, text: Rope::from_str(text) })
+}
+
+/// A file that is not analysed. It follows edits, and is analysed once they bring it below [`MAX_FILE_BYTES`].
 struct Oversized {
     kind: FileKind,
     text: Rope,
 }
 
 impl Oversized {
-    fn reason() -> String {
+    fn reason(&self) -> String {
+        if self.text.len_bytes() <= MAX_FILE_BYTES {
+            return "affine-ls ran into a bug while reading this file; its log says where".into();
+        }
         format!("the file is larger than {} MiB, so it is not analysed; split it", MAX_FILE_BYTES >> 20)
     }
 }
@@ -102,7 +110,7 @@ impl Language for Oversized {
     }
 
     fn diagnostics(&self, _: Effort, _: &Request) -> Findings {
-        let diagnostic = Diagnostic::new(Code::Limit, Span::empty_at(0), Oversized::reason());
+        let diagnostic = Diagnostic::new(Code::Limit, Span::empty_at(0), self.reason());
         Findings { diagnostics: vec![diagnostic], complete: true }
     }
 
@@ -119,7 +127,7 @@ impl Language for Oversized {
     }
 
     fn rename(&self, _: usize, _: &str) -> Result<Vec<TextEdit>, String> {
-        Err(Oversized::reason())
+        Err(self.reason())
     }
 
     fn symbols(&self) -> Vec<Symbol> {

@@ -170,7 +170,7 @@ pub enum LoweringForm {
 }
 
 /// Something to show beside the source.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct View {
     pub title: String,
     pub content: String,

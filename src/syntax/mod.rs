@@ -6,6 +6,7 @@
 mod builder;
 mod expression;
 mod file;
+mod format;
 mod lexer;
 mod literal;
 mod opening;
@@ -17,6 +18,7 @@ mod tree;
 mod unit;
 
 pub(crate) use file::{File, Placed};
+pub(crate) use format::format;
 pub(crate) use lexer::{Lexeme, Token, Tokens};
 pub(crate) use literal::LoneLiteral;
 pub(crate) use opening::KEYWORDS;

@@ -87,6 +87,20 @@ impl TextEdit {
         TextEdit::replace(span, "")
     }
 
+    /// The one edit that turns `old` into `new`, and leaves alone what they start and end with.
+    pub fn between(old: &str, new: &str) -> TextEdit {
+        let can_cut = |text: &str, at: usize| {
+            text.is_char_boundary(at) && !(text[..at].ends_with('\r') && text[at..].starts_with('\n'))
+        };
+        let same_start = old.bytes().zip(new.bytes()).take_while(|(a, b)| a == b).count();
+        let start = (0..=same_start).rfind(|&at| can_cut(old, at) && can_cut(new, at)).unwrap_or(0);
+        let ends = old[start..].bytes().rev().zip(new[start..].bytes().rev());
+        let kept = (0..=ends.take_while(|(a, b)| a == b).count())
+            .rfind(|&kept| can_cut(old, old.len() - kept) && can_cut(new, new.len() - kept))
+            .unwrap_or(0);
+        TextEdit::replace(Span::new(start, old.len() - kept), &new[start..new.len() - kept])
+    }
+
     /// The span is clamped to the text.
     pub fn applied_to(&self, text: &Rope) -> Rope {
         let char_at = |offset: u32| text.byte_to_char((offset as usize).min(text.len_bytes()));

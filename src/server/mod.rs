@@ -1,0 +1,47 @@
+//! The language server. Only this layer knows the protocol's types, UTF-16 and async.
+
+mod backend;
+mod capabilities;
+mod documents;
+mod frames;
+mod lane;
+mod positions;
+mod publish;
+mod requests;
+mod session;
+mod transport;
+mod workspace;
+
+use std::io;
+use std::time::Duration;
+
+use backend::Backend;
+use tower_lsp::LspService;
+pub(crate) use transport::Ending;
+
+use crate::ide::STACK_BYTES;
+
+/// The most threads that analyse at once. Further requests wait.
+const MAX_WORKERS: usize = 64;
+
+/// Longer than a pause in typing, so that a keystroke finds a thread waiting.
+const WORKER_LIFE: Duration = Duration::from_secs(300);
+
+/// Serves one client on standard input and output.
+pub(crate) fn serve() -> io::Result<Ending> {
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(1)
+        .max_blocking_threads(MAX_WORKERS)
+        .thread_stack_size(STACK_BYTES)
+        .thread_keep_alive(WORKER_LIFE)
+        .enable_time()
+        .build()?;
+    let (service, socket) = LspService::build(Backend::new)
+        .custom_method("affine-ls/view", Backend::view)
+        .custom_method("affine-ls/origin", Backend::origins)
+        .custom_method("affine-ls/equalMaps", Backend::equal_maps)
+        .finish();
+    let ending = transport::run(&runtime, service, socket);
+    runtime.shutdown_background();
+    Ok(ending)
+}

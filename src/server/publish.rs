@@ -1,0 +1,203 @@
+//! Diagnostics after an edit: the quick ones at once, then those that take proofs.
+
+use std::io;
+use std::sync::{Arc, Mutex};
+
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+use serde::Serialize;
+use tower_lsp::lsp_types::{self as lsp, DiagnosticSeverity, DiagnosticTag, Url};
+
+use super::documents::Snapshot;
+use super::frames;
+use super::lane::{Lane, lock};
+use crate::ide::findings::{capped, with_levels};
+use crate::ide::{Effort, Request, Settings};
+use crate::semantics::diagnostic::{Code, Diagnostic, Severity};
+use crate::solve::Cancel;
+use crate::text::{Span, TextEdit};
+
+/// Keeps the client's diagnostics for one file current. Proofs have a lane of their own, so they hold nothing up.
+#[derive(Clone, Default)]
+pub(super) struct Publisher {
+    quick: Lane,
+    full: Lane,
+    state: Arc<Mutex<State>>,
+}
+
+#[derive(Default)]
+struct State {
+    /// Stops the work on the latest version.
+    cancel: Cancel,
+    /// What the client shows, moved along with the edits since, without what they touched.
+    shown: Vec<Diagnostic>,
+    /// Whether the client may show more than `shown`.
+    has_leftovers: bool,
+}
+
+impl Publisher {
+    /// Nothing that was started before this is published after it.
+    pub(super) fn stop(&self) {
+        lock(&self.state).cancel.cancel();
+    }
+
+    /// Carries nothing over to the next diagnostics.
+    pub(super) fn forget(&self) {
+        self.stop();
+        lock(&self.state).shown.clear();
+    }
+
+    pub(super) fn follow(&self, edits: &[TextEdit]) {
+        let mut state = lock(&self.state);
+        let before = state.shown.len();
+        state.shown.retain_mut(|diagnostic| edits.iter().all(|edit| survives(diagnostic, edit)));
+        state.has_leftovers |= state.shown.len() < before;
+    }
+
+    pub(super) fn start(&self, snapshot: Arc<Snapshot>, settings: Arc<Settings>) {
+        let request = Request { cancel: Cancel::default(), settings };
+        std::mem::replace(&mut lock(&self.state).cancel, request.cancel.clone()).cancel();
+        let publisher = self.clone();
+        self.quick.submit(move || {
+            if !publisher.publish(&snapshot, Effort::Quick, &request) {
+                let lane = publisher.full.clone();
+                lane.submit(move || _ = publisher.publish(&snapshot, Effort::Full, &request));
+            }
+        });
+    }
+
+    /// Gives whether nothing is left to do for this version.
+    fn publish(&self, snapshot: &Snapshot, effort: Effort, request: &Request) -> bool {
+        if request.cancel.is_cancelled() {
+            return true;
+        }
+        let findings = snapshot.document.diagnostics(effort, request);
+        let is_final = findings.complete || effort == Effort::Full;
+        let most = request.settings.max_findings_per_code;
+        let mut found = capped(with_levels(findings.diagnostics, &request.settings), most);
+        found.iter_mut().for_each(|diagnostic| diagnostic.fixes = Vec::new());
+
+        // Whoever holds the output decides what is newest. The state is not held while the client is slow to read.
+        let _output = io::stdout().lock();
+        let mut state = lock(&self.state);
+        if request.cancel.is_cancelled() {
+            return true;
+        }
+        if !is_final
+            && carry_over(&state.shown, &mut found, most)
+            && !state.has_leftovers
+            && found == state.shown
+        {
+            return false;
+        }
+        (state.shown, state.has_leftovers) = (found.clone(), false);
+        drop(state);
+        let diagnostics = found.iter().map(|diagnostic| to_protocol(snapshot, diagnostic)).collect();
+        send(lsp::PublishDiagnosticsParams::new(snapshot.uri.clone(), diagnostics, snapshot.version));
+        is_final
+    }
+}
+
+/// Adds the findings that wait to be proved again, so that they do not blink. Gives whether there are any.
+fn carry_over(shown: &[Diagnostic], found: &mut Vec<Diagnostic>, most: usize) -> bool {
+    let confirmed: FxHashSet<_> = found.iter().map(|diagnostic| (diagnostic.code, diagnostic.span)).collect();
+    let mut counts = found.iter().counts_by(|diagnostic| diagnostic.code);
+    let before = found.len();
+    for diagnostic in shown.iter().filter(|one| may_take_proof(one.code)) {
+        let count = counts.entry(diagnostic.code).or_default();
+        if *count <= most && !confirmed.contains(&(diagnostic.code, diagnostic.span)) {
+            *count += 1;
+            found.push(diagnostic.clone());
+        }
+    }
+    found.sort_by_key(|diagnostic| diagnostic.span.start);
+    found.len() > before
+}
+
+fn may_take_proof(code: Code) -> bool {
+    use Code::*;
+    !matches!(code, Syntax | UndefinedName | DuplicateName | NotAffine | Unused)
+}
+
+/// Moves a diagnostic past an edit, unless the edit changes the text that it marks.
+fn survives(diagnostic: &mut Diagnostic, edit: &TextEdit) -> bool {
+    let moved = |span: &mut Span| {
+        if edit.span.end <= span.start {
+            let shift = |offset: u32| offset as usize - edit.span.len() + edit.text.len();
+            *span = Span::new(shift(span.start), shift(span.end));
+            return true;
+        }
+        span.end <= edit.span.start
+    };
+    diagnostic.related.retain_mut(|(span, _)| moved(span));
+    moved(&mut diagnostic.span)
+}
+
+/// Clears a closed file's diagnostics, unless it is open again by then.
+pub(super) fn withdraw(uri: Url, is_open: impl FnOnce(&Url) -> bool + Send + 'static) {
+    tokio::task::spawn_blocking(move || {
+        let _output = io::stdout().lock();
+        if !is_open(&uri) {
+            send(lsp::PublishDiagnosticsParams::new(uri, Vec::new(), None));
+        }
+    });
+}
+
+/// Straight from the thread that found them: tower-lsp's client would take two more threads and a JSON tree.
+fn send(params: lsp::PublishDiagnosticsParams) {
+    #[derive(Serialize)]
+    struct Notification {
+        jsonrpc: &'static str,
+        method: &'static str,
+        params: lsp::PublishDiagnosticsParams,
+    }
+    frames::write(&Notification { jsonrpc: "2.0", method: "textDocument/publishDiagnostics", params });
+}
+
+pub(super) fn to_protocol(snapshot: &Snapshot, diagnostic: &Diagnostic) -> lsp::Diagnostic {
+    let related = diagnostic.related.iter().map(|(span, note)| lsp::DiagnosticRelatedInformation {
+        location: snapshot.location(*span),
+        message: note.clone(),
+    });
+    lsp::Diagnostic {
+        range: snapshot.positions().range(diagnostic.span),
+        severity: Some(match diagnostic.severity {
+            Severity::Error => DiagnosticSeverity::ERROR,
+            Severity::Warning => DiagnosticSeverity::WARNING,
+            Severity::Information => DiagnosticSeverity::INFORMATION,
+            Severity::Hint => DiagnosticSeverity::HINT,
+        }),
+        code: Some(lsp::NumberOrString::String(diagnostic.code.name().into())),
+        source: Some("affine-ls".into()),
+        message: diagnostic.message.clone(),
+        related_information: (!diagnostic.related.is_empty()).then(|| related.collect()),
+        tags: (diagnostic.code == Code::Unused).then(|| vec![DiagnosticTag::UNNECESSARY]),
+        ..Default::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn finding(code: Code, start: usize) -> Diagnostic {
+        Diagnostic::new(code, Span::new(start, start + 4), "")
+    }
+
+    #[test]
+    fn findings_move_with_edits_or_go() {
+        let publisher = Publisher::default();
+        lock(&publisher.state).shown = [0, 10, 20].map(|start| finding(Code::Race, start)).into();
+        publisher.follow(&[TextEdit::replace(Span::new(11, 13), "abcde")]);
+        assert_eq!(lock(&publisher.state).shown, [finding(Code::Race, 0), finding(Code::Race, 23)]);
+    }
+
+    #[test]
+    fn only_what_waits_for_a_proof_is_carried_over() {
+        let shown = [finding(Code::Syntax, 0), finding(Code::Race, 10), finding(Code::AssertFailed, 20)];
+        let mut found = vec![finding(Code::AssertFailed, 20)];
+        assert!(carry_over(&shown, &mut found, 100));
+        assert_eq!(found, shown[1..]);
+        assert!(!carry_over(&shown, &mut found, 100));
+    }
+}

@@ -1,0 +1,121 @@
+//! The requests that give edits.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+use serde_json::json;
+use tower_lsp::jsonrpc::{Error, ErrorCode, Result};
+use tower_lsp::lsp_types::{self as lsp, CodeAction, CodeActionKind, CodeActionParams, WorkspaceEdit};
+
+use crate::ide::findings::{fix_all, safe_fix, with_levels};
+use crate::ide::{Effort, FileKind};
+use crate::semantics::diagnostic::{Diagnostic, Fix};
+use crate::server::publish::to_protocol;
+use crate::server::session::Context;
+use crate::syntax;
+use crate::text::TextEdit;
+
+pub(in crate::server) const FIX_ALL: CodeActionKind = CodeActionKind::new("source.fixAll.affine-ls");
+
+/// The most diagnostics in a selection whose fixes are offered one by one.
+const MAX_FIXED_DIAGNOSTICS: usize = 50;
+
+/// The protocol's `RequestFailed`.
+const REQUEST_FAILED: ErrorCode = ErrorCode::ServerError(-32803);
+
+pub(in crate::server) fn asks_for_fix_all(params: &CodeActionParams) -> bool {
+    params.context.only.is_some() && is_wanted(params, &FIX_ALL)
+}
+
+fn is_wanted(params: &CodeActionParams, kind: &CodeActionKind) -> bool {
+    let includes = |wanted: &CodeActionKind| {
+        let rest = kind.as_str().strip_prefix(wanted.as_str());
+        wanted.as_str().is_empty() || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    };
+    params.context.only.as_ref().is_none_or(|only| only.iter().any(includes))
+}
+
+pub(in crate::server) fn offer(
+    context: &Context,
+    params: &CodeActionParams,
+    effort: Effort,
+) -> lsp::CodeActionResponse {
+    let Context { file, request, .. } = context;
+    let span = file.positions().span(params.range);
+    let found = with_levels(file.document.diagnostics(effort, request).diagnostics, &request.settings);
+    let here = found.iter().filter(|one| one.span.meets(span) && !one.fixes.is_empty());
+    let mut actions = Vec::new();
+    if is_wanted(params, &CodeActionKind::QUICKFIX) {
+        actions.extend(here.clone().take(MAX_FIXED_DIAGNOSTICS).flat_map(|one| quick_fixes(context, one)));
+    }
+    if is_wanted(params, &CodeActionKind::REFACTOR) && effort == Effort::Full {
+        let refactorings = file.document.refactorings(span, request);
+        actions.extend(refactorings.iter().map(|fix| action(context, fix, CodeActionKind::REFACTOR)));
+    }
+    let is_one_of_several = || {
+        here.clone().any(|one| safe_fix(one).is_some()) && found.iter().filter_map(safe_fix).nth(1).is_some()
+    };
+    let unasked = params.context.only.is_none() && context.abilities.resolves_edits && is_one_of_several();
+    let fix_all = CodeAction {
+        title: "Fix all that keeps the file's meaning".into(),
+        kind: Some(FIX_ALL),
+        ..Default::default()
+    };
+    if asks_for_fix_all(params) {
+        actions.extend(fix_all_edit(context).map(|edit| CodeAction { edit: Some(edit), ..fix_all }));
+    } else if unasked {
+        actions.push(CodeAction { data: Some(json!(file.uri)), ..fix_all });
+    }
+    let distinct =
+        actions.into_iter().unique_by(|action| (action.title.clone(), json!(action.edit).to_string()));
+    distinct.map(Into::into).collect()
+}
+
+/// A diagnostic lists its best fix first.
+fn quick_fixes(context: &Context, diagnostic: &Diagnostic) -> Vec<CodeAction> {
+    let quick_fix = |(rank, fix)| CodeAction {
+        diagnostics: Some(vec![to_protocol(&context.file, diagnostic)]),
+        is_preferred: Some(rank == 0),
+        ..action(context, fix, CodeActionKind::QUICKFIX)
+    };
+    diagnostic.fixes.iter().enumerate().map(quick_fix).collect()
+}
+
+fn action(context: &Context, fix: &Fix, kind: CodeActionKind) -> CodeAction {
+    let edit = Some(workspace_edit(context, &fix.edits));
+    CodeAction { title: fix.title.clone(), kind: Some(kind), edit, ..Default::default() }
+}
+
+pub(in crate::server) fn fix_all_edit(context: &Context) -> Option<WorkspaceEdit> {
+    let document = &context.file.document;
+    let (fixed, count) = fix_all(context.file.kind, document, &context.request);
+    let edit = || TextEdit::between(&document.text().to_string(), &fixed.text().to_string());
+    (count > 0).then(|| workspace_edit(context, &[edit()]))
+}
+
+pub(in crate::server) fn rename(context: &Context, offset: usize, new_name: &str) -> Result<WorkspaceEdit> {
+    match context.file.document.rename(offset, new_name) {
+        Ok(edits) => Ok(workspace_edit(context, &edits)),
+        Err(reason) => Err(Error { code: REQUEST_FAILED, message: reason.into(), data: None }),
+    }
+}
+
+pub(in crate::server) fn format(context: &Context) -> Option<Vec<lsp::TextEdit>> {
+    let file = &context.file;
+    let edits = || syntax::format(&file.document.text().to_string());
+    (file.kind == FileKind::Affine).then(|| file.positions().edits(&edits()))
+}
+
+/// Names the version that it was made for, where the client can check that.
+fn workspace_edit(context: &Context, edits: &[TextEdit]) -> WorkspaceEdit {
+    let file = &context.file;
+    let (uri, edits) = (file.uri.clone(), file.positions().edits(edits));
+    if !context.abilities.versions_edits {
+        return WorkspaceEdit::new(HashMap::from([(uri, edits)]));
+    }
+    let change = lsp::TextDocumentEdit {
+        text_document: lsp::OptionalVersionedTextDocumentIdentifier { uri, version: file.version },
+        edits: edits.into_iter().map(lsp::OneOf::Left).collect(),
+    };
+    WorkspaceEdit { document_changes: Some(lsp::DocumentChanges::Edits(vec![change])), ..Default::default() }
+}

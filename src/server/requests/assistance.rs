@@ -1,0 +1,139 @@
+//! The requests that explain a place, or help to write it.
+
+use serde::Deserialize;
+use tower_lsp::lsp_types::{self as lsp, CompletionItemKind, Documentation};
+
+use crate::ide::{self, LoweringForm, TokenKind, View, pictures};
+use crate::server::session::Context;
+
+/// VS Code cuts Markdown at 100,000 characters, and a cut picture shows as base64.
+const MAX_HOVER_BYTES: usize = 99_000;
+
+pub(in crate::server) fn hover(context: &Context, offset: usize) -> Option<lsp::Hover> {
+    let Context { file, request, .. } = context;
+    let ide::Hover { span, markdown: mut text } = file.document.hover(offset, request)?;
+    if request.settings.pictures
+        && let Some(map) = file.document.map_at(offset, request)
+        && let Some(image) = pictures::for_hover(&map, &request.cancel)
+        && text.len() + image.len() < MAX_HOVER_BYTES
+    {
+        text += &format!("\n\n{image}");
+    }
+    Some(lsp::Hover {
+        contents: lsp::HoverContents::Markup(markdown(text)),
+        range: Some(file.positions().range(span)),
+    })
+}
+
+fn markdown(value: String) -> lsp::MarkupContent {
+    lsp::MarkupContent { kind: lsp::MarkupKind::Markdown, value }
+}
+
+fn documentation(text: String) -> Option<Documentation> {
+    (!text.is_empty()).then(|| Documentation::MarkupContent(markdown(text)))
+}
+
+pub(in crate::server) fn completion(context: &Context, offset: usize) -> Option<lsp::CompletionResponse> {
+    let Context { file, request, .. } = context;
+    let item = |(rank, completion): (usize, ide::Completion)| lsp::CompletionItem {
+        kind: Some(completion_kind(completion.kind)),
+        detail: Some(completion.detail).filter(|detail| !detail.is_empty()),
+        documentation: documentation(completion.markdown),
+        sort_text: Some(format!("{rank:06}")),
+        text_edit: Some(
+            lsp::TextEdit::new(file.positions().range(completion.replaces), completion.label.clone()).into(),
+        ),
+        label: completion.label,
+        ..Default::default()
+    };
+    Some(lsp::CompletionResponse::Array(
+        file.document.completions(offset, request).into_iter().enumerate().map(item).collect(),
+    ))
+}
+
+fn completion_kind(kind: TokenKind) -> CompletionItemKind {
+    match kind {
+        TokenKind::Keyword => CompletionItemKind::KEYWORD,
+        TokenKind::Alias | TokenKind::Dim | TokenKind::Loop => CompletionItemKind::VARIABLE,
+        TokenKind::Symbol => CompletionItemKind::TYPE_PARAMETER,
+        TokenKind::Param => CompletionItemKind::CONSTANT,
+        TokenKind::Buffer => CompletionItemKind::FIELD,
+        TokenKind::Func => CompletionItemKind::FUNCTION,
+        TokenKind::Method => CompletionItemKind::METHOD,
+        TokenKind::Schedule => CompletionItemKind::MODULE,
+        TokenKind::Constant => CompletionItemKind::ENUM_MEMBER,
+    }
+}
+
+pub(in crate::server) fn signature(context: &Context, offset: usize) -> Option<lsp::SignatureHelp> {
+    let signature = context.file.document.signature(offset, &context.request)?;
+    let overload = |(label, parameters): (String, Vec<String>)| lsp::SignatureInformation {
+        parameters: Some(parameter_labels(&label, &parameters)),
+        label,
+        documentation: documentation(signature.markdown.clone()),
+        active_parameter: None,
+    };
+    Some(lsp::SignatureHelp {
+        signatures: signature.overloads.iter().cloned().map(overload).collect(),
+        active_signature: Some(signature.active_overload as u32),
+        active_parameter: Some(signature.active_parameter as u32),
+    })
+}
+
+/// By offsets, since a parameter such as `x` also occurs inside others.
+fn parameter_labels(label: &str, parameters: &[String]) -> Vec<lsp::ParameterInformation> {
+    let units = |end: usize| label[..end].encode_utf16().count() as u32;
+    let mut done = label.find('(').unwrap_or(0);
+    let mut place = |parameter: &String| {
+        let start = done + label[done..].find(parameter.as_str())?;
+        done = start + parameter.len();
+        Some(lsp::ParameterLabel::LabelOffsets([units(start), units(done)]))
+    };
+    let labels = parameters
+        .iter()
+        .map(|name| place(name).unwrap_or_else(|| lsp::ParameterLabel::Simple(name.clone())));
+    labels.map(|label| lsp::ParameterInformation { label, documentation: None }).collect()
+}
+
+pub(in crate::server) fn inlay_hints(context: &Context, range: lsp::Range) -> Option<Vec<lsp::InlayHint>> {
+    let Context { file, request, .. } = context;
+    if !request.settings.inlay_hints {
+        return Some(Vec::new());
+    }
+    let hint = |hint: ide::InlayHint| lsp::InlayHint {
+        position: file.positions().position(hint.offset),
+        label: hint.label.into(),
+        padding_left: Some(true),
+        padding_right: None,
+        kind: None,
+        text_edits: None,
+        tooltip: None,
+        data: None,
+    };
+    Some(file.document.inlay_hints(file.positions().span(range), request).into_iter().map(hint).collect())
+}
+
+/// The parameters of `affine-ls/view`.
+#[derive(Deserialize)]
+pub(in crate::server) struct ViewParams {
+    #[serde(flatten)]
+    pub(in crate::server) place: lsp::TextDocumentPositionParams,
+    pub(in crate::server) kind: ViewKind,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(in crate::server) enum ViewKind {
+    Nest,
+    Steps,
+    Picture,
+}
+
+pub(in crate::server) fn view(context: &Context, offset: usize, kind: ViewKind) -> Option<View> {
+    let (document, request) = (&context.file.document, &context.request);
+    match kind {
+        ViewKind::Nest => document.lowering(offset, LoweringForm::Nest, request),
+        ViewKind::Steps => document.lowering(offset, LoweringForm::Steps, request),
+        ViewKind::Picture => Some(pictures::view(&document.map_at(offset, request)?, &request.cancel)),
+    }
+}

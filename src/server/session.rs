@@ -1,0 +1,185 @@
+//! The state of a session, and the way in which a request reads it.
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use serde_json::Value;
+use tower_lsp::Client;
+use tower_lsp::jsonrpc::{Error, Result};
+use tower_lsp::lsp_types::{MessageType, Url};
+
+use super::capabilities::Abilities;
+use super::documents::{Documents, OpenFile, Snapshot};
+use super::lane::lock;
+use super::workspace::Workspace;
+use crate::ide::{MAX_FILE_BYTES, Request, Settings};
+use crate::semantics::diagnostic::Code;
+use crate::solve::Cancel;
+
+/// The key under which clients keep our settings.
+pub(super) const SECTION: &str = "affine-ls";
+
+pub(super) struct Session {
+    pub(super) client: Client,
+    pub(super) documents: Documents,
+    pub(super) workspace: Workspace,
+    pub(super) abilities: OnceLock<Abilities>,
+    /// The initialization options. Later settings are laid over them.
+    first_settings: OnceLock<Value>,
+    settings: Mutex<Arc<Settings>>,
+}
+
+/// What a request about one file may read.
+pub(super) struct Context {
+    pub(super) file: Arc<Snapshot>,
+    pub(super) request: Request,
+    pub(super) abilities: Abilities,
+}
+
+impl Session {
+    pub(super) fn new(client: Client) -> Session {
+        Session {
+            client,
+            documents: Documents::default(),
+            workspace: Workspace::default(),
+            abilities: OnceLock::new(),
+            first_settings: OnceLock::new(),
+            settings: Mutex::default(),
+        }
+    }
+
+    pub(super) fn abilities(&self) -> Abilities {
+        self.abilities.get().copied().unwrap_or_default()
+    }
+
+    fn settings(&self) -> Arc<Settings> {
+        lock(&self.settings).clone()
+    }
+
+    pub(super) fn diagnose(&self, file: &OpenFile) {
+        file.publisher.start(file.latest(), self.settings());
+    }
+
+    /// Takes new settings, bare or under [`SECTION`]. Those that cannot be read change nothing.
+    pub(super) fn configure(&self, given: &Value) {
+        let given = given.get(SECTION).unwrap_or(given);
+        let mut all = self.first_settings.get_or_init(|| given.clone()).clone();
+        overlay(&mut all, given);
+        let settings = match serde_json::from_value::<Option<Settings>>(all) {
+            Ok(settings) => settings.unwrap_or_default(),
+            Err(error) => return self.warn(format!("affine-ls cannot read its settings: {error}")),
+        };
+        if *self.settings() == settings {
+            return;
+        }
+        if let Some(name) =
+            settings.allow.iter().chain(&settings.deny).find(|name| Code::from_name(name).is_none())
+        {
+            self.warn(format!("affine-ls has no diagnostic with the code {name:?}"));
+        }
+        *lock(&self.settings) = Arc::new(settings);
+        let files = self.documents.all();
+        for file in &files {
+            file.publisher.forget();
+            self.diagnose(file);
+        }
+        if self.abilities().refreshes_hints && !files.is_empty() {
+            let client = self.client.clone();
+            tokio::spawn(async move { client.inlay_hint_refresh().await });
+        }
+    }
+
+    /// Editors make links of `[a](b)` in a notification, and a workspace's settings are not to be trusted with that.
+    fn warn(&self, message: String) {
+        let client = self.client.clone();
+        tokio::spawn(
+            async move { client.show_message(MessageType::WARNING, message.replace("](", "] (")).await },
+        );
+    }
+
+    /// Answers from the version of a file that is the latest now, or from the disk if the file is not open.
+    pub(super) fn read<T, F>(
+        &self,
+        uri: Url,
+        answer: F,
+    ) -> impl Future<Output = Result<Option<T>>> + use<T, F>
+    where
+        T: Send + 'static,
+        F: FnOnce(&Context) -> Option<T> + Send + 'static,
+    {
+        let open = self.documents.get(&uri).map(|file| file.latest());
+        let (settings, abilities) = (self.settings(), self.abilities());
+        off_thread(move |cancel| {
+            let file =
+                open.or_else(|| Snapshot::from_disk(uri, abilities.encoding, MAX_FILE_BYTES).map(Arc::new))?;
+            answer(&Context { file, request: Request { cancel, settings }, abilities })
+        })
+    }
+
+    /// Awaits edits, and withholds them if the file has changed in the meantime.
+    pub(super) async fn unless_changed<T>(
+        &self,
+        uri: &Url,
+        edits: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        let version = || self.documents.get(uri).map(|file| file.latest().version);
+        let before = version();
+        let edits = edits.await?;
+        if version() == before { Ok(edits) } else { Err(Error::content_modified()) }
+    }
+}
+
+/// Runs analysis on the blocking pool. Dropping the future, as `$/cancelRequest` does, stops the work.
+pub(super) async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce(Cancel) -> T + Send + 'static,
+) -> Result<T> {
+    struct CancelOnDrop(Cancel);
+    impl Drop for CancelOnDrop {
+        fn drop(&mut self) {
+            self.0.cancel();
+        }
+    }
+    let guard = CancelOnDrop(Cancel::default());
+    let cancel = guard.0.clone();
+    tokio::task::spawn_blocking(move || work(cancel)).await.map_err(|_| Error::internal_error())
+}
+
+fn overlay(base: &mut Value, over: &Value) {
+    match (base, over) {
+        (_, Value::Null) => {}
+        // Lua cannot tell an empty table from an empty list.
+        (Value::Object(_), Value::Array(items)) if items.is_empty() => {}
+        (Value::Object(base), Value::Object(over)) => {
+            for (key, value) in over.iter().filter(|(_, value)| !value.is_null()) {
+                overlay(base.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (base, over) => *base = over.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+
+    use futures::FutureExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn dropping_a_request_stops_its_work() {
+        let (stopped, has_stopped) = mpsc::channel();
+        let work = off_thread(move |cancel| {
+            while !cancel.is_cancelled() {
+                std::thread::yield_now();
+            }
+            stopped.send(()).unwrap();
+        });
+        assert!(work.now_or_never().is_none());
+        assert_eq!(has_stopped.recv_timeout(std::time::Duration::from_secs(60)), Ok(()));
+    }
+
+    #[tokio::test]
+    async fn a_panic_in_analysis_is_an_internal_error() {
+        assert_eq!(off_thread::<()>(|_| panic!("a bug")).await, Err(Error::internal_error()));
+    }
+}

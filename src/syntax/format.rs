@@ -1,0 +1,306 @@
+//! The formatter. It changes only the blank space between tokens, and keeps the author's line breaks.
+//!
+//! Pasted C++ and broken statements keep their spacing.
+
+use itertools::Itertools;
+
+use super::tree::Tag;
+use super::{File, Form, Lexeme, Token, Unit};
+use crate::text::{Span, TextEdit};
+
+const INDENT: &str = "  ";
+
+/// Deeper nesting is not indented further, so the output stays in proportion to the input.
+const MAX_INDENT: usize = 32;
+
+/// The edits that format `text`, in order. There are none if they would change how it is read.
+pub(crate) fn format(text: &str) -> Vec<TextEdit> {
+    let file = File::parse(text);
+    let first_line_end = text.find(['\r', '\n']).map_or("\n", |at| &text[at..]);
+    let line_end = ["\r\n", "\r"].into_iter().find(|end| first_line_end.starts_with(end)).unwrap_or("\n");
+    let start = text.len() - text.trim_start_matches('\u{feff}').len();
+    let output = text[..start].to_owned();
+    let mut formatter = Formatter {
+        text,
+        line_end,
+        output,
+        edits: Vec::new(),
+        done: start,
+        previous: None,
+        blocks: 0,
+        indent: 0,
+    };
+    for placed in file.units() {
+        formatter.unit(&placed.unit, placed.start());
+    }
+    formatter.put_gap(text.len(), if formatter.previous.is_some() { line_end } else { "" });
+    if reads_alike(&file, &File::parse(&formatter.output)) { formatter.edits } else { Vec::new() }
+}
+
+fn reads_alike(before: &File, after: &File) -> bool {
+    fn outline(file: &File) -> impl Iterator<Item = (Form, bool, Vec<Tag>, Vec<(Token, &str)>)> {
+        file.units().iter().filter(|placed| !placed.unit.text().trim().is_empty()).map(|placed| {
+            let unit = &placed.unit;
+            let tokens = unit.tokens().filter(|lexeme| lexeme.token != Token::Newline);
+            let tokens = tokens.map(|lexeme| (lexeme.token, spelling(unit, lexeme))).collect_vec();
+            (unit.form(), unit.error().is_some(), unit.nodes.iter().map(|node| node.tag).collect(), tokens)
+        })
+    }
+    let has_tokens = |(.., tokens): &(_, _, _, Vec<_>)| !tokens.is_empty();
+    outline(before).filter(has_tokens).eq(outline(after).filter(has_tokens))
+}
+
+/// Blank space at the end of a comment is not part of it.
+fn spelling(unit: &Unit, lexeme: Lexeme) -> &str {
+    let text = unit.name_at(lexeme.span).text;
+    if lexeme.token == Token::LineComment { text.trim_end_matches([' ', '\t']) } else { text }
+}
+
+/// What a token does where it stands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Keyword,
+    Operand,
+    Prefix,
+    Infix,
+    /// `.`, `::` and `..`, which take no space.
+    Joiner,
+    Opening,
+    Closing,
+    Separator,
+    Comment,
+}
+
+struct Formatter<'a> {
+    text: &'a str,
+    line_end: &'a str,
+    output: String,
+    edits: Vec<TextEdit>,
+    /// The end of the last token.
+    done: usize,
+    previous: Option<Role>,
+    /// How many `schedule` blocks and C++ scopes are open.
+    blocks: usize,
+    /// The level of the current line.
+    indent: usize,
+}
+
+impl Formatter<'_> {
+    fn unit(&mut self, unit: &Unit, base: usize) {
+        let is_verbatim = unit.error().is_some()
+            || matches!(unit.form(), Form::Foreign | Form::Declare | Form::OpenScope | Form::Empty);
+        let spans_lines = unit.name_at(unit.span()).text.contains(['\r', '\n']);
+        let mut roles = Roles::new(unit);
+        // For each open bracket, the level of the line that it is on.
+        let mut brackets = Vec::new();
+        for lexeme in unit.tokens().filter(|lexeme| lexeme.token != Token::Newline) {
+            let has_begun = roles.last.is_some();
+            let role = roles.of(lexeme);
+            if unit.form() == Form::Close && lexeme.token == Token::CloseBrace {
+                self.blocks = self.blocks.saturating_sub(1);
+            }
+            let is_inside = has_begun && lexeme.span.start < unit.span().end;
+            let level = match brackets.last() {
+                Some(&level) => level + usize::from(role != Role::Closing),
+                None => self.blocks + usize::from(is_inside && lexeme.token != Token::OpenBrace),
+            };
+            let start = base + lexeme.span.start as usize;
+            let gap = if is_verbatim && role != Role::Comment && (has_begun || spans_lines)
+                || is_verbatim && is_inside
+            {
+                self.text[self.done..start].to_owned()
+            } else {
+                self.gap(start, role, has_begun, level)
+            };
+            self.put_gap(start, &gap);
+            self.output += spelling(unit, lexeme);
+            self.done = start + spelling(unit, lexeme).len();
+            self.previous = Some(role);
+            match role {
+                Role::Opening => brackets.push(self.indent),
+                Role::Closing => _ = brackets.pop(),
+                _ => {}
+            }
+        }
+        self.blocks +=
+            usize::from(matches!(unit.form(), Form::OpenSchedule | Form::OpenScope) && roles.has_brace);
+    }
+
+    /// What belongs between the last token and the one at `start`.
+    fn gap(&mut self, start: usize, role: Role, has_begun: bool, level: usize) -> String {
+        let written = &self.text[self.done..start];
+        let Some(previous) = self.previous else { return String::new() };
+        let line_ends = written.replace("\r\n", "\n").matches(['\r', '\n']).count();
+        if line_ends > 0 {
+            self.indent = level.min(MAX_INDENT);
+            return self.line_end.repeat(line_ends.min(2)) + &INDENT.repeat(self.indent);
+        }
+        // Comments at the ends of lines are often aligned.
+        if self.text[start..].starts_with("//")
+            && !written.is_empty()
+            && written.bytes().all(|byte| byte == b' ')
+        {
+            return written.to_owned();
+        }
+        let is_spaced = self.text[start..].starts_with("//") || !has_begun && role != Role::Separator;
+        if is_spaced || takes_space(previous, role) { " ".into() } else { String::new() }
+    }
+
+    fn put_gap(&mut self, end: usize, gap: &str) {
+        if self.text[self.done..end] != *gap {
+            self.edits.push(TextEdit::replace(Span::new(self.done, end), gap));
+        }
+        self.output += gap;
+    }
+}
+
+fn takes_space(before: Role, after: Role) -> bool {
+    match (before, after) {
+        (Role::Opening | Role::Prefix, _) | (_, Role::Closing | Role::Separator) => false,
+        (Role::Keyword | Role::Infix | Role::Separator | Role::Comment, _)
+        | (_, Role::Infix | Role::Comment) => true,
+        (Role::Joiner, _) | (_, Role::Joiner | Role::Opening) => false,
+        _ => true,
+    }
+}
+
+/// Tells the role of each token of a statement, from the left.
+struct Roles {
+    form: Form,
+    /// Where the tree has a prefix operator, sorted: after a cast, tokens alone cannot tell.
+    prefixes: Vec<u32>,
+    last: Option<(Role, Token)>,
+    has_brace: bool,
+}
+
+impl Roles {
+    fn new(unit: &Unit) -> Roles {
+        let prefixes = unit.nodes.iter().filter(|node| matches!(node.tag, Tag::Unary(_)));
+        let prefixes = prefixes.map(|node| node.span.start).sorted().collect();
+        Roles { form: unit.form(), prefixes, last: None, has_brace: false }
+    }
+
+    fn of(&mut self, Lexeme { token, span }: Lexeme) -> Role {
+        let after_operand = matches!(self.last, Some((Role::Operand | Role::Closing, _)));
+        let has_keyword = super::KEYWORDS.iter().any(|(_, form)| *form == self.form);
+        self.has_brace |= token == Token::OpenBrace;
+        let role = match token {
+            Token::LineComment | Token::BlockComment => return Role::Comment,
+            _ if has_keyword && self.last.is_none() => Role::Keyword,
+            Token::OpenBrace if matches!(self.form, Form::OpenSchedule | Form::OpenScope) => Role::Infix,
+            Token::Comma | Token::Semicolon => Role::Separator,
+            Token::Colon if self.form == Form::Input => Role::Separator,
+            Token::Dot | Token::DotDot | Token::ColonColon => Role::Joiner,
+            Token::Bang | Token::Tilde => Role::Prefix,
+            Token::Minus | Token::Plus
+                if !after_operand || self.prefixes.binary_search(&span.start).is_ok() =>
+            {
+                Role::Prefix
+            }
+            _ if token.is_infix() || (token.is_word_operator() && after_operand) => Role::Infix,
+            _ if token.is_opening() => Role::Opening,
+            _ if token.is_closing() => Role::Closing,
+            _ => Role::Operand,
+        };
+        self.last = Some((role, token));
+        role
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use expect_test::expect;
+
+    use super::*;
+
+    fn formatted(text: &str) -> String {
+        let mut result = text.to_owned();
+        for edit in format(text).iter().rev() {
+            result.replace_range(edit.span.range(), &edit.text);
+        }
+        result
+    }
+
+    const UNTIDY: &str = "
+
+param   T=32,W
+/// Tiles.   
+  #t=affine_map< (i,j)[ s ]->(i floordiv(T),- j mod T+s*-2) >.on( [ 0 .. 4,W , 1.. ] )   // kept apart
+#s = affine_set<(i):(i>=0,i-3==0)>
+
+
+
+show-1;show!#t . isInjective( )&&true//close
+input src(W,4) : uint8
+f(x,y)=select(x<2,(float)-src(x,y),cast < float >(/* half */.5f))
+mod(x)+=x>1?2:3
+schedule a{
+f.tile({x,y},
+{4,4},TailStrategy :: RoundUp
+)
+      // inner
+.parallel(y);
+      }
+  Var   x , y;
+#broken = (1 +*  2)
+show   2";
+
+    #[test]
+    fn formats_every_kind_of_statement() {
+        expect![[""]].assert_eq(&formatted(UNTIDY));
+    }
+
+    #[test]
+    fn keeps_line_ends_and_a_byte_order_mark() {
+        for end in ["\r\n", "\r"] {
+            let saved = |text: &str| format!("\u{feff}{}", text.replace('\n', end));
+            assert_eq!(formatted(&saved(UNTIDY)), saved(&formatted(UNTIDY)));
+        }
+        assert_eq!(formatted(" \n\n"), "");
+    }
+
+    /// Blank space within lines has no say in the result, unless the statement is broken.
+    #[test]
+    fn spacing_is_canonical() {
+        let tidy: String = formatted(UNTIDY)
+            .lines()
+            .filter(|line| !line.contains(['/', ';']) && !line.contains("broken"))
+            .map(|line| format!("{line}\n"))
+            .collect();
+        let tidy = formatted(&tidy);
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..200 {
+            let pad = |c| {
+                if matches!(c, ' ' | '(' | '[' | ',' | '\n') {
+                    format!("{c}{}", ["", " ", "\t "][random.usize(..3)])
+                } else {
+                    String::from(c)
+                }
+            };
+            assert_eq!(formatted(&tidy.chars().map(pad).collect::<String>()), tidy);
+        }
+    }
+
+    #[test]
+    fn any_text_keeps_its_tokens_and_is_formatted_once_and_for_all() {
+        let mut random = fastrand::Rng::with_seed(2);
+        let mut changed = 0;
+        for _ in 0..2000 {
+            let mut text = UNTIDY.to_owned();
+            for _ in 0..random.usize(1..6) {
+                let (at, from) = (random.usize(..text.len()), random.usize(..UNTIDY.len() - 8));
+                text.replace_range(
+                    at..text.len().min(at + random.usize(..4)),
+                    &UNTIDY[from..from + random.usize(..8)],
+                );
+            }
+            let once = formatted(&text);
+            let solid = |text: &str| text.split_whitespace().collect::<String>();
+            assert_eq!(solid(&once), solid(&text));
+            assert!(reads_alike(&File::parse(&text), &File::parse(&once)), "{text}");
+            assert_eq!(formatted(&once), once, "{text}");
+            changed += usize::from(once != text);
+        }
+        assert!(changed > 1950, "the formatter gave up on {} texts", 2000 - changed);
+    }
+}
