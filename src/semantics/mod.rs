@@ -3,3 +3,6 @@
 pub(crate) mod diagnostic;
 pub(crate) mod literal;
 pub(crate) mod spelling;
+pub(crate) mod allow;
+pub(crate) mod script;
+pub(crate) mod simplifiable;

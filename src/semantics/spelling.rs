@@ -7,17 +7,27 @@ use crate::text::{Span, TextEdit};
 pub(crate) fn closest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     /// A longer name is no slip of the finger, and comparing costs the square of its length.
     const LONGEST: usize = 64;
-    let lower = written.to_lowercase();
-    let tolerance = (written.len() / 3).clamp(1, 3);
-    candidates
-        .into_iter()
-        .filter(|name| {
-            name.len() <= LONGEST && name.len().abs_diff(written.len()) <= tolerance && *name != written
-        })
-        .map(|name| (strsim::osa_distance(&lower, &name.to_lowercase()), name))
-        .filter(|&(distance, _)| distance <= tolerance && distance < written.trim_start_matches('#').len())
-        .min_by_key(|&(distance, _)| distance)
-        .map(|(_, name)| name)
+    let (lower, letters) = (written.to_lowercase(), letters_of(written));
+    let length = written.trim_start_matches('#').len();
+    let (mut best, mut most) = (None, (written.len() / 3).clamp(1, 3).min(length.saturating_sub(1)));
+    for name in candidates {
+        // An edit brings in one letter at most, which rules out nearly all of a long list at once.
+        let other = letters_of(name);
+        let least = (letters & !other).count_ones().max((other & !letters).count_ones()) as usize;
+        if name.len() > LONGEST || least.max(name.len().abs_diff(written.len())) > most || name == written {
+            continue;
+        }
+        match strsim::osa_distance(&lower, &name.to_lowercase()) {
+            0 => return Some(name),
+            distance if distance <= most => (best, most) = (Some(name), distance - 1),
+            _ => {}
+        }
+    }
+    best
+}
+
+fn letters_of(name: &str) -> u128 {
+    name.chars().fold(0, |letters, letter| letters | 1 << (letter.to_ascii_lowercase() as u32).min(127))
 }
 
 /// A fix that writes `text` at `span`. It is a guess, so nothing applies it unasked.

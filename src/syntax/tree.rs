@@ -132,6 +132,14 @@ pub(crate) struct Name<'a> {
     pub(crate) span: Span,
 }
 
+impl<'a> Name<'a> {
+    /// `f` of `f.dim`, which is one word inside a literal.
+    pub(crate) fn before_dot(self) -> Name<'a> {
+        let text = self.text.split('.').next().unwrap_or_default();
+        Name { text, span: between(self.span.start, self.span.start + text.len() as u32) }
+    }
+}
+
 /// An expression. No tree is deeper than [`super::MAX_DEPTH`], so recursion over one is safe.
 #[derive(Clone, Copy)]
 pub(crate) struct Node<'a> {

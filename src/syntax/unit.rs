@@ -1,8 +1,13 @@
 //! A unit: one statement with the comments above it and the rest of its last line. Units tile a file.
 
+use smallvec::SmallVec;
+
 use super::lexer::{Lexeme, Token, Tokens};
 use super::tree::{NO_NODE, Name, Node, NodeId, Nodes, Stored, Tag, Tree};
 use crate::text::Span;
+
+/// A literal with more dims and symbols has no value, so it does not matter which names it binds.
+const MOST_BOUND: usize = 2 * crate::affine::MAX_RANK;
 
 /// One statement, parsed. Its spans count from the start of its own text.
 #[derive(Debug, PartialEq, Eq)]
@@ -238,6 +243,38 @@ impl Unit {
     pub(crate) fn path_to(&self, offset: usize) -> Vec<Node<'_>> {
         let mut paths = self.expressions().into_iter().map(|root| root.path_to(offset).collect::<Vec<_>>());
         paths.rfind(|path| !path.is_empty()).unwrap_or_default()
+    }
+
+    /// The names that the statement looks up, from the right: aliases, variables and what it calls, but not a
+    /// literal's own dims and symbols. Without a tree, it is every word.
+    pub(crate) fn visit_free_names<'a>(&'a self, mut visit: impl FnMut(Name<'a>)) {
+        if self.error.is_some() || self.form == Form::Foreign {
+            let is_word = |lexeme: &Lexeme| lexeme.token.is_name() || lexeme.token == Token::Alias;
+            let is_defined = |lexeme: &Lexeme| self.parts().next().is_some_and(|name| name.span() == lexeme.span);
+            let words = self.tokens().filter(|lexeme| is_word(lexeme) && (self.form == Form::Chain || !is_defined(lexeme)));
+            return words.collect::<Vec<_>>().into_iter().rev().for_each(|word| visit(self.name_at(word.span)));
+        }
+        // A node is stored after all that is inside it.
+        let (mut literal, mut bound) = (Span::default(), SmallVec::<[&str; 8]>::new());
+        for node in (0..self.nodes.len() as NodeId).rev().filter_map(|id| self.tree().node(id)) {
+            match node.tag() {
+                Tag::Map | Tag::Set => {
+                    literal = node.span();
+                    bound = node.parts().take(2).flat_map(Node::parts).take(MOST_BOUND).map(Node::text).collect();
+                }
+                Tag::Name if literal.touches(node.span().start as usize) && bound.contains(&node.text()) => {}
+                Tag::Name | Tag::Alias => visit(node.as_name()),
+                // In a literal, `f.dim` is one word.
+                Tag::Call => node.parts().next().into_iter().for_each(|name| visit(name.as_name().before_dot())),
+                _ => {}
+            }
+        }
+    }
+
+    /// Whether the statement calls a method whose name passes the test.
+    pub(crate) fn calls_method(&self, test: impl Fn(&str) -> bool) -> bool {
+        let mut methods = (0..).zip(&self.nodes).filter(|(_, stored)| stored.tag == Tag::Method);
+        methods.any(|(id, _)| self.tree().node(id).and_then(|node| node.parts().get(1)).is_some_and(|name| test(name.text())))
     }
 
     /// Every token, with comments and line ends.

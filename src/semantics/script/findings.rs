@@ -1,0 +1,247 @@
+//! One pass over a file that gathers its diagnostics, in order.
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::entry::is_free_standing;
+use super::model::Model;
+use super::session::{Session, defined_below};
+use super::value::Value;
+use crate::semantics::allow::Codes;
+use crate::semantics::diagnostic::{Code, Diagnostic, Fix, Severity};
+use crate::semantics::literal::Stop;
+use crate::semantics::spelling::{closest, suggesting};
+use crate::syntax::{Form, Kind, Name};
+use crate::text::{Span, TextEdit};
+
+/// How many names one pass may compare with misspelt ones.
+const SUGGESTION_BUDGET: usize = 40_000;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Wanted {
+    pub(crate) only_errors: bool,
+    /// Findings of one code beyond so many are counted, but not worded.
+    pub(crate) most_per_code: usize,
+}
+
+pub(crate) struct Found {
+    pub(crate) diagnostics: Vec<Diagnostic>,
+    pub(crate) omitted: Vec<(Code, usize)>,
+    pub(crate) complete: bool,
+}
+
+impl Session<'_> {
+    pub(crate) fn findings(&self, wanted: Wanted) -> Found {
+        let model = self.model;
+        let mut pass = Pass {
+            session: self,
+            model,
+            wanted,
+            diagnostics: Vec::new(),
+            counts: vec![0; Code::ALL.len()],
+            complete: true,
+            allowed: model.allowed,
+            speller: Speller::new(model),
+        };
+        let mut of_context = model.context.diagnostics.iter().peekable();
+        let mut bindings = model.bindings().iter().zip(&model.used_bindings).sorted_by_key(|(binding, _)| binding.item).peekable();
+        let mut item = 0;
+        for (index, entry) in model.entries.iter().enumerate() {
+            pass.start(index);
+            if is_free_standing(entry.form) {
+                pass.statement(index);
+                continue;
+            }
+            let mut is_sound = true;
+            while let Some((_, diagnostic)) = of_context.next_if(|(at, _)| *at == item) {
+                is_sound &= diagnostic.severity != Severity::Error;
+                pass.add_cached(index, diagnostic);
+            }
+            while let Some((binding, &is_used)) = bindings.next_if(|(binding, _)| binding.item == item) {
+                let is_declared_here = matches!(entry.form, Form::Param | Form::Input | Form::Rdom);
+                if is_sound && is_declared_here && !is_used && !binding.is_used {
+                    pass.unused(index, Name { text: &binding.name, span: binding.span });
+                }
+            }
+            item += 1;
+        }
+        pass.finish()
+    }
+
+    /// The printed value of a `show`, or why it has none.
+    pub(crate) fn shown(&self, index: usize) -> Option<Result<&Value, String>> {
+        let unresolved = self.model.unresolved_aliases(index).next();
+        Some(match (self.value(index)?, unresolved) {
+            (_, Some(name)) => Err(Speller::new(self.model).undefined(index, name).message),
+            (Ok(value), _) => Ok(value),
+            (Err(Stop::Mistake(diagnostic)), _) => {
+ Err(self.model.missing_hash(index, diagnostic).as_ref().unwrap_or(diagnostic).message.clone())
+}
+            (Err(Stop::Uses(name)), _) => Err(format!("`{name}` has no value, since its definition has an error")),
+        })
+    }
+}
+
+impl Model {
+    /// Better words for an undefined `m` where `#m` is defined.
+    fn missing_hash(&self, index: usize, mistake: &Diagnostic) -> Option<Diagnostic> {
+        let name = self.unit(index).name_at(mistake.span).text;
+        let is_bare = mistake.code == Code::UndefinedName && self.entries[index].uses.iter().any(|used| used.span == mistake.span);
+        let alias = is_bare.then(|| format!("#{name}")).filter(|alias| self.alias(alias).is_some_and(|at| at < index))?;
+        let is_in_literal = self.unit(index).path_to(mistake.span.start as usize).iter().any(|node| matches!(node.kind(), Kind::Literal(_)));
+        let diagnostic = Diagnostic::new(Code::UndefinedName, mistake.span, format!("`{name}` is not defined"));
+        (!is_in_literal).then(|| suggesting(diagnostic, Some(&alias)))
+    }
+
+    /// The first use in a statement of each `#name` that has no definition above it.
+    fn unresolved_aliases(&self, index: usize) -> impl Iterator<Item = Name<'_>> {
+        let entry = &self.entries[index];
+        let is_read = self.status[index].has_unresolved_alias && entry.unit.error().is_none();
+        let names = entry.uses.iter().filter(move |mention| is_read && mention.is_alias).map(|mention| entry.name(mention));
+        names.filter(move |name| self.alias(name.text).is_none_or(|at| at >= index)).unique_by(|name| name.text)
+    }
+}
+
+struct Pass<'a> {
+    session: &'a Session<'a>,
+    model: &'a Model,
+    wanted: Wanted,
+    diagnostics: Vec<Diagnostic>,
+    counts: Vec<usize>,
+    complete: bool,
+    /// What is silenced at the current statement.
+    allowed: Codes,
+    speller: Speller<'a>,
+}
+
+impl Pass<'_> {
+    fn start(&mut self, index: usize) {
+        let model = self.model;
+        self.allowed = model.allowed;
+        if let Some(allowances) = &model.entries[index].allowances {
+            allowances.mistakes.iter().for_each(|mistake| self.add_cached(index, mistake));
+            self.allowed = model.allowed | allowances.here;
+        }
+    }
+
+    /// Counts a finding, and says whether to word it.
+    fn admits(&mut self, code: Code, severity: Severity) -> bool {
+        if self.allowed.contains(code) || (self.wanted.only_errors && severity != Severity::Error) {
+            return false;
+        }
+        self.counts[code as usize] += 1;
+        self.counts[code as usize] <= self.wanted.most_per_code
+    }
+
+    fn add_cached(&mut self, index: usize, diagnostic: &Diagnostic) {
+        if self.admits(diagnostic.code, diagnostic.severity) {
+            self.push(diagnostic.clone().shifted(self.model.units()[index].start()));
+        }
+    }
+
+    fn push(&mut self, mut diagnostic: Diagnostic) {
+        let respells = matches!(diagnostic.code, Code::Simplifiable | Code::DuplicateMap | Code::EquivalentMap);
+        if respells && self.model.sees_structure {
+            diagnostic.fixes.iter_mut().for_each(|fix| fix.keeps_meaning = false);
+        }
+        self.diagnostics.push(diagnostic);
+    }
+
+    fn statement(&mut self, index: usize) {
+        let (model, entry, status) = (self.model, &self.model.entries[index], self.model.status[index]);
+        if status.has_unresolved_alias {
+            for name in model.unresolved_aliases(index) {
+                if self.admits(Code::UndefinedName, Severity::Error) {
+                    let diagnostic = self.speller.undefined(index, name);
+                    self.push(diagnostic);
+                }
+            }
+        }
+        let meaning = self.session.meaning(index);
+        match meaning.map(|meaning| (&meaning.value, meaning.is_symbolic)) {
+            // The assumption that is broken may be the one that proves it.
+            Some((Err(Stop::Mistake(failure)), true))
+                if model.context.has_broken_assumption && matches!(failure.code, Code::AssertFailed | Code::AssertUnproved) => {}
+            Some((Err(Stop::Mistake(mistake)), _)) => {
+                self.add_cached(index, model.missing_hash(index, mistake).as_ref().unwrap_or(mistake));
+            }
+            _ => {}
+        }
+        if status.is_redefinition && entry.unit.error().is_none() {
+            self.redefinition(index);
+        }
+        if !self.wanted.only_errors {
+            let review = self.session.review(index);
+            review.iter().flat_map(|review| &review.diagnostics).for_each(|finding| self.add_cached(index, finding));
+            self.complete &= entry.review.settled.get().is_some();
+            let is_sound = meaning.is_none_or(|meaning| meaning.value.is_ok()) && !status.is_redefinition;
+            if entry.defines.is_some() && is_sound && !status.is_used && self.admits(Code::Unused, Severity::Hint) {
+                self.diagnostics.extend(model.alias_name(index).map(|name| unused(model, index, name)));
+            }
+        }
+    }
+
+    fn redefinition(&mut self, index: usize) {
+        let model = self.model;
+        let Some(name) = model.alias_name(index).filter(|_| self.admits(Code::DuplicateName, Severity::Error)) else { return };
+        let message = format!("`{}` is already defined: give this one another name", name.text);
+        let mut diagnostic = Diagnostic::new(Code::DuplicateName, model.place(index, name.span), message);
+        diagnostic.related.extend(definition_of(model, name.text).map(|span| (span, "first defined here".to_owned())));
+        self.push(diagnostic);
+    }
+
+    fn unused(&mut self, index: usize, name: Name<'_>) {
+        if self.admits(Code::Unused, Severity::Hint) {
+            self.push(unused(self.model, index, name));
+        }
+    }
+
+    fn finish(mut self) -> Found {
+        self.diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
+        let most = self.wanted.most_per_code;
+        let omitted = Code::ALL.iter().zip(self.counts).filter(|(_, count)| *count > most).map(|(code, count)| (*code, count - most));
+        Found { diagnostics: self.diagnostics, omitted: omitted.collect(), complete: self.complete }
+    }
+}
+
+fn definition_of(model: &Model, alias: &str) -> Option<Span> {
+    let index = model.alias(alias)?;
+    Some(model.place(index, model.alias_name(index)?.span))
+}
+
+fn unused(model: &Model, index: usize, name: Name<'_>) -> Diagnostic {
+    let edits = vec![TextEdit::delete(model.definition_removal(index, name.span))];
+    // A file may be a list of maps that nothing in it uses, so nothing removes one unasked.
+    let fix = Fix { title: format!("Remove `{}`", name.text), edits, keeps_meaning: false };
+    Diagnostic::new(Code::Unused, model.place(index, name.span), format!("`{}` is never used", name.text)).with_fix(fix)
+}
+
+/// Words the use of an undefined `#name`.
+struct Speller<'a> {
+    model: &'a Model,
+    suggestions: FxHashMap<&'a str, Option<&'a str>>,
+    budget: usize,
+}
+
+impl<'a> Speller<'a> {
+    fn new(model: &'a Model) -> Self {
+        Speller { model, suggestions: FxHashMap::default(), budget: SUGGESTION_BUDGET }
+    }
+
+    fn undefined(&mut self, index: usize, name: Name<'a>) -> Diagnostic {
+        let (model, span) = (self.model, self.model.place(index, name.span));
+        if model.alias(name.text) == Some(index) {
+            return Diagnostic::new(Code::UndefinedName, span, format!("`{}` is used in its own definition", name.text));
+        }
+        if let Some(definition) = definition_of(model, name.text) {
+            return defined_below(Name { span, ..name }).with_related(definition, "defined here");
+        }
+        let meant = *self.suggestions.entry(name.text).or_insert_with(|| {
+            let nearest_first = model.aliases_before(index).rev().take(self.budget / 2).map(|(_, name)| name.text);
+            self.budget -= index.min(self.budget / 2);
+            let bare = name.text.get(1..).and_then(|bare| model.binding(bare)).map(|binding| &*binding.name);
+            bare.or_else(|| closest(name.text, nearest_first))
+        });
+        suggesting(Diagnostic::new(Code::UndefinedName, span, format!("`{}` is not defined", name.text)), meant)
+    }
+}

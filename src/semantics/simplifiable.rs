@@ -1,0 +1,73 @@
+//! Rewrites the results of a map literal in their place, for both kinds of file.
+
+use itertools::Itertools;
+
+use super::diagnostic::{Code, Diagnostic, Fix};
+use crate::affine::{Cost, Map, counted};
+use crate::solve::Solver;
+use crate::syntax::{BinaryOp, Kind, Literal, Node};
+use crate::text::{Span, TextEdit};
+
+pub(crate) struct Simplification {
+    /// One for each result that gets simpler. The rest of the literal, with its comments, is left alone.
+    edits: Vec<TextEdit>,
+    before: Cost,
+    after: Cost,
+    /// Whether the map stays undefined at the same points.
+    keeps_domain: bool,
+}
+
+impl Simplification {
+    /// `map` is the literal's value, perhaps restricted to a domain. `None` if nothing simpler is found.
+    pub(crate) fn of(literal: Literal<'_>, map: &Map, solver: &Solver) -> Option<Simplification> {
+        if literal.body.map(written_cost).sum::<Cost>() == Cost::default() {
+            return None;
+        }
+        let simplest = solver.simplify(map);
+        let [dims, symbols] = [literal.dims, literal.symbols].map(|names| names.map(Node::text).collect_vec());
+        let (mut edits, mut before, mut after, mut keeps_domain) = (Vec::new(), Vec::new(), Vec::new(), true);
+        for (written, (old, new)) in literal.body.zip(map.results().iter().zip(simplest.results())) {
+            let cost = written_cost(written);
+            if new.cost() < cost {
+                edits.push(TextEdit::replace(written.span(), new.named(&dims, &symbols).to_string()));
+                before.push(cost);
+                after.push(new.cost());
+                keeps_domain &= !old.has_variable_divisor();
+            }
+        }
+        let (before, after) = (before.into_iter().sum(), after.into_iter().sum());
+        (!edits.is_empty()).then_some(Simplification { edits, before, after, keeps_domain })
+    }
+
+    pub(crate) fn saves_operators(&self) -> bool {
+        self.after.operators < self.before.operators
+    }
+
+    pub(crate) fn fix(&self) -> Fix {
+        Fix { title: "Simplify the map".into(), edits: self.edits.clone(), keeps_meaning: self.keeps_domain }
+    }
+
+    /// The hint `simplifiable`, at the results that change, if operators are saved.
+    pub(crate) fn diagnostic(&self) -> Option<Diagnostic> {
+        const LONGEST_QUOTE: usize = 80;
+        let span = self.edits.iter().map(|edit| edit.span).reduce(Span::cover).filter(|_| self.saves_operators())?;
+        let saved = counted(self.before.operators - self.after.operators, "operator");
+        let message = match &self.edits[..] {
+            [only] if only.text.len() <= LONGEST_QUOTE => format!("this equals `{}`, which saves {saved}", only.text),
+            _ => format!("an equal map saves {saved}"),
+        };
+        Some(Diagnostic::new(Code::Simplifiable, span, message).with_fix(self.fix()))
+    }
+}
+
+/// As `Expr::cost`, but before folding.
+fn written_cost(node: Node<'_>) -> Cost {
+    let own = |node: Node<'_>| match node.kind() {
+        Kind::Binary(BinaryOp::FloorDiv | BinaryOp::CeilDiv | BinaryOp::Mod, ..) => Cost { divisions: 1, operators: 1 },
+        Kind::Unary(_, operand) if matches!(operand.kind(), Kind::Int(_)) => Cost::default(),
+        Kind::Binary(..) | Kind::Unary(..) => Cost { divisions: 0, operators: 1 },
+        Kind::Call { arguments, .. } => Cost { divisions: 0, operators: arguments.len().saturating_sub(1) },
+        _ => Cost::default(),
+    };
+    node.descendants().map(own).sum()
+}
