@@ -91,6 +91,7 @@ fn show(context: &str, value: &str) -> (Document, Shown) {
         document.shown(&Request::default()).pop().filter(|one| one.span.start as usize > context.len());
     let missing = || Shown {
         span: Span::default(),
+        note: None,
         value: Err(format!("`{value}` is not a value, or the file's last statement is unfinished")),
     };
     (document, shown.unwrap_or_else(missing))

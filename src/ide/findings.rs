@@ -27,8 +27,9 @@ pub fn with_levels(mut diagnostics: Vec<Diagnostic>, settings: &Settings) -> Vec
 }
 
 /// Keeps the first `most` findings of each code, and one more that says how many are left out.
-pub fn capped(mut diagnostics: Vec<Diagnostic>, most: usize) -> Vec<Diagnostic> {
-    let totals = diagnostics.iter().counts_by(|diagnostic| diagnostic.code);
+pub fn capped(mut diagnostics: Vec<Diagnostic>, omitted: &[(Code, usize)], most: usize) -> Vec<Diagnostic> {
+    let mut totals = diagnostics.iter().counts_by(|diagnostic| diagnostic.code);
+    omitted.iter().for_each(|&(code, count)| *totals.entry(code).or_default() += count);
     let mut seen = FxHashMap::<Code, usize>::default();
     diagnostics.retain_mut(|diagnostic| {
         let earlier = seen.entry(diagnostic.code).or_default();
@@ -138,9 +139,9 @@ mod tests {
     fn the_cap_counts_each_code_apart_and_says_what_is_left_out() {
         let finding = |code, at| Diagnostic::new(code, Span::empty_at(at), "m");
         let found = (0..10).map(|at| finding(Code::Unused, at)).chain([finding(Code::Syntax, 10)]).collect();
-        let kept = capped(found, 2);
+        let kept = capped(found, &[(Code::Unused, 5)], 2);
         assert_eq!(kept.iter().map(|one| one.span.start).collect_vec(), [0, 1, 2, 10]);
-        assert!(kept[2].message.starts_with("m\n7 more `unused` findings"), "{}", kept[2].message);
+        assert!(kept[2].message.starts_with("m\n12 more `unused` findings"), "{}", kept[2].message);
         assert_eq!(kept[3].message, "m");
     }
 

@@ -4,6 +4,7 @@ pub mod findings;
 pub(crate) mod markdown;
 mod open;
 pub mod pictures;
+mod script;
 mod types;
 
 use std::io::Write;

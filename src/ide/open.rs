@@ -68,8 +68,7 @@ pub fn open(kind: FileKind, text: &str) -> Document {
         return Arc::new(Oversized { kind, text: Rope::from_str(text) });
     }
     match kind {
-        // language: put your constructor on the next line.
-        FileKind::Affine => Arc::new(Oversized { kind, text: Rope::from_str(text) }),
+        FileKind::Affine => Arc::new(super::script::ScriptDocument::new(text)),
 
         // mlir: put your constructor on the next line.
         FileKind::Mlir => Arc::new(Oversized { kind, text: Rope::from_str(text) }),
@@ -111,7 +110,7 @@ impl Language for Oversized {
 
     fn diagnostics(&self, _: Effort, _: &Request) -> Findings {
         let diagnostic = Diagnostic::new(Code::Limit, Span::empty_at(0), self.reason());
-        Findings { diagnostics: vec![diagnostic], complete: true }
+        Findings { diagnostics: vec![diagnostic], omitted: Vec::new(), complete: true }
     }
 
     fn hover(&self, _: usize, _: &Request) -> Option<Hover> {

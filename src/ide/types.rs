@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::affine::Map;
-use crate::semantics::diagnostic::Diagnostic;
+use crate::semantics::diagnostic::{Code, Diagnostic};
 use crate::solve::Cancel;
 use crate::text::Span;
 
@@ -14,6 +14,8 @@ use crate::text::Span;
 pub struct Request {
     pub cancel: Cancel,
     pub settings: Arc<Settings>,
+    /// Findings of one code beyond so many may be counted in [`Findings::omitted`] instead of listed.
+    pub most_per_code: Option<usize>,
 }
 
 /// The server's settings, as clients spell them.
@@ -79,6 +81,8 @@ pub enum Effort {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Findings {
     pub diagnostics: Vec<Diagnostic>,
+    /// How many findings of each code are not listed. See [`Request::most_per_code`].
+    pub omitted: Vec<(Code, usize)>,
     /// Whether full effort would find nothing more.
     pub complete: bool,
 }
@@ -182,6 +186,8 @@ pub struct Shown {
     /// The statement, from its keyword on.
     pub span: Span,
     pub value: Result<String, String>,
+    /// Why the value is `unknown`, if it is.
+    pub note: Option<String>,
 }
 
 /// Why a command has no answer.

@@ -59,7 +59,8 @@ impl Allowances {
 }
 
 fn unknown_code(name: &str, span: Span) -> Diagnostic {
-    let diagnostic = Diagnostic::new(Code::UndefinedName, span, format!("no diagnostic has the code `{name}`"));
+    let diagnostic =
+        Diagnostic::new(Code::UndefinedName, span, format!("no diagnostic has the code `{name}`"));
     let meant = closest(name, Code::ALL.iter().map(|code| code.name()));
     suggesting(Diagnostic { severity: Severity::Warning, ..diagnostic }, meant)
 }

@@ -1,8 +1,8 @@
 //! What a file means: names, values and diagnostics, for both kinds of file.
 
+pub(crate) mod allow;
 pub(crate) mod diagnostic;
 pub(crate) mod literal;
-pub(crate) mod spelling;
-pub(crate) mod allow;
 pub(crate) mod script;
 pub(crate) mod simplifiable;
+pub(crate) mod spelling;

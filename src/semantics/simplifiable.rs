@@ -24,7 +24,8 @@ impl Simplification {
             return None;
         }
         let simplest = solver.simplify(map);
-        let [dims, symbols] = [literal.dims, literal.symbols].map(|names| names.map(Node::text).collect_vec());
+        let [dims, symbols] =
+            [literal.dims, literal.symbols].map(|names| names.map(Node::text).collect_vec());
         let (mut edits, mut before, mut after, mut keeps_domain) = (Vec::new(), Vec::new(), Vec::new(), true);
         for (written, (old, new)) in literal.body.zip(map.results().iter().zip(simplest.results())) {
             let cost = written_cost(written);
@@ -50,10 +51,13 @@ impl Simplification {
     /// The hint `simplifiable`, at the results that change, if operators are saved.
     pub(crate) fn diagnostic(&self) -> Option<Diagnostic> {
         const LONGEST_QUOTE: usize = 80;
-        let span = self.edits.iter().map(|edit| edit.span).reduce(Span::cover).filter(|_| self.saves_operators())?;
+        let span =
+            self.edits.iter().map(|edit| edit.span).reduce(Span::cover).filter(|_| self.saves_operators())?;
         let saved = counted(self.before.operators - self.after.operators, "operator");
         let message = match &self.edits[..] {
-            [only] if only.text.len() <= LONGEST_QUOTE => format!("this equals `{}`, which saves {saved}", only.text),
+            [only] if only.text.len() <= LONGEST_QUOTE => {
+                format!("this equals `{}`, which saves {saved}", only.text)
+            }
             _ => format!("an equal map saves {saved}"),
         };
         Some(Diagnostic::new(Code::Simplifiable, span, message).with_fix(self.fix()))
@@ -63,7 +67,9 @@ impl Simplification {
 /// As `Expr::cost`, but before folding.
 fn written_cost(node: Node<'_>) -> Cost {
     let own = |node: Node<'_>| match node.kind() {
-        Kind::Binary(BinaryOp::FloorDiv | BinaryOp::CeilDiv | BinaryOp::Mod, ..) => Cost { divisions: 1, operators: 1 },
+        Kind::Binary(BinaryOp::FloorDiv | BinaryOp::CeilDiv | BinaryOp::Mod, ..) => {
+            Cost { divisions: 1, operators: 1 }
+        }
         Kind::Unary(_, operand) if matches!(operand.kind(), Kind::Int(_)) => Cost::default(),
         Kind::Binary(..) | Kind::Unary(..) => Cost { divisions: 0, operators: 1 },
         Kind::Call { arguments, .. } => Cost { divisions: 0, operators: arguments.len().saturating_sub(1) },

@@ -55,7 +55,8 @@ impl Publisher {
     }
 
     pub(super) fn start(&self, snapshot: Arc<Snapshot>, settings: Arc<Settings>) {
-        let request = Request { cancel: Cancel::default(), settings };
+        let most_per_code = Some(settings.max_findings_per_code.saturating_add(1));
+        let request = Request { cancel: Cancel::default(), settings, most_per_code };
         std::mem::replace(&mut lock(&self.state).cancel, request.cancel.clone()).cancel();
         let publisher = self.clone();
         self.quick.submit(move || {
@@ -74,7 +75,7 @@ impl Publisher {
         let findings = snapshot.document.diagnostics(effort, request);
         let is_final = findings.complete || effort == Effort::Full;
         let most = request.settings.max_findings_per_code;
-        let mut found = capped(with_levels(findings.diagnostics, &request.settings), most);
+        let mut found = capped(with_levels(findings.diagnostics, &request.settings), &findings.omitted, most);
         found.iter_mut().for_each(|diagnostic| diagnostic.fixes = Vec::new());
 
         // Whoever holds the output decides what is newest. The state is not held while the client is slow to read.

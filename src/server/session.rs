@@ -111,7 +111,7 @@ impl Session {
         off_thread(move |cancel| {
             let file =
                 open.or_else(|| Snapshot::from_disk(uri, abilities.encoding, MAX_FILE_BYTES).map(Arc::new))?;
-            answer(&Context { file, request: Request { cancel, settings }, abilities })
+            answer(&Context { file, request: Request { cancel, settings, most_per_code: None }, abilities })
         })
     }
 

@@ -250,9 +250,16 @@ impl Unit {
     pub(crate) fn visit_free_names<'a>(&'a self, mut visit: impl FnMut(Name<'a>)) {
         if self.error.is_some() || self.form == Form::Foreign {
             let is_word = |lexeme: &Lexeme| lexeme.token.is_name() || lexeme.token == Token::Alias;
-            let is_defined = |lexeme: &Lexeme| self.parts().next().is_some_and(|name| name.span() == lexeme.span);
-            let words = self.tokens().filter(|lexeme| is_word(lexeme) && (self.form == Form::Chain || !is_defined(lexeme)));
-            return words.collect::<Vec<_>>().into_iter().rev().for_each(|word| visit(self.name_at(word.span)));
+            let is_defined =
+                |lexeme: &Lexeme| self.parts().next().is_some_and(|name| name.span() == lexeme.span);
+            let words = self
+                .tokens()
+                .filter(|lexeme| is_word(lexeme) && (self.form == Form::Chain || !is_defined(lexeme)));
+            return words
+                .collect::<Vec<_>>()
+                .into_iter()
+                .rev()
+                .for_each(|word| visit(self.name_at(word.span)));
         }
         // A node is stored after all that is inside it.
         let (mut literal, mut bound) = (Span::default(), SmallVec::<[&str; 8]>::new());
@@ -260,12 +267,15 @@ impl Unit {
             match node.tag() {
                 Tag::Map | Tag::Set => {
                     literal = node.span();
-                    bound = node.parts().take(2).flat_map(Node::parts).take(MOST_BOUND).map(Node::text).collect();
+                    bound =
+                        node.parts().take(2).flat_map(Node::parts).take(MOST_BOUND).map(Node::text).collect();
                 }
                 Tag::Name if literal.touches(node.span().start as usize) && bound.contains(&node.text()) => {}
                 Tag::Name | Tag::Alias => visit(node.as_name()),
                 // In a literal, `f.dim` is one word.
-                Tag::Call => node.parts().next().into_iter().for_each(|name| visit(name.as_name().before_dot())),
+                Tag::Call => {
+                    node.parts().next().into_iter().for_each(|name| visit(name.as_name().before_dot()))
+                }
                 _ => {}
             }
         }
@@ -274,7 +284,9 @@ impl Unit {
     /// Whether the statement calls a method whose name passes the test.
     pub(crate) fn calls_method(&self, test: impl Fn(&str) -> bool) -> bool {
         let mut methods = (0..).zip(&self.nodes).filter(|(_, stored)| stored.tag == Tag::Method);
-        methods.any(|(id, _)| self.tree().node(id).and_then(|node| node.parts().get(1)).is_some_and(|name| test(name.text())))
+        methods.any(|(id, _)| {
+            self.tree().node(id).and_then(|node| node.parts().get(1)).is_some_and(|name| test(name.text()))
+        })
     }
 
     /// Every token, with comments and line ends.

@@ -13,7 +13,9 @@ use crate::text::{Span, TextEdit};
 const MOST_WRITTEN_BYTES: usize = 4000;
 
 pub(super) fn refactorings(cursor: Cursor<'_>, session: &Session<'_>) -> Vec<Fix> {
-    let (Statement::Bind { value: root, .. } | Statement::Show(root) | Statement::Assert(root)) = cursor.unit.statement() else {
+    let (Statement::Bind { value: root, .. } | Statement::Show(root) | Statement::Assert(root)) =
+        cursor.unit.statement()
+    else {
         return Vec::new();
     };
     if !cursor.unit.span().touches(cursor.offset) {
@@ -55,50 +57,84 @@ impl<'a> Actions<'a> {
         if written.literal.is_set {
             let Value::Set(set) = self.session.symbolic_value_of(index, written.node)? else { return None };
             let simplest = self.session.solver().simplify_set(&set);
-            let size = |set: &crate::affine::Set| (set.constraints().len(), set.constraints().iter().map(|c| c.expr.cost()).sum::<crate::affine::Cost>());
-            let edits = (size(&simplest) < size(&set)).then(|| self.replacement(written.node.span(), simplest.to_string()))??;
+            let size = |set: &crate::affine::Set| {
+                (
+                    set.constraints().len(),
+                    set.constraints().iter().map(|c| c.expr.cost()).sum::<crate::affine::Cost>(),
+                )
+            };
+            let edits = (size(&simplest) < size(&set))
+                .then(|| self.replacement(written.node.span(), simplest.to_string()))??;
             return Some(fix("Simplify the set", edits));
         }
         let simpler = self.session.simplification(index, written)?;
         // At the hint, that offers it.
-        let at_hint = simpler.diagnostic().is_some_and(|hint| hint.span.touches(self.cursor.offset) && self.session.offers(index, &hint));
-        let edits = simpler.fix().edits.into_iter().map(|edit| TextEdit { span: self.cursor.place(edit.span), ..edit });
+        let at_hint = simpler
+            .diagnostic()
+            .is_some_and(|hint| hint.span.touches(self.cursor.offset) && self.session.offers(index, &hint));
+        let edits = simpler
+            .fix()
+            .edits
+            .into_iter()
+            .map(|edit| TextEdit { span: self.cursor.place(edit.span), ..edit });
         (!at_hint).then(|| fix(simpler.fix().title, edits.collect()))
     }
 
     /// Replaces a composition, or any other chain that makes a map or a set, by its result.
     fn evaluate(&self) -> Vec<Fix> {
         let is_call = |node: &&Node<'_>| matches!(node.kind(), Kind::Method { .. } | Kind::Call { .. });
-        let calls = self.path.iter().take_while(|node| !matches!(node.kind(), Kind::Literal(_))).filter(is_call);
+        let calls =
+            self.path.iter().take_while(|node| !matches!(node.kind(), Kind::Literal(_))).filter(is_call);
         let calls = calls.filter(|node| Written::of(**node).is_none()).collect_vec();
         let value_of = |node: Node<'_>| {
             let index = self.cursor.index;
-            self.session.symbolic_value_of(index, node).filter(|value| matches!(value, Value::Map(_) | Value::Set(_)))
-                .or_else(|| self.session.value_of(index, node).filter(|value| matches!(value, Value::Map(_) | Value::Set(_))))
+            self.session
+                .symbolic_value_of(index, node)
+                .filter(|value| matches!(value, Value::Map(_) | Value::Set(_)))
+                .or_else(|| {
+                    self.session
+                        .value_of(index, node)
+                        .filter(|value| matches!(value, Value::Map(_) | Value::Set(_)))
+                })
         };
         // On the head of a chain, the subject is the whole of it; on a step, the chain up to there.
         let on_step = self.path.last().is_some_and(|last| is_call(&last));
         let mut results = calls.iter().filter_map(|node| Some((**node, value_of(**node)?)));
-        let Some((node, value)) = (if on_step { results.next_back() } else { results.next() }) else { return Vec::new() };
-        let what = if node.chain().1.iter().any(|link| link.name.text == "compose") { "composition" } else { "call" };
-        let replace = |title: String, value: &Value| Some(fix(title, self.replacement(node.span(), value.to_string())?));
+        let Some((node, value)) = (if on_step { results.next_back() } else { results.next() }) else {
+            return Vec::new();
+        };
+        let what = if node.chain().1.iter().any(|link| link.name.text == "compose") {
+            "composition"
+        } else {
+            "call"
+        };
+        let replace = |title: String, value: &Value| {
+            Some(fix(title, self.replacement(node.span(), value.to_string())?))
+        };
         let mut fixes = Vec::from_iter(replace(format!("Replace the {what} by its result"), &value));
         if let Value::Map(map) = &value {
             let simplest = self.session.solver().simplify(map);
             if simplest.cost() < map.cost() {
-                fixes.extend(replace(format!("Replace the {what} by its simplified result"), &simplest.into()));
+                fixes.extend(replace(
+                    format!("Replace the {what} by its simplified result"),
+                    &simplest.into(),
+                ));
             }
         }
         fixes
     }
 
     fn extract(&self) -> Option<Fix> {
-        let Written { node, literal, .. } = self.written().filter(|written| written.node.span().touches(self.cursor.offset))?;
+        let Written { node, literal, .. } =
+            self.written().filter(|written| written.node.span().touches(self.cursor.offset))?;
         if self.cursor.unit.form() == Form::Bind && node.span() == self.root.span() {
             return None;
         }
         let name = self.fresh_name(if literal.is_set { "#set" } else { "#map" });
-        let edits = vec![self.above(&format!("{name} = {}", node.text())), TextEdit::replace(self.cursor.place(node.span()), &name)];
+        let edits = vec![
+            self.above(&format!("{name} = {}", node.text())),
+            TextEdit::replace(self.cursor.place(node.span()), &name),
+        ];
         Some(fix(format!("Extract into `{name}`"), edits))
     }
 
@@ -106,28 +142,43 @@ impl<'a> Actions<'a> {
     fn alias(&self) -> Option<(usize, Name<'a>)> {
         let name = match self.path.last().map(|node| (node.kind(), node.span().touches(self.cursor.offset))) {
             Some((Kind::Alias(name), true)) => name,
-            _ => self.model.alias_name(self.cursor.index).filter(|name| self.model.alias(name.text) == Some(self.cursor.index))?,
+            _ => self
+                .model
+                .alias_name(self.cursor.index)
+                .filter(|name| self.model.alias(name.text) == Some(self.cursor.index))?,
         };
         Some((self.model.alias(name.text).filter(|&index| index <= self.cursor.index)?, name))
     }
 
     fn inline(&self) -> Vec<Fix> {
-        let Some((definition, name)) = self.alias().filter(|(_, name)| name.span.touches(self.cursor.offset)) else { return Vec::new() };
-        let Statement::Bind { value, .. } = self.model.unit(definition).statement() else { return Vec::new() };
-        let is_loose = matches!(value.kind(), Kind::Binary(..) | Kind::Unary(..) | Kind::Conditional(..) | Kind::Range(..));
+        let Some((definition, name)) = self.alias().filter(|(_, name)| name.span.touches(self.cursor.offset))
+        else {
+            return Vec::new();
+        };
+        let Statement::Bind { value, .. } = self.model.unit(definition).statement() else {
+            return Vec::new();
+        };
+        let is_loose = matches!(
+            value.kind(),
+            Kind::Binary(..) | Kind::Unary(..) | Kind::Conditional(..) | Kind::Range(..)
+        );
         let inlined = |(index, span): (usize, Span)| {
             let path = self.model.unit(index).path_to(span.start as usize);
             let is_operand = path.iter().rev().nth(1).is_some_and(|parent| match parent.kind() {
                 Kind::Method { receiver, .. } | Kind::Index { list: receiver, .. } => receiver.span() == span,
                 kind => !matches!(kind, Kind::Paren(_) | Kind::List(_) | Kind::Call { .. }),
             });
-            let text = if is_loose && is_operand { format!("({})", value.text()) } else { value.text().to_owned() };
+            let text =
+                if is_loose && is_operand { format!("({})", value.text()) } else { value.text().to_owned() };
             TextEdit::replace(self.model.place(index, span), text)
         };
         let uses = self.model.uses_of(name.text).collect_vec();
         let mut fixes = Vec::new();
         if definition != self.cursor.index && uses.len() > 1 {
-            fixes.push(fix(format!("Inline `{}` here", name.text), vec![inlined((self.cursor.index, name.span))]));
+            fixes.push(fix(
+                format!("Inline `{}` here", name.text),
+                vec![inlined((self.cursor.index, name.span))],
+            ));
         }
         if uses.first().is_some_and(|&(first, _)| first > definition) {
             let removal = TextEdit::delete(self.model.statement_removal(definition));
@@ -145,22 +196,37 @@ impl<'a> Actions<'a> {
         let mut fixes = Vec::new();
         if let Ok(Some(inverse)) = self.session.solver().inverse(map) {
             let statement = format!("{} = {inverse}", self.fresh_name(&format!("{name}_inverse")));
-            fixes.extend(self.below(&statement).map(|edit| fix(format!("Insert the inverse of `{name}`"), vec![edit])));
+            fixes.extend(
+                self.below(&statement).map(|edit| fix(format!("Insert the inverse of `{name}`"), vec![edit])),
+            );
         }
-        fixes.extend(self.proved_facts(map).into_iter().filter_map(|fact| self.assertion(definition, name, &format!("{name}{fact}"))));
+        fixes.extend(
+            self.proved_facts(map)
+                .into_iter()
+                .filter_map(|fact| self.assertion(definition, name, &format!("{name}{fact}"))),
+        );
         fixes
     }
 
     fn proved_facts(&self, map: &Map) -> Vec<String> {
         let solver = self.session.solver();
         let is_closed = |range: &crate::affine::Range| range.start.is_some() && range.end.is_some();
-        let bounds = solver.bounds(map).ok().flatten().filter(|bounds| !bounds.is_empty() && bounds.iter().all(is_closed));
+        let bounds = solver
+            .bounds(map)
+            .ok()
+            .flatten()
+            .filter(|bounds| !bounds.is_empty() && bounds.iter().all(is_closed));
         let shape = bounds.clone().map(Value::from);
         match (solver.is_injective(map) == Ok(true), bounds.zip(shape)) {
-            (true, Some((bounds, shape))) if solver.is_surjective(map, &bounds) == Ok(true) => vec![format!(".isBijective({shape})")],
+            (true, Some((bounds, shape))) if solver.is_surjective(map, &bounds) == Ok(true) => {
+                vec![format!(".isBijective({shape})")]
+            }
             (is_injective, bounds) => {
                 let injective = is_injective.then(|| ".isInjective()".to_owned());
-                injective.into_iter().chain(bounds.map(|(_, shape)| format!(".bounds() == {shape}"))).collect()
+                injective
+                    .into_iter()
+                    .chain(bounds.map(|(_, shape)| format!(".bounds() == {shape}")))
+                    .collect()
             }
         }
     }
@@ -183,16 +249,21 @@ impl<'a> Actions<'a> {
         let condition = match self.session.value(self.cursor.index)?.as_ref().ok()? {
             Value::Bool(true) => node.text().to_owned(),
             // A condition on params can be false, and its negation too.
-            Value::Bool(false) if self.session.is_symbolic(self.cursor.index) => format!("{operand} == false"),
+            Value::Bool(false) if self.session.is_symbolic(self.cursor.index) => {
+                format!("{operand} == false")
+            }
             Value::Bool(false) => format!("!{operand}"),
-            value if value.can_be_asserted() && value.to_string() != node.text() => format!("{operand} == {value}"),
+            value if value.can_be_asserted() && value.to_string() != node.text() => {
+                format!("{operand} == {value}")
+            }
             _ => return None,
         };
         Some(fix("Insert an `assert` of this value", vec![self.below(&format!("assert {condition}"))?]))
     }
 
     fn fresh_name(&self, stem: &str) -> String {
-        let is_free = |name: &String| self.model.alias(name).is_none() && self.model.uses_of(name).next().is_none();
+        let is_free =
+            |name: &String| self.model.alias(name).is_none() && self.model.uses_of(name).next().is_none();
         let numbered = (1..).map(|number| format!("{stem}{number}"));
         std::iter::once(stem.to_owned()).chain(numbered).find(is_free).unwrap_or_default()
     }
@@ -214,9 +285,18 @@ impl<'a> Actions<'a> {
                 _ => start = earlier.span.start,
             }
         }
-        let start = above.last().filter(|last| last.token != Token::Newline).map_or(start, |last| start.min(last.span.start));
-        let separator = self.model.indentation(index, start as usize).map_or("; ".to_owned(), |indent| format!("\n{indent}"));
-        TextEdit::replace(self.cursor.place(Span::empty_at(start as usize)), format!("{statement}{separator}"))
+        let start = above
+            .last()
+            .filter(|last| last.token != Token::Newline)
+            .map_or(start, |last| start.min(last.span.start));
+        let separator = self
+            .model
+            .indentation(index, start as usize)
+            .map_or("; ".to_owned(), |indent| format!("\n{indent}"));
+        TextEdit::replace(
+            self.cursor.place(Span::empty_at(start as usize)),
+            format!("{statement}{separator}"),
+        )
     }
 
     /// A new statement after this one and its comment.

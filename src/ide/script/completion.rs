@@ -20,7 +20,9 @@ pub(super) fn completions(cursor: Cursor<'_>, session: &Session<'_>) -> Vec<Comp
     if cursor.unit.name_at(typing.word).text.starts_with('#') {
         return offer.aliases().collect();
     }
-    let Some(last) = typing.before.len().checked_sub(1).filter(|&last| typing.token(last) != Some(Token::Semicolon)) else {
+    let Some(last) =
+        typing.before.len().checked_sub(1).filter(|&last| typing.token(last) != Some(Token::Semicolon))
+    else {
         let scheduled = offer.bindings(|binding| outline::kind_of(binding) == TokenKind::Func);
         return keywords(offer.replaces).chain(scheduled).collect();
     };
@@ -30,7 +32,9 @@ pub(super) fn completions(cursor: Cursor<'_>, session: &Session<'_>) -> Vec<Comp
     match (typing.token(last), cursor.unit.form()) {
         (Some(Token::Dot), _) => offer.methods(Some(&typing.receiver(last, session))).collect(),
         // The name of a new param.
-        (Some(Token::Name | Token::Comma), Form::Param) if last == 0 || typing.open_brackets().is_empty() => Vec::new(),
+        (Some(Token::Name | Token::Comma), Form::Param) if last == 0 || typing.open_brackets().is_empty() => {
+            Vec::new()
+        }
         _ if last > 0 && ends_operand(&typing, last) => offer.operators().collect(),
         (_, Form::Param | Form::Assume) => offer.bindings(|_| true).chain(offer.arithmetic()).collect(),
         _ => {
@@ -39,36 +43,60 @@ pub(super) fn completions(cursor: Cursor<'_>, session: &Session<'_>) -> Vec<Comp
                 ("affine_set", "affine_set<(d0)[s0] : (d0 >= 0, d0 <= s0)>"),
             ];
             let literals = literals.map(|(label, example)| offer.word(label, TokenKind::Keyword, example));
-            let constants = ["true", "false", "none", "unknown"].map(|label| offer.word(label, TokenKind::Constant, ""));
-            offer.aliases().chain(offer.bindings(|_| true)).chain(literals).chain(offer.methods(None)).chain(constants).collect()
+            let constants =
+                ["true", "false", "none", "unknown"].map(|label| offer.word(label, TokenKind::Constant, ""));
+            offer
+                .aliases()
+                .chain(offer.bindings(|_| true))
+                .chain(literals)
+                .chain(offer.methods(None))
+                .chain(constants)
+                .collect()
         }
     }
 }
 
 fn ends_operand(typing: &Typing<'_>, index: usize) -> bool {
-    typing.token(index).is_some_and(|token| token.is_closing() || matches!(token, Token::Name | Token::Int | Token::Alias))
+    typing
+        .token(index)
+        .is_some_and(|token| token.is_closing() || matches!(token, Token::Name | Token::Int | Token::Alias))
 }
 
 pub(super) fn keywords(replaces: Span) -> impl Iterator<Item = Completion> {
     KEYWORDS.iter().map(move |&(keyword, form)| {
         let (detail, markdown) = match form {
             Form::Show => ("show value", "Prints the value in `eval`, and beside the line in an editor."),
-            Form::Assert => ("assert condition", "An error, with a counterexample, unless the condition is proved."),
-            Form::Assume => ("assume W mod 8 == 0", "A fact about params and sizes, which every proof in the file uses."),
-            Form::Param => ("param T = 32, W", "A named integer; without a value, an unknown size of at least 1."),
-            Form::Input => ("input src(W, H): uint8", "A buffer that funcs read. Its shape and type may be left out."),
+            Form::Assert => {
+                ("assert condition", "An error, with a counterexample, unless the condition is proved.")
+            }
+            Form::Assume => {
+                ("assume W mod 8 == 0", "A fact about params and sizes, which every proof in the file uses.")
+            }
+            Form::Param => {
+                ("param T = 32, W", "A named integer; without a value, an unknown size of at least 1.")
+            }
+            Form::Input => {
+                ("input src(W, H): uint8", "A buffer that funcs read. Its shape and type may be left out.")
+            }
             Form::Output => ("output f(W, H)", "The shape of a func that is wanted."),
             Form::Rdom => ("rdom r(0, 3, 0, K)", "A reduction domain, as pairs of a minimum and an extent."),
             _ => ("schedule name { ... }", "Another schedule of the same funcs."),
         };
-        Completion { label: keyword.into(), kind: TokenKind::Keyword, detail: detail.into(), markdown: markdown.into(), replaces }
+        Completion {
+            label: keyword.into(),
+            kind: TokenKind::Keyword,
+            detail: detail.into(),
+            markdown: markdown.into(),
+            replaces,
+        }
     })
 }
 
 /// The codes, within `affine-ls: allow(`.
 fn codes(comment: &str, cursor: Span) -> Vec<Completion> {
     let list = comment.split_once("affine-ls:").and_then(|(_, request)| request.split_once('('));
-    let Some((_, list)) = list.filter(|(verb, list)| verb.trim().starts_with("allow") && !list.contains(')')) else {
+    let Some((_, list)) = list.filter(|(verb, list)| verb.trim().starts_with("allow") && !list.contains(')'))
+    else {
         return Vec::new();
     };
     let typed = list.rsplit([',', ' ']).next().unwrap_or_default();
@@ -91,7 +119,13 @@ struct Offer<'a> {
 
 impl Offer<'_> {
     fn word(self, label: &str, kind: TokenKind, detail: &str) -> Completion {
-        Completion { label: label.into(), kind, detail: detail.into(), markdown: String::new(), replaces: self.replaces }
+        Completion {
+            label: label.into(),
+            kind,
+            detail: detail.into(),
+            markdown: String::new(),
+            replaces: self.replaces,
+        }
     }
 
     fn defined(self, index: usize, completion: Completion) -> Completion {
@@ -102,22 +136,33 @@ impl Offer<'_> {
     /// The nearest first.
     fn aliases(self) -> impl Iterator<Item = Completion> {
         let model = self.cursor.model;
-        model.aliases_before(self.cursor.index).rev().filter(|(_, name)| name.text.len() > 1).map(move |(index, name)| {
-            self.defined(index, self.word(name.text, TokenKind::Alias, &outline::written_value(model.unit(index))))
-        })
+        model.aliases_before(self.cursor.index).rev().filter(|(_, name)| name.text.len() > 1).map(
+            move |(index, name)| {
+                self.defined(
+                    index,
+                    self.word(name.text, TokenKind::Alias, &outline::written_value(model.unit(index))),
+                )
+            },
+        )
     }
 
     fn bindings(self, is_wanted: impl Fn(&Binding) -> bool) -> impl Iterator<Item = Completion> {
         let model = self.cursor.model;
         model.bindings().iter().filter(move |binding| is_wanted(binding)).filter_map(move |binding| {
             let index = Some(model.unit_of_item(binding.item)).filter(|&index| index < self.cursor.index)?;
-            Some(self.defined(index, self.word(&binding.name, outline::kind_of(binding), &outline::detail(model, binding))))
+            Some(self.defined(
+                index,
+                self.word(&binding.name, outline::kind_of(binding), &outline::detail(model, binding)),
+            ))
         })
     }
 
     fn method(self, (group, method): (&Group, &Method)) -> Completion {
         let detail = format!("{} -> {}", method.signatures().last().unwrap_or_default(), method.gives);
-        Completion { markdown: hover::documentation(group, method), ..self.word(method.name, TokenKind::Method, &detail) }
+        Completion {
+            markdown: hover::documentation(group, method),
+            ..self.word(method.name, TokenKind::Method, &detail)
+        }
     }
 
     fn methods(self, receiver: Option<&Value>) -> impl Iterator<Item = Completion> {
@@ -125,18 +170,23 @@ impl Offer<'_> {
     }
 
     fn arithmetic(self) -> impl Iterator<Item = Completion> {
-        methods::of(None).filter(|(_, method)| method.gives == "expression").map(move |entry| self.method(entry))
+        methods::of(None)
+            .filter(|(_, method)| method.gives == "expression")
+            .map(move |entry| self.method(entry))
     }
 
     fn operators(self) -> impl Iterator<Item = Completion> {
-        let operators = [("floordiv", "rounds down"), ("ceildiv", "rounds up"), ("mod", "a mod n lies in 0..n")];
+        let operators =
+            [("floordiv", "rounds down"), ("ceildiv", "rounds up"), ("mod", "a mod n lies in 0..n")];
         operators.into_iter().map(move |(label, detail)| self.word(label, TokenKind::Keyword, detail))
     }
 
     /// `start` is the index of the literal's `<`.
     fn in_literal(self, typing: &Typing<'_>, start: usize) -> Vec<Completion> {
         let tokens = start..typing.before.len();
-        let Some(body) = tokens.clone().find(|&at| matches!(typing.token(at), Some(Token::Arrow | Token::Colon))) else {
+        let Some(body) =
+            tokens.clone().find(|&at| matches!(typing.token(at), Some(Token::Arrow | Token::Colon)))
+        else {
             return Vec::new();
         };
         if ends_operand(typing, tokens.end - 1) {
@@ -144,11 +194,16 @@ impl Offer<'_> {
         }
         let symbols = (start..body).find(|&at| typing.token(at) == Some(Token::OpenSquare)).unwrap_or(body);
         let inputs = (start..body).filter(|&at| typing.token(at).is_some_and(Token::is_name)).map(|at| {
-            let (kind, detail) = if at < symbols { (TokenKind::Dim, "dim") } else { (TokenKind::Symbol, "symbol") };
+            let (kind, detail) =
+                if at < symbols { (TokenKind::Dim, "dim") } else { (TokenKind::Symbol, "symbol") };
             self.word(typing.text(at), kind, detail)
         });
         let params = self.bindings(|binding| matches!(binding.value, Some(Value::Expr(_))));
-        inputs.chain(params).chain(self.arithmetic()).unique_by(|completion| completion.label.clone()).collect()
+        inputs
+            .chain(params)
+            .chain(self.arithmetic())
+            .unique_by(|completion| completion.label.clone())
+            .collect()
     }
 }
 
@@ -166,7 +221,9 @@ pub(super) fn signature(cursor: Cursor<'_>, session: &Session<'_>) -> Option<Sig
     let overloads = overloads.collect_vec();
     let fits = |(_, parameters): &(String, Vec<String>)| parameters.len() > open.commas;
     let active_overload = overloads.iter().position(fits).unwrap_or(overloads.len().saturating_sub(1));
-    let repeats = overloads.get(active_overload).and_then(|(_, parameters)| parameters.iter().position(|name| name == "..."));
+    let repeats = overloads
+        .get(active_overload)
+        .and_then(|(_, parameters)| parameters.iter().position(|name| name == "..."));
     let active_parameter = open.commas.min(repeats.unwrap_or(usize::MAX));
     Some(Signature { overloads, markdown: method.documentation.into(), active_overload, active_parameter })
 }

@@ -41,7 +41,10 @@ fn alias(definition: usize, session: &Session<'_>) -> Option<Vec<String>> {
     let documentation = markdown::prose(&unit.documentation().unwrap_or_default());
     let Ok(value) = session.value(definition)? else {
         let problem = session.shown(definition)?.err().unwrap_or_default();
-        return Some(vec![markdown::prose(&format!("`{}` has no value: {problem}.", name.text)), documentation]);
+        return Some(vec![
+            markdown::prose(&format!("`{}` has no value: {problem}.", name.text)),
+            documentation,
+        ]);
     };
     let mut parts = described(value, Some(name.text), Some(definition), session);
     parts.push(documentation);
@@ -55,7 +58,9 @@ fn bare(binding: &Binding, session: &Session<'_>) -> Option<Vec<String>> {
     if value != **name {
         return Some(vec![code_block(&format!("param {name} = {value}")), documentation]);
     }
-    let facts = std::iter::once(format!("param {name}")).chain(session.model.assumptions_about(name).map_into()).join("\n");
+    let facts = std::iter::once(format!("param {name}"))
+        .chain(session.model.assumptions_about(name).map_into())
+        .join("\n");
     Some(vec![code_block(&facts), "An unknown size of at least 1.".to_owned(), documentation])
 }
 
@@ -84,11 +89,16 @@ fn expression(cursor: Cursor<'_>, node: Node<'_>, session: &Session<'_>) -> Opti
         parts.extend((!parts.is_empty()).then(|| "---".to_owned()));
         parts.push(documentation(group, method));
     }
-    let span = called.map(|(name, ..)| name.span).filter(|name| name.touches(cursor.offset)).unwrap_or(node.span());
+    let span =
+        called.map(|(name, ..)| name.span).filter(|name| name.touches(cursor.offset)).unwrap_or(node.span());
     (!parts.is_empty()).then_some((span, parts))
 }
 
-fn called<'a>(cursor: Cursor<'_>, node: Node<'a>, session: &Session<'_>) -> Option<(Name<'a>, &'static Group, &'static Method)> {
+fn called<'a>(
+    cursor: Cursor<'_>,
+    node: Node<'a>,
+    session: &Session<'_>,
+) -> Option<(Name<'a>, &'static Group, &'static Method)> {
     let (receiver, name) = match node.kind() {
         Kind::Call { name, .. } => (None, name),
         Kind::Method { receiver, name, .. } | Kind::Field { receiver, name } => {
@@ -101,13 +111,15 @@ fn called<'a>(cursor: Cursor<'_>, node: Node<'a>, session: &Session<'_>) -> Opti
 
 pub(super) fn documentation(group: &Group, method: &Method) -> String {
     let prefix = group.receiver.prefix();
-    let signatures = method.signatures().map(|signature| format!("{prefix}{signature} -> {}", method.gives)).join("\n");
+    let signatures =
+        method.signatures().map(|signature| format!("{prefix}{signature} -> {}", method.gives)).join("\n");
     format!("{}\n\n{}", markdown::block("affine", &signatures), method.documentation)
 }
 
 /// The value of an expression, and why it is false if it is.
 fn explained(cursor: Cursor<'_>, node: Node<'_>, value: &Value, session: &Session<'_>) -> Vec<String> {
-    let is_whole = matches!(cursor.unit.statement(), Statement::Bind { value, .. } if value.span() == node.span());
+    let is_whole =
+        matches!(cursor.unit.statement(), Statement::Bind { value, .. } if value.span() == node.span());
     let mut parts = described(value, None, Some(cursor.index).filter(|_| is_whole), session);
     if matches!(value, Value::Bool(false)) {
         parts.extend(session.refutation(cursor.index, node).map(|reason| sentence(&reason)));
@@ -116,7 +128,12 @@ fn explained(cursor: Cursor<'_>, node: Node<'_>, value: &Value, session: &Sessio
 }
 
 /// `definition` is the unit that gives the value a name, if there is one.
-fn described(value: &Value, name: Option<&str>, definition: Option<usize>, session: &Session<'_>) -> Vec<String> {
+fn described(
+    value: &Value,
+    name: Option<&str>,
+    definition: Option<usize>,
+    session: &Session<'_>,
+) -> Vec<String> {
     let head = name.map(|name| format!("{name} = ")).unwrap_or_default();
     let mut parts = vec![code_block(&format!("{head}{value}"))];
     let _ = (definition, session);

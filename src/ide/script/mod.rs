@@ -16,8 +16,8 @@ use std::sync::Arc;
 use ropey::Rope;
 
 use super::{
-    Completion, Document, Effort, FileKind, Findings, Hover, InlayHint, Language, MAX_FILE_BYTES, Occurrences,
-    PlacedMap, Request, Shown, Signature, Symbol, TokenKind,
+    Completion, Document, Effort, FileKind, Findings, Hover, InlayHint, Language, MAX_FILE_BYTES,
+    Occurrences, PlacedMap, Request, Shown, Signature, Symbol, TokenKind,
 };
 use crate::semantics::diagnostic::{Diagnostic, Fix};
 use crate::semantics::script::{Depth, Model, Script, Session, Value, Wanted, quoted};
@@ -97,7 +97,8 @@ impl Language for ScriptDocument {
 
     fn diagnostics(&self, effort: Effort, request: &Request) -> Findings {
         let depth = if effort == Effort::Quick { Depth::Quick } else { Depth::Full };
-        let wanted = Wanted { only_errors: false, most_per_code: request.most_per_code.unwrap_or(usize::MAX) };
+        let wanted =
+            Wanted { only_errors: false, most_per_code: request.most_per_code.unwrap_or(usize::MAX) };
         let found = self.script.model().session(depth, &request.cancel).findings(wanted);
         Findings { diagnostics: found.diagnostics, omitted: found.omitted, complete: found.complete }
     }
@@ -112,8 +113,13 @@ impl Language for ScriptDocument {
         let shows = (0..model.units().len()).filter(|&index| model.unit(index).form() == Form::Show);
         let shown = |index: usize| {
             let value = session.shown(index)?;
-            let note = if let Ok(Value::Unknown(Some(reason))) = &value { Some(reason.to_string()) } else { None };
-            Some(Shown { span: model.place(index, model.unit(index).span()), value: value.map(Value::to_string), note })
+            let note =
+                if let Ok(Value::Unknown(Some(reason))) = &value { Some(reason.to_string()) } else { None };
+            Some(Shown {
+                span: model.place(index, model.unit(index).span()),
+                value: value.map(Value::to_string),
+                note,
+            })
         };
         shows.filter_map(shown).collect()
     }
@@ -126,7 +132,11 @@ impl Language for ScriptDocument {
         // A selection of whole lines starts in the indentation, and stands for the statement.
         let start = self.cursor(span.start as usize).map(|cursor| {
             let statement = cursor.unit.span().range().start;
-            if span.len() + cursor.offset > statement { Cursor { offset: cursor.offset.max(statement), ..cursor } } else { cursor }
+            if span.len() + cursor.offset > statement {
+                Cursor { offset: cursor.offset.max(statement), ..cursor }
+            } else {
+                cursor
+            }
         });
         start.map(|cursor| actions::refactorings(cursor, &self.session(request))).unwrap_or_default()
     }
@@ -173,7 +183,11 @@ impl Language for ScriptDocument {
     fn maps(&self, request: &Request) -> Vec<PlacedMap> {
         let session = self.session(request);
         let named = |(index, name): (usize, Name<'_>)| {
-            placed_map(session.value(index)?.as_ref().ok()?, session.model.place(index, name.span), Some(name))
+            placed_map(
+                session.value(index)?.as_ref().ok()?,
+                session.model.place(index, name.span),
+                Some(name),
+            )
         };
         session.model.aliases_before(session.model.units().len()).filter_map(named).collect()
     }
@@ -203,5 +217,10 @@ impl Language for ScriptDocument {
 
 fn placed_map(value: &Value, span: Span, name: Option<Name<'_>>) -> Option<PlacedMap> {
     let Value::Map(map) = value else { return None };
-    Some(PlacedMap { span, name: name.map(|name| name.text.to_owned()), map: (**map).clone(), is_stage: false })
+    Some(PlacedMap {
+        span,
+        name: name.map(|name| name.text.to_owned()),
+        map: (**map).clone(),
+        is_stage: false,
+    })
 }

@@ -15,7 +15,11 @@ pub(super) enum Target<'a> {
     Alias(usize),
     Bare(&'a Binding),
     /// A dim or symbol of a literal in the unit `index`.
-    Input { index: usize, literal: Literal<'a>, declaration: Name<'a> },
+    Input {
+        index: usize,
+        literal: Literal<'a>,
+        declaration: Name<'a>,
+    },
 }
 
 impl<'a> Cursor<'a> {
@@ -54,15 +58,22 @@ impl<'a> Target<'a> {
             Target::Alias(index) => {
                 let name = model.alias_name(index);
                 let first = name.filter(|name| model.alias(name.text) == Some(index));
-                (name.map(|name| (index, name.span)), first.iter().flat_map(|name| model.uses_of(name.text)).collect_vec())
+                (
+                    name.map(|name| (index, name.span)),
+                    first.iter().flat_map(|name| model.uses_of(name.text)).collect_vec(),
+                )
             }
-            Target::Bare(binding) => (Some((model.unit_of_item(binding.item), binding.span)), bare_uses(model, &binding.name)),
-            Target::Input { index, literal, declaration } => {
-                (Some((index, declaration.span)), mentions(literal, declaration.text).map(|span| (index, span)).collect())
+            Target::Bare(binding) => {
+                (Some((model.unit_of_item(binding.item), binding.span)), bare_uses(model, &binding.name))
             }
+            Target::Input { index, literal, declaration } => (
+                Some((index, declaration.span)),
+                mentions(literal, declaration.text).map(|span| (index, span)).collect(),
+            ),
         };
         let place = |(index, span)| model.place(index, span);
-        let uses = uses.into_iter().filter(|used| Some(*used) != definition).map(place).sorted().dedup().collect();
+        let uses =
+            uses.into_iter().filter(|used| Some(*used) != definition).map(place).sorted().dedup().collect();
         Occurrences { definition: definition.map(place), uses }
     }
 
@@ -77,14 +88,21 @@ impl<'a> Target<'a> {
             Target::Input { literal, declaration, .. } => check_input(literal, declaration, new_name)?,
         }
         let Occurrences { definition, uses } = self.occurrences(model);
-        Ok(definition.into_iter().chain(uses).sorted().map(|span| TextEdit::replace(span, new_name)).collect())
+        Ok(definition
+            .into_iter()
+            .chain(uses)
+            .sorted()
+            .map(|span| TextEdit::replace(span, new_name))
+            .collect())
     }
 }
 
 fn bare_uses(model: &Model, name: &str) -> Vec<(usize, Span)> {
     let mut uses = model.uses_of(name).collect_vec();
     for &index in model.item_units() {
-        model.unit(index).visit_free_names(|free| uses.extend((free.text == name).then_some((index, free.span))));
+        model
+            .unit(index)
+            .visit_free_names(|free| uses.extend((free.text == name).then_some((index, free.span))));
     }
     uses
 }
@@ -114,7 +132,9 @@ fn check_spelling(name: &str) -> Result<(), String> {
     if name.starts_with(|c: char| c.is_alphabetic() || c == '_') && name.chars().all(is_name_char) {
         return Ok(());
     }
-    Err(format!("`{name}` is no name: start with a letter or `_`, and go on with letters, digits, `_` and `$`"))
+    Err(format!(
+        "`{name}` is no name: start with a letter or `_`, and go on with letters, digits, `_` and `$`"
+    ))
 }
 
 fn check_alias(model: &Model, index: usize, name: &str) -> Result<(), String> {
@@ -137,13 +157,20 @@ fn check_bare(model: &Model, binding: &Binding, name: &str) -> Result<(), String
     }
     if !bare_uses(model, name).is_empty() {
         let is_built_in = Value::built_in(name).is_some() || methods::find(None, name).is_some();
-        return Err(format!("`{name}` is already used here{}", if is_built_in { ", for the built-in one" } else { "" }));
+        return Err(format!(
+            "`{name}` is already used here{}",
+            if is_built_in { ", for the built-in one" } else { "" }
+        ));
     }
     let is_shadowed = |&(index, span): &(usize, Span)| {
-        literal_at(model.unit(index), span).is_some_and(|literal| inputs(literal).any(|input| input.text == name))
+        literal_at(model.unit(index), span)
+            .is_some_and(|literal| inputs(literal).any(|input| input.text == name))
     };
     if bare_uses(model, &binding.name).iter().any(is_shadowed) {
-        return Err(format!("a map that uses `{}` has a dim or symbol `{name}`, which would hide it", binding.name));
+        return Err(format!(
+            "a map that uses `{}` has a dim or symbol `{name}`, which would hide it",
+            binding.name
+        ));
     }
     Ok(())
 }
@@ -151,7 +178,10 @@ fn check_bare(model: &Model, binding: &Binding, name: &str) -> Result<(), String
 fn check_input(literal: Literal<'_>, declaration: Name<'_>, name: &str) -> Result<(), String> {
     check_spelling(&name.replace('.', "_"))?;
     if !name.is_ascii() || name.starts_with('.') {
-        return Err("MLIR starts the name of a dim or symbol with a letter or `_`, and allows only ASCII in it".to_owned());
+        return Err(
+            "MLIR starts the name of a dim or symbol with a letter or `_`, and allows only ASCII in it"
+                .to_owned(),
+        );
     }
     if name != declaration.text && mentions(literal, name).next().is_some() {
         return Err(format!("`{name}` is already used in this literal"));

@@ -18,11 +18,20 @@ pub(super) fn symbols(model: &Model) -> Vec<Symbol> {
         children: Vec::new(),
     };
     let aliases = model.aliases_before(model.units().len()).filter(|(_, name)| name.text.len() > 1);
-    let mut symbols = aliases.map(|(index, name)| symbol(index, name, TokenKind::Alias, written_value(model.unit(index)))).collect_vec();
+    let mut symbols = aliases
+        .map(|(index, name)| symbol(index, name, TokenKind::Alias, written_value(model.unit(index))))
+        .collect_vec();
     for binding in model.bindings() {
         let index = model.unit_of_item(binding.item);
-        let mut symbol = symbol(index, Name { text: &binding.name, span: binding.span }, kind_of(binding), detail(model, binding));
-        if let Some((_, close)) = model.blocks().find(|&(open, _)| symbol.kind == TokenKind::Schedule && open == index) {
+        let mut symbol = symbol(
+            index,
+            Name { text: &binding.name, span: binding.span },
+            kind_of(binding),
+            detail(model, binding),
+        );
+        if let Some((_, close)) =
+            model.blocks().find(|&(open, _)| symbol.kind == TokenKind::Schedule && open == index)
+        {
             symbol.span = symbol.span.cover(model.place(close, model.unit(close).span()));
         }
         symbols.push(symbol);
@@ -54,8 +63,10 @@ pub(super) fn folds(model: &Model) -> Vec<Span> {
     let mut folds = model.blocks().map(|(open, close)| statement(open).cover(statement(close))).collect_vec();
     for (index, placed) in model.units().iter().enumerate() {
         let unit = &placed.unit;
-        let line_ends = |span: Span| unit.name_at(span).text.replace("\r\n", "\n").matches(['\n', '\r']).count();
-        let above = unit.comments().map(|comment| comment.span).filter(|comment| comment.end <= unit.span().start);
+        let line_ends =
+            |span: Span| unit.name_at(span).text.replace("\r\n", "\n").matches(['\n', '\r']).count();
+        let above =
+            unit.comments().map(|comment| comment.span).filter(|comment| comment.end <= unit.span().start);
         let runs = above.coalesce(|a, b| {
             if line_ends(Span { start: a.end, end: b.start }) <= 1 { Ok(a.cover(b)) } else { Err((a, b)) }
         });
@@ -72,7 +83,9 @@ pub(super) fn selections(cursor: Cursor<'_>) -> Vec<Span> {
     for node in path.iter().rev() {
         let lists = match node.kind() {
             Kind::Literal(literal) => vec![literal.dims, literal.symbols, literal.body],
-            Kind::List(items) | Kind::Call { arguments: items, .. } | Kind::Method { arguments: items, .. } => vec![items],
+            Kind::List(items)
+            | Kind::Call { arguments: items, .. }
+            | Kind::Method { arguments: items, .. } => vec![items],
             _ => Vec::new(),
         };
         inner.extend(lists.into_iter().filter_map(|items| items.map(Node::span).reduce(Span::cover)));
@@ -85,7 +98,11 @@ pub(super) fn selections(cursor: Cursor<'_>) -> Vec<Span> {
     let all = inner.into_iter().filter(|span| span.touches(cursor.offset)).map(|span| cursor.place(span));
     let all = all.chain(blocks.map(|(open, close)| statement(open).cover(statement(close)))).chain([whole]);
     // Each has to hold the one before it.
-    all.scan(None, |last: &mut Option<Span>, span| Some(*last.insert(last.map_or(span, |last| last.cover(span))))).dedup().collect()
+    all.scan(None, |last: &mut Option<Span>, span| {
+        Some(*last.insert(last.map_or(span, |last| last.cover(span))))
+    })
+    .dedup()
+    .collect()
 }
 
 pub(super) fn tokens(model: &Model) -> Vec<(Span, TokenKind)> {
@@ -123,10 +140,18 @@ fn expression_tokens(model: &Model, root: Node<'_>, tokens: &mut Vec<(Span, Toke
             }
             Kind::Alias(name) => tokens.push((name.span, TokenKind::Alias)),
             Kind::Name(name) => {
-                let input = around.and_then(|(_, literal)| input_kind(literal, name.text)).map(|kind| (name.span, kind));
-                tokens.extend(input.or_else(|| bare(name)).or_else(|| built_in_kind(name.text).map(|kind| (name.span, kind))));
+                let input = around
+                    .and_then(|(_, literal)| input_kind(literal, name.text))
+                    .map(|kind| (name.span, kind));
+                tokens.extend(
+                    input
+                        .or_else(|| bare(name))
+                        .or_else(|| built_in_kind(name.text).map(|kind| (name.span, kind))),
+                );
             }
-            Kind::Call { name, .. } => tokens.push(bare(name.before_dot()).unwrap_or((name.span, TokenKind::Method))),
+            Kind::Call { name, .. } => {
+                tokens.push(bare(name.before_dot()).unwrap_or((name.span, TokenKind::Method)))
+            }
             Kind::Method { name, .. } => tokens.push((name.span, TokenKind::Method)),
             Kind::Field { name, .. } => tokens.extend(bare(name)),
             Kind::Binary(BinaryOp::FloorDiv | BinaryOp::CeilDiv | BinaryOp::Mod, ..) => {
@@ -138,7 +163,10 @@ fn expression_tokens(model: &Model, root: Node<'_>, tokens: &mut Vec<(Span, Toke
 }
 
 fn input_kind(literal: Literal<'_>, name: &str) -> Option<TokenKind> {
-    let kinds = literal.dims.map(|dim| (dim, TokenKind::Dim)).chain(literal.symbols.map(|symbol| (symbol, TokenKind::Symbol)));
+    let kinds = literal
+        .dims
+        .map(|dim| (dim, TokenKind::Dim))
+        .chain(literal.symbols.map(|symbol| (symbol, TokenKind::Symbol)));
     kinds.take(2 * crate::affine::MAX_RANK).find(|(input, _)| input.text() == name).map(|(_, kind)| kind)
 }
 

@@ -26,7 +26,8 @@ pub(super) struct Open {
 impl<'a> Typing<'a> {
     pub(super) fn new(cursor: Cursor<'a>) -> Typing<'a> {
         let offset = cursor.offset;
-        let mut before: Vec<Lexeme> = cursor.unit.tokens().take_while(|lexeme| (lexeme.span.start as usize) < offset).collect();
+        let mut before: Vec<Lexeme> =
+            cursor.unit.tokens().take_while(|lexeme| (lexeme.span.start as usize) < offset).collect();
         let typed = |lexeme: &Lexeme| Span::new(lexeme.span.start as usize, offset);
         let prose = before.last().filter(|last| match last.token {
             Token::LineComment | Token::UnclosedComment => last.span.touches(offset),
@@ -34,7 +35,8 @@ impl<'a> Typing<'a> {
             _ => false,
         });
         let prose = prose.map(|prose| cursor.unit.name_at(typed(prose)).text);
-        let word = before.pop_if(|last| last.span.touches(offset) && (last.token.is_name() || last.token == Token::Alias));
+        let word = before
+            .pop_if(|last| last.span.touches(offset) && (last.token.is_name() || last.token == Token::Alias));
         before.retain(|lexeme| !lexeme.token.is_trivia());
         Typing { cursor, before, word: word.as_ref().map_or(Span::empty_at(offset), typed), prose }
     }
@@ -63,20 +65,29 @@ impl<'a> Typing<'a> {
 
     /// The index of the `<` of the literal that the cursor is in.
     pub(super) fn literal_start(&self) -> Option<usize> {
-        let starts_literal = |at: &usize| self.token(*at) == Some(Token::OpenAngle) && self.text(at.wrapping_sub(1)).starts_with("affine_");
+        let starts_literal = |at: &usize| {
+            self.token(*at) == Some(Token::OpenAngle) && self.text(at.wrapping_sub(1)).starts_with("affine_")
+        };
         self.open_brackets().into_iter().map(|open| open.at).find(starts_literal)
     }
 
     /// The value before the dot at the index `dot`. Failing that, `unknown`, which has every method.
     pub(super) fn receiver(&self, dot: usize, session: &Session<'_>) -> Value {
         let start = self.chain_start(dot);
-        let written = self.before.get(start).zip(self.before.get(dot)).map(|(first, dot)| Span { start: first.span.start, end: dot.span.start });
-        let file = File::parse(&format!("show {}", self.cursor.unit.name_at(written.unwrap_or_default()).text));
+        let written = self
+            .before
+            .get(start)
+            .zip(self.before.get(dot))
+            .map(|(first, dot)| Span { start: first.span.start, end: dot.span.start });
+        let file =
+            File::parse(&format!("show {}", self.cursor.unit.name_at(written.unwrap_or_default()).text));
         let value = file.units().first().and_then(|placed| match placed.unit.statement() {
             Statement::Show(node) => session.value_of(self.cursor.index, node),
             _ => None,
         });
-        value.filter(|value| !matches!(value, Value::Unknown(_) | Value::None)).unwrap_or_else(|| self.declared_result(dot))
+        value
+            .filter(|value| !matches!(value, Value::Unknown(_) | Value::None))
+            .unwrap_or_else(|| self.declared_result(dot))
     }
 
     /// A value of the kind that the method before the dot gives.
@@ -106,7 +117,8 @@ impl<'a> Typing<'a> {
         while let Some(previous) = start.checked_sub(1) {
             let (token, before) = (self.before[start].token, self.before[previous].token);
             // The first word of `show (a)` is no function.
-            let is_callee = before == Token::Alias || before.is_closing() || (before == Token::Name && previous > 0);
+            let is_callee =
+                before == Token::Alias || before.is_closing() || (before == Token::Name && previous > 0);
             start = match before {
                 Token::Dot | Token::ColonColon => self.operand_start(previous),
                 _ if token.is_opening() && is_callee => self.operand_start(start),

@@ -32,7 +32,7 @@ impl Evaluator<'_> {
     }
 
     /// The first false one among conditions that `&&` joins.
-    fn false_part<'n>(&self, node: Node<'n>) -> Node<'n> {
+    pub(super) fn false_part<'n>(&self, node: Node<'n>) -> Node<'n> {
         let (mut pending, mut parts) = (vec![node], Vec::new());
         while let Some(node) = pending.pop() {
             match node.without_parens().kind() {
@@ -40,11 +40,12 @@ impl Evaluator<'_> {
                 _ => parts.push(node.without_parens()),
             }
         }
-        let is_false = |part: &&Node<'_>| parts.len() == 1 || matches!(self.value(**part), Ok(Value::Bool(false)));
+        let is_false =
+            |part: &&Node<'_>| parts.len() == 1 || matches!(self.value(**part), Ok(Value::Bool(false)));
         parts.iter().find(is_false).copied().unwrap_or(node)
     }
 
-    fn refutation(&self, node: Node<'_>) -> Option<String> {
+    pub(super) fn refutation(&self, node: Node<'_>) -> Option<String> {
         match node.kind() {
             Kind::Binary(op, left, right) if op.is_comparison() => {
                 self.comparison_refutation(node, op, self.value(left).ok()?, self.value(right).ok()?)
@@ -60,7 +61,13 @@ impl Evaluator<'_> {
         }
     }
 
-    fn comparison_refutation(&self, node: Node<'_>, op: BinaryOp, left: Value, right: Value) -> Option<String> {
+    fn comparison_refutation(
+        &self,
+        node: Node<'_>,
+        op: BinaryOp,
+        left: Value,
+        right: Value,
+    ) -> Option<String> {
         match (op, &left, &right) {
             (_, Value::Expr(a), Value::Expr(b)) if a.as_const().is_none() || b.as_const().is_none() => {
                 let (a, b) = as_maps(a, b).ok()?;
@@ -71,19 +78,23 @@ impl Evaluator<'_> {
                 }
             }
             (BinaryOp::Eq, Value::Map(a), Value::Map(b)) => self.difference(a, b),
-            (BinaryOp::Eq, Value::Set(a), Value::Set(b)) => {
-                self.outsider(a, b, "the left set but not the right").or_else(|| self.outsider(b, a, "the right set but not the left"))
-            }
+            (BinaryOp::Eq, Value::Set(a), Value::Set(b)) => self
+                .outsider(a, b, "the left set but not the right")
+                .or_else(|| self.outsider(b, a, "the right set but not the left")),
             (BinaryOp::Ne, Value::Map(_), _) => Some("the maps agree wherever both are defined".to_owned()),
             (BinaryOp::Ne, Value::Set(_), _) => Some("the sets have the same points".to_owned()),
-            _ => Some(format!("the left side is `{}` and the right side `{}`", quoted(&left), quoted(&right))),
+            _ => {
+                Some(format!("the left side is `{}` and the right side `{}`", quoted(&left), quoted(&right)))
+            }
         }
     }
 
     fn method_refutation(&self, receiver: Value, method: &str, argument: Option<Value>) -> Option<String> {
         match (&receiver, method, &argument) {
             (Value::Map(map), "isInjective", _) => self.collision(map),
-            (Value::Map(map), "isBijective", Some(shape)) => self.collision(map).or_else(|| self.gap(map, shape)),
+            (Value::Map(map), "isBijective", Some(shape)) => {
+                self.collision(map).or_else(|| self.gap(map, shape))
+            }
             (Value::Map(map), "isSurjective", Some(shape)) => self.gap(map, shape),
             (Value::Set(set), "isEmpty", _) => {
                 let point = self.ask(|solver| solver.sample(set)).ok()??;
@@ -124,11 +135,19 @@ impl Evaluator<'_> {
             _ => None,
         };
         let shape: Vec<Range> = shape.items.iter().map(range).collect::<Option<_>>()?;
-        let inside: Vec<Vec<Constraint>> =
-            shape.iter().zip(map.results()).map(|(range, result)| range.constraints_on(result)).try_collect().ok()?;
+        let inside: Vec<Vec<Constraint>> = shape
+            .iter()
+            .zip(map.results())
+            .map(|(range, result)| range.constraints_on(result))
+            .try_collect()
+            .ok()?;
         let inside = Set::new(map.space().clone(), inside.concat()).ok()?;
         if let Some(point) = self.ask(|solver| solver.point_outside(map.domain(), &inside)).ok()? {
-            return Some(format!("{} gives {}, outside the shape", place(map.space(), &point), image(map, &point)?));
+            return Some(format!(
+                "{} gives {}, outside the shape",
+                place(map.space(), &point),
+                image(map, &point)?
+            ));
         }
         Some(match self.missed_point(map, &shape) {
             Some(point) => format!("no point gives `({})`", point.iter().format(", ")),
@@ -142,9 +161,13 @@ impl Evaluator<'_> {
         let ranges: Vec<_> = shape.iter().map(Range::as_const).collect::<Option<_>>()?;
         let last = ranges.iter().map(|range| range.clone().next_back()).collect::<Option<Vec<i64>>>()?;
         let is_missed = |target: &Vec<i64>| {
-            let hits = map.results().iter().zip(target).map(|(result, value)| Constraint::equal(result, *value));
+            let hits =
+                map.results().iter().zip(target).map(|(result, value)| Constraint::equal(result, *value));
             let sources = hits.collect::<Result<Vec<_>, _>>().and_then(|hits| map.domain().and(hits));
-            sources.is_ok_and(|sources| self.ask(|solver| solver.clone().with_budget(Solver::QUICK_BUDGET).is_empty(&sources)) == Ok(true))
+            sources.is_ok_and(|sources| {
+                self.ask(|solver| solver.clone().with_budget(Solver::QUICK_BUDGET).is_empty(&sources))
+                    == Ok(true)
+            })
         };
         ranges.into_iter().multi_cartesian_product().take(TRIED).chain([last]).find(is_missed)
     }

@@ -18,7 +18,8 @@ impl Braces {
         let (mut open, mut schedule) = (Vec::new(), None);
         // A broken statement has its one diagnostic already.
         let unclosed = |item: usize| {
-            let diagnostic = Diagnostic::new(Code::Syntax, units[item].span(), "this block is never closed: add `}`");
+            let diagnostic =
+                Diagnostic::new(Code::Syntax, units[item].span(), "this block is never closed: add `}`");
             units[item].error().is_none().then_some((item, diagnostic))
         };
         for (item, unit) in units.iter().enumerate() {
@@ -39,7 +40,10 @@ impl Braces {
                         schedule = schedule.filter(|&schedule| schedule != opener);
                     }
                     None => {
-                        diagnostics.push((item, Diagnostic::new(Code::Syntax, unit.span(), "this `}` closes nothing: remove it")));
+                        diagnostics.push((
+                            item,
+                            Diagnostic::new(Code::Syntax, unit.span(), "this `}` closes nothing: remove it"),
+                        ));
                     }
                 },
                 _ => {}

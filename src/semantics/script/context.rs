@@ -69,7 +69,9 @@ impl Context {
             context.diagnostics.extend(unit.error().map(|error| (item, syntax_diagnostic(error))));
             match unit.statement() {
                 Statement::Param(declarators) => declarators.for_each(|param| context.declare(item, param)),
-                Statement::Broken { form: Form::Param, names } => names.for_each(|name| context.bind(item, name.as_name(), None)),
+                Statement::Broken { form: Form::Param, names } => {
+                    names.for_each(|name| context.bind(item, name.as_name(), None))
+                }
                 _ => {}
             }
         }
@@ -137,7 +139,8 @@ impl Context {
             }
         }
         // Each that contradicts those above it is left out, or anything could be proved.
-        let all = |facts: &[(usize, Span, Vec<Constraint>)]| facts.iter().flat_map(|fact| fact.2.clone()).collect();
+        let all =
+            |facts: &[(usize, Span, Vec<Constraint>)]| facts.iter().flat_map(|fact| fact.2.clone()).collect();
         while is_impossible(all(&facts)) {
             let lengths: Vec<usize> = (1..facts.len()).collect();
             let first = lengths.partition_point(|&length| !is_impossible(all(&facts[..length])));
@@ -169,7 +172,8 @@ impl Context {
         let same_assumptions = self.solver.assumptions() == earlier.solver.assumptions();
         for binding in &mut self.bindings {
             if let Some(old) = earlier.binding(&binding.name)
-                && let (Some(Value::Expr(new_value)), Some(Value::Expr(old_value))) = (&binding.value, &old.value)
+                && let (Some(Value::Expr(new_value)), Some(Value::Expr(old_value))) =
+                    (&binding.value, &old.value)
                 && new_value == old_value
                 && (same_assumptions || !new_value.has_params())
             {
@@ -189,7 +193,9 @@ fn constraints(evaluator: &Evaluator<'_>, node: Node<'_>) -> Evaluated<Vec<Const
         Value::Bool(true) => return Ok(Vec::new()),
         Value::Bool(false) => (Code::Contradiction, "this assumption is false, so it is ignored"),
         Value::Condition(all) if all.iter().all(|one| is_fixed(&one.expr)) => return Ok(all.to_vec()),
-        Value::Condition(_) => (Code::Type, "an assumption is about params; restrict dims and symbols with `.on(...)`"),
+        Value::Condition(_) => {
+            (Code::Type, "an assumption is about params; restrict dims and symbols with `.on(...)`")
+        }
         _ => (Code::Type, "an assumption is a comparison of params and sizes"),
     };
     Err(Stop::new(code, node.span(), message))
@@ -197,7 +203,8 @@ fn constraints(evaluator: &Evaluator<'_>, node: Node<'_>) -> Evaluated<Vec<Const
 
 fn is_impossible(constraints: Vec<Constraint>) -> bool {
     let solver = Solver::default().with_budget(CONTRADICTION_BUDGET);
-    !constraints.is_empty() && Set::new(Space::default(), constraints).is_ok_and(|set| solver.is_empty(&set) == Ok(true))
+    !constraints.is_empty()
+        && Set::new(Space::default(), constraints).is_ok_and(|set| solver.is_empty(&set) == Ok(true))
 }
 
 /// The names that an item of the context can see.
@@ -208,7 +215,10 @@ struct Above<'a> {
 
 impl Scope for Above<'_> {
     fn alias(&self, name: Name<'_>) -> Evaluated {
-        let message = format!("a param or assumption cannot use `{}`, since every `#name` may depend on them", name.text);
+        let message = format!(
+            "a param or assumption cannot use `{}`, since every `#name` may depend on them",
+            name.text
+        );
         Err(Stop::new(Code::Type, name.span, message))
     }
 

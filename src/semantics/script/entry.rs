@@ -41,7 +41,12 @@ pub(super) struct Mention {
 
 impl Mention {
     fn new(name: Name<'_>) -> Mention {
-        Mention { span: name.span, hash: hash_of(name.text), is_alias: name.text.starts_with('#'), stamp: Stamp::NOTHING }
+        Mention {
+            span: name.span,
+            hash: hash_of(name.text),
+            is_alias: name.text.starts_with('#'),
+            stamp: Stamp::NOTHING,
+        }
     }
 }
 

@@ -57,7 +57,13 @@ pub(super) struct Comparison {
 
 impl<'a> Evaluator<'a> {
     pub(super) fn new(scope: &'a dyn Scope, prover: Prover<'a>) -> Self {
-        Self { scope, prover, has_asked: Cell::new(false), is_put_off: Cell::new(false), compared: RefCell::default() }
+        Self {
+            scope,
+            prover,
+            has_asked: Cell::new(false),
+            is_put_off: Cell::new(false),
+            compared: RefCell::default(),
+        }
     }
 
     /// The value, with a condition decided.
@@ -71,19 +77,24 @@ impl<'a> Evaluator<'a> {
     }
 
     fn evaluate_kind(&self, node: Node<'_>) -> Evaluated {
-        let unfit = |what: &str| Err(Stop::new(Code::Type, node.span(), format!("{what} can stand only in a func")));
+        let unfit =
+            |what: &str| Err(Stop::new(Code::Type, node.span(), format!("{what} can stand only in a func")));
         match node.kind() {
             Kind::Int(value) => literal::integer(value, node).map(Value::from),
             Kind::Name(name) => self.name(name),
             Kind::Alias(name) => self.scope.alias(name),
             Kind::Paren(inner) => self.evaluate(inner),
-            Kind::Literal(literal) => literal::evaluate(literal, node.span(), Some(&mut &*self)).map(Value::from),
+            Kind::Literal(literal) => {
+                literal::evaluate(literal, node.span(), Some(&mut &*self)).map(Value::from)
+            }
             Kind::Unary(op, operand) => self.unary(node, op, operand),
             Kind::Binary(op, left, right) => self.binary(node, op, left, right),
-            Kind::Conditional(condition, then, otherwise) => match self.decided(self.condition(condition)?)? {
-                Value::Bool(holds) => self.evaluate(if holds { then } else { otherwise }),
-                unknown => Ok(unknown),
-            },
+            Kind::Conditional(condition, then, otherwise) => {
+                match self.decided(self.condition(condition)?)? {
+                    Value::Bool(holds) => self.evaluate(if holds { then } else { otherwise }),
+                    unknown => Ok(unknown),
+                }
+            }
             Kind::Range(start, end) => self.range(start, end),
             Kind::List(items) => self.list(node, items),
             Kind::Index { list, index } => self.element(list, index),
@@ -92,7 +103,11 @@ impl<'a> Evaluator<'a> {
                 methods::call(self, Some(self.value(receiver)?), name, arguments, node)
             }
             Kind::Field { receiver, name } => methods::field(self.value(receiver)?, name),
-            Kind::Float => Err(Stop::new(Code::Type, node.span(), "values are integers: a float can stand only in a func")),
+            Kind::Float => Err(Stop::new(
+                Code::Type,
+                node.span(),
+                "values are integers: a float can stand only in a func",
+            )),
             Kind::Str(_) => unfit("a string"),
             Kind::Path(_) => unfit("a C++ name"),
             Kind::Cast { .. } => unfit("a cast"),
@@ -108,8 +123,13 @@ impl<'a> Evaluator<'a> {
             return Ok(value);
         }
         let names = self.scope.bare_names();
-        let meant = closest(name.text, names.iter().map(String::as_str).chain(["true", "false", "none", "unknown"]));
-        let advice = if meant.is_some() { String::new() } else { format!("; declare a size with `param {}`", name.text) };
+        let meant =
+            closest(name.text, names.iter().map(String::as_str).chain(["true", "false", "none", "unknown"]));
+        let advice = if meant.is_some() {
+            String::new()
+        } else {
+            format!("; declare a size with `param {}`", name.text)
+        };
         let message = format!("`{}` is not defined{advice}", name.text);
         Err(suggesting(Diagnostic::new(Code::UndefinedName, name.span, message), meant).into())
     }
@@ -136,13 +156,15 @@ impl<'a> Evaluator<'a> {
     fn element(&self, list: Node<'_>, index: Node<'_>) -> Evaluated {
         match (self.value(list)?, self.value(index)?) {
             (unknown @ Value::Unknown(_), _) | (_, unknown @ Value::Unknown(_)) => Ok(unknown),
-            (Value::List(list), Value::Expr(Expr::Const(position))) => {
-                usize::try_from(position).ok().and_then(|position| list.items.get(position)).cloned().ok_or_else(|| {
+            (Value::List(list), Value::Expr(Expr::Const(position))) => usize::try_from(position)
+                .ok()
+                .and_then(|position| list.items.get(position))
+                .cloned()
+                .ok_or_else(|| {
                     let has = affine::counted(list.items.len(), "item");
                     let message = format!("there is no item {position}: the list has {has}, counted from 0");
                     Stop::new(Code::Precondition, index.span(), message)
-                })
-            }
+                }),
             (Value::List(_), other) => Err(mismatch(index, "an integer", &other)),
             (other, _) => Err(mismatch(list, "a list", &other)),
         }
@@ -164,7 +186,11 @@ impl<'a> Evaluator<'a> {
 
     /// Asks for something that a small budget could make worse unnoticed.
     pub(super) fn ask_in_full<T>(&self, question: impl FnOnce(&Solver) -> Answer<T>) -> Answer<T> {
-        self.ask(|solver| if matches!(self.prover, Prover::Full(_)) { question(solver) } else { Err(Unknown::Budget) })
+        self.ask(
+            |solver| {
+                if matches!(self.prover, Prover::Full(_)) { question(solver) } else { Err(Unknown::Budget) }
+            },
+        )
     }
 }
 

@@ -44,7 +44,12 @@ impl Session<'_> {
             speller: Speller::new(model),
         };
         let mut of_context = model.context.diagnostics.iter().peekable();
-        let mut bindings = model.bindings().iter().zip(&model.used_bindings).sorted_by_key(|(binding, _)| binding.item).peekable();
+        let mut bindings = model
+            .bindings()
+            .iter()
+            .zip(&model.used_bindings)
+            .sorted_by_key(|(binding, _)| binding.item)
+            .peekable();
         let mut item = 0;
         for (index, entry) in model.entries.iter().enumerate() {
             pass.start(index);
@@ -75,9 +80,11 @@ impl Session<'_> {
             (_, Some(name)) => Err(Speller::new(self.model).undefined(index, name).message),
             (Ok(value), _) => Ok(value),
             (Err(Stop::Mistake(diagnostic)), _) => {
- Err(self.model.missing_hash(index, diagnostic).as_ref().unwrap_or(diagnostic).message.clone())
-}
-            (Err(Stop::Uses(name)), _) => Err(format!("`{name}` has no value, since its definition has an error")),
+                Err(self.model.missing_hash(index, diagnostic).as_ref().unwrap_or(diagnostic).message.clone())
+            }
+            (Err(Stop::Uses(name)), _) => {
+                Err(format!("`{name}` has no value, since its definition has an error"))
+            }
         })
     }
 }
@@ -86,10 +93,18 @@ impl Model {
     /// Better words for an undefined `m` where `#m` is defined.
     fn missing_hash(&self, index: usize, mistake: &Diagnostic) -> Option<Diagnostic> {
         let name = self.unit(index).name_at(mistake.span).text;
-        let is_bare = mistake.code == Code::UndefinedName && self.entries[index].uses.iter().any(|used| used.span == mistake.span);
-        let alias = is_bare.then(|| format!("#{name}")).filter(|alias| self.alias(alias).is_some_and(|at| at < index))?;
-        let is_in_literal = self.unit(index).path_to(mistake.span.start as usize).iter().any(|node| matches!(node.kind(), Kind::Literal(_)));
-        let diagnostic = Diagnostic::new(Code::UndefinedName, mistake.span, format!("`{name}` is not defined"));
+        let is_bare = mistake.code == Code::UndefinedName
+            && self.entries[index].uses.iter().any(|used| used.span == mistake.span);
+        let alias = is_bare
+            .then(|| format!("#{name}"))
+            .filter(|alias| self.alias(alias).is_some_and(|at| at < index))?;
+        let is_in_literal = self
+            .unit(index)
+            .path_to(mistake.span.start as usize)
+            .iter()
+            .any(|node| matches!(node.kind(), Kind::Literal(_)));
+        let diagnostic =
+            Diagnostic::new(Code::UndefinedName, mistake.span, format!("`{name}` is not defined"));
         (!is_in_literal).then(|| suggesting(diagnostic, Some(&alias)))
     }
 
@@ -97,8 +112,14 @@ impl Model {
     fn unresolved_aliases(&self, index: usize) -> impl Iterator<Item = Name<'_>> {
         let entry = &self.entries[index];
         let is_read = self.status[index].has_unresolved_alias && entry.unit.error().is_none();
-        let names = entry.uses.iter().filter(move |mention| is_read && mention.is_alias).map(|mention| entry.name(mention));
-        names.filter(move |name| self.alias(name.text).is_none_or(|at| at >= index)).unique_by(|name| name.text)
+        let names = entry
+            .uses
+            .iter()
+            .filter(move |mention| is_read && mention.is_alias)
+            .map(|mention| entry.name(mention));
+        names
+            .filter(move |name| self.alias(name.text).is_none_or(|at| at >= index))
+            .unique_by(|name| name.text)
     }
 }
 
@@ -140,7 +161,8 @@ impl Pass<'_> {
     }
 
     fn push(&mut self, mut diagnostic: Diagnostic) {
-        let respells = matches!(diagnostic.code, Code::Simplifiable | Code::DuplicateMap | Code::EquivalentMap);
+        let respells =
+            matches!(diagnostic.code, Code::Simplifiable | Code::DuplicateMap | Code::EquivalentMap);
         if respells && self.model.sees_structure {
             diagnostic.fixes.iter_mut().for_each(|fix| fix.keeps_meaning = false);
         }
@@ -161,7 +183,8 @@ impl Pass<'_> {
         match meaning.map(|meaning| (&meaning.value, meaning.is_symbolic)) {
             // The assumption that is broken may be the one that proves it.
             Some((Err(Stop::Mistake(failure)), true))
-                if model.context.has_broken_assumption && matches!(failure.code, Code::AssertFailed | Code::AssertUnproved) => {}
+                if model.context.has_broken_assumption
+                    && matches!(failure.code, Code::AssertFailed | Code::AssertUnproved) => {}
             Some((Err(Stop::Mistake(mistake)), _)) => {
                 self.add_cached(index, model.missing_hash(index, mistake).as_ref().unwrap_or(mistake));
             }
@@ -172,10 +195,17 @@ impl Pass<'_> {
         }
         if !self.wanted.only_errors {
             let review = self.session.review(index);
-            review.iter().flat_map(|review| &review.diagnostics).for_each(|finding| self.add_cached(index, finding));
+            review
+                .iter()
+                .flat_map(|review| &review.diagnostics)
+                .for_each(|finding| self.add_cached(index, finding));
             self.complete &= entry.review.settled.get().is_some();
             let is_sound = meaning.is_none_or(|meaning| meaning.value.is_ok()) && !status.is_redefinition;
-            if entry.defines.is_some() && is_sound && !status.is_used && self.admits(Code::Unused, Severity::Hint) {
+            if entry.defines.is_some()
+                && is_sound
+                && !status.is_used
+                && self.admits(Code::Unused, Severity::Hint)
+            {
                 self.diagnostics.extend(model.alias_name(index).map(|name| unused(model, index, name)));
             }
         }
@@ -183,10 +213,16 @@ impl Pass<'_> {
 
     fn redefinition(&mut self, index: usize) {
         let model = self.model;
-        let Some(name) = model.alias_name(index).filter(|_| self.admits(Code::DuplicateName, Severity::Error)) else { return };
+        let Some(name) =
+            model.alias_name(index).filter(|_| self.admits(Code::DuplicateName, Severity::Error))
+        else {
+            return;
+        };
         let message = format!("`{}` is already defined: give this one another name", name.text);
         let mut diagnostic = Diagnostic::new(Code::DuplicateName, model.place(index, name.span), message);
-        diagnostic.related.extend(definition_of(model, name.text).map(|span| (span, "first defined here".to_owned())));
+        diagnostic
+            .related
+            .extend(definition_of(model, name.text).map(|span| (span, "first defined here".to_owned())));
         self.push(diagnostic);
     }
 
@@ -199,7 +235,11 @@ impl Pass<'_> {
     fn finish(mut self) -> Found {
         self.diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
         let most = self.wanted.most_per_code;
-        let omitted = Code::ALL.iter().zip(self.counts).filter(|(_, count)| *count > most).map(|(code, count)| (*code, count - most));
+        let omitted = Code::ALL
+            .iter()
+            .zip(self.counts)
+            .filter(|(_, count)| *count > most)
+            .map(|(code, count)| (*code, count - most));
         Found { diagnostics: self.diagnostics, omitted: omitted.collect(), complete: self.complete }
     }
 }
@@ -213,7 +253,8 @@ fn unused(model: &Model, index: usize, name: Name<'_>) -> Diagnostic {
     let edits = vec![TextEdit::delete(model.definition_removal(index, name.span))];
     // A file may be a list of maps that nothing in it uses, so nothing removes one unasked.
     let fix = Fix { title: format!("Remove `{}`", name.text), edits, keeps_meaning: false };
-    Diagnostic::new(Code::Unused, model.place(index, name.span), format!("`{}` is never used", name.text)).with_fix(fix)
+    Diagnostic::new(Code::Unused, model.place(index, name.span), format!("`{}` is never used", name.text))
+        .with_fix(fix)
 }
 
 /// Words the use of an undefined `#name`.
@@ -231,17 +272,25 @@ impl<'a> Speller<'a> {
     fn undefined(&mut self, index: usize, name: Name<'a>) -> Diagnostic {
         let (model, span) = (self.model, self.model.place(index, name.span));
         if model.alias(name.text) == Some(index) {
-            return Diagnostic::new(Code::UndefinedName, span, format!("`{}` is used in its own definition", name.text));
+            return Diagnostic::new(
+                Code::UndefinedName,
+                span,
+                format!("`{}` is used in its own definition", name.text),
+            );
         }
         if let Some(definition) = definition_of(model, name.text) {
             return defined_below(Name { span, ..name }).with_related(definition, "defined here");
         }
         let meant = *self.suggestions.entry(name.text).or_insert_with(|| {
-            let nearest_first = model.aliases_before(index).rev().take(self.budget / 2).map(|(_, name)| name.text);
+            let nearest_first =
+                model.aliases_before(index).rev().take(self.budget / 2).map(|(_, name)| name.text);
             self.budget -= index.min(self.budget / 2);
             let bare = name.text.get(1..).and_then(|bare| model.binding(bare)).map(|binding| &*binding.name);
             bare.or_else(|| closest(name.text, nearest_first))
         });
-        suggesting(Diagnostic::new(Code::UndefinedName, span, format!("`{}` is not defined", name.text)), meant)
+        suggesting(
+            Diagnostic::new(Code::UndefinedName, span, format!("`{}` is not defined", name.text)),
+            meant,
+        )
     }
 }

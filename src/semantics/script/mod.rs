@@ -6,13 +6,14 @@
 mod assertion;
 mod braces;
 mod context;
+mod editing;
 mod entry;
 mod evaluate;
 mod findings;
 pub(crate) mod methods;
 mod model;
 mod operators;
-mod removal;
+
 mod review;
 mod session;
 mod value;
@@ -47,7 +48,11 @@ impl Script {
     pub(crate) fn edited(&self, edit: &TextEdit, text: &Rope) -> Script {
         let earlier = self.base();
         let base = self.model.get().cloned().or(earlier);
-        Script { file: Arc::new(self.file.edited(edit, text)), model: OnceLock::new(), base: Mutex::new(base) }
+        Script {
+            file: Arc::new(self.file.edited(edit, text)),
+            model: OnceLock::new(),
+            base: Mutex::new(base),
+        }
     }
 
     pub(crate) fn file(&self) -> &File {
@@ -55,7 +60,8 @@ impl Script {
     }
 
     pub(crate) fn model(&self) -> &Model {
-        let model = self.model.get_or_init(|| Arc::new(Model::new(self.file.clone(), self.base().as_deref())));
+        let model =
+            self.model.get_or_init(|| Arc::new(Model::new(self.file.clone(), self.base().as_deref())));
         let outdated = self.base.lock().unwrap_or_else(PoisonError::into_inner).take();
         drop(outdated);
         model

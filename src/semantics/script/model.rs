@@ -44,11 +44,16 @@ impl Model {
     pub(super) fn new(file: Arc<File>, base: Option<&Model>) -> Model {
         let units = file.units();
         let (entries, replaced) = carried_over(units, base);
-        let items: Vec<usize> = (0..units.len()).filter(|&index| !is_free_standing(entries[index].form)).collect();
+        let items: Vec<usize> =
+            (0..units.len()).filter(|&index| !is_free_standing(entries[index].form)).collect();
         let context_units = || items.iter().map(|&index| &units[index].unit);
         let context = match base.map(|base| &base.context) {
-            Some(context) if context.units.iter().map(Arc::as_ptr).eq(context_units().map(Arc::as_ptr)) => context.clone(),
-            earlier => Arc::new(Context::new(context_units().cloned().collect(), earlier.map(|context| &**context))),
+            Some(context) if context.units.iter().map(Arc::as_ptr).eq(context_units().map(Arc::as_ptr)) => {
+                context.clone()
+            }
+            earlier => {
+                Arc::new(Context::new(context_units().cloned().collect(), earlier.map(|context| &**context)))
+            }
         };
         let mut model = Model {
             aliases: HashTable::with_capacity(units.len()),
@@ -121,7 +126,8 @@ impl Model {
         }
         let Some(mention) = &entry.defines else { return };
         let is_same = |&(hash, other): &(u64, u32)| {
-            hash == mention.hash && self.alias_name(other as usize).map(|name| name.text) == Some(entry.name(mention).text)
+            hash == mention.hash
+                && self.alias_name(other as usize).map(|name| name.text) == Some(entry.name(mention).text)
         };
         if self.aliases.find(mention.hash, is_same).is_some() {
             self.status[index].is_redefinition = true;
@@ -163,7 +169,9 @@ impl Model {
 
     /// The units that define the aliases which a statement at `index` can see.
     pub(crate) fn aliases_before(&self, index: usize) -> impl DoubleEndedIterator<Item = (usize, Name<'_>)> {
-        (0..index).filter(|&at| !self.status[at].is_redefinition).filter_map(|at| Some((at, self.alias_name(at)?)))
+        (0..index)
+            .filter(|&at| !self.status[at].is_redefinition)
+            .filter_map(|at| Some((at, self.alias_name(at)?)))
     }
 
     /// Each use of an alias, or of a bare name outside the context, as a unit and a span of it.
@@ -188,34 +196,50 @@ impl Model {
         self.items.get(item).copied().unwrap_or_default()
     }
 
+    /// The unit of each item of the context.
+    pub(crate) fn item_units(&self) -> &[usize] {
+        &self.items
+    }
+
     pub(crate) fn item_of_unit(&self, index: usize) -> Option<usize> {
         self.items.binary_search(&index).ok()
     }
 
     /// The units that open and close each block in braces.
     pub(crate) fn blocks(&self) -> impl Iterator<Item = (usize, usize)> {
-        self.context.braces.pairs.iter().map(|&(open, close)| (self.unit_of_item(open), self.unit_of_item(close)))
+        self.context
+            .braces
+            .pairs
+            .iter()
+            .map(|&(open, close)| (self.unit_of_item(open), self.unit_of_item(close)))
     }
 
     /// The assumptions that are in force and use a param, as written.
     pub(crate) fn assumptions_about<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
         let mentions = move |unit: &Unit| unit.words().skip(1).any(|word| word.text == name);
-        let assumptions = self.context.units.iter().filter(|unit| unit.form() == Form::Assume && unit.error().is_none());
+        let assumptions =
+            self.context.units.iter().filter(|unit| unit.form() == Form::Assume && unit.error().is_none());
         assumptions.filter(move |unit| mentions(unit)).map(|unit| unit.name_at(unit.span()).text)
     }
 }
 
 /// An entry for each unit: the base's where it has the same unit, and else a new one. For a new one that took
 /// another's place, that other.
-fn carried_over<'a>(units: &[Placed], base: Option<&'a Model>) -> (Vec<Arc<Entry>>, FxHashMap<usize, &'a Entry>) {
+fn carried_over<'a>(
+    units: &[Placed],
+    base: Option<&'a Model>,
+) -> (Vec<Arc<Entry>>, FxHashMap<usize, &'a Entry>) {
     let (old_units, old) = base.map_or((&[][..], &[][..]), |base| (base.units(), &base.entries[..]));
     let is_same = |(a, b): &(&Placed, &Placed)| Arc::ptr_eq(&a.unit, &b.unit);
     let prefix = units.iter().zip(old_units).take_while(is_same).count();
-    let suffix = units[prefix..].iter().rev().zip(old_units[prefix..].iter().rev()).take_while(is_same).count();
+    let suffix =
+        units[prefix..].iter().rev().zip(old_units[prefix..].iter().rev()).take_while(is_same).count();
     let (changed, old_changed) = (prefix..units.len() - suffix, &old[prefix..old.len() - suffix]);
 
-    let by_unit: FxHashMap<_, _> = old_changed.iter().map(|entry| (Arc::as_ptr(&entry.unit), entry)).collect();
-    let by_name: FxHashMap<_, _> = old_changed.iter().filter_map(|entry| Some((entry.defines?.hash, &**entry))).collect();
+    let by_unit: FxHashMap<_, _> =
+        old_changed.iter().map(|entry| (Arc::as_ptr(&entry.unit), entry)).collect();
+    let by_name: FxHashMap<_, _> =
+        old_changed.iter().filter_map(|entry| Some((entry.defines?.hash, &**entry))).collect();
     let (mut entries, mut replaced) = (Vec::with_capacity(units.len()), FxHashMap::default());
     entries.extend_from_slice(&old[..prefix]);
     for index in changed {

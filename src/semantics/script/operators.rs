@@ -35,11 +35,15 @@ impl Evaluator<'_> {
             (unknown @ Value::Unknown(_), _) | (_, unknown @ Value::Unknown(_)) => Ok(unknown),
             (a, b) if op == BinaryOp::Eq => self.equality(node, &a, &b),
             (a, b) if op == BinaryOp::Ne => negation(self.equality(node, &a, &b)?).map_err(at(node.span())),
-            (Value::Expr(a), Value::Expr(b)) if op.is_comparison() => order(op, &a, &b).map_err(at(node.span())),
-            (Value::Expr(a), Value::Expr(b)) => arithmetic(node, op, a, b).map(Value::Expr),
-            (Value::Bool(_), _) if op.is_comparison() => {
-                Err(Stop::new(Code::Type, node.span(), "comparisons cannot be chained: write `a <= b && b <= c`"))
+            (Value::Expr(a), Value::Expr(b)) if op.is_comparison() => {
+                order(op, &a, &b).map_err(at(node.span()))
             }
+            (Value::Expr(a), Value::Expr(b)) => arithmetic(node, op, a, b).map(Value::Expr),
+            (Value::Bool(_), _) if op.is_comparison() => Err(Stop::new(
+                Code::Type,
+                node.span(),
+                "comparisons cannot be chained: write `a <= b && b <= c`",
+            )),
             (Value::Expr(_), other) => Err(mismatch(right, "an integer or an affine expression", &other)),
             (other, _) => Err(mismatch(left, "an integer or an affine expression", &other)),
         }
@@ -115,7 +119,11 @@ impl Evaluator<'_> {
         })
     }
 
-    fn all_equal<'v>(&self, node: Node<'_>, pairs: impl IntoIterator<Item = (&'v Value, &'v Value)>) -> Evaluated {
+    fn all_equal<'v>(
+        &self,
+        node: Node<'_>,
+        pairs: impl IntoIterator<Item = (&'v Value, &'v Value)>,
+    ) -> Evaluated {
         let answers = pairs.into_iter().map(|(a, b)| self.decided(self.equality(node, a, b)?));
         itertools::process_results(answers, |answers| conjunction(answers))
     }
@@ -168,7 +176,9 @@ fn conjunction(truths: impl Iterator<Item = Value>) -> Value {
 }
 
 fn all_of(constraints: &[Constraint]) -> affine::Result<Constraint> {
-    let Some((first, rest)) = constraints.split_first() else { return Ok(Constraint::non_negative(0.into())) };
+    let Some((first, rest)) = constraints.split_first() else {
+        return Ok(Constraint::non_negative(0.into()));
+    };
     rest.iter().try_fold(first.clone(), |all, next| all.and(next))
 }
 

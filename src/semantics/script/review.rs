@@ -48,7 +48,10 @@ fn reviewed_literals(root: Node<'_>) -> Vec<Written<'_>> {
             (Some(written), _) => found.push(written),
             (_, Kind::Binary(op, ..)) if op.is_comparison() => {}
             (_, Kind::Method { name, .. })
-                if matches!(name.text, "simplify" | "counterexample" | "structuralHash" | "structurallyEqual") => {}
+                if matches!(
+                    name.text,
+                    "simplify" | "counterexample" | "structuralHash" | "structurallyEqual"
+                ) => {}
             _ => pending.extend(node.children()),
         }
     }
@@ -70,6 +73,17 @@ impl<'a> Session<'a> {
         let is_put_off = has_asked && matches!(self.prover(), Prover::Absent);
         self.keep(&entry.review, Attempt { result, is_provisional: has_asked || !is_settled, is_put_off });
         self.known(&entry.review).flatten()
+    }
+
+    /// Whether the statement at `index` has this finding, and does not silence it.
+    pub(crate) fn offers(&self, index: usize, finding: &Diagnostic) -> bool {
+        let here = self.model.entries[index]
+            .allowances
+            .as_ref()
+            .map(|allowances| allowances.here)
+            .unwrap_or_default();
+        !(here | self.model.allowed).contains(finding.code)
+            && self.review(index).is_some_and(|review| review.diagnostics.contains(finding))
     }
 
     /// A simpler spelling of a map literal that holds whatever values its params are given.
@@ -107,7 +121,8 @@ impl Reviewer<'_> {
             review.diagnostics.extend(self.empty_domain(map, root));
         }
         for written in reviewed_literals(root).into_iter().filter(|written| !written.literal.is_set) {
-            let has_operators = written.literal.body.map(Node::children).any(|mut inside| inside.next().is_some());
+            let has_operators =
+                written.literal.body.map(Node::children).any(|mut inside| inside.next().is_some());
             if has_operators && self.solver().is_some() {
                 let simpler = self.session.simplification(self.index, written);
                 review.diagnostics.extend(simpler.and_then(|simpler| simpler.diagnostic()));
@@ -118,12 +133,14 @@ impl Reviewer<'_> {
 
     fn vacuous(&self, Comparison { span, maps: [a, b] }: &Comparison) -> Option<Diagnostic> {
         let message = "there is no point at which both maps are defined, so they are equal for want of a counterexample";
-        (self.solver()?.overlap(a, b) == Ok(false)).then(|| Diagnostic::new(Code::EmptyDomain, *span, message))
+        (self.solver()?.overlap(a, b) == Ok(false))
+            .then(|| Diagnostic::new(Code::EmptyDomain, *span, message))
     }
 
     /// Reported at the step that empties the domain, and not again where the map is used.
     fn empty_domain(&self, map: &Map, root: Node<'_>) -> Option<Diagnostic> {
-        let is_empty = |map: &Map| Some(map.has_domain() && self.solver()?.is_empty(map.domain()) == Ok(true));
+        let is_empty =
+            |map: &Map| Some(map.has_domain() && self.solver()?.is_empty(map.domain()) == Ok(true));
         if !is_empty(map)? {
             return None;
         }
@@ -131,7 +148,9 @@ impl Reviewer<'_> {
             Some(Value::Map(map)) => is_empty(&map) == Some(true),
             _ => false,
         };
-        let culprit = std::iter::successors(Some(root), |node| node.children().find(|&child| is_empty_at(child))).last()?;
+        let culprit =
+            std::iter::successors(Some(root), |node| node.children().find(|&child| is_empty_at(child)))
+                .last()?;
         let Kind::Method { name, .. } = culprit.kind() else { return None };
         let span = Span { start: name.span.start, end: culprit.span().end };
         Some(Diagnostic::new(Code::EmptyDomain, span, "this leaves no point in the map's domain"))

@@ -68,7 +68,22 @@ impl<'a> Session<'a> {
         self.with_evaluator(index, true, |evaluator| evaluator.value(node).ok())
     }
 
-    fn with_evaluator<T>(&self, index: usize, is_symbolic: bool, work: impl FnOnce(&Evaluator<'_>) -> Option<T>) -> Option<T> {
+    /// Why a condition is false.
+    pub(crate) fn refutation(&self, index: usize, node: Node<'_>) -> Option<String> {
+        self.with_evaluator(index, false, |evaluator| evaluator.refutation(evaluator.false_part(node)))
+    }
+
+    /// Whether a statement rests on a size that is not known.
+    pub(crate) fn is_symbolic(&self, index: usize) -> bool {
+        self.meaning(index).is_some_and(|meaning| meaning.is_symbolic)
+    }
+
+    fn with_evaluator<T>(
+        &self,
+        index: usize,
+        is_symbolic: bool,
+        work: impl FnOnce(&Evaluator<'_>) -> Option<T>,
+    ) -> Option<T> {
         let scope = Names { keeps_names: is_symbolic, ..Names::new(self, index) };
         let evaluator = Evaluator::new(&scope, self.prover());
         work(&evaluator).filter(|_| !evaluator.is_put_off.get() && !scope.is_put_off.get())
@@ -176,7 +191,8 @@ impl Scope for Names<'_> {
     fn alias(&self, name: Name<'_>) -> Evaluated {
         let model = self.session.model;
         let missing = || Stop::Uses(name.text.to_owned());
-        let definition = model.alias(name.text).filter(|&definition| definition < self.index).ok_or_else(missing)?;
+        let definition =
+            model.alias(name.text).filter(|&definition| definition < self.index).ok_or_else(missing)?;
         // Read before the meaning: another request may settle it in between.
         let is_settled = model.entries[definition].meaning.settled.get().is_some();
         let Some(meaning) = self.session.meaning(definition) else {
@@ -192,7 +208,11 @@ impl Scope for Names<'_> {
         let model = self.session.model;
         let Some(binding) = model.binding(name.text) else { return Ok(None) };
         if model.unit_of_item(binding.item) >= self.index {
-            return if Value::built_in(name.text).is_some() { Ok(None) } else { Err(defined_below(name).into()) };
+            return if Value::built_in(name.text).is_some() {
+                Ok(None)
+            } else {
+                Err(defined_below(name).into())
+            };
         }
         let value = binding.value()?;
         self.saw_size.set(self.saw_size.get() || !matches!(value, Value::Expr(Expr::Const(_))));
@@ -205,6 +225,7 @@ impl Scope for Names<'_> {
 }
 
 pub(super) fn defined_below(name: Name<'_>) -> Diagnostic {
-    let message = format!("`{}` is defined further down: move its definition above this statement", name.text);
+    let message =
+        format!("`{}` is defined further down: move its definition above this statement", name.text);
     Diagnostic::new(Code::UndefinedName, name.span, message)
 }

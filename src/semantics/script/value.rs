@@ -44,7 +44,8 @@ impl Value {
     /// What the names that need no definition stand for.
     pub(crate) fn built_in(name: &str) -> Option<Value> {
         let position = |letter: char| {
-            let digits = name.strip_prefix(letter).filter(|digits| *digits == "0" || !digits.starts_with('0'))?;
+            let digits =
+                name.strip_prefix(letter).filter(|digits| *digits == "0" || !digits.starts_with('0'))?;
             digits.parse().ok().filter(|position| *position < affine::MAX_RANK)
         };
         Some(match name {
@@ -76,11 +77,25 @@ impl Value {
     fn nodes(&self) -> usize {
         match self {
             Value::Expr(expr) => expr.node_count(),
-            Value::Range(range) => 1 + range.start.iter().chain(&range.end).map(Expr::node_count).sum::<usize>(),
+            Value::Range(range) => {
+                1 + range.start.iter().chain(&range.end).map(Expr::node_count).sum::<usize>()
+            }
             Value::List(list) => list.nodes,
             Value::Map(map) => 1 + map.space().inputs() + map.exprs().map(Expr::node_count).sum::<usize>(),
-            Value::Set(set) => 1 + set.space().inputs() + set.constraints().iter().map(|c| c.expr.node_count()).sum::<usize>(),
+            Value::Set(set) => {
+                1 + set.space().inputs()
+                    + set.constraints().iter().map(|c| c.expr.node_count()).sum::<usize>()
+            }
             _ => 1,
+        }
+    }
+
+    /// Whether `==` proves it equal to its own printed form.
+    pub(crate) fn can_be_asserted(&self) -> bool {
+        match self {
+            Value::List(list) => list.items.iter().all(Value::can_be_asserted),
+            Value::Unknown(_) | Value::Condition(_) => false,
+            _ => true,
         }
     }
 
@@ -106,7 +121,9 @@ impl Display for Value {
         match self {
             Value::Expr(expr) => expr.fmt(f),
             Value::Bool(truth) => truth.fmt(f),
-            Value::Condition(all) => all.iter().map(|one| one.readable::<&str>(&[], &[])).format(" && ").fmt(f),
+            Value::Condition(all) => {
+                all.iter().map(|one| one.readable::<&str>(&[], &[])).format(" && ").fmt(f)
+            }
             Value::Unknown(_) => f.write_str("unknown"),
             Value::None => f.write_str("none"),
             Value::Blank => f.write_str("_"),

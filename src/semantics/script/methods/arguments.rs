@@ -52,7 +52,11 @@ impl Call<'_> {
     }
 
     pub(super) fn optional<T: Argument>(&self, index: usize) -> Result<Option<T>, Refusal> {
-        self.arguments.get(index).zip(self.nodes.get(index)).map(|(value, node)| T::read(value, node)).transpose()
+        self.arguments
+            .get(index)
+            .zip(self.nodes.get(index))
+            .map(|(value, node)| T::read(value, node))
+            .transpose()
     }
 
     pub(super) fn is_list(&self, index: usize) -> bool {
@@ -64,7 +68,10 @@ impl Call<'_> {
         if self.is_list(index) { self.get(index) } else { Ok(self.optional(index)?.into_iter().collect()) }
     }
 
-    pub(super) fn ask<T: Into<Value>>(&self, question: impl FnOnce(&Solver) -> Answer<T>) -> Result<Value, Refusal> {
+    pub(super) fn ask<T: Into<Value>>(
+        &self,
+        question: impl FnOnce(&Solver) -> Answer<T>,
+    ) -> Result<Value, Refusal> {
         Ok(self.evaluator.ask(question).into())
     }
 
@@ -157,7 +164,11 @@ impl Argument for Range {
     const LIST: &'static str = "a shape, such as `[4, 0..8]`";
 
     fn of(value: &Value) -> Option<Range> {
-        if let Value::Range(range) = value { Some(range.clone()) } else { Some(Range::new(0, Expr::of(value)?)) }
+        if let Value::Range(range) = value {
+            Some(range.clone())
+        } else {
+            Some(Range::new(0, Expr::of(value)?))
+        }
     }
 }
 

@@ -139,7 +139,10 @@ fn with_structure(
     match value {
         Value::Map(map) => then(&**map),
         Value::Set(set) => then(&**set),
-        other => Err(broken(argument, format!("expected a map, a set, a func or a schedule, but this is {}", other.kind()))),
+        other => Err(broken(
+            argument,
+            format!("expected a map, a set, a func or a schedule, but this is {}", other.kind()),
+        )),
     }
 }
 

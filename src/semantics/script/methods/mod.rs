@@ -92,7 +92,9 @@ impl Receiver {
 
 impl Method {
     pub(crate) fn overloads(&self) -> impl Iterator<Item = impl Iterator<Item = &'static str> + Clone> {
-        self.overloads.iter().map(|parameters| parameters.split(',').map(str::trim).filter(|name| !name.is_empty()))
+        self.overloads
+            .iter()
+            .map(|parameters| parameters.split(',').map(str::trim).filter(|name| !name.is_empty()))
     }
 
     /// `dropResult(position)`, for each overload.
@@ -137,7 +139,10 @@ pub(super) fn call(
     whole: Node<'_>,
 ) -> Evaluated {
     if receiver.is_none() && evaluator.scope.bare(name)?.is_some() {
-        let message = format!("`{}` has no values here, so it cannot be called; ask for its `accessMap` or `region`", name.text);
+        let message = format!(
+            "`{}` has no values here, so it cannot be called; ask for its `accessMap` or `region`",
+            name.text
+        );
         return Err(Stop::new(Code::Type, name.span, message));
     }
     let Some((_, method)) = find(receiver.as_ref(), name.text) else {
@@ -146,10 +151,15 @@ pub(super) fn call(
     let span = Span { start: name.span.start, end: whole.span().end };
     if !method.takes(nodes.len()) {
         let (given, forms) = (counted(nodes.len(), "argument"), method.signatures().format("` or `"));
-        return Err(Stop::new(Code::Arity, span, format!("`{}` does not take {given}: write `{forms}`", name.text)));
+        return Err(Stop::new(
+            Code::Arity,
+            span,
+            format!("`{}` does not take {given}: write `{forms}`", name.text),
+        ));
     }
     let arguments: Vec<Value> = nodes.map(|node| evaluator.value(node)).try_collect()?;
-    if let Some(unknown) = receiver.iter().chain(&arguments).find(|value| matches!(value, Value::Unknown(_))) {
+    if let Some(unknown) = receiver.iter().chain(&arguments).find(|value| matches!(value, Value::Unknown(_)))
+    {
         return Ok(unknown.clone());
     }
     let call = Call { evaluator, receiver: receiver.unwrap_or(Value::None), arguments, nodes };
@@ -175,7 +185,8 @@ pub(super) fn field(receiver: Value, name: Name<'_>) -> Evaluated {
         return Err(no_such_method(Some(&receiver), name));
     }
     let edits = vec![TextEdit::insert(name.span.end as usize, "()")];
-    let diagnostic = Diagnostic::new(Code::Type, name.span, format!("`{0}` is a method: write `{0}()`", name.text));
+    let diagnostic =
+        Diagnostic::new(Code::Type, name.span, format!("`{0}` is a method: write `{0}()`", name.text));
     Err(diagnostic.with_fix(Fix { title: "Add `()`".into(), edits, keeps_meaning: false }).into())
 }
 
@@ -183,9 +194,13 @@ fn no_such_method(receiver: Option<&Value>, name: Name<'_>) -> Stop {
     let text = name.text;
     if let Some((group, _)) = all().find(|(_, method)| method.name == text) {
         let message = match (receiver, group.receiver) {
-            (None, other) => format!("`{text}` is a method of {}: write `{}{text}(...)`", other.noun(), other.prefix()),
+            (None, other) => {
+                format!("`{text}` is a method of {}: write `{}{text}(...)`", other.noun(), other.prefix())
+            }
             (Some(_), Receiver::Nothing) => format!("`{text}` is a free function: write `{text}(...)`"),
-            (Some(value), other) => format!("`{text}` is a method of {}, but this is {}", other.noun(), value.kind()),
+            (Some(value), other) => {
+                format!("`{text}` is a method of {}, but this is {}", other.noun(), value.kind())
+            }
         };
         return Stop::new(Code::Type, name.span, message);
     }
@@ -195,7 +210,9 @@ fn no_such_method(receiver: Option<&Value>, name: Name<'_>) -> Stop {
     };
     let names = || of(receiver).map(|(_, method)| method.name);
     // `numDims` and `injective` are nearer than their spelling says.
-    let ends_so = |known: &&str| text.len() > 3 && known.to_lowercase().ends_with(&text.to_lowercase().replace('_', ""));
+    let ends_so = |known: &&str| {
+        text.len() > 3 && known.to_lowercase().ends_with(&text.to_lowercase().replace('_', ""))
+    };
     let meant = closest(text, names()).or_else(|| names().find(ends_so));
     suggesting(Diagnostic::new(Code::UndefinedName, name.span, message), meant).into()
 }
