@@ -115,7 +115,7 @@ pub(super) const SELECTING: Group = Group {
             |c| give(c.map()?.drop_results(&c.get::<Vec<usize>>(0)?)?)),
         method("dropZeroResults", &[""], "map", "The map without the results that are 0.",
             |c| give(c.map()?.drop_zero_results()?)),
-        method("insertResult", &["expression", "position"], "map", "The map with one more result, at `position`.",
+        method("insertResult", &["expression, position"], "map", "The map with one more result, at `position`.",
             |c| give(c.map()?.insert_result(c.get(0)?, c.get(1)?)?)),
         method("getSubMap", &["positions"], "map", "The results at these positions, in this order.",
             |c| give(c.map()?.sub_map(&c.get::<Vec<usize>>(0)?)?)),
