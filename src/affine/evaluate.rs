@@ -42,19 +42,19 @@ impl Point {
 
 impl Expr {
     pub fn evaluate(&self, point: &Point) -> Result<i128, NoValue> {
-        self.evaluate_with(&|variable| point.value_of(variable), false)
+        self.evaluate_with(&|variable| point.value_of(variable).map(i128::from), false)
     }
 
     /// MLIR's evaluating members also divide by a negative number, though they take no remainder by one.
-    pub(super) fn evaluate_with(
+    pub(crate) fn evaluate_with(
         &self,
-        value_of: &impl Fn(&Expr) -> Option<i64>,
+        value_of: &impl Fn(&Expr) -> Option<i128>,
         negative_divisors: bool,
     ) -> Result<i128, NoValue> {
         let node = match self {
             Expr::Const(value) => return Ok((*value).into()),
             Expr::Binary(node) => node,
-            variable => return value_of(variable).map(i128::from).ok_or(NoValue::Unbound),
+            variable => return value_of(variable).ok_or(NoValue::Unbound),
         };
         let a = node.lhs.evaluate_with(value_of, negative_divisors)?;
         let b = node.rhs.evaluate_with(value_of, negative_divisors)?;
@@ -78,8 +78,11 @@ impl Expr {
 
 impl Constraint {
     pub fn holds_at(&self, point: &Point) -> Result<bool, NoValue> {
-        let value = self.expr.evaluate(point)?;
-        Ok(if self.is_equality { value == 0 } else { value >= 0 })
+        self.expr.evaluate(point).map(|value| self.accepts(value))
+    }
+
+    pub(crate) fn accepts(&self, value: i128) -> bool {
+        if self.is_equality { value == 0 } else { value >= 0 }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Giving up: step budgets, cancellation, and the reasons for `unknown`.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -26,6 +27,8 @@ pub enum Unknown {
     NoClosedForm,
     #[error("the numbers of dims, symbols or results do not fit")]
     Arity,
+    #[error("a witness failed its check, which is a fault of affine-ls; please report it")]
+    Unconfirmed,
 }
 
 impl From<crate::affine::Error> for Unknown {
@@ -45,5 +48,43 @@ impl Cancel {
 
     pub fn is_cancelled(&self) -> bool {
         self.0.load(Ordering::Relaxed)
+    }
+}
+
+/// The work that one question may still do. Steps are counted, not time, so that answers are repeatable.
+pub(super) struct Budget {
+    left: Cell<u64>,
+    cancel: Cancel,
+}
+
+impl Budget {
+    pub fn new(steps: u64, cancel: Cancel) -> Budget {
+        Budget { left: Cell::new(steps), cancel }
+    }
+
+    #[inline]
+    pub fn spend(&self, steps: usize) -> Answer<()> {
+        if self.cancel.is_cancelled() {
+            return Err(Unknown::Cancelled);
+        }
+        let left = self.left.get().checked_sub(steps as u64);
+        self.left.set(left.unwrap_or(0));
+        left.map(drop).ok_or(Unknown::Budget)
+    }
+
+    pub fn affords(&self, steps: u128) -> bool {
+        steps <= self.left.get().into()
+    }
+
+    /// Runs work that is worth at most `steps`, and whose failure the caller can live with.
+    pub fn attempt<T>(&self, steps: u64, work: impl FnOnce() -> Answer<T>) -> Answer<Option<T>> {
+        let reserve = self.left.get().saturating_sub(steps);
+        self.left.set(self.left.get() - reserve);
+        let outcome = work();
+        self.left.set(self.left.get() + reserve);
+        match outcome {
+            Ok(value) => Ok(Some(value)),
+            Err(_) => self.spend(1).map(|()| None),
+        }
     }
 }

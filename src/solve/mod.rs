@@ -1,16 +1,40 @@
-//! Exact answers about maps and sets. The signatures are final; the procedures are not written yet, so
-//! every answer is `unknown`.
-#![allow(unused_variables)]
+//! Exact answers about maps and sets.
+//!
+//! An answer is a proof, or a witness that was checked by evaluation. Anything else is [`Unknown`].
 
+mod bounds;
 mod budget;
+mod canonical;
+mod counting;
+mod equality;
+mod integer;
+mod inverse;
+mod layout;
+mod question;
+mod search;
+mod simplify;
 
 use std::sync::Arc;
 
+use budget::Budget;
 pub use budget::{Answer, Cancel, Unknown};
 
 use crate::affine::{Constraint, Expr, Map, Point, Range, Set};
 
 /// Asks questions under some assumptions about params. Each question has a budget of its own.
+///
+/// ```
+/// use affine_ls::affine::{Expr, Map, Range, Space};
+/// use affine_ls::solve::Solver;
+///
+/// let (space, i) = (Space::new(1, 0)?, Expr::dim(0));
+/// let wrapped = Map::new(space, vec![i.modulo(8)?])?;
+/// let solver = Solver::default();
+/// assert_eq!(solver.equal(&wrapped.on_shape(&[Range::new(0, 8)])?, &Map::identity(1)?), Ok(true));
+/// let witness = solver.counterexample(&wrapped.on_shape(&[Range::new(0, 99)])?, &Map::identity(1)?)?;
+/// assert_eq!(witness.map(|point| point.dims), Some(vec![8]));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Solver {
     assumptions: Arc<[Constraint]>,
@@ -52,80 +76,138 @@ impl Solver {
         self.cancel.is_cancelled()
     }
 
-    /// Whether the set has no point, for any params that meet the assumptions. Cheaper than `sample`.
+    fn prover(&self) -> Prover<'_> {
+        Prover { assumptions: &self.assumptions, budget: Budget::new(self.steps, self.cancel.clone()) }
+    }
+
+    /// Whether the set has no point, for any params that meet the assumptions about them.
     pub fn is_empty(&self, set: &Set) -> Answer<bool> {
-        Err(Unknown::Budget)
+        self.prover().is_empty(set)
     }
-    /// A point of the set, with its params, checked by evaluation and shrunk towards zero (earlier dims first).
+
+    /// A point of the set, as near to zero as it can be, earlier dims first.
     pub fn sample(&self, set: &Set) -> Answer<Option<Point>> {
-        Err(Unknown::Budget)
+        self.prover().sample(set)
     }
-    /// Whether the constraint holds at every point of the set.
+
+    /// Whether the constraint is defined and holds at every point of the set.
     pub fn implies(&self, set: &Set, constraint: &Constraint) -> Answer<bool> {
-        Err(Unknown::Budget)
+        self.prover().implies(set, constraint)
     }
-    /// The number of points; `None` if there is no end to them. Independent groups of dims multiply.
+
+    /// The number of points; `None` if there is no end to them.
     pub fn count(&self, set: &Set) -> Answer<Option<u128>> {
-        Err(Unknown::Budget)
+        self.prover().count(set)
     }
-    /// A point of `a` that is not in `b`.
+
+    /// A small point of `a` that is not in `b`.
     pub fn point_outside(&self, a: &Set, b: &Set) -> Answer<Option<Point>> {
-        Err(Unknown::Budget)
+        self.prover().point_outside(a, b, Size::Small)
     }
+
     pub fn is_subset(&self, a: &Set, b: &Set) -> Answer<bool> {
-        Err(Unknown::Budget)
+        self.prover().is_subset(a, b)
     }
+
     pub fn same_set(&self, a: &Set, b: &Set) -> Answer<bool> {
-        Err(Unknown::Budget)
+        let prover = self.prover();
+        let outside = [(a, b), (b, a)].into_iter().map(|(a, b)| Ok((!prover.is_subset(a, b)?).then_some(())));
+        Ok(search::first_found(outside)?.is_none())
     }
+
+    /// An equal set without the constraints that the others imply.
     pub fn simplify_set(&self, set: &Set) -> Set {
-        set.clone()
+        self.prover().simplify_set(set)
     }
+
     /// Whether they agree wherever both are defined.
     pub fn equal(&self, a: &Map, b: &Map) -> Answer<bool> {
-        Err(Unknown::Budget)
+        self.prover().equal(a, b)
     }
+
     /// Whether both are defined at some point.
     pub fn overlap(&self, a: &Map, b: &Map) -> Answer<bool> {
-        Err(Unknown::Budget)
+        self.prover().overlap(a, b)
     }
+
+    /// A small point where both are defined, and differ.
     pub fn counterexample(&self, a: &Map, b: &Map) -> Answer<Option<Point>> {
-        Err(Unknown::Budget)
+        self.prover().counterexample(a, b, Size::Small)
     }
+
     /// The tight range of each result; `None` if the domain is empty. Ends may use params.
     pub fn bounds(&self, map: &Map) -> Answer<Option<Vec<Range>>> {
-        Err(Unknown::Budget)
+        self.prover().bounds(map)
     }
+
     /// The least and greatest value that intervals allow, inclusive: cheap and safe, but not tight.
     pub fn interval(&self, expr: &Expr, domain: &Set) -> (Option<i64>, Option<i64>) {
-        (None, None)
+        self.prover().interval(expr, domain).unwrap_or_default()
     }
+
     pub fn is_injective(&self, map: &Map) -> Answer<bool> {
-        Err(Unknown::Budget)
+        self.prover().is_injective(map)
     }
+
     /// Two points with the same symbols, params and image.
     pub fn collision(&self, map: &Map) -> Answer<Option<(Point, Point)>> {
-        Err(Unknown::Budget)
+        self.prover().collision(map, Size::Small)
     }
+
+    /// The most points that share an image.
     pub fn max_collisions(&self, map: &Map) -> Answer<u128> {
-        Err(Unknown::Budget)
+        self.prover().max_collisions(map)
     }
+
+    /// Whether the image is exactly the box.
     pub fn is_surjective(&self, map: &Map, shape: &[Range]) -> Answer<bool> {
-        Err(Unknown::Budget)
+        self.prover().is_surjective(map, shape)
     }
+
     pub fn is_bijective(&self, map: &Map, shape: &[Range]) -> Answer<bool> {
-        Err(Unknown::Budget)
+        self.prover().is_bijective(map, shape)
     }
-    /// `None` if the map is not injective.
+
+    /// A map whose domain is the image, and that undoes this one; `None` if this one is not injective.
     pub fn inverse(&self, map: &Map) -> Answer<Option<Map>> {
-        Err(Unknown::Budget)
+        self.prover().inverse(map)
     }
-    /// The simplest equal map found, on the same domain; the map itself if none is proved.
+
+    /// The simplest map that is found and proved equal, on the same domain. At worst it is the map itself.
     pub fn simplify(&self, map: &Map) -> Map {
-        map.clone()
+        self.prover().simplify(map)
     }
-    /// As `simplify`, for one expression on a domain.
+
+    /// As [`Solver::simplify`], for one expression.
     pub fn simplify_expr(&self, expr: &Expr, domain: &Set) -> Expr {
-        expr.clone()
+        self.prover().simplify_expr(expr, domain)
     }
 }
+
+/// One question being answered. The questions that it asks on the way share its budget.
+struct Prover<'a> {
+    assumptions: &'a [Constraint],
+    budget: Budget,
+}
+
+/// Whether a witness is for a person to read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Size {
+    Any,
+    Small,
+}
+
+impl Prover<'_> {
+    /// Whether a side question, of which the caller may ask many, is proved true with a small part of the budget.
+    fn holds(&self, claim: impl FnOnce() -> Answer<bool>) -> Answer<bool> {
+        Ok(self.budget.attempt(Solver::FULL_BUDGET / 40, claim)? == Some(true))
+    }
+}
+
+/// For recursion whose frames are large enough, in a debug build, to fill a thread's stack within the limits.
+fn with_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(256 << 10, 4 << 20, work)
+}
+
+#[cfg(test)]
+pub(crate) mod tests;

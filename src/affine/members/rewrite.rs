@@ -77,7 +77,7 @@ impl Map {
             let (given, has) = (counted(operands.len(), "value"), self.space().describe());
             return Err(Error::Arity(format!("{given} given, but the map has {has}")));
         }
-        let value_of = |variable: &Expr| *operands.get(self.space().position_of(variable)?)?;
+        let value_of = |variable: &Expr| operands.get(self.space().position_of(variable)?)?.map(i128::from);
         let fold = |result: &Expr| match result.evaluate_with(&value_of, true) {
             Ok(value) => i64::try_from(value).map(Some).map_err(|_| Error::Overflow),
             Err(NoValue::Overflow) => Err(Error::Overflow),

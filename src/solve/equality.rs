@@ -1,0 +1,134 @@
+//! Whether maps agree, and whether sets have points.
+
+use super::budget::{Answer, Unknown};
+use super::canonical::{Fact, Relation};
+use super::question::{Question, Values, push_divisor_conditions};
+use super::search::first_found;
+use super::{Prover, Size};
+use crate::affine::{Constraint, Map, Point, Set};
+
+impl Prover<'_> {
+    pub fn about<'a>(&'a self, set: &'a Set) -> Answer<Question<'a>> {
+        Question::new(self, set.space(), set.constraints(), [])
+    }
+
+    pub fn about_map<'a>(&'a self, map: &'a Map) -> Answer<Question<'a>> {
+        Question::new(self, map.space(), map.domain().constraints(), map.results())
+    }
+
+    fn about_both<'a>(&'a self, a: &'a Map, b: &Map) -> Answer<Question<'a>> {
+        a.check_same_arity(b)?;
+        let constraints = a.domain().constraints().iter().chain(b.domain().constraints());
+        Question::new(self, a.space(), constraints, a.results().iter().chain(b.results()))
+    }
+
+    pub fn is_empty(&self, set: &Set) -> Answer<bool> {
+        Ok(self.about(set)?.find(&[])?.is_none())
+    }
+
+    pub fn sample(&self, set: &Set) -> Answer<Option<Point>> {
+        let mut question = self.about(set)?;
+        let Some(values) = question.find(&[])? else { return Ok(None) };
+        let values = question.shrunk(&[], values)?;
+        question.point(&values).map(Some)
+    }
+
+    pub fn overlap(&self, a: &Map, b: &Map) -> Answer<bool> {
+        Ok(self.about_both(a, b)?.find(&[])?.is_some())
+    }
+
+    pub fn equal(&self, a: &Map, b: &Map) -> Answer<bool> {
+        let mut question = self.about_both(a, b)?;
+        Ok(plain_difference(&question, a, b).is_none()
+            && difference(&mut question, a, b, Size::Any)?.is_none())
+    }
+
+    pub fn counterexample(&self, a: &Map, b: &Map, size: Size) -> Answer<Option<Point>> {
+        let mut question = self.about_both(a, b)?;
+        let found = difference(&mut question, a, b, size)
+            .or_else(|why| plain_difference(&question, a, b).map(Some).ok_or(why));
+        found?.map(|values| question.point(&values)).transpose()
+    }
+
+    pub fn implies(&self, set: &Set, constraint: &Constraint) -> Answer<bool> {
+        self.is_subset(set, &Set::new(set.space().clone(), vec![constraint.clone()])?)
+    }
+
+    pub fn is_subset(&self, a: &Set, b: &Set) -> Answer<bool> {
+        Ok(self.first_outside(a, b, Size::Any, |_, _| Ok(()))?.is_none())
+    }
+
+    pub fn point_outside(&self, a: &Set, b: &Set, size: Size) -> Answer<Option<Point>> {
+        self.first_outside(a, b, size, |question, values| question.point(values))
+    }
+
+    /// A point is outside `b` if it breaks a constraint, or leaves one undefined.
+    fn first_outside<T>(
+        &self,
+        a: &Set,
+        b: &Set,
+        size: Size,
+        report: impl Fn(&Question, &[i128]) -> Answer<T>,
+    ) -> Answer<Option<T>> {
+        a.check_same_space(b)?;
+        let mut conditions = Vec::new();
+        for constraint in b.constraints().iter().filter(|constraint| !a.constraints().contains(constraint)) {
+            push_divisor_conditions(&constraint.expr, &mut conditions)?;
+            conditions.push(constraint.clone());
+        }
+        first_found(conditions.iter().map(|condition| {
+            let mut question = Question::new(self, a.space(), a.constraints(), [&condition.expr])?;
+            let value = question.lower(&condition.expr)?;
+            let goal = if condition.is_equality {
+                Fact(value, Relation::NonZero)
+            } else {
+                Fact::at_most(&value, -1)?
+            };
+            let Some(values) = witness(&mut question, goal, size)? else { return Ok(None) };
+            if condition.accepts(question.evaluate(&condition.expr, &values)?) {
+                return Err(Unknown::Unconfirmed);
+            }
+            report(&question, &values).map(Some)
+        }))
+    }
+}
+
+fn witness(question: &mut Question, goal: Fact, size: Size) -> Answer<Option<Values>> {
+    let goal = [goal];
+    match question.find(&goal)? {
+        Some(values) if size == Size::Small => question.shrunk(&goal, values).map(Some),
+        found => Ok(found),
+    }
+}
+
+/// Evaluation at two points refutes most false claims, and needs no canonical form.
+fn plain_difference(question: &Question, a: &Map, b: &Map) -> Option<Values> {
+    let differ = |values: &Values, a, b| {
+        Some(question.evaluate(a, values).ok()? != question.evaluate(b, values).ok()?)
+    };
+    let mut points = [2, 4].into_iter().map(|turn| question.terms.sample_point(turn));
+    let values = points.find(|values| {
+        a.results().iter().zip(b.results()).any(|(a, b)| a != b && differ(values, a, b) == Some(true))
+    })?;
+    question.confirmed(values).ok()
+}
+
+fn difference(question: &mut Question, a: &Map, b: &Map, size: Size) -> Answer<Option<Values>> {
+    let pairs = a.results().iter().zip(b.results()).filter(|(a, b)| a != b);
+    first_found(pairs.map(|(a, b)| {
+        let gap = question.lower(a)?.minus(&question.lower(b)?)?;
+        if gap.is_zero() {
+            return Ok(None);
+        }
+        let Some(values) = witness(question, Fact(gap, Relation::NonZero), size)? else { return Ok(None) };
+        let differs = question.evaluate(a, &values)? != question.evaluate(b, &values)?;
+        if differs { Ok(Some(values)) } else { Err(Unknown::Unconfirmed) }
+    }))
+}
+
+/// The points of the domain where every result is defined.
+pub fn defined_domain(map: &Map) -> Answer<Set> {
+    let mut conditions = Vec::new();
+    map.results().iter().try_for_each(|result| push_divisor_conditions(result, &mut conditions))?;
+    Ok(map.domain().and(conditions)?)
+}

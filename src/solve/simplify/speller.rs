@@ -1,0 +1,204 @@
+//! The search for a spelling. It takes the last atom of a canonical form, writes some operation that accounts
+//! for it, subtracts that operation's value, and goes on with the rest. A beam keeps the few best ways.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::relations::relations;
+use super::sum::{Part, Sum, joining_operators};
+use crate::affine::{Cost, Expr, MAX_NODES, Op};
+use crate::solve::budget::{Answer, Unknown};
+use crate::solve::canonical::linear::divides;
+use crate::solve::canonical::{Id, Linear};
+use crate::solve::question::Question;
+use crate::solve::with_stack;
+
+const BEAM_WIDTH: usize = 4;
+
+/// An operation as the user wrote it.
+#[derive(Clone, PartialEq)]
+pub struct Written {
+    pub op: Op,
+    pub lhs: Linear,
+    pub rhs: Linear,
+}
+
+pub struct Speller<'a> {
+    pub question: Question<'a>,
+    /// By the last atom of their value.
+    pub written: FxHashMap<Id, Vec<Written>>,
+    /// Combinations that are 0 on the domain.
+    zeros: Vec<Linear>,
+    places: FxHashMap<Id, usize>,
+    /// `None` while a form is being spelled, so that no spelling holds itself.
+    spellings: FxHashMap<Linear, Option<Sum>>,
+    atom_costs: Vec<Cost>,
+}
+
+#[derive(Clone)]
+struct Partial {
+    spelled: Sum,
+    rest: Linear,
+}
+
+impl<'a> Speller<'a> {
+    pub fn spell_again(question: Question<'a>, expr: &Expr) -> Answer<Option<Expr>> {
+        let mut speller = Speller {
+            question,
+            written: FxHashMap::default(),
+            zeros: Vec::new(),
+            places: FxHashMap::default(),
+            spellings: FxHashMap::default(),
+            atom_costs: Vec::new(),
+        };
+        let value = speller.question.lower(expr)?;
+        speller.study(expr)?;
+        speller.zeros = relations(&mut speller.question, &value)?;
+        speller.spell(&value)?.map(|sum| sum.expr()).transpose()
+    }
+
+    /// Notes the user's operations, and the order of the terms, outer sums first.
+    fn study(&mut self, expr: &Expr) -> Answer<()> {
+        let mut pending = VecDeque::from([expr]);
+        while let Some(sum) = pending.pop_front() {
+            for term in sum.terms() {
+                let term = term.as_op_const(Op::Mul).map_or(term, |(inner, _)| inner);
+                let value = match term {
+                    Expr::Binary(node) if node.op == Op::Add => {
+                        pending.push_front(term);
+                        continue;
+                    }
+                    Expr::Binary(node) => {
+                        pending.extend([&node.lhs, &node.rhs]);
+                        let (lhs, rhs) = (self.question.lower(&node.lhs)?, self.question.lower(&node.rhs)?);
+                        if node.op == Op::FloorDiv && rhs.as_constant().is_none() {
+                            self.note(Written { op: Op::Mod, lhs: lhs.clone(), rhs: rhs.clone() })?;
+                        }
+                        self.note(Written { op: node.op, lhs, rhs })?
+                    }
+                    leaf => self.question.lower(leaf)?,
+                };
+                let place = self.places.len();
+                if let Some(id) = value.atoms().last() {
+                    self.places.entry(id).or_insert(place);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, written: Written) -> Answer<Linear> {
+        let value = self.question.terms.apply(written.op, written.lhs.clone(), written.rhs.clone())?;
+        let known = value.atoms().last().map(|id| self.written.entry(id).or_default());
+        if let Some(known) = known.filter(|known| !known.contains(&written)) {
+            known.push(written);
+        }
+        Ok(value)
+    }
+
+    /// `None` if every spelling needs a constant that is too large.
+    pub fn spell(&mut self, a: &Linear) -> Answer<Option<Sum>> {
+        if let Some(known) = self.spellings.get(a) {
+            return Ok(known.clone());
+        }
+        self.spellings.insert(a.clone(), None);
+        let best = with_stack(|| self.search(a))?;
+        self.spellings.insert(a.clone(), best.clone());
+        Ok(best)
+    }
+
+    fn search(&mut self, a: &Linear) -> Answer<Option<Sum>> {
+        let mut beam = vec![Partial { spelled: Sum::default(), rest: a.clone() }];
+        while let Some(last) = beam.iter().filter_map(|partial| partial.rest.atoms().last()).max() {
+            let mut next = Vec::new();
+            for partial in beam {
+                if partial.rest.coefficient(last) == 0 {
+                    next.push(partial);
+                } else {
+                    self.extend(&partial, last, &mut next)?;
+                }
+            }
+            self.question.terms.budget.spend(40 * next.len())?;
+            if next.len() > 1 {
+                self.price_new_atoms();
+                next.sort_by_cached_key(|partial| self.estimate(partial));
+            }
+            beam = Vec::new();
+            for partial in next {
+                if beam.len() < BEAM_WIDTH && beam.iter().all(|kept: &Partial| kept.rest != partial.rest) {
+                    beam.push(partial);
+                }
+            }
+        }
+        let sums =
+            beam.into_iter().map(|Partial { spelled, rest }| Sum { constant: rest.constant, ..spelled });
+        Ok(sums.min_by_key(Sum::cost))
+    }
+
+    /// Each way to account for the last atom of what is left.
+    fn extend(&mut self, partial: &Partial, last: Id, next: &mut Vec<Partial>) -> Answer<()> {
+        let share = |value: &Linear| {
+            let (own, wanted) =
+                (value.terms.last().filter(|(id, _)| *id == last)?.1, partial.rest.coefficient(last));
+            let times = divides(own, wanted).then(|| wanted / own)?;
+            Some((times, partial.rest.clone().plus(value, -times).ok()?))
+        };
+        for (_, rest) in self.zeros.iter().filter_map(share) {
+            next.push(Partial { spelled: partial.spelled.clone(), rest });
+        }
+        for part in self.candidates(last, &partial.rest)? {
+            if let Some((times, rest)) = share(&part.value) {
+                let mut spelled = partial.spelled.clone();
+                spelled.parts.push((Rc::new(part), times));
+                next.push(Partial { spelled, rest });
+            }
+        }
+        Ok(())
+    }
+
+    pub fn part(&self, expr: Expr, value: Linear) -> Part {
+        let place = value.atoms().last().and_then(|id| self.places.get(&id)).copied().unwrap_or(usize::MAX);
+        Part { cost: expr.cost(), expr, value, place }
+    }
+
+    /// `lhs op rhs`, unless it cannot be written.
+    pub fn operation(&mut self, op: Op, lhs: &Sum, rhs: &Sum) -> Answer<Option<Part>> {
+        self.question.terms.budget.spend(30 * (lhs.parts.len() + rhs.parts.len()))?;
+        let mut build = || -> Answer<Part> {
+            let expr = Expr::binary(op, lhs.expr()?, rhs.expr()?)?;
+            self.question.terms.budget.spend(expr.node_count())?;
+            let value = self.question.terms.apply(op, lhs.value()?, rhs.value()?)?;
+            Ok(self.part(expr, value))
+        };
+        match build() {
+            Err(Unknown::TooLarge | Unknown::Symbolic) => Ok(None),
+            built => built.map(Some),
+        }
+    }
+
+    /// What each atom would cost if it were written out in canonical form.
+    fn price_new_atoms(&mut self) {
+        let terms = &self.question.terms;
+        for id in self.atom_costs.len()..terms.atom_count() {
+            let parts = terms.atom(id).parts();
+            let own =
+                Cost { divisions: terms.is_division(id).into(), operators: (3 * parts.len()).div_ceil(2) };
+            let cost: Cost = parts.iter().map(|part| self.atom_costs[*part]).chain([own]).sum();
+            // Shared atoms would let the counts double at each level.
+            self.atom_costs.push(Cost {
+                divisions: cost.divisions.min(MAX_NODES),
+                operators: cost.operators.min(MAX_NODES),
+            });
+        }
+    }
+
+    fn estimate(&self, Partial { spelled, rest }: &Partial) -> Cost {
+        let coefficients =
+            spelled.parts.iter().map(|(_, by)| *by).chain(rest.terms.iter().map(|(_, by)| *by));
+        let joining = Cost { divisions: 0, operators: joining_operators(coefficients, rest.constant) };
+        let parts = spelled.parts.iter().map(|(part, _)| part.cost);
+        parts.chain(rest.atoms().map(|id| self.atom_costs[id])).chain([joining]).sum()
+    }
+}
