@@ -26,5 +26,6 @@ pub mod cli;
 pub mod internals {
     pub use crate::ide::*;
     pub use crate::semantics::diagnostic::{Code, Diagnostic};
+    pub use crate::syntax::format;
     pub use crate::text::{Span, TextEdit};
 }

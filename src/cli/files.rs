@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
@@ -12,6 +13,7 @@ use rayon::prelude::*;
 use ropey::Rope;
 
 use super::arguments::Language;
+use super::terminal::one_line;
 use crate::ide::{self, Document, Failure, FileKind, MAX_FILE_BYTES, STACK_BYTES};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
@@ -22,7 +24,10 @@ const PROGRESS_DELAY: Duration = Duration::from_millis(200);
 
 /// A file's text, without its byte-order mark.
 pub(super) struct Source {
+    /// Fit for a message.
     pub(super) name: String,
+    /// As it is, whatever characters it holds.
+    pub(super) exact_name: String,
     pub(super) text: String,
     /// `None` for standard input.
     path: Option<PathBuf>,
@@ -33,13 +38,14 @@ impl Source {
     /// Reads a file, or standard input for `-`. A file past the limit is read only far enough to show that it is.
     pub(super) fn read(path: &Path) -> Result<Source, Failure> {
         let path = Some(path).filter(|path| !is_standard_input(path));
-        let name = path.map_or_else(|| "<stdin>".to_owned(), |path| path.display().to_string());
+        let exact_name = path.map_or_else(|| "<stdin>".to_owned(), |path| path.display().to_string());
+        let name = one_line(&exact_name).into_owned();
         let refuse = |reason: String| Failure::Call(format!("cannot read {name}: {reason}"));
         let bytes = read_bytes(path).map_err(|error| refuse(error.to_string()))?;
         let mut text = decode(bytes).map_err(refuse)?;
         let mark = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK } else { "" };
         text.drain(..mark.len());
-        Ok(Source { name, text, path: path.map(Path::to_owned), mark })
+        Ok(Source { name, exact_name, text, path: path.map(Path::to_owned), mark })
     }
 
     pub(super) fn kind(&self, language: Option<Language>) -> FileKind {
@@ -148,7 +154,7 @@ pub(super) fn find(paths: &[PathBuf], kinds: &[FileKind]) -> Vec<Result<PathBuf,
                 let is_wanted = FileKind::of_path(entry.path()).is_some_and(|kind| kinds.contains(&kind));
                 (is_wanted && entry.path().is_file()).then(|| Ok(entry.into_path()))
             }
-            Err(error) => Some(Err(Failure::Call(format!("cannot read {error}")))),
+            Err(error) => Some(Err(Failure::Call(format!("cannot read {}", one_line(&error.to_string()))))),
         }));
     }
     let (files, failures): (Vec<_>, Vec<_>) = found.into_iter().partition_result();
@@ -163,9 +169,8 @@ pub(super) fn for_each<T: Send>(
 ) -> Result<Vec<Result<T, Failure>>, Failure> {
     let one = |file: Result<PathBuf, Failure>| {
         let path = file?;
-        panic::catch_unwind(AssertUnwindSafe(|| work(Source::read(&path)?))).unwrap_or_else(|_| {
-            Err(Failure::Call(format!("affine-ls has a bug that {} shows", path.display())))
-        })
+        panic::catch_unwind(AssertUnwindSafe(|| work(Source::read(&path)?)))
+            .unwrap_or_else(|_| Err(Failure::Call(format!("affine-ls ran into a bug on {path:?}"))))
     };
     if files.len() < 2 {
         return Ok(files.into_iter().map(one).collect());
@@ -174,10 +179,10 @@ pub(super) fn for_each<T: Send>(
     let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} files").map_err(io::Error::other)?;
     let bar = ProgressBar::with_draw_target(Some(files.len() as u64), ProgressDrawTarget::stderr());
     let bar = bar.with_style(style);
-    let done = std::sync::atomic::AtomicU64::new(0);
+    let done = AtomicU64::new(0);
     let counted = |file| {
         let result = one(file);
-        let position = done.fetch_add(1, std::sync::atomic::Ordering::Relaxed) + 1;
+        let position = done.fetch_add(1, Ordering::Relaxed) + 1;
         if bar.elapsed() > PROGRESS_DELAY {
             bar.set_position(position);
         }

@@ -32,7 +32,7 @@ pub(super) fn run(arguments: &Format) -> Outcome {
     let differing = formatted.iter().filter(|file| file.differs).collect_vec();
     if arguments.check {
         for file in &differing {
-            writeln!(io::stdout(), "Would reformat {}", terminal::one_line(&file.name))?;
+            writeln!(io::stdout(), "Would reformat {}", file.name)?;
         }
     } else if !arguments.paths.iter().any(|path| files::is_standard_input(path)) {
         writeln!(io::stdout(), "Reformatted {} of {}.", differing.len(), counted(formatted.len(), "file"))?;

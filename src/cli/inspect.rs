@@ -24,6 +24,8 @@ struct Row {
     line: usize,
     #[serde(flatten)]
     answer: Answer,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    note: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -34,8 +36,8 @@ enum Answer {
 }
 
 impl Row {
-    fn new(line: usize, value: Result<String, String>) -> Row {
-        Row { line, answer: value.map_or_else(Answer::Error, Answer::Value) }
+    fn of(line: usize, shown: Shown) -> Row {
+        Row { line, answer: shown.value.map_or_else(Answer::Error, Answer::Value), note: shown.note }
     }
 }
 
@@ -48,24 +50,36 @@ pub(super) fn eval(arguments: &Eval) -> Outcome {
         }
         _ => {
             let context = source.as_ref().map_or("", |source| &source.text);
-            let values = arguments.values.iter().map(|value| show(context, value).1.value);
-            (values.enumerate().map(|(i, value)| Row::new(i + 1, value)).collect(), None)
+            let values = arguments.values.iter().map(|value| show(context, value).1);
+            (values.enumerate().map(|(i, shown)| Row::of(i + 1, shown)).collect(), None)
         }
     };
     let mut out = BufWriter::new(io::stdout().lock());
     for row in &rows {
-        match (&row.answer, arguments.format) {
-            (_, TextOrJson::Json) => write_json(row, &mut out)?,
-            (Answer::Value(value), TextOrJson::Text) => writeln!(out, "{}", one_line(value))?,
-            (Answer::Error(error), TextOrJson::Text) => {
-                out.flush()?;
-                let place = name.map(|name| format!("{name}:{}: ", row.line)).unwrap_or_default();
-                terminal::complain(&format!("{place}{error}"));
-            }
+        match arguments.format {
+            TextOrJson::Json => write_json(row, &mut out)?,
+            TextOrJson::Text => write_row(row, name, &mut out)?,
         }
     }
     out.flush()?;
     Ok(Status::failed_if(rows.iter().any(|row| matches!(row.answer, Answer::Error(_)))))
+}
+
+/// Only values go to standard output.
+fn write_row(row: &Row, file: Option<&String>, out: &mut impl Write) -> io::Result<()> {
+    let placed = |text: &str| file.map_or(text.to_owned(), |file| format!("{file}:{}: {text}", row.line));
+    match &row.answer {
+        Answer::Value(value) => writeln!(out, "{}", one_line(value))?,
+        Answer::Error(error) => {
+            out.flush()?;
+            terminal::complain(&placed(error));
+        }
+    }
+    if let Some(note) = &row.note {
+        out.flush()?;
+        terminal::remark(&placed(note));
+    }
+    Ok(())
 }
 
 /// The value of each `show`, and the errors of the other statements, by line.
@@ -78,8 +92,10 @@ fn rows_of(document: &Document) -> Vec<Row> {
         shown[..before].last().is_some_and(|one| one.value.is_err() && one.span.meets(span))
     };
     let errors = document.errors(&request).into_iter().filter(|error| !is_reported(error.span));
-    let mut rows: Vec<_> = errors.map(|error| Row::new(line(error.span), Err(error.message))).collect();
-    rows.extend(shown.into_iter().map(|one| Row::new(line(one.span), one.value)));
+    let mut rows: Vec<_> = errors
+        .map(|error| Row { line: line(error.span), answer: Answer::Error(error.message), note: None })
+        .collect();
+    rows.extend(shown.into_iter().map(|one| Row::of(line(one.span), one)));
     rows.sort_by_key(|row| row.line);
     rows
 }

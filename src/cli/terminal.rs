@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::Write;
 
-use annotate_snippets::renderer::{DEFAULT_EMPHASIS_STYLE, DEFAULT_ERROR_STYLE};
+use annotate_snippets::renderer::{DEFAULT_EMPHASIS_STYLE, DEFAULT_ERROR_STYLE, DEFAULT_NOTE_STYLE, Style};
 use anstream::{AutoStream, ColorChoice};
 
 /// Whether standard output takes colours. `NO_COLOR` and `CLICOLOR_FORCE` have their say.
@@ -14,8 +14,16 @@ pub(super) fn has_colours() -> bool {
 
 /// Writes an error to standard error.
 pub(super) fn complain(message: &impl Display) {
-    let (style, message) = (DEFAULT_ERROR_STYLE, message.to_string());
-    let _ = writeln!(anstream::stderr(), "{style}error{style:#}: {}", printable(&message));
+    tell("error", DEFAULT_ERROR_STYLE, &message.to_string());
+}
+
+/// Writes a note to standard error.
+pub(super) fn remark(message: &str) {
+    tell("note", DEFAULT_NOTE_STYLE, message);
+}
+
+fn tell(label: &str, style: Style, message: &str) {
+    let _ = writeln!(anstream::stderr(), "{style}{label}{style:#}: {}", printable(message));
 }
 
 /// Spells out what could steer a terminal. Line feeds and tabs stay.

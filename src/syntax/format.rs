@@ -14,7 +14,7 @@ const INDENT: &str = "  ";
 const MAX_INDENT: usize = 32;
 
 /// The edits that format `text`, in order. There are none if they would change how it is read.
-pub(crate) fn format(text: &str) -> Vec<TextEdit> {
+pub fn format(text: &str) -> Vec<TextEdit> {
     let file = File::parse(text);
     let first_line_end = text.find(['\r', '\n']).map_or("\n", |at| &text[at..]);
     let line_end = ["\r\n", "\r"].into_iter().find(|end| first_line_end.starts_with(end)).unwrap_or("\n");
@@ -247,7 +247,27 @@ show   2";
 
     #[test]
     fn formats_every_kind_of_statement() {
-        expect![[""]].assert_eq(&formatted(UNTIDY));
+        expect![[r#"
+            param T = 32, W
+            /// Tiles.
+            #t = affine_map<(i, j)[s] -> (i floordiv (T), -j mod T + s * -2)>.on([0..4, W, 1..])   // kept apart
+            #s = affine_set<(i) : (i >= 0, i - 3 == 0)>
+
+            show -1; show !#t.isInjective() && true //close
+            input src(W, 4): uint8
+            f(x, y) = select(x < 2, (float) -src(x, y), cast<float>(/* half */ .5f))
+            mod(x) += x > 1 ? 2 : 3
+            schedule a {
+              f.tile({x, y},
+                {4, 4}, TailStrategy::RoundUp
+              )
+                // inner
+                .parallel(y);
+            }
+            Var   x , y;
+            #broken = (1 +*  2)
+            show 2
+        "#]].assert_eq(&formatted(UNTIDY));
     }
 
     #[test]

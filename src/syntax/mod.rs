@@ -18,7 +18,7 @@ mod tree;
 mod unit;
 
 pub(crate) use file::{File, Placed};
-pub(crate) use format::format;
+pub use format::format;
 pub(crate) use lexer::{Lexeme, Token, Tokens};
 pub(crate) use literal::LoneLiteral;
 pub(crate) use opening::KEYWORDS;

@@ -1,1 +1,9 @@
 //! The integration tests, as one binary.
+
+mod command_line;
+mod limits;
+mod manual;
+mod protocol;
+mod protocol_faults;
+mod saved_files;
+mod support;

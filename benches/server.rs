@@ -1,0 +1,149 @@
+//! The real server under load: a workspace of many files, and a long run of edits. It needs Linux, for `/proc`.
+//!
+//! `cargo bench --bench server -- workspace` or `-- soak` runs one of the two.
+
+#[expect(dead_code, reason = "the tests use the rest")]
+#[path = "../tests/suite/support/client.rs"]
+mod client;
+
+use std::fs;
+use std::time::Instant;
+
+use client::{Client, at};
+use fastrand::Rng;
+use serde_json::{Value, json};
+
+fn main() {
+    let names: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let is_measuring = std::env::args().any(|argument| argument == "--bench");
+    let wanted = |name: &str| is_measuring && (names.is_empty() || names.iter().any(|one| one == name));
+    if wanted("workspace") {
+        workspace(500);
+        workspace(5000);
+    }
+    if wanted("soak") {
+        soak("untitled:soak.affine", affine_block);
+        soak("untitled:soak.mlir", mlir_block);
+    }
+}
+
+fn affine_block(id: usize, n: usize) -> String {
+    let text = format!(
+        "#t{id} = affine_map<(i, j) -> (i floordiv {n}, j, i mod {n})>.on([{n} * 4, 8])
+#u{id} = affine_map<(a, b, c) -> (a * {n} + c, b)>.compose(#t{id})
+assert #u{id}.isInjective()
+show #u{id}.simplify()
+"
+    );
+    if !id.is_multiple_of(10) {
+        return text;
+    }
+    format!("{text}f{id}(x, y) = x + y\noutput f{id}({n}, 8)\nf{id}.split(x, xo, xi, 8).parallel(y)\n")
+}
+
+fn mlir_block(id: usize, n: usize) -> String {
+    format!(
+        "#map{id} = affine_map<(d0, d1) -> (d0 * {n} + d1)>
+func.func @k{id}(%a: memref<4096xf32>) {{
+  affine.for %i = 0 to 64 {{
+    %0 = affine.apply #map{id}(%i, %i)
+    %1 = affine.apply affine_map<(d0) -> (d0 floordiv {n})>(%0)
+    %2 = affine.load %a[%0 + %1] : memref<4096xf32>
+  }}
+  return
+}}
+"
+    )
+}
+
+fn megabytes(client: &Client) -> f64 {
+    let status = fs::read_to_string(format!("/proc/{}/status", client.process.id())).unwrap();
+    let line = status.lines().find(|line| line.starts_with("VmRSS")).unwrap();
+    line.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() / 1024.0
+}
+
+fn workspace(files: usize) {
+    let root = tempfile::Builder::new().prefix("workspace").tempdir().unwrap();
+    for file in 0..files {
+        let block = if file % 5 == 0 { affine_block } else { mlir_block };
+        let text: String = (0..10).map(|id| block(id, 2 + (file * 10 + id) % 4999)).collect();
+        let folder = root.path().join(format!("part{}", file / 100));
+        fs::create_dir_all(&folder).unwrap();
+        fs::write(folder.join(format!("{file}.{}", if file % 5 == 0 { "affine" } else { "mlir" })), text)
+            .unwrap();
+    }
+    let start = Instant::now();
+    let capabilities = json!({"window": {"workDoneProgress": true}});
+    let mut client = Client::start(
+        json!({"rootUri": format!("file://{}", root.path().display()), "capabilities": capabilities}),
+    );
+    client.open("untitled:a.affine", "#a = affine_map<(i, j) -> (i * 32 + j floordiv 4 * 4 + j mod 4)>");
+    client.request("textDocument/hover", at("untitled:a.affine", 0, 1));
+    let hovered = start.elapsed();
+    client.wait(|message| message["params"]["value"]["kind"] == "end");
+    let indexed = start.elapsed();
+    let found =
+        client.request("affine-ls/equalMaps", at("untitled:a.affine", 0, 1)).as_array().unwrap().len();
+    let searched = start.elapsed() - indexed;
+    assert!(found > 1);
+    let memory = megabytes(&client);
+    println!(
+        "{files} files: first hover {hovered:.1?}, indexed {indexed:.1?}, {found} equal maps in {searched:.1?}, {memory:.0} MB"
+    );
+}
+
+/// Types junk into random blocks, and now and then rewrites one with new numbers, so no cache can settle.
+fn soak(uri: &str, block: fn(usize, usize) -> String) {
+    const EDITS: usize = 100_000;
+    const TYPED: [&str; 16] =
+        ["", "", "(", ")", "{", "}", "\n", "/*", "*/", "//", "\"", "7", " + ", "#", ".", " mod 3"];
+    let mut random = Rng::with_seed(1);
+    let mut blocks: Vec<String> = (0..100).map(|id| block(id, id + 2)).collect();
+    let mut client = Client::start(json!({}));
+    client.open(uri, &blocks.concat());
+    let (start, mut early, mut broken) = (Instant::now(), 0.0, Vec::new());
+    for edit in 1..=EDITS {
+        let (id, replaced, text) = if broken.len() > random.usize(..8) {
+            let id: usize = broken.remove(0);
+            (id, 0..blocks[id].len(), block(id, random.usize(2..100_000)))
+        } else {
+            let id = random.usize(..blocks.len());
+            let from = random.usize(..blocks[id].len() - 4);
+            broken.push(id);
+            (id, from..from + random.usize(..3), TYPED[random.usize(..TYPED.len())].to_owned())
+        };
+        let lines_above: usize = blocks[..id].iter().map(|block| block.matches('\n').count()).sum();
+        let place = |offset: usize| {
+            let before = &blocks[id][..offset];
+            (lines_above + before.matches('\n').count(), offset - before.rfind('\n').map_or(0, |at| at + 1))
+        };
+        let (from, to) = (place(replaced.start), place(replaced.end));
+        client.edit(uri, edit + 1, from, to, &text);
+        blocks[id].replace_range(replaced, &text);
+        if edit % 4 == 0 {
+            client.request("textDocument/hover", at(uri, from.0, from.1));
+            client.unread.clear();
+        }
+        if edit == EDITS / 10 {
+            early = megabytes(&client);
+        }
+    }
+    let (elapsed, late) = (start.elapsed(), megabytes(&client));
+    let found = settled_diagnostics(&mut client, uri, EDITS + 2);
+    let mut fresh = Client::start(json!({}));
+    fresh.open(uri, &blocks.concat());
+    assert_eq!(found, settled_diagnostics(&mut fresh, uri, 2));
+    println!("{uri}: {EDITS} edits in {elapsed:.1?}; {early:.1} MB after a tenth, {late:.1} MB at the end");
+    println!("{uri}: its {} diagnostics are those of a fresh open", found.as_array().unwrap().len());
+    assert!(late <= early * 1.1, "memory grew by more than a tenth");
+}
+
+/// Nothing in the protocol says that diagnostics are final, so this takes the last before a pause.
+fn settled_diagnostics(client: &mut Client, uri: &str, version: usize) -> Value {
+    client.edit(uri, version, (0, 0), (0, 0), "");
+    let first = json!(client.diagnostics(uri, version, |_| true));
+    client.unread.clear();
+    std::thread::sleep(std::time::Duration::from_secs(2));
+    client.request("textDocument/hover", at(uri, 0, 0));
+    client.unread.back().map_or(first, |message| message["params"]["diagnostics"].clone())
+}
