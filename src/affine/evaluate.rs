@@ -28,7 +28,7 @@ impl Point {
         Point { dims, ..Point::default() }
     }
 
-    fn value_of(&self, variable: &Expr) -> Option<i64> {
+    pub(crate) fn value_of(&self, variable: &Expr) -> Option<i64> {
         match variable {
             Expr::Dim(position) => self.dims.get(*position as usize).copied(),
             Expr::Symbol(position) => self.symbols.get(*position as usize).copied(),

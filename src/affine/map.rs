@@ -26,6 +26,11 @@ impl Map {
         Ok(map)
     }
 
+    /// A map with no results.
+    pub fn of_domain(domain: Set) -> Map {
+        Map { domain, results: Vec::new() }
+    }
+
     pub fn space(&self) -> &Space {
         self.domain.space()
     }

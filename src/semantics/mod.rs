@@ -2,6 +2,7 @@
 
 pub(crate) mod allow;
 pub(crate) mod diagnostic;
+pub(crate) mod equal_maps;
 pub(crate) mod literal;
 pub(crate) mod script;
 pub(crate) mod simplifiable;

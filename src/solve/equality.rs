@@ -50,6 +50,24 @@ impl Prover<'_> {
         found?.map(|values| question.point(&values)).transpose()
     }
 
+    pub fn separating_point(&self, a: &Map, b: &Map) -> Answer<Option<Point>> {
+        let (ours, theirs) = (defined_domain(a)?, defined_domain(b)?);
+        first_found((0..3).map(|turn| match turn {
+            0 => self.counterexample(a, b, Size::Any),
+            1 => self.point_outside(&ours, &theirs, Size::Any),
+            _ => self.point_outside(&theirs, &ours, Size::Any),
+        }))
+    }
+
+    /// Shared by most equal maps that are spelled differently. It leaves out the domain.
+    pub fn canonical_hash(&self, map: &Map) -> Answer<u64> {
+        let mut question = self.about_map(map)?;
+        map.results().iter().try_fold(0, |hash: u64, result| {
+            let form = question.lower(result)?;
+            Ok(hash.rotate_left(7) ^ question.terms.hash(&form))
+        })
+    }
+
     pub fn implies(&self, set: &Set, constraint: &Constraint) -> Answer<bool> {
         self.is_subset(set, &Set::new(set.space().clone(), vec![constraint.clone()])?)
     }

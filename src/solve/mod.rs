@@ -5,6 +5,7 @@
 mod bounds;
 mod budget;
 mod canonical;
+mod classes;
 mod counting;
 mod equality;
 mod integer;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 
 use budget::Budget;
 pub use budget::{Answer, Cancel, Unknown};
+pub(crate) use classes::{Classes, Key};
 
 use crate::affine::{Constraint, Expr, Map, Point, Range, Set};
 
@@ -133,6 +135,11 @@ impl Solver {
     /// A small point where both are defined, and differ.
     pub fn counterexample(&self, a: &Map, b: &Map) -> Answer<Option<Point>> {
         self.prover().counterexample(a, b, Size::Small)
+    }
+
+    /// A point where they differ or only one is defined; `None` if they are the same function.
+    pub(crate) fn separating_point(&self, a: &Map, b: &Map) -> Answer<Option<Point>> {
+        self.prover().separating_point(a, b)
     }
 
     /// The tight range of each result; `None` if the domain is empty. Ends may use params.

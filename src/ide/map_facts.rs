@@ -1,0 +1,153 @@
+//! What a hover says about a map or set, in both kinds of file.
+
+use itertools::Itertools;
+
+use super::markdown::{block, code};
+use crate::affine::{Expr, Map, Point, Range, Set, counted};
+use crate::solve::Solver;
+
+/// For each fact. A hover that waits for a hard proof is worse than one that says less.
+const STEPS: u64 = 5 * Solver::QUICK_BUDGET;
+const MOST_LISTED: usize = 8;
+
+/// Paragraphs to put below the map itself: a simpler spelling, its kind, its ranges and its collisions.
+/// `language` is that of the code blocks.
+pub(crate) fn of_map(map: &Map, solver: &Solver, language: &str) -> Vec<String> {
+    let solver = solver.clone().with_budget(STEPS);
+    if solver.overlap(map, map) == Ok(false) {
+        return vec!["Its domain is empty.".to_owned()];
+    }
+    let simplest = solver.simplify(map);
+    let simpler = (simplest.cost() < map.cost())
+        .then(|| format!("Simplifies to\n{}", block(language, &simplest.to_string())));
+    let kind = kind(&simplest);
+    let bounds = solver.bounds(&simplest).ok().flatten();
+    let layout =
+        (kind.is_none() || map.has_domain()).then(|| layout(&simplest, bounds.as_deref(), &solver)).flatten();
+    let ranges = bounds
+        .filter(|shape| !simplest.is_constant() && shape.iter().any(|range| *range != Range::default()));
+    let ranges =
+        ranges.map(|shape| format!("Results lie in {}.", code(&format!("[{}]", shape.iter().format(", ")))));
+    let facts = [kind, ranges, layout].into_iter().flatten().join(" ");
+    simpler.into_iter().chain(Some(facts).filter(|facts| !facts.is_empty())).collect()
+}
+
+pub(crate) fn of_set(set: &Set, solver: &Solver, language: &str) -> Vec<String> {
+    let solver = solver.clone().with_budget(STEPS);
+    let whole = Map::of_domain(set.clone());
+    let example = match solver.sample(set) {
+        Ok(None) => return vec!["Empty: no integer point satisfies it.".to_owned()],
+        Ok(Some(point)) => Some(code(&assignment(&whole, &point))).filter(|_| set.space().inputs() > 0),
+        Err(_) => None,
+    };
+    let simplest = solver.simplify_set(set);
+    if simplest.constraints().is_empty() {
+        return vec!["Holds everywhere.".to_owned()];
+    }
+    let (dims, symbols) = whole.input_names();
+    let conditions =
+        simplest.constraints().iter().map(|constraint| constraint.readable(&dims, &symbols)).join("\n");
+    let size = match solver.count(set) {
+        Ok(Some(count)) => format!("It has {count} point{}", if count == 1 { "" } else { "s" }),
+        Ok(None) => "It has infinitely many points".to_owned(),
+        Err(_) => "It has points".to_owned(),
+    };
+    let size = example.map(|example| format!("{size}, such as {example}."));
+    [format!("Holds where\n{}", block(language, &conditions))].into_iter().chain(size).collect()
+}
+
+/// `Equal to #a, #b and 3 more.`; `None` without names.
+pub(crate) fn equals(names: impl ExactSizeIterator<Item = impl AsRef<str>>) -> Option<String> {
+    let more = names.len().saturating_sub(MOST_LISTED);
+    let listed = names
+        .take(MOST_LISTED)
+        .map(|name| code(name.as_ref()))
+        .chain((more > 0).then(|| format!("{more} more")));
+    Some(enumeration(listed.collect()))
+        .filter(|list| !list.is_empty())
+        .map(|list| format!("Equal to {list}."))
+}
+
+fn enumeration(mut items: Vec<String>) -> String {
+    match items.pop() {
+        Some(last) if !items.is_empty() => format!("{} and {last}", items.join(", ")),
+        last => last.unwrap_or_default(),
+    }
+}
+
+fn kind(map: &Map) -> Option<String> {
+    if map.is_identity() {
+        return Some("The identity.".to_owned());
+    }
+    if map.is_constant() && !map.results().is_empty() {
+        return Some("A constant.".to_owned());
+    }
+    let dims = map.results().iter().filter(|result| result.as_const() != Some(0)).map(Expr::as_dim);
+    let dims: Vec<usize> =
+        dims.collect::<Option<_>>().filter(|dims: &Vec<usize>| dims.iter().all_unique())?;
+    let names = map.input_names().0;
+    let dropped =
+        (0..map.dims()).filter(|dim| !dims.contains(dim)).map(|dim| code(&names[dim])).collect_vec();
+    let zeros = map.results().len() - dims.len();
+    let noun = match (zeros, dropped.is_empty()) {
+        (0, true) => return Some("A permutation.".to_owned()),
+        (0, false) => "A projection",
+        _ => "A broadcast",
+    };
+    let effects = [
+        (zeros > 0).then(|| format!("holds {} at 0", counted(zeros, "result"))),
+        (!dropped.is_empty()).then(|| format!("drops {}", enumeration(dropped))),
+        (!dims.is_sorted()).then(|| "permutes the rest".to_owned()),
+    ];
+    Some(format!("{noun}: it {}.", enumeration(effects.into_iter().flatten().collect())))
+}
+
+fn layout(map: &Map, bounds: Option<&[Range]>, solver: &Solver) -> Option<String> {
+    if map.dims() == 0 || map.results().is_empty() {
+        return None;
+    }
+    let Some((a, b)) = solver.collision(map).ok()? else {
+        let is_boxed =
+            |shape: &&[Range]| shape.iter().all(|range| range.start.is_some() && range.end.is_some());
+        return Some(match bounds.filter(is_boxed).map(|shape| solver.is_surjective(map, shape)) {
+            Some(Ok(true)) => "Bijective: each of these is reached exactly once.".to_owned(),
+            Some(Ok(false)) => "Injective, with gaps in that range.".to_owned(),
+            _ => "Injective.".to_owned(),
+        });
+    };
+    let image = code(&tuple(map.evaluate(&a).ok()?.iter()));
+    let names = tuple(map.input_names().0.iter());
+    let points = [code(&format!("{names} = {}", tuple(a.dims.iter()))), code(&tuple(b.dims.iter()))];
+    let fixed = Point { dims: Vec::new(), ..a };
+    let with = Some(assignment(map, &fixed))
+        .filter(|fixed| !fixed.is_empty())
+        .map(|fixed| format!(" at {}", code(&fixed)));
+    let scope = if map.has_domain() { "" } else { " on all integers" };
+    let most = solver
+        .max_collisions(map)
+        .ok()
+        .filter(|most| *most > 2)
+        .map(|most| format!(" Up to {most} points share an image."));
+    let [a, b] = points;
+    Some(format!(
+        "Not injective{scope}: {a} and {b} both give {image}{}.{}",
+        with.unwrap_or_default(),
+        most.unwrap_or_default()
+    ))
+}
+
+fn tuple(mut items: impl ExactSizeIterator<Item = impl std::fmt::Display>) -> String {
+    if items.len() == 1 { items.join("") } else { format!("({})", items.join(", ")) }
+}
+
+/// `i = 0, n = 1`.
+fn assignment(map: &Map, point: &Point) -> String {
+    let (dims, symbols) = map.input_names();
+    let inputs = dims.iter().zip(&point.dims).chain(symbols.iter().zip(&point.symbols));
+    let params = point.params.iter().map(|(param, value)| (param.name(), value));
+    inputs
+        .map(|(name, value)| (name.as_str(), value))
+        .chain(params)
+        .map(|(name, value)| format!("{name} = {value}"))
+        .join(", ")
+}
