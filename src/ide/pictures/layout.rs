@@ -14,6 +14,7 @@ const CORNER: (i64, i64) = (8, 16);
 /// The most rows and columns that an overview samples.
 const OVERVIEW_SIDE: i64 = 48;
 const OVERVIEW_PIXELS: i64 = 288;
+const MAX_EDGES: usize = 700;
 
 struct Cell {
     row: i64,
@@ -36,6 +37,7 @@ pub(super) fn draw(grid: &Grid, canvas: &mut Canvas) {
     let first = grid.headings(rows, columns, cell_width(&cells), canvas);
     let place = |one: &Cell| cell(first, one.row, one.column);
     canvas.fill(cells.iter().map(place).zip(shades(&cells)), true);
+    canvas.outline(tile_edges(grid, &cells, first));
     canvas.label(cells.iter().map(|cell| (place(cell), label(cell))));
     canvas.caption("Results rise from blue to red.");
 }
@@ -61,6 +63,7 @@ fn overview(grid: &Grid, corner: (i64, i64), canvas: &mut Canvas) {
             }
         });
     canvas.fill(runs, false);
+    canvas.outline(tile_edges(grid, &cells, first));
     canvas.outline([Rect {
         width: (corner.1 * side / steps.1).max(3),
         height: (corner.0 * side / steps.0).max(3),
@@ -73,6 +76,29 @@ fn sample(grid: &Grid, size: (i64, i64), steps: (i64, i64)) -> Vec<Cell> {
     let cell =
         |(row, column)| Some(Cell { row, column, value: grid.value(row * steps.0, column * steps.1)? });
     iproduct!(0..size.0, 0..size.1).filter_map(cell).collect()
+}
+
+/// Where a map has more results than dims, the first of them name a tile. These are the edges between tiles.
+fn tile_edges(grid: &Grid, cells: &[Cell], first: Rect) -> Vec<Rect> {
+    let outer = grid.map.results().len().saturating_sub(grid.map.dims());
+    let differ = |a: &Cell, b: &Cell| a.value.get(..outer) != b.value.get(..outer);
+    let at = |row, column| {
+        cells.get(cells.binary_search_by_key(&(row, column), |cell| (cell.row, cell.column)).ok()?)
+    };
+    let mut edges = Vec::new();
+    for one in cells {
+        let rect = cell(first, one.row, one.column);
+        edges.extend(
+            at(one.row, one.column - 1).filter(|left| differ(left, one)).map(|_| Rect { width: 0, ..rect }),
+        );
+        edges.extend(
+            at(one.row - 1, one.column)
+                .filter(|above| differ(above, one))
+                .map(|_| Rect { height: 0, ..rect }),
+        );
+    }
+    // Edges nearly everywhere would hide the colours.
+    if edges.len() > cells.len().min(MAX_EDGES) { Vec::new() } else { edges }
 }
 
 fn shades(cells: &[Cell]) -> Vec<usize> {

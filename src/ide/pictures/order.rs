@@ -19,7 +19,12 @@ const RUNS: i64 = 16;
 const MAX_PANELS: usize = 3;
 /// The most pixels that a panel takes, and that one point takes.
 const PANEL: (i64, i64) = (704, 360);
+/// The height of the panels after the first.
+const INNER_PANEL_HEIGHT: i64 = 128;
 const POINT: (i64, i64) = (26, 20);
+
+/// Across and down.
+type Area = [Range<i64>; 2];
 
 /// The iterations that share the values of some outer loops.
 #[derive(Clone)]
@@ -28,24 +33,22 @@ struct Block {
     /// The values of the next loop; empty if there is none.
     next: Range<i64>,
     /// The box around the points that they visit.
-    area: [Range<i64>; 2],
+    area: Area,
 }
 
 pub(super) fn draw(map: &Map, solver: &Solver, canvas: &mut Canvas) -> Result<(), String> {
-    draw_panels(map, solver, canvas)
-        .map_err(|reason| format!("the order of visits cannot be drawn: {reason}"))?
-        .ok_or_else(|| "no iteration runs".into())
-}
-
-fn draw_panels(map: &Map, solver: &Solver, canvas: &mut Canvas) -> Answer<Option<()>> {
-    let Some(plane) = first_plane(map, solver)? else { return Ok(None) };
-    let stage = Stage { map: plane, solver };
-    let Some(mut whole) = stage.block(Vec::new(), None)? else { return Ok(None) };
+    let explain = |reason| format!("the order of visits cannot be drawn: {reason}");
+    let stage = Stage { map: first_plane(map, solver).map_err(explain)?, solver };
+    let whole = stage.block(Vec::new(), None).map_err(explain)?.ok_or("no iteration runs")?;
     let loops = map.input_names().0;
     canvas.caption(&format!("Loops, outermost first: {}. Visits go from blue to red.", loops.join(", ")));
     if map.results().len() > 2 {
         canvas.caption("Only the first value of each variable after the second is shown.");
     }
+    draw_panels(&stage, whole, &loops, canvas).map_err(explain)
+}
+
+fn draw_panels(stage: &Stage, mut whole: Block, loops: &[String], canvas: &mut Canvas) -> Answer<()> {
     for panel in 0..MAX_PANELS {
         let (blocks, run) = stage.parts(&whole)?;
         let Some(first) = blocks.first().cloned() else { break };
@@ -61,22 +64,27 @@ fn draw_panels(map: &Map, solver: &Solver, canvas: &mut Canvas) -> Answer<Option
             (false, true) => " Hatched points are visited again.",
             (false, false) => " Boxes overlap where it is hatched.",
         };
-        canvas.caption(&format!("{}{what}{hatching}", if panel == 0 { "" } else { "Inside box 0 above. " }));
-        paint(&whole, &blocks, &overlaps, canvas);
-        if first.next.is_empty() {
-            break;
-        }
-        whole = first;
+        let inside =
+            loops.iter().zip(&whole.outer).map(|(name, value)| format!("{name} = {value}")).join(", ");
+        let inside = if panel == 0 { inside } else { format!("Where {inside}: ") };
+        canvas.caption(&format!("{inside}{what}{hatching}"));
+        paint(&whole, &blocks, &overlaps, if panel == 0 { PANEL.1 } else { INNER_PANEL_HEIGHT }, canvas);
+        let opened = match run {
+            Some(_) => stage.block([&first.outer[..], &[first.next.start]].concat(), None)?,
+            None => Some(first),
+        };
+        let Some(opened) = opened.filter(|block| !block.next.is_empty()) else { break };
+        whole = opened;
     }
-    Ok(Some(()))
+    Ok(())
 }
 
 /// The map with exactly two results, where any further ones have their least values.
-fn first_plane(map: &Map, solver: &Solver) -> Answer<Option<Map>> {
+fn first_plane(map: &Map, solver: &Solver) -> Answer<Map> {
     let mut domain = map.domain().clone();
     for further in map.results().iter().skip(2) {
         let Some(bounds) = solver.bounds(&Map::on_domain(domain.clone(), vec![further.clone()])?)? else {
-            return Ok(None);
+            break;
         };
         let least = bounds.first().and_then(affine::Range::as_const).ok_or(Unknown::Unbounded)?.start;
         domain = domain.and([Constraint::equal(further, least)?])?;
@@ -147,8 +155,6 @@ fn length(range: &Range<i64>) -> i128 {
     i128::from(range.end) - i128::from(range.start)
 }
 
-type Area = [Range<i64>; 2];
-
 fn overlaps(blocks: &[Block]) -> Vec<Area> {
     let shared = |(a, b): (&Block, &Block)| {
         let area = [0, 1]
@@ -172,10 +178,10 @@ fn tiles(whole: &Block, blocks: &[Block]) -> Vec<Area> {
     levels.filter(|areas| areas.len() < blocks.len()).find(|areas| areas.iter().all(cuts)).unwrap_or_default()
 }
 
-fn paint(whole: &Block, blocks: &[Block], overlaps: &[Area], canvas: &mut Canvas) {
+fn paint(whole: &Block, blocks: &[Block], overlaps: &[Area], most_height: i64, canvas: &mut Canvas) {
     let [across, down] = &whole.area;
     let pixels = |range, point: i64, most: i64| (length(range) * i128::from(point)).min(most.into()) as i64;
-    let (width, height) = (pixels(across, POINT.0, PANEL.0), pixels(down, POINT.1, PANEL.1));
+    let (width, height) = (pixels(across, POINT.0, PANEL.0), pixels(down, POINT.1, most_height));
     let ends = |range: &Range<i64>| [range.start.to_string(), (range.end - 1).to_string()];
     let ([left, right], [top, bottom]) = (ends(across), ends(down));
     let (x, y) = (MARGIN + text_width(&top).max(text_width(&bottom)) + 6, canvas.bottom + LINE_HEIGHT);
