@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::time::{Duration, SystemTime};
 
 use itertools::Itertools;
@@ -26,7 +26,7 @@ use super::session::{Session, off_thread};
 use crate::affine::Map;
 use crate::hash::structural_hash;
 use crate::ide::{FileKind, Request, STACK_BYTES};
-use crate::solve::{Cancel, Solver};
+use crate::solve::{Cancel, Classes, Solver};
 
 /// Larger files, and files past this many, count only while they are open.
 const MAX_INDEXED_BYTES: usize = 32 << 20;
@@ -70,6 +70,12 @@ impl Entry {
             symbols: flat_symbols(file),
         }
     }
+}
+
+/// The same for maps with the same domain and values. One file's assumptions say nothing of another's params.
+fn fingerprint(map: &Map) -> u64 {
+    static WITHOUT_ASSUMPTIONS: LazyLock<Classes> = LazyLock::new(|| Classes::new(&Solver::default()));
+    WITHOUT_ASSUMPTIONS.fingerprint(map)
 }
 
 /// The files on disk, each with the time and size that it had when it was read. One that cannot be has no entry.
@@ -241,7 +247,7 @@ impl Index {
             for IndexedMap { map, places: written, .. } in
                 entry.maps.iter().filter(|one| one.fingerprint == wanted_print)
             {
-                let prove = || map == wanted || are_equivalent(map, wanted, &solver);
+                let prove = || map == wanted || solver.separating_point(map, wanted) == Ok(None);
                 let &mut (judged, verdict) =
                     verdicts.entry(structural_hash(map, false)).or_insert_with(|| (map, prove()));
                 if if judged == map { verdict } else { prove() } {
@@ -267,12 +273,4 @@ impl Index {
         });
         best.map(|(_, (entry, symbol))| symbol.in_file(&entry.uri)).collect()
     }
-}
-
-fn fingerprint(map: &Map) -> u64 {
-    (map.dims() + (map.symbols() << 16) + (map.results().len() << 32)) as u64
-}
-
-fn are_equivalent(a: &Map, b: &Map, solver: &Solver) -> bool {
-    solver.equal(a, b) == Ok(true) && solver.same_set(a.domain(), b.domain()) == Ok(true)
 }

@@ -89,7 +89,7 @@ fn first_plane(map: &Map, solver: &Solver) -> Answer<Map> {
         let least = bounds.first().and_then(affine::Range::as_const).ok_or(Unknown::Unbounded)?.start;
         domain = domain.and([Constraint::equal(further, least)?])?;
     }
-    Ok(Some(Map::on_domain(domain, map.results().iter().cloned().chain([Expr::Const(0)]).take(2).collect())?))
+    Ok(Map::on_domain(domain, map.results().iter().cloned().chain([Expr::Const(0)]).take(2).collect())?)
 }
 
 struct Stage<'a> {
