@@ -1,0 +1,127 @@
+use itertools::Itertools;
+
+use super::*;
+use crate::ide::findings::{apply, fix_all};
+use crate::semantics::diagnostic::Fix;
+
+fn actions(document: &Document, cursor: usize) -> Vec<Fix> {
+    let at_cursor = findings(document).into_iter().filter(|found| found.span.touches(cursor));
+    let refactorings = document.refactorings(Span::empty_at(cursor), &Request::default());
+    at_cursor.flat_map(|found| found.fixes).chain(refactorings).collect()
+}
+
+/// Exactly one action has this title, and it leaves no error.
+#[track_caller]
+fn check(title: &str, before: &str, after: &str) {
+    let (document, cursor) = with_cursor(before);
+    let offered = actions(&document, cursor);
+    let titles = offered.iter().map(|fix| &fix.title).collect_vec();
+    let Ok(fix) = offered.iter().filter(|fix| fix.title == title).exactly_one() else { panic!("{titles:?}") };
+    let edited = apply(document.text(), &fix.edits);
+    assert_eq!(edited, unindented(after));
+    assert_eq!(open(FileKind::Affine, &edited).errors(&Request::default()), []);
+}
+
+#[test]
+fn corrects_a_slip() {
+    check("Change to `#tile`", "#tile = 1\nshow #til$0", "#tile = 1\nshow #tile");
+    check("Change to `simplify`", "show get().simp$0ilfy()", "show get().simplify()");
+    check(
+        "Change to `floordiv`",
+        "show affine_map<(i) -> (i$0/2)>",
+        "show affine_map<(i) -> (i floordiv 2)>",
+    );
+    check("Change to `-`", "show 2 $0\u{2212} 1", "show 2 - 1");
+}
+
+#[test]
+fn removes_what_is_unused() {
+    check("Remove `#a`", "// Maps.\n/// Doc.\n#a$0 = [1,\n2];\nshow 1", "// Maps.\nshow 1");
+    check("Remove `#a`", "#a$0 = 1 // why\nshow 1", "// why\nshow 1");
+    check("Remove `#a`", "show 1; #a$0 = 1\nshow 2", "show 1;\nshow 2");
+    check("Remove `B`", "param A, B$0 = 2, C\nshow A + C", "param A, C\nshow A + C");
+    check("Remove `C`", "param A, C$0\nshow A", "param A\nshow A");
+}
+
+#[test]
+fn simplifies_in_place_and_keeps_params() {
+    let after = "param T = 4\nshow affine_map<(i, j) -> (j * T, // row\ni)>";
+    for before in [
+        "param T = 4\nshow aff$0ine_map<(i, j) -> (j * T, // row\n(i floordiv T) * T + i mod T)>",
+        "param T = 4\nshow affine_map<(i, j) -> (j * T, // row\n(i floordiv T) * T$0 + i mod T)>",
+    ] {
+        check("Simplify the map", before, after);
+    }
+    check(
+        "Simplify the set",
+        "show affine_$0set<(i) : (i >= 0, i >= -4)>",
+        "show affine_set<(i) : (i >= 0)>",
+    );
+}
+
+#[test]
+fn replaces_a_composition_and_keeps_its_comments() {
+    let maps = "#f = affine_map<(a) -> (a * 2)>\n#g = affine_map<(i) -> (i + 1)>\n";
+    check(
+        "Replace the composition by its result",
+        &format!("{maps}show #f // outer\n.comp$0ose(#g).getNumDims() // one"),
+        &format!("{maps}// outer\nshow affine_map<(i) -> ((i + 1) * 2)>.getNumDims() // one"),
+    );
+}
+
+#[test]
+fn extracts_a_literal_above_the_documentation() {
+    check(
+        "Extract into `#map1`",
+        "#map = 1\n// Apart.\n\n/// Doc.\n#a = affine_map<(i) -> ($0i)>.on([4])",
+        "#map = 1\n// Apart.\n\n#map1 = affine_map<(i) -> (i)>\n/// Doc.\n#a = #map1.on([4])",
+    );
+    check(
+        "Extract into `#set`",
+        "show 1; show affine_set<$0() : ()>",
+        "show 1; #set = affine_set<() : ()>; show #set",
+    );
+}
+
+#[test]
+fn inlines_a_name_with_the_brackets_it_needs() {
+    check("Inline `#n` everywhere", "#n$0 = 1 + 2\nshow [#n, #n * 3]", "show [1 + 2, (1 + 2) * 3]");
+    check("Inline `#n` here", "#n = 4\nshow #n$0 + #n", "#n = 4\nshow 4 + #n");
+}
+
+#[test]
+fn writes_down_what_is_proved() {
+    let map = "#m = affine_map<(i) -> (3 - i)>.on([4]) // flip";
+    let at_name = map.replace("#m", "#$0m");
+    check(
+        "Insert `assert #m.isBijective([0..4])`",
+        &at_name,
+        &format!("{map}\nassert #m.isBijective([0..4])"),
+    );
+    check(
+        "Insert an `assert` of this value",
+        "sh$0ow 1 + 2; show 4",
+        "show 1 + 2;\nassert (1 + 2) == 3; show 4",
+    );
+    check(
+        "Insert an `assert` of this value",
+        "param W\nshow$0 W > 8",
+        "param W\nshow W > 8\nassert (W > 8) == false",
+    );
+
+    let (document, cursor) = with_cursor(&at_name);
+    let fix =
+        actions(&document, cursor).into_iter().find(|fix| fix.title == "Insert the inverse of `#m`").unwrap();
+    let checked =
+        apply(document.text(), &fix.edits) + "assert #m_inverse.compose(#m) == affine_map<(i) -> (i)>";
+    assert_eq!(open(FileKind::Affine, &checked).errors(&Request::default()), []);
+}
+
+#[test]
+fn fixing_all_spares_a_map_whose_spelling_is_looked_at() {
+    let fixed =
+        |text: &str| fix_all(FileKind::Affine, &document(text), &Request::default()).0.text().to_string();
+    let map = "#m = affine_map<(i, j) -> (i + j - j)>\n";
+    assert_eq!(fixed(map), "#m = affine_map<(i, j) -> (i)>\n");
+    assert!(fixed(&format!("{map}show #m.isFunctionOfDim(1)")).starts_with(map));
+}

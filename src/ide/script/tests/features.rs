@@ -1,0 +1,180 @@
+use expect_test::{Expect, expect};
+use itertools::Itertools;
+
+use super::*;
+use crate::ide::findings::apply;
+
+const MAPS: &str = "
+    /// The side of a tile.
+    param T = 4
+    /// Splits an index, <b>twice</b>.
+    #split = affine_map<(i) -> (i floordiv T, i mod T)>
+    #join = affine_map<(o, r) -> (o * T + r)>
+";
+
+#[track_caller]
+fn check_hover(line: &str, expected: Expect) {
+    let (document, cursor) = with_cursor(&format!("{MAPS}{line}"));
+    let hover = document.hover(cursor, &Request::default()).unwrap();
+    expected.assert_eq(&format!("[{}]\n{}\n", text_at(&document, hover.span), hover.markdown));
+}
+
+#[test]
+fn hover_on_a_name_gives_its_value_and_documentation() {
+    check_hover("show #sp$0lit", expect![[r#"
+        [#split]
+        ```affine
+        #split = affine_map<(i) -> (i floordiv 4, i mod 4)>
+        ```
+
+        Splits an index, \<b\>twice\</b\>.
+    "#]]);
+    check_hover("show affine_map<(i) -> (i * $0T)>", expect![[r#"
+        [T]
+        ```affine
+        param T = 4
+        ```
+
+        The side of a tile.
+    "#]]);
+    check_hover("param W\nassume W mod 8 == 0\nshow W$0", expect![[r#"
+        [W]
+        ```affine
+        param W
+        assume W mod 8 == 0
+        ```
+
+        An unknown size of at least 1.
+    "#]]);
+}
+
+#[test]
+fn hover_on_a_step_gives_the_value_so_far() {
+    check_hover("show #join.com$0pose(#split).on([8]).bounds()", expect![[r#"
+        [compose]
+        ```affine
+        affine_map<(i) -> ((i floordiv 4) * 4 + i mod 4)>
+        ```
+
+        ---
+
+        ```affine
+        map.compose(inner) -> map
+        map.compose(values) -> map
+        ```
+
+        Applies `inner` first, then this map. This map's symbols come first, and both domains are kept. With a list of integers, one for each dim, it gives the results at that point.
+    "#]]);
+    check_hover("show #join =$0= affine_map<(o, r) -> (o + r)>", expect![[r#"
+        [#join == affine_map<(o, r) -> (o + r)>]
+        ```affine
+        unknown
+        ```
+
+        The prover's work budget ran out.
+    "#]]);
+}
+
+fn completions(line: &str) -> Vec<String> {
+    let (document, cursor) = with_cursor(&format!("{MAPS}{line}"));
+    document.completions(cursor, &Request::default()).into_iter().map(|one| one.label).collect()
+}
+
+#[test]
+fn completion_knows_the_receiver() {
+    let has = |line: &str, label: &str| completions(line).iter().any(|one| one == label);
+    assert!(has("show #join.$0\nshow 1", "compose") && !has("show #join.$0", "count"));
+    assert!(
+        has("show (#join.compose(#split)).domain().co$0", "count")
+            && !has("show #join.domain().$0", "compose")
+    );
+    assert!(has("show [1, #missing.domain().$0]", "count") && !has("show #missing.domain().$0", "compose"));
+    assert!(
+        has("show affine_set<(i) : ()>\n.$0", "sample") && !has("show affine_set<(i) : ()>.$0", "bounds")
+    );
+    assert!(has("$0", "assert") && has("show 1; as$0", "assume") && has("show $0", "getPermutationMap"));
+}
+
+#[test]
+fn completion_offers_only_what_can_stand_there() {
+    assert_eq!(completions("show #s$0\n#later = 1"), ["#join", "#split"]);
+    assert_eq!(completions("show affine_map<(a)[n] -> (a + $0"), ["a", "n", "T", "min", "max", "xor"]);
+    assert_eq!(completions("show affine_map<(a) -> (a fl$0)>"), ["floordiv", "ceildiv", "mod"]);
+    assert!(completions("show affine_map<(a, $0").is_empty() && completions("// see #$0").is_empty());
+    assert!(completions("// affine-ls: allow(unused, assert-$0").contains(&"assert-failed".to_owned()));
+}
+
+#[test]
+fn signature_help_follows_the_argument() {
+    let active = |line: &str| {
+        let (document, cursor) = with_cursor(&format!("{MAPS}{line}"));
+        let help = document.signature(cursor, &Request::default())?;
+        let (label, parameters) = &help.overloads[help.active_overload];
+        Some(format!("{label} at {}", parameters[help.active_parameter]))
+    };
+    assert_eq!(active("show #join.shiftDims(1, $0").unwrap(), "shiftDims(shift, from) -> map at from");
+    assert_eq!(active("show #join.on([(4), $0])").unwrap(), "on(shape) -> map at shape");
+    assert_eq!(active("show get(2, 0, min(d0, d1, 3, $0").unwrap(), "min(a, b, ...) -> expression at ...");
+    assert_eq!(active("show #join.on([4])$0"), None);
+}
+
+fn renamed(fixture: &str, name: &str) -> Result<String, String> {
+    let (document, cursor) = with_cursor(fixture);
+    Ok(apply(document.text(), &document.rename(cursor, name)?).trim_end().to_owned())
+}
+
+#[test]
+fn rename_follows_scopes() {
+    assert_eq!(renamed("#a = 1 // #a\nshow #a$0 + (#a", "b").unwrap(), "#b = 1 // #a\nshow #b + (#b");
+    assert_eq!(
+        renamed("param $0n\nassume n > 1\nshow [affine_map<(n) -> (n)>, affine_map<(i) -> (n)>]", "N")
+            .unwrap(),
+        "param N\nassume N > 1\nshow [affine_map<(n) -> (n)>, affine_map<(i) -> (N)>]"
+    );
+    assert_eq!(
+        renamed("show [affine_map<(mod) -> (mod$0 mod 2)>, affine_map<(mod) -> ()>]", "i").unwrap(),
+        "show [affine_map<(i) -> (i mod 2)>, affine_map<(mod) -> ()>]"
+    );
+}
+
+#[test]
+fn rename_never_changes_what_a_name_means() {
+    for (fixture, name) in [
+        ("#a$0 = 1\n#b = 2", "#b"),
+        ("#a$0 = 1", "a b"),
+        ("param $0N\nshow affine_map<(i) -> (i + N)>", "i"),
+        ("param $0N\nshow d0 + N", "d0"),
+        ("param N\nshow affine_map<($0i) -> (i + N)>", "N"),
+        ("show get().simp$0lify()", "other"),
+    ] {
+        assert!(renamed(fixture, name).is_err(), "{fixture}");
+    }
+}
+
+#[test]
+fn outline_highlighting_hints_folds_and_selections() {
+    let (document, cursor) = with_cursor(
+        "// a\n// b\nparam T = 2\n#m = affine_map<(i)[n] -> (i$0 mod T + n)>\nshow #m\n.isIdentity() || d0 == d0\nshow 3",
+    );
+    let (request, whole) = (Request::default(), Span::new(0, document.text().len_bytes()));
+    let texts =
+        |spans: Vec<Span>| spans.into_iter().map(|span| format!("{:?}", text_at(&document, span))).join(" ");
+    let listing = [
+        document.symbols().iter().map(|one| format!("{} {:?} {}", one.name, one.kind, one.detail)).join("; "),
+        document
+            .tokens()
+            .iter()
+            .map(|(span, kind)| format!("{}:{kind:?}", text_at(&document, *span)))
+            .join(" "),
+        document.inlay_hints(whole, &request).iter().map(|hint| &hint.label).join("; "),
+        texts(document.folds()),
+        texts(document.selections(cursor).into_iter().dropping_back(1).collect()),
+    ];
+    expect![[r##"
+        T Param 2; #m Alias affine_map<(i)[n] -> (i mod T + n)>
+        param:Keyword T:Param #m:Alias affine_map:Keyword i:Dim n:Symbol i:Dim mod:Keyword T:Param n:Symbol show:Keyword #m:Alias isIdentity:Method d0:Dim d0:Dim show:Keyword
+        = true
+        "// a\n// b" "show #m\n.isIdentity() || d0 == d0"
+        "i" "i mod T" "i mod T + n" "affine_map<(i)[n] -> (i mod T + n)>" "#m = affine_map<(i)[n] -> (i mod T + n)>"
+    "##]].assert_eq(&(listing.join("\n") + "\n"));
+}
