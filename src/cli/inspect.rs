@@ -85,7 +85,7 @@ fn write_row(row: &Row, file: Option<&String>, out: &mut impl Write) -> io::Resu
 /// The value of each `show`, and the errors of the other statements, by line.
 fn rows_of(document: &Document) -> Vec<Row> {
     let request = Request::default();
-    let line = |span| Region::of(document.text(), span).line;
+    let line = |span: Span| document.text().byte_to_line(span.start as usize) + 1;
     let shown = document.shown(&request);
     let is_reported = |span: Span| {
         let before = shown.partition_point(|one| one.span.start <= span.start);

@@ -26,8 +26,11 @@ pub(crate) fn closest<'a>(written: &str, candidates: impl IntoIterator<Item = &'
     best
 }
 
-fn letters_of(name: &str) -> u128 {
-    name.chars().fold(0, |letters, letter| letters | 1 << (letter.to_ascii_lowercase() as u32).min(127))
+/// A bit for each letter, whatever its case.
+fn letters_of(name: &str) -> u64 {
+    name.bytes()
+        .filter(u8::is_ascii)
+        .fold(0, |letters, letter| letters | 1 << (letter.to_ascii_uppercase() % 64))
 }
 
 /// A fix that writes `text` at `span`. It is a guess, so nothing applies it unasked.

@@ -255,17 +255,21 @@ impl<'a> Tokens<'a> {
     }
 
     /// Takes the rest of a name that goes on with a letter outside ASCII or, in a literal, with a dot.
+    #[inline]
     fn finish_name(&mut self) -> bool {
-        let dots = self.literal.is_some();
-        let goes_on = |byte: &u8| !byte.is_ascii() || (dots && *byte == b'.');
-        if !self.lexer.remainder().as_bytes().first().is_some_and(goes_on) {
-            return false;
-        }
-        let before = self.offset();
+        let next = self.text.as_bytes().get(self.offset());
+        next.is_some_and(|&byte| !byte.is_ascii() || (byte == b'.' && self.literal.is_some()))
+            && self.extend_name()
+    }
+
+    #[cold]
+    fn extend_name(&mut self) -> bool {
+        let (before, dots) = (self.offset(), self.literal.is_some());
         self.take_while_char(|c| c.is_alphanumeric() || c == '_' || c == '$' || (dots && c == '.'));
         self.offset() > before
     }
 
+    #[cold]
     fn finish_comment(&mut self) -> Token {
         if let Some(end) = memchr::memmem::find(self.lexer.remainder().as_bytes(), b"*/") {
             self.lexer.bump(end + 2);
@@ -278,7 +282,7 @@ impl<'a> Tokens<'a> {
 
     /// `1.` is a float, but `1..` starts a range and `1.on` is a mistake.
     fn finish_number(&mut self) -> Token {
-        match self.lexer.remainder().as_bytes() {
+        match self.text.as_bytes().get(self.offset()..).unwrap_or_default() {
             [b'.', next, ..] if *next == b'.' || next.is_ascii_alphabetic() => Token::Int,
             [b'.', ..] => {
                 self.lexer.bump(1);
@@ -289,6 +293,7 @@ impl<'a> Tokens<'a> {
     }
 
     /// Makes the token at `start` one character long.
+    #[cold]
     fn keep_first_char(&mut self, start: usize) -> Option<char> {
         let first = self.text.get(start..)?.chars().next()?;
         self.lexer = Token::lexer(self.text);
@@ -296,6 +301,7 @@ impl<'a> Tokens<'a> {
         Some(first)
     }
 
+    #[cold]
     fn finish_unknown(&mut self, start: usize) -> Token {
         match self.keep_first_char(start) {
             Some('"' | '\'') => self.take_while_char(|c| c != '\n' && c != '\r'),
@@ -308,6 +314,7 @@ impl<'a> Tokens<'a> {
         Token::Unknown
     }
 
+    #[inline(never)]
     fn less_than(&mut self) -> Token {
         match self.text_of(self.previous) {
             _ if self.literal.is_some() => return Token::Lt,
@@ -321,7 +328,17 @@ impl<'a> Tokens<'a> {
 
     /// Closes the innermost bracket of this kind and any left open inside it. With none, it closes the innermost of
     /// any kind but an angle bracket, as a slip of the finger is likelier than a spare bracket.
+    #[inline]
     fn close(&mut self, closer: Token) {
+        if closer != Token::CloseAngle && self.open.last() == Some(&closer) {
+            self.open.pop();
+        } else {
+            self.close_further_out(closer);
+        }
+    }
+
+    #[inline(never)]
+    fn close_further_out(&mut self, closer: Token) {
         let inner = self.open.iter().rev().take(MAX_NESTING).position(|&open| open == closer);
         let matching = inner.map(|inner| self.open.len() - 1 - inner);
         let slip = || {
@@ -338,7 +355,7 @@ impl<'a> Tokens<'a> {
         token
     }
 
-    #[inline]
+    #[inline(always)]
     fn in_context(&mut self, token: Token, start: usize) -> Token {
         match token {
             Token::Name | Token::FloorDiv | Token::CeilDiv | Token::Mod if self.finish_name() => Token::Name,
@@ -376,7 +393,7 @@ fn is_plain(closer: Token) -> bool {
 impl Iterator for Tokens<'_> {
     type Item = Lexeme;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Lexeme> {
         let token = self.lexer.next()?.unwrap_or(Token::Unknown);
         let start = self.lexer.span().start;

@@ -2,10 +2,10 @@
 //!
 //! This is also the recovery: a mistake never reaches past the end that is found here.
 
-use super::MAX_NESTING;
 use super::lexer::{Lexeme, Token, Tokens};
 use super::opening::{KEYWORDS, Opening, is_control, opening};
 use super::unit::Form;
+use super::{MAX_DEPTH, MAX_NESTING};
 
 /// The extent of the unit at the start of a text.
 pub(super) struct Extent {
@@ -65,12 +65,12 @@ enum NextLine {
 
 impl Scanner<'_, '_> {
     fn statement(&mut self) -> usize {
-        let mut after_operand = false;
         let mut fallback: Option<Cut> = None;
         // The start of the next line's first token, once it is known to go on with this statement.
         let mut decided = 0;
         loop {
             let depth = self.tokens.depth();
+            fallback = fallback.filter(|_| depth > 0);
             let Some(lexeme) = self.tokens.next() else {
                 return fallback.map_or(self.text.len(), |cut| self.cut(cut));
             };
@@ -79,7 +79,7 @@ impl Scanner<'_, '_> {
                     let here = Cut { offset: lexeme.span.end as usize, lexemes: self.lexemes.len() };
                     let Some(next) = self.peek() else { return self.cut(fallback.unwrap_or(here)) };
                     decided = next.span.start;
-                    match self.next_line(next, after_operand) {
+                    match self.next_line(next) {
                         NextLine::GoesOn => {}
                         NextLine::MayGoOn => fallback = fallback.or(Some(here)),
                         NextLine::Starts => return self.cut(fallback.unwrap_or(here)),
@@ -107,24 +107,13 @@ impl Scanner<'_, '_> {
                     self.opening = Opening::Control;
                     return self.control();
                 }
-                token => {
-                    after_operand = match token {
-                        _ if self.lexemes.is_empty() && self.has_keyword() => {
-                            !self.peek_on_line().is_some_and(Token::is_word_operator)
-                        }
-                        _ if token.is_word_operator() => !after_operand,
-                        Token::Comma | Token::Bang | Token::Tilde => false,
-                        _ => !token.is_infix() && !token.is_opening(),
-                    };
-                    fallback = fallback.filter(|_| self.tokens.depth() > 0);
-                    self.lexemes.push(lexeme);
-                }
+                _ => self.lexemes.push(lexeme),
             }
         }
     }
 
-    fn next_line(&mut self, next: Lexeme, after_operand: bool) -> NextLine {
-        let depth = self.tokens.depth();
+    fn next_line(&mut self, next: Lexeme) -> NextLine {
+        let (depth, after_operand) = (self.tokens.depth(), self.ends_in_operand());
         if depth == 0 && after_operand && !next.token.is_infix() && !next.token.is_word_operator() {
             let has_body = self.opening == Opening::Certain(Form::OpenSchedule)
                 || (self.opening == Opening::Certain(Form::Declare)
@@ -147,6 +136,25 @@ impl Scanner<'_, '_> {
             Opening::Likely(_) => NextLine::MayGoOn,
             _ => NextLine::Starts,
         }
+    }
+
+    fn ends_in_operand(&self) -> bool {
+        // In a run of words such as `mod`, operands and operators take turns.
+        let words = self
+            .lexemes
+            .iter()
+            .rev()
+            .take(MAX_DEPTH)
+            .take_while(|lexeme| lexeme.token.is_word_operator())
+            .count();
+        let before_words = match self.lexemes[..self.lexemes.len() - words] {
+            [] => false,
+            // A keyword alone on its line ends its statement.
+            [_] if self.has_keyword() => words == 0,
+            [.., Lexeme { token: Token::Comma | Token::Bang | Token::Tilde, .. }] => false,
+            [.., last] => !last.token.is_infix() && !last.token.is_opening(),
+        };
+        before_words == (words % 2 == 0)
     }
 
     fn last_token(&self) -> Option<Token> {

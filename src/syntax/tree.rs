@@ -224,6 +224,7 @@ impl<'a> Tree<'a> {
         self.nodes.get(id as usize).map(|stored| Node { tree: self, stored })
     }
 
+    #[inline]
     pub(super) fn name(self, span: Span) -> Name<'a> {
         Name { text: self.text.get(span.range()).unwrap_or_default(), span }
     }
@@ -244,6 +245,7 @@ impl<'a> Node<'a> {
     }
 
     /// The node's whole text and span.
+    #[inline]
     pub(crate) fn as_name(self) -> Name<'a> {
         self.tree.name(self.span())
     }
@@ -267,13 +269,14 @@ impl<'a> Node<'a> {
         self
     }
 
-    #[inline]
+    // Inlined, a `match` on the kind is one on the tag. In a debug build that would only widen recursive frames.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn kind(self) -> Kind<'a> {
         // The parser gives each tag its children, so the default is never taken.
         self.view().unwrap_or(Kind::Float)
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn view(self) -> Option<Kind<'a>> {
         let mut parts = self.parts();
         Some(match self.stored.tag {
@@ -404,6 +407,9 @@ impl<'a> Iterator for Nodes<'a> {
 }
 
 fn integer(text: &str) -> Option<i64> {
+    if let Ok(plain) = text.parse() {
+        return Some(plain);
+    }
     let digits = text.trim_end_matches(['u', 'U', 'l', 'L']);
     match digits.strip_prefix("0x") {
         Some(hex) => i64::from_str_radix(hex, 16).ok(),

@@ -110,19 +110,19 @@ fn a_failed_assertion_shows_a_witness() {
         assert !#m.domain().isEmpty() && #m.domain().isEmpty()
         assert #m.isIdentity()
         assert unknown
-        assert affine_map<(i, j) -> (xor(i, j), j)>.isInjective()",
+        assert affine_map<(i) -> (i floordiv 2)>.maxCollisions() == 2",
         expect![[r#"
-            4 assert-unproved `#m == affine_map<(a, b) -> (a * 4 + b)>`: the assertion is neither proved nor refuted: the prover's work budget ran out
-            5 assert-unproved `#m.getNumDims() == 2 && #m.isInjective()`: the assertion is neither proved nor refuted: the prover's work budget ran out
-            6 assert-unproved `#m.isSurjective([12])`: the assertion is neither proved nor refuted: the prover's work budget ran out
-            7 assert-unproved `affine_map<(i) -> (i * 2)>.on([4]).isBijective([7])`: the assertion is neither proved nor refuted: the prover's work budget ran out
-            8 assert-unproved `#m.bounds() == [16]`: the assertion is neither proved nor refuted: the prover's work budget ran out
-            9 assert-unproved `W mod 8 == 0`: the assertion is neither proved nor refuted: the prover's work budget ran out
-            10 assert-unproved `#m.domain().isSubsetOf(affine_set<(i, j) : (i >= j)>)`: the assertion is neither proved nor refuted: the prover's work budget ran out
-            11 assert-unproved `!#m.domain().isEmpty() && #m.domain().isEmpty()`: the assertion is neither proved nor refuted: the prover's work budget ran out
+            4 assert-failed `#m == affine_map<(a, b) -> (a * 4 + b)>`: the assertion is false: at `i = 1, j = 0`, the left side is `3` and the right side `4`
+            5 assert-failed `#m.isInjective()`: the assertion is false: `i = 0, j = 3` and `i = 1, j = 0` both give `3`
+            6 assert-failed `#m.isSurjective([12])`: the assertion is false: `i = 3, j = 3` gives `12`, outside the shape
+            7 assert-failed `affine_map<(i) -> (i * 2)>.on([4]).isBijective([7])`: the assertion is false: no point gives `(1)`
+            8 assert-failed `#m.bounds() == [16]`: the assertion is false: the left side is `[0..13]` and the right side `[16]`
+            9 assert-failed `W mod 8 == 0`: the assertion is false: at `W = 1`, the left side is `1` and the right side `0`
+            10 assert-failed `#m.domain().isSubsetOf(affine_set<(i, j) : (i >= j)>)`: the assertion is false: `i = 0, j = 1` is in the first set but not the second
+            11 assert-failed `#m.domain().isEmpty()`: the assertion is false: the set holds `i = 0, j = 0`
             12 assert-failed `#m.isIdentity()`: the assertion is false: `isIdentity` looks at the folded map, `affine_map<(i, j) -> (i * 3 + j)>.on([4, 4])`
             13 assert-unproved `unknown`: the assertion is neither proved nor refuted
-            14 assert-unproved `affine_map<(i, j) -> (xor(i, j), j)>.isInjective()`: the assertion is neither proved nor refuted: the prover's work budget ran out
+            14 assert-unproved `affine_map<(i) -> (i floordiv 2)>.maxCollisions() == 2`: the assertion is neither proved nor refuted: this needs a domain of constant size; give one with `.on(...)`
         "#]],
     );
 }
@@ -139,6 +139,8 @@ fn a_contradiction_is_left_out_of_the_proofs() {
         assert W >= 8
         assert 1 == 2",
         expect![[r#"
+            3 contradiction `W < 4`: this assumption contradicts those above it, so it is ignored
+            4 contradiction `H == 0`: this assumption can never hold, so it is ignored; a param without a value is at least 1
             5 type `d0 >= 0`: an assumption is about params; restrict dims and symbols with `.on(...)`
             6 contradiction `1 > 2`: this assumption is false, so it is ignored
             8 assert-failed `1 == 2`: the assertion is false: the left side is `1` and the right side `2`
@@ -153,7 +155,10 @@ fn an_empty_domain_is_reported_once() {
         #b = #a.on([8..12]).simplify()
         show #b
         show #a == affine_map<(i) -> (i + 1)>.on([4..8])",
-        expect![[""]],
+        expect![[r#"
+            2 empty-domain `on([8..12])`: this leaves no point in the map's domain
+            4 empty-domain `#a == affine_map<(i) -> (i + 1)>.on([4..8])`: there is no point at which both maps are defined, so they are equal for want of a counterexample
+        "#]],
     );
 }
 
@@ -168,7 +173,8 @@ fn simplifiable_needs_fewer_operators_for_any_value_of_the_params() {
         #d = affine_map<(i) -> (-1 + i mod 8)>
         assert affine_map<(i) -> (i + 0)> == #c",
         expect![[r#"
-            7 assert-unproved `affine_map<(i) -> (i + 0)> == #c`: the assertion is neither proved nor refuted: the prover's work budget ran out
+            3 simplifiable `(i floordiv T) * T + i mod T`: this equals `i`, which saves 4 operators
+            5 simplifiable `i mod 8`: this equals `i`, which saves 1 operator
         "#]],
     );
 }

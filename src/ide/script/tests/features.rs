@@ -21,23 +21,31 @@ fn check_hover(line: &str, expected: Expect) {
 
 #[test]
 fn hover_on_a_name_gives_its_value_and_documentation() {
-    check_hover("show #sp$0lit", expect![[r#"
+    check_hover(
+        "show #sp$0lit",
+        expect![[r#"
         [#split]
         ```affine
         #split = affine_map<(i) -> (i floordiv 4, i mod 4)>
         ```
 
         Splits an index, \<b\>twice\</b\>.
-    "#]]);
-    check_hover("show affine_map<(i) -> (i * $0T)>", expect![[r#"
+    "#]],
+    );
+    check_hover(
+        "show affine_map<(i) -> (i * $0T)>",
+        expect![[r#"
         [T]
         ```affine
         param T = 4
         ```
 
         The side of a tile.
-    "#]]);
-    check_hover("param W\nassume W mod 8 == 0\nshow W$0", expect![[r#"
+    "#]],
+    );
+    check_hover(
+        "param W\nassume W mod 8 == 0\nshow W$0",
+        expect![[r#"
         [W]
         ```affine
         param W
@@ -45,12 +53,15 @@ fn hover_on_a_name_gives_its_value_and_documentation() {
         ```
 
         An unknown size of at least 1.
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn hover_on_a_step_gives_the_value_so_far() {
-    check_hover("show #join.com$0pose(#split).on([8]).bounds()", expect![[r#"
+    check_hover(
+        "show #join.com$0pose(#split).on([8]).bounds()",
+        expect![[r#"
         [compose]
         ```affine
         affine_map<(i) -> ((i floordiv 4) * 4 + i mod 4)>
@@ -64,15 +75,19 @@ fn hover_on_a_step_gives_the_value_so_far() {
         ```
 
         Applies `inner` first, then this map. This map's symbols come first, and both domains are kept. With a list of integers, one for each dim, it gives the results at that point.
-    "#]]);
-    check_hover("show #join =$0= affine_map<(o, r) -> (o + r)>", expect![[r#"
-        [#join == affine_map<(o, r) -> (o + r)>]
-        ```affine
-        unknown
-        ```
+    "#]],
+    );
+    check_hover(
+        "show #join =$0= affine_map<(o, r) -> (o + r)>",
+        expect![[r#"
+            [#join == affine_map<(o, r) -> (o + r)>]
+            ```affine
+            false
+            ```
 
-        The prover's work budget ran out.
-    "#]]);
+            At `o = 1, r = 0`, the left side is `4` and the right side `1`.
+        "#]],
+    );
 }
 
 fn completions(line: &str) -> Vec<String> {
