@@ -125,6 +125,10 @@ pub(super) fn explain(arguments: &Explain) -> Outcome {
         return Err(Failure::Call(format!("line {line} of {name} has only {columns}")));
     }
     let offset = text.char_to_byte(text.byte_to_char(line.start as usize) + place.column - 1);
+    if source.kind(arguments.language) == FileKind::Affine {
+        // A hover names the equal maps that are known by then, and an editor has checked the file.
+        document.diagnostics(ide::Effort::Full, &Request::default());
+    }
     let hover = document.hover(offset, &Request::default()).ok_or_else(|| {
         Failure::Input(format!(
             "there is nothing to explain at {}:{}:{}",

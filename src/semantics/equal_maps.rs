@@ -106,6 +106,11 @@ impl Grouping {
         Some((first, if structure == key.key.id() { Sameness::Structure } else { Sameness::Function }))
     }
 
+    /// Whether the full budget would find no more about a key that was not grouped.
+    pub(crate) fn has_settled(&self, key: &MapKey, solver: &Solver) -> bool {
+        self.index.0.class(&key.key, solver).is_some()
+    }
+
     /// All of the grouped keys that equal it, in order.
     pub(crate) fn all_equal(&self, key: &MapKey, solver: &Solver) -> Vec<usize> {
         let Some((first, _)) = self.first_equal(key, solver) else { return Vec::new() };

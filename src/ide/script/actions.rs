@@ -12,7 +12,7 @@ use crate::text::{Span, TextEdit};
 /// A longer value is not offered for writing into the file.
 const MOST_WRITTEN_BYTES: usize = 4000;
 
-pub(super) fn refactorings(cursor: Cursor<'_>, session: &Session<'_>) -> Vec<Fix> {
+pub(super) fn refactorings(cursor: Cursor<'_>, selection: Span, session: &Session<'_>) -> Vec<Fix> {
     let (Statement::Bind { value: root, .. } | Statement::Show(root) | Statement::Assert(root)) =
         cursor.unit.statement()
     else {
@@ -23,8 +23,9 @@ pub(super) fn refactorings(cursor: Cursor<'_>, session: &Session<'_>) -> Vec<Fix
     }
     // On the name or the keyword, the subject is the whole value.
     let path = Some(cursor.path()).filter(|path| !path.is_empty()).unwrap_or(vec![root]);
-    let actions = Actions { cursor, session, model: cursor.model, root, path };
+    let actions = Actions { cursor, selection, session, model: cursor.model, root, path };
     let mut found = Vec::new();
+    found.extend(actions.deduplicate());
     found.extend(actions.simplify());
     found.extend(actions.evaluate());
     found.extend(actions.extract());
@@ -36,6 +37,8 @@ pub(super) fn refactorings(cursor: Cursor<'_>, session: &Session<'_>) -> Vec<Fix
 
 struct Actions<'a> {
     cursor: Cursor<'a>,
+    /// In the file.
+    selection: Span,
     session: &'a Session<'a>,
     model: &'a Model,
     root: Node<'a>,
@@ -50,6 +53,34 @@ impl<'a> Actions<'a> {
     /// The literal at the cursor, with its domain.
     fn written(&self) -> Option<Written<'a>> {
         self.path.iter().copied().find_map(Written::of)
+    }
+
+    /// For a map that repeats an earlier one.
+    fn deduplicate(&self) -> Vec<Fix> {
+        let (model, index, session) = (self.model, self.cursor.index, self.session.in_haste());
+        let mut fixes = Vec::new();
+        for repetition in session.repetitions(index) {
+            let Some(finding) = session.repetition_diagnostic(repetition) else { continue };
+            // At the finding, that offers it.
+            let is_offered = finding.span.meets(self.selection) && !model.silences(index, finding.code);
+            if !is_offered && repetition.inline.is_none_or(|literal| literal.touches(self.cursor.offset)) {
+                fixes.extend(finding.fixes);
+            }
+            let (None, Some(own), Some(kept)) =
+                (repetition.inline, model.alias_name(index), model.alias_name(repetition.earlier))
+            else {
+                continue;
+            };
+            let redirected = model
+                .uses_of(own.text)
+                .map(|(user, span)| TextEdit::replace(model.place(user, span), kept.text));
+            let edits = std::iter::once(TextEdit::delete(model.statement_removal(index)))
+                .chain(redirected)
+                .sorted_by_key(|edit| edit.span);
+            fixes.push(fix(format!("Merge `{}` into `{}`", own.text, kept.text), edits.collect()));
+            fixes.extend(self.assertion(index, own.text, &format!("{} == {}", own.text, kept.text)));
+        }
+        fixes
     }
 
     fn simplify(&self) -> Option<Fix> {
@@ -69,9 +100,9 @@ impl<'a> Actions<'a> {
         }
         let simpler = self.session.simplification(index, written)?;
         // At the hint, that offers it.
-        let at_hint = simpler
-            .diagnostic()
-            .is_some_and(|hint| hint.span.touches(self.cursor.offset) && self.session.offers(index, &hint));
+        let at_hint = simpler.diagnostic().is_some_and(|hint| {
+            self.cursor.place(hint.span).meets(self.selection) && self.session.offers(index, &hint)
+        });
         let edits = simpler
             .fix()
             .edits

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::Cursor;
 use super::navigation::Target;
-use crate::ide::{Hover, markdown};
+use crate::ide::{Hover, map_facts, markdown};
 use crate::semantics::literal::Stop;
 use crate::semantics::script::methods::{self, Group, Method};
 use crate::semantics::script::{Binding, Session, Value};
@@ -136,10 +136,16 @@ fn described(
 ) -> Vec<String> {
     let head = name.map(|name| format!("{name} = ")).unwrap_or_default();
     let mut parts = vec![code_block(&format!("{head}{value}"))];
-    let _ = (definition, session);
-    if let Value::Unknown(Some(reason)) = value {
-        parts.push(sentence(reason));
+    match value {
+        Value::Map(map) => parts.extend(map_facts::of_map(map, session.solver(), "affine")),
+        Value::Set(set) => parts.extend(map_facts::of_set(set, session.solver(), "affine")),
+        Value::Unknown(Some(reason)) => parts.push(sentence(reason)),
+        _ => {}
     }
+    let mut others = session.in_haste().equals(value);
+    others.retain(|&other| Some(other) != definition);
+    let name_of = |&other: &usize| session.model.alias_name(other).map_or("", |name| name.text);
+    parts.extend(map_facts::equals(others.iter().map(name_of)));
     parts
 }
 

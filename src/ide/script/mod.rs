@@ -138,7 +138,7 @@ impl Language for ScriptDocument {
                 cursor
             }
         });
-        start.map(|cursor| actions::refactorings(cursor, &self.session(request))).unwrap_or_default()
+        start.map(|cursor| actions::refactorings(cursor, span, &self.session(request))).unwrap_or_default()
     }
 
     fn occurrences(&self, offset: usize) -> Option<Occurrences> {

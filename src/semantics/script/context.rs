@@ -13,6 +13,7 @@ use super::session::defined_below;
 use super::value::Value;
 use crate::affine::{Constraint, Expr, Param, Set, Space};
 use crate::semantics::diagnostic::{Code, Diagnostic};
+use crate::semantics::equal_maps::EqualMaps;
 use crate::semantics::literal::{Stop, syntax_diagnostic};
 use crate::solve::Solver;
 use crate::syntax::{Declarator, Form, Name, Node, Statement, Unit};
@@ -28,6 +29,8 @@ pub(super) struct Context {
     positions: FxHashMap<Arc<str>, usize>,
     /// It knows the assumptions.
     pub(super) solver: Solver,
+    /// It lasts as long as the assumptions do.
+    pub(super) equal_maps: EqualMaps,
     pub(super) has_broken_assumption: bool,
     pub(super) braces: Braces,
     /// By item, with spans that count from that item.
@@ -62,6 +65,7 @@ impl Context {
             bindings: Vec::new(),
             positions: FxHashMap::default(),
             solver: Solver::default(),
+            equal_maps: EqualMaps::new(&Solver::default()),
             has_broken_assumption: false,
             diagnostics,
         };
@@ -79,10 +83,18 @@ impl Context {
         context.note_uses(&units);
         context.diagnostics.sort_by_key(|(item, _)| *item);
         context.units = units;
+        context.equal_maps = match earlier.filter(|earlier| context.assumes_as(earlier)) {
+            Some(earlier) => earlier.equal_maps.clone(),
+            None => EqualMaps::new(&context.solver),
+        };
         if let Some(earlier) = earlier {
             context.keep_stamps(earlier);
         }
         context
+    }
+
+    pub(super) fn assumes_as(&self, other: &Context) -> bool {
+        self.solver.assumptions() == other.solver.assumptions()
     }
 
     pub(super) fn position_of(&self, name: &str) -> Option<usize> {
@@ -169,7 +181,7 @@ impl Context {
 
     /// An integer that is worth what it was keeps its stamp, so that its users are not worked out again.
     fn keep_stamps(&mut self, earlier: &Context) {
-        let same_assumptions = self.solver.assumptions() == earlier.solver.assumptions();
+        let same_assumptions = self.assumes_as(earlier);
         for binding in &mut self.bindings {
             if let Some(old) = earlier.binding(&binding.name)
                 && let (Some(Value::Expr(new_value)), Some(Value::Expr(old_value))) =

@@ -8,6 +8,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::evaluate::{Comparison, Evaluated};
 use super::methods;
+use super::repeats::Keys;
 use super::review::Review;
 use crate::semantics::allow::Allowances;
 use crate::syntax::{Form, Name, Statement, Unit};
@@ -68,8 +69,10 @@ pub(super) struct Entry {
     pub(super) unit: Arc<Unit>,
     pub(super) meaning: Staged<Meaning>,
     pub(super) review: Staged<Review>,
+    pub(super) keys: Staged<Keys>,
 }
 
+#[derive(Clone)]
 pub(super) struct Meaning {
     /// For an assertion, `true` or its failure.
     pub(super) value: Evaluated,
@@ -111,6 +114,7 @@ impl Entry {
             unit: unit.clone(),
             meaning: Staged::default(),
             review: Staged::default(),
+            keys: Staged::default(),
         }
     }
 
@@ -123,8 +127,23 @@ impl Entry {
             unit: self.unit.clone(),
             meaning: Staged::default(),
             review: Staged::default(),
+            keys: Staged::default(),
             ..*self
         }
+    }
+
+    /// The same statement and results, for another index of equal maps.
+    pub(super) fn without_keys(&self) -> Entry {
+        Entry {
+            stamp: self.stamp,
+            meaning: self.meaning.clone(),
+            review: self.review.clone(),
+            ..self.renewed()
+        }
+    }
+
+    pub(super) fn may_hold_maps(&self) -> bool {
+        matches!(self.form, Form::Bind | Form::Show)
     }
 
     pub(super) fn name(&self, mention: &Mention) -> Name<'_> {
@@ -140,6 +159,7 @@ impl Entry {
 }
 
 /// A result that may first be worked out on a small budget, and later in full.
+#[derive(Clone)]
 pub(super) struct Staged<T> {
     pub(super) settled: OnceLock<T>,
     /// `None` inside says that a small budget was tried, and was not enough.

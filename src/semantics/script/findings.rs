@@ -5,7 +5,8 @@ use rustc_hash::FxHashMap;
 
 use super::entry::is_free_standing;
 use super::model::Model;
-use super::session::{Session, defined_below};
+use super::repeats::Repetition;
+use super::session::{Depth, Session, defined_below};
 use super::value::Value;
 use crate::semantics::allow::Codes;
 use crate::semantics::diagnostic::{Code, Diagnostic, Fix, Severity};
@@ -50,11 +51,17 @@ impl Session<'_> {
             .zip(&model.used_bindings)
             .sorted_by_key(|(binding, _)| binding.item)
             .peekable();
+        let repeats = (!wanted.only_errors).then(|| self.repeats());
+        pass.complete = repeats.as_ref().is_none_or(|repeats| repeats.complete);
+        let mut repetitions = repeats.iter().flat_map(|repeats| &repeats.found).peekable();
         let mut item = 0;
         for (index, entry) in model.entries.iter().enumerate() {
             pass.start(index);
             if is_free_standing(entry.form) {
                 pass.statement(index);
+                while let Some(repetition) = repetitions.next_if(|repetition| repetition.index == index) {
+                    pass.repetition(*repetition);
+                }
                 continue;
             }
             let mut is_sound = true;
@@ -211,6 +218,14 @@ impl Pass<'_> {
         }
     }
 
+    fn repetition(&mut self, repetition: Repetition) {
+        if self.admits(repetition.sameness.code(), Severity::Information)
+            && let Some(diagnostic) = self.session.repetition_diagnostic(repetition)
+        {
+            self.push(diagnostic);
+        }
+    }
+
     fn redefinition(&mut self, index: usize) {
         let model = self.model;
         let Some(name) =
@@ -240,7 +255,11 @@ impl Pass<'_> {
             .zip(self.counts)
             .filter(|(_, count)| *count > most)
             .map(|(code, count)| (*code, count - most));
-        Found { diagnostics: self.diagnostics, omitted: omitted.collect(), complete: self.complete }
+        Found {
+            diagnostics: self.diagnostics,
+            omitted: omitted.collect(),
+            complete: self.complete || self.session.depth == Depth::Full,
+        }
     }
 }
 

@@ -14,6 +14,7 @@ pub(crate) mod methods;
 mod model;
 mod operators;
 
+mod repeats;
 mod review;
 mod session;
 mod value;

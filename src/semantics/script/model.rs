@@ -3,7 +3,7 @@
 //! Making a model is a few passes over the list of statements that compare pointers and numbers. It evaluates
 //! nothing but the context, and that only when one of the context's statements has changed.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use hashbrown::HashTable;
 use rustc_hash::FxHashMap;
@@ -11,8 +11,10 @@ use rustc_hash::FxHashMap;
 use super::context::{Binding, Context};
 use super::entry::{Entry, Mention, Stamp, hash_of, is_free_standing};
 use super::methods;
+use super::repeats::Repeats;
 use super::value::Value;
 use crate::semantics::allow::Codes;
+use crate::semantics::diagnostic::Code;
 use crate::syntax::{File, Form, Name, Placed, Unit};
 use crate::text::Span;
 
@@ -30,6 +32,7 @@ pub(crate) struct Model {
     pub(super) used_bindings: Vec<bool>,
     pub(super) allowed: Codes,
     pub(super) sees_structure: bool,
+    pub(super) repeats: OnceLock<Arc<Repeats>>,
 }
 
 /// What the other statements make of one.
@@ -43,7 +46,7 @@ pub(super) struct Status {
 impl Model {
     pub(super) fn new(file: Arc<File>, base: Option<&Model>) -> Model {
         let units = file.units();
-        let (entries, replaced) = carried_over(units, base);
+        let (mut entries, replaced) = carried_over(units, base);
         let items: Vec<usize> =
             (0..units.len()).filter(|&index| !is_free_standing(entries[index].form)).collect();
         let context_units = || items.iter().map(|&index| &units[index].unit);
@@ -55,12 +58,16 @@ impl Model {
                 Arc::new(Context::new(context_units().cloned().collect(), earlier.map(|context| &**context)))
             }
         };
+        if base.is_some_and(|base| !context.assumes_as(&base.context)) {
+            entries.iter_mut().for_each(|entry| *entry = Arc::new(entry.without_keys()));
+        }
         let mut model = Model {
             aliases: HashTable::with_capacity(units.len()),
             status: vec![Status::default(); units.len()],
             used_bindings: vec![false; context.bindings.len()],
             allowed: Codes::default(),
             sees_structure: false,
+            repeats: OnceLock::new(),
             file,
             entries,
             context,
@@ -75,12 +82,13 @@ impl Model {
 
     /// Renews the entry if anything that it uses has changed. `replaced` is what stood here, if the text is new.
     fn resolve(&mut self, index: usize, replaced: Option<&Entry>) {
+        let mut is_renewed = false;
         for position in 0..self.entries[index].uses.len() {
             let mention = self.entries[index].uses[position];
             let stamp = self.note_use(index, &mention);
             if stamp != mention.stamp {
                 let entry = &mut self.entries[index];
-                if Arc::get_mut(entry).is_none() {
+                if !std::mem::replace(&mut is_renewed, true) {
                     *entry = Arc::new(entry.renewed());
                 }
                 if let Some(entry) = Arc::get_mut(entry) {
@@ -141,6 +149,12 @@ impl Model {
             other == hash && self.alias_name(index as usize).is_some_and(|defined| defined.text == name)
         };
         self.aliases.find(hash, is_it).map(|&(_, index)| index as usize)
+    }
+
+    /// Whether an `allow` comment silences a code for a statement.
+    pub(crate) fn silences(&self, index: usize, code: Code) -> bool {
+        self.allowed.contains(code)
+            || self.entries[index].allowances.as_ref().is_some_and(|own| own.here.contains(code))
     }
 
     pub(crate) fn units(&self) -> &[Placed] {

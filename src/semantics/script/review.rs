@@ -13,7 +13,7 @@ use crate::solve::Solver;
 use crate::syntax::{Kind, Literal, Node, Statement};
 use crate::text::Span;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Review {
     pub(super) diagnostics: Vec<Diagnostic>,
 }
@@ -41,7 +41,7 @@ impl<'a> Written<'a> {
 }
 
 /// The literals of an expression, without those whose spelling is the point of it.
-fn reviewed_literals(root: Node<'_>) -> Vec<Written<'_>> {
+pub(super) fn reviewed_literals(root: Node<'_>) -> Vec<Written<'_>> {
     let (mut pending, mut found) = (vec![root], Vec::new());
     while let Some(node) = pending.pop() {
         match (Written::of(node), node.kind()) {
@@ -71,18 +71,16 @@ impl<'a> Session<'a> {
         let result = reviewer.review(meaning);
         let has_asked = reviewer.has_asked.get();
         let is_put_off = has_asked && matches!(self.prover(), Prover::Absent);
-        self.keep(&entry.review, Attempt { result, is_provisional: has_asked || !is_settled, is_put_off });
+        self.keep(
+            &entry.review,
+            Attempt { result, is_provisional: has_asked || !is_settled, has_asked, is_put_off },
+        );
         self.known(&entry.review).flatten()
     }
 
     /// Whether the statement at `index` has this finding, and does not silence it.
     pub(crate) fn offers(&self, index: usize, finding: &Diagnostic) -> bool {
-        let here = self.model.entries[index]
-            .allowances
-            .as_ref()
-            .map(|allowances| allowances.here)
-            .unwrap_or_default();
-        !(here | self.model.allowed).contains(finding.code)
+        !self.model.silences(index, finding.code)
             && self.review(index).is_some_and(|review| review.diagnostics.contains(finding))
     }
 

@@ -14,7 +14,7 @@ use crate::solve::{Cancel, Solver};
 use crate::syntax::{Name, Node, Statement};
 
 /// How many statements one quick pass may ask the prover about. The rest wait for the full one.
-const QUICK_STATEMENTS: usize = 48;
+pub(super) const QUICK_STATEMENTS: usize = 48;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Depth {
@@ -36,14 +36,15 @@ pub(super) struct Attempt<T> {
     pub(super) result: T,
     /// Whether a larger budget could give another result.
     pub(super) is_provisional: bool,
+    pub(super) has_asked: bool,
     pub(super) is_put_off: bool,
 }
 
 impl Model {
     pub(crate) fn session(&self, depth: Depth, cancel: &Cancel) -> Session<'_> {
         let solver = self.context.solver.clone().cancelled_by(cancel.clone());
-        let solver = if depth == Depth::Quick { solver.with_budget(Solver::QUICK_BUDGET) } else { solver };
-        Session { model: self, depth, solver, allowance: Cell::new(QUICK_STATEMENTS) }
+        let session = Session { model: self, depth: Depth::Full, solver, allowance: Cell::new(0) };
+        if depth == Depth::Quick { session.in_haste() } else { session }
     }
 }
 
@@ -87,6 +88,12 @@ impl<'a> Session<'a> {
         let scope = Names { keeps_names: is_symbolic, ..Names::new(self, index) };
         let evaluator = Evaluator::new(&scope, self.prover());
         work(&evaluator).filter(|_| !evaluator.is_put_off.get() && !scope.is_put_off.get())
+    }
+
+    /// The same request without hard proofs, for what it needs to know of the rest of the file.
+    pub(crate) fn in_haste(&self) -> Session<'a> {
+        let solver = self.solver.clone().with_budget(Solver::QUICK_BUDGET);
+        Session { model: self.model, depth: Depth::Quick, solver, allowance: Cell::new(QUICK_STATEMENTS) }
     }
 
     pub(super) fn prover(&self) -> Prover<'_> {
@@ -137,7 +144,7 @@ impl<'a> Session<'a> {
         if self.depth == Depth::Full || !(attempt.is_provisional || attempt.is_put_off) {
             staged.settled.get_or_init(|| attempt.result);
         } else {
-            self.allowance.set(self.allowance.get().saturating_sub(1));
+            self.allowance.set(self.allowance.get().saturating_sub(usize::from(attempt.has_asked)));
             staged.provisional.get_or_init(|| (!attempt.is_put_off).then(|| Box::new(attempt.result)));
         }
     }
@@ -156,6 +163,7 @@ impl<'a> Session<'a> {
         Attempt {
             result: Meaning { value, compared: evaluator.compared.take(), is_symbolic: scope.saw_size.get() },
             is_provisional: evaluator.has_asked.get() || scope.is_provisional.get(),
+            has_asked: evaluator.has_asked.get(),
             is_put_off: evaluator.is_put_off.get() || scope.is_put_off.get(),
         }
     }

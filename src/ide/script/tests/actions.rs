@@ -125,3 +125,21 @@ fn fixing_all_spares_a_map_whose_spelling_is_looked_at() {
     assert_eq!(fixed(map), "#m = affine_map<(i, j) -> (i)>\n");
     assert!(fixed(&format!("{map}show #m.isFunctionOfDim(1)")).starts_with(map));
 }
+
+#[test]
+fn uses_or_merges_into_an_earlier_equal_map() {
+    let first = "#a = affine_map<(i) -> (i * 2)>\n";
+    for second in [
+        "#b$0 = affine_map<(k) -> (k + k)> // twice\nshow #b",
+        "#b = affine_map<(k) -> (k$0 + k)> // twice\nshow #b",
+    ] {
+        let before = format!("{first}{second}");
+        check("Use `#a`", &before, &format!("{first}#b = #a // twice\nshow #b"));
+        check("Merge `#b` into `#a`", &before, &format!("{first}// twice\nshow #a"));
+    }
+    check(
+        "Use `#a`",
+        &format!("{first}show affine_map<($0k) -> (k * 2)>.on([4])"),
+        &format!("{first}show #a.on([4])"),
+    );
+}

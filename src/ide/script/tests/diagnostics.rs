@@ -239,3 +239,29 @@ fn findings_past_the_cap_are_counted() {
     let found = document("#a = 1\n#b = 2\n#c = 3\n#d = 4\n#e = (").diagnostics(Effort::Full, &request);
     assert_eq!((found.diagnostics.len(), found.omitted), (3, vec![(Code::Unused, 2)]));
 }
+
+#[test]
+fn a_map_that_repeats_another_is_found_however_it_is_spelled() {
+    check(
+        "// affine-ls: allow-file(unused, simplifiable)
+        param W
+        assume W mod 4 == 0
+        #a = affine_map<(i, j) -> (i mod 4, j)>
+        #renamed = affine_map<(x, y) -> (x mod 4, y)>
+        #respelled = affine_map<(i, j) -> ((i + W) mod 4, j)>
+        #computed = affine_map<(a, b) -> (b, a)>.compose(affine_map<(i, j) -> (j, i mod 4)>)
+        #smaller = affine_map<(i, j) -> (i mod 4, j)>.on([4, 4])
+        #alias = #a
+        #simplest = #respelled.simplify()
+        assert #a == affine_map<(i, j) -> (i mod 4, j)>
+        #even = affine_set<(i) : (i mod 2 == 0)>
+        show affine_set<(i) : ((i + 1) mod 2 >= 1)>.count()",
+        expect![[r#"
+            5 duplicate-map `#renamed`: `#renamed` has the same structure as `#a`
+            6 equivalent-map `#respelled`: `#respelled` is the same function as `#a`
+            7 duplicate-map `#computed`: `#computed` has the same structure as `#a`
+            8 duplicate-map `affine_map<(i, j) -> (i mod 4, j)>`: this map has the same structure as `#a`
+            13 equivalent-map `affine_set<(i) : ((i + 1) mod 2 >= 1)>`: this set has the same points as `#even`
+        "#]],
+    );
+}

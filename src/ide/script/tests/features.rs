@@ -24,13 +24,15 @@ fn hover_on_a_name_gives_its_value_and_documentation() {
     check_hover(
         "show #sp$0lit",
         expect![[r#"
-        [#split]
-        ```affine
-        #split = affine_map<(i) -> (i floordiv 4, i mod 4)>
-        ```
+            [#split]
+            ```affine
+            #split = affine_map<(i) -> (i floordiv 4, i mod 4)>
+            ```
 
-        Splits an index, \<b\>twice\</b\>.
-    "#]],
+            Results lie in `[.., 0..4]`. Injective.
+
+            Splits an index, \<b\>twice\</b\>.
+        "#]],
     );
     check_hover(
         "show affine_map<(i) -> (i * $0T)>",
@@ -60,22 +62,47 @@ fn hover_on_a_name_gives_its_value_and_documentation() {
 #[test]
 fn hover_on_a_step_gives_the_value_so_far() {
     check_hover(
+        "#same = affine_map<(k) -> (k)>\n#both$0 = #join.compose(#split)",
+        expect![[r#"
+        [#both]
+        ```affine
+        #both = affine_map<(i) -> ((i floordiv 4) * 4 + i mod 4)>
+        ```
+
+        Simplifies to
+        ```affine
+        affine_map<(i) -> (i)>
+        ```
+
+        The identity.
+
+        Equal to `#same`.
+    "#]],
+    );
+    check_hover(
         "show #join.com$0pose(#split).on([8]).bounds()",
         expect![[r#"
-        [compose]
-        ```affine
-        affine_map<(i) -> ((i floordiv 4) * 4 + i mod 4)>
-        ```
+            [compose]
+            ```affine
+            affine_map<(i) -> ((i floordiv 4) * 4 + i mod 4)>
+            ```
 
-        ---
+            Simplifies to
+            ```affine
+            affine_map<(i) -> (i)>
+            ```
 
-        ```affine
-        map.compose(inner) -> map
-        map.compose(values) -> map
-        ```
+            The identity.
 
-        Applies `inner` first, then this map. This map's symbols come first, and both domains are kept. With a list of integers, one for each dim, it gives the results at that point.
-    "#]],
+            ---
+
+            ```affine
+            map.compose(inner) -> map
+            map.compose(values) -> map
+            ```
+
+            Applies `inner` first, then this map. This map's symbols come first, and both domains are kept. With a list of integers, one for each dim, it gives the results at that point.
+        "#]],
     );
     check_hover(
         "show #join =$0= affine_map<(o, r) -> (o + r)>",
