@@ -243,7 +243,9 @@ pub(super) trait Reader<'a> {
         while more {
             let node = item(self)?;
             self.builder().push(&mut items, node);
-            more = self.eat(Token::Comma).is_some() && self.ahead(0).is_some();
+            // C++ allows a last comma between braces; MLIR allows none.
+            more = self.eat(Token::Comma).is_some()
+                && self.ahead(0).is_some_and(|next| next.token != closer || closer != Token::CloseBrace);
         }
         self.close(open, closer, true)?;
         Ok(items)

@@ -8,7 +8,7 @@ use super::unit::{AssignOp, Form};
 pub(super) enum Opening {
     /// A keyword, `#name =`, a definition or a C++ declaration: nothing that could go on with an expression.
     Certain(Form),
-    /// C++ with a body: `if`, `for`, `while`, `switch`, `do`, `else`.
+    /// C++ with a body: `if`, `for`, `while`, `switch`, `do`, `else`, or a bare block.
     Control,
     /// A line for C's preprocessor.
     Preprocessor,

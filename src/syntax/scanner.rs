@@ -28,6 +28,12 @@ pub(super) fn scan(text: &str, lexemes: &mut Vec<Lexeme>) -> Extent {
         has_semicolon: false,
     };
     scanner.opening = scanner.opening_at(0);
+    // Where a statement starts, `{` is a block and no list.
+    if scanner.opening == Opening::Other
+        && scanner.peek().is_some_and(|first| first.token == Token::OpenBrace)
+    {
+        scanner.opening = Opening::Control;
+    }
     let len = match scanner.opening {
         Opening::Control => scanner.control(),
         Opening::Preprocessor => scanner.rest_of_line(),

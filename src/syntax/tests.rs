@@ -167,9 +167,12 @@ fn cpp_is_read_or_skipped_whole() {
                 else {
                 }
                 for (int i = 0; i < 3; i++) g.unroll(x);
+                {
+                    config.zoom = 3;
+                }
                 printf("%d", vec);
                 i++;
-                f.split(x, xo, xi, 4, TailStrategy::RoundUp).reorder({xi, xo});
+                f.split(x, xo, xi, 4, TailStrategy::RoundUp).reorder({xi, xo,});
             }
         };
         HALIDE_REGISTER_GENERATOR(Blur, blur)"#,
@@ -187,6 +190,7 @@ fn cpp_is_read_or_skipped_whole() {
             Foreign t
             Foreign twice
             Empty
+            Foreign
             Foreign
             Foreign
             Foreign

@@ -382,6 +382,10 @@ pub(crate) struct Nodes<'a> {
 }
 
 impl<'a> Nodes<'a> {
+    pub(super) fn tree(self) -> Tree<'a> {
+        self.tree
+    }
+
     pub(crate) fn len(self) -> usize {
         self.count()
     }

@@ -147,6 +147,20 @@ pub(crate) struct Declarator<'a> {
 #[derive(Clone, Copy)]
 pub(crate) struct Declarators<'a>(Nodes<'a>);
 
+impl Declarators<'_> {
+    /// The spans of the declarator of the name at `name`, and of those before and after it.
+    pub(crate) fn around(self, name: Span) -> (Option<Span>, Option<Span>, Option<Span>) {
+        // Nodes are stored in the order of their ends, and a declarator after its parts.
+        let tree = self.0.tree();
+        let is_group =
+            |id: &usize| tree.nodes[*id].tag == Tag::Group && tree.nodes[*id].span.start == name.start;
+        let word = tree.nodes.partition_point(|node| node.span.end <= name.start);
+        let own = (word..tree.nodes.len()).find(is_group).map(|id| &tree.nodes[id]);
+        let before = word.checked_sub(1).map(|id| tree.nodes[id].span);
+        (before, own.map(|own| own.span), own.and_then(|own| tree.node(own.next_sibling)).map(Node::span))
+    }
+}
+
 impl<'a> Iterator for Declarators<'a> {
     type Item = Declarator<'a>;
 

@@ -106,7 +106,9 @@ impl Context {
     }
 
     pub(super) fn names(&self) -> Vec<String> {
-        self.bindings.iter().map(|binding| binding.name.to_string()).collect()
+        /// Every misspelt name is compared with all of these.
+        const MOST: usize = 500;
+        self.bindings.iter().take(MOST).map(|binding| binding.name.to_string()).collect()
     }
 
     fn declare(&mut self, item: usize, param: Declarator<'_>) {

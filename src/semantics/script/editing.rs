@@ -64,15 +64,9 @@ impl Model {
         let Statement::Param(params) = self.unit(index).statement() else {
             return self.statement_removal(index);
         };
-        let before = params.take_while(|param| param.name.span != name).last();
-        let mut rest = params.skip_while(|param| param.name.span != name);
-        match (before, rest.next(), rest.next()) {
-            (_, Some(own), Some(next)) => {
-                self.place(index, Span { start: own.span.start, end: next.span.start })
-            }
-            (Some(before), Some(own), None) => {
-                self.place(index, Span { start: before.span.end, end: own.span.end })
-            }
+        match params.around(name) {
+            (_, Some(own), Some(next)) => self.place(index, Span { start: own.start, end: next.start }),
+            (Some(before), Some(own), None) => self.place(index, Span { start: before.end, end: own.end }),
             _ => self.statement_removal(index),
         }
     }
