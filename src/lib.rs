@@ -13,6 +13,8 @@ pub mod solve;
 
 mod syntax;
 
+mod mlir;
+
 mod semantics;
 
 mod ide;

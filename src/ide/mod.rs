@@ -2,6 +2,7 @@
 
 pub mod findings;
 mod map_facts;
+mod ir;
 pub(crate) mod markdown;
 mod open;
 pub mod pictures;

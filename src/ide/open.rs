@@ -69,9 +69,7 @@ pub fn open(kind: FileKind, text: &str) -> Document {
     }
     match kind {
         FileKind::Affine => Arc::new(super::script::ScriptDocument::new(text)),
-
-        // mlir: put your constructor on the next line.
-        FileKind::Mlir => Arc::new(Oversized { kind, text: Rope::from_str(text) }),
+        FileKind::Mlir => Arc::new(super::ir::IrFile::new(text)),
     }
 }
 

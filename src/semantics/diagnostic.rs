@@ -71,11 +71,22 @@ impl Diagnostic {
     }
 
     /// See [`Span::shifted`].
-    pub fn shifted(mut self, base: usize) -> Diagnostic {
+    pub fn shifted(self, base: usize) -> Diagnostic {
+        self.moved(|span| span.shifted(base))
+    }
+
+    /// The inverse of [`Diagnostic::shifted`].
+    pub(crate) fn relative_to(self, base: usize) -> Diagnostic {
+        self.moved(|span| {
+            Span::new(span.range().start.saturating_sub(base), span.range().end.saturating_sub(base))
+        })
+    }
+
+    fn moved(mut self, place: impl Fn(Span) -> Span) -> Diagnostic {
         let edits = self.fixes.iter_mut().flat_map(|fix| &mut fix.edits).map(|edit| &mut edit.span);
         let related = self.related.iter_mut().map(|(span, _)| span);
         for span in edits.chain(related).chain([&mut self.span]) {
-            *span = span.shifted(base);
+            *span = place(*span);
         }
         self
     }

@@ -20,6 +20,7 @@ use std::sync::Arc;
 use budget::Budget;
 pub use budget::{Answer, Cancel, Unknown};
 pub(crate) use classes::{Classes, Key};
+pub(crate) use canonical::Interval;
 
 use crate::affine::{Constraint, Expr, Map, Point, Range, Set};
 

@@ -1,0 +1,115 @@
+//! Maps with their operands written in, as inlay hints and for hovers.
+
+use itertools::Itertools;
+
+use super::quick;
+use crate::ide::{InlayHint, Request};
+use crate::mlir::{Applied, Body, Bound, Combine, Kind, MapText, OpRef, Reading, Subscripts};
+use crate::semantics::ir::{Analysis, Ir};
+use crate::text::Span;
+
+/// A longer hint is cut short.
+const MAX_HINT: usize = 120;
+
+/// How one map of an op reads.
+pub(super) struct MapReading {
+    pub(super) map_span: Span,
+    /// The offset at which a hint belongs.
+    pub(super) after: usize,
+    /// The buffer that the text is the subscripts of, if any.
+    pub(super) subject: String,
+    pub(super) text: String,
+}
+
+pub(super) fn within(ir: &Ir, span: Span, request: &Request) -> Vec<InlayHint> {
+    let pages = &ir.file.pages;
+    let (Some(first), Some(last)) = (pages.line_at(span.start as usize), pages.line_at(span.end as usize))
+    else {
+        return Vec::new();
+    };
+    let mut hints = Vec::new();
+    for unit in pages.units(pages.unit(first.place).start..pages.unit(last.place).end) {
+        let body = Body::new(&ir.file, [unit]);
+        let mut analysis = ir.analysis(&body, quick(request));
+        let shown = body.ops().filter(|&op| (first.place..=last.place).contains(&body.head(op).place));
+        for reading in
+            shown.take_while(|_| !request.cancel.is_cancelled()).flat_map(|op| readings(&mut analysis, op))
+        {
+            let kept = &reading.text[..reading.text.floor_char_boundary(MAX_HINT)];
+            let (lead, end) = (
+                if reading.subject.is_empty() { "= " } else { "" },
+                if kept == reading.text { "" } else { "..." },
+            );
+            hints.push(InlayHint { offset: reading.after, label: format!("{lead}{kept}{end}") });
+        }
+    }
+    hints.retain(|hint| span.touches(hint.offset));
+    hints
+}
+
+pub(super) fn readings(analysis: &mut Analysis, op: OpRef) -> Vec<MapReading> {
+    let reading = analysis.body.read(op);
+    let found = match reading.kind {
+        Kind::Apply(combine) => reading.applied().and_then(|applied| results(analysis, &applied, combine)),
+        Kind::AffineIf => reading.applied().and_then(|applied| condition(analysis, &applied)),
+        Kind::AffineFor => return bounds(analysis, &reading).unwrap_or_default(),
+        Kind::Access(access) => reading.accessed(access).and_then(|accessed| {
+            let Subscripts::Map(applied @ Applied { map: MapText::Literal(_), .. }) = &accessed.subscripts
+            else {
+                return None;
+            };
+            let indices = analysis.apply_with(applied, |analysis, value| analysis.leaf(value))?;
+            let text = format!("[{}]", analysis.show_list(&indices));
+            Some(MapReading { subject: analysis.body.name(accessed.buffer), ..after(applied, text) })
+        }),
+        Kind::Structured | Kind::Opaque => return operands(analysis, &reading).unwrap_or_default(),
+        _ => None,
+    };
+    Vec::from_iter(found)
+}
+
+fn after(applied: &Applied, text: String) -> MapReading {
+    MapReading { map_span: applied.map_span, after: applied.span.end as usize, subject: String::new(), text }
+}
+
+fn results(analysis: &mut Analysis, applied: &Applied, combine: Combine) -> Option<MapReading> {
+    let results = analysis.apply_with(applied, |analysis, value| analysis.leaf(value))?;
+    let list = analysis.show_list(&results);
+    let text = match combine {
+        _ if results.len() == 1 => list,
+        Combine::Min => format!("min({list})"),
+        Combine::Max => format!("max({list})"),
+        Combine::Only => return None,
+    };
+    Some(after(applied, text))
+}
+
+fn condition(analysis: &mut Analysis, applied: &Applied) -> Option<MapReading> {
+    let constraints = analysis.set_constraints_with(applied, |analysis, value| analysis.leaf(value))?;
+    let text = constraints.iter().map(|constraint| analysis.show_constraint(constraint)).join(" and ");
+    Some(after(applied, if text.is_empty() { "true".to_owned() } else { text }))
+}
+
+fn bounds(analysis: &mut Analysis, reading: &Reading) -> Option<Vec<MapReading>> {
+    let own = reading.loops()?.pop()?;
+    let read = |(bound, combine): (Bound, Combine)| match bound {
+        Bound::Map(applied, _) => results(analysis, &applied, combine),
+        Bound::Index(_) => None,
+    };
+    Some([(own.lower, Combine::Max), (own.upper, Combine::Min)].into_iter().filter_map(read).collect())
+}
+
+/// `%A[m, k]` for each operand, in the names that the first map gives the loops.
+fn operands(analysis: &mut Analysis, reading: &Reading) -> Option<Vec<MapReading>> {
+    let nest = reading.structured().filter(|nest| nest.maps.len() == nest.operands.len())?;
+    let (dims, symbols) = analysis.literal(&nest.maps.first()?.0)?.map()?.input_names();
+    let written = reading.rest().words().iter().filter(|word| word.value.is_some());
+    let mut readings = Vec::new();
+    for ((map, map_span), word) in nest.maps.iter().zip(written) {
+        let literal = analysis.literal(map)?;
+        let indices = literal.map()?.results().iter().map(|result| result.named(&dims, &symbols)).join(", ");
+        let (after, subject) = (word.span.end as usize, word.text.to_owned());
+        readings.push(MapReading { map_span: *map_span, after, subject, text: format!("[{indices}]") });
+    }
+    Some(readings)
+}

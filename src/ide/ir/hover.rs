@@ -1,0 +1,81 @@
+//! Chooses what a hover is about, and describes maps, aliases and symbols.
+
+use itertools::Itertools;
+
+use super::maps::{Written, written_at};
+use super::{IrFile, hover_ops, hover_values, navigation, quick};
+use crate::ide::markdown::{block, code};
+use crate::ide::{Hover, Request};
+use crate::mlir::{Body, File, Kind, Name, Role};
+use crate::semantics::ir::Ir;
+
+/// A definition is quoted up to this many bytes.
+const MAX_QUOTE: usize = 600;
+
+pub(super) fn hover(document: &IrFile, offset: usize, request: &Request) -> Option<Hover> {
+    let (ir, pages) = (&document.ir, &document.ir.file.pages);
+    if let Some(written) = written_at(ir, offset)
+        && let Some(facts) = literal(ir, &written, request)
+    {
+        let applied = in_place(ir, &written, request).map(|text| block("mlir", &text));
+        return Some(Hover { span: written.span, markdown: applied.into_iter().chain([facts]).join("\n\n") });
+    }
+    let name = pages.name_at(offset);
+    if let Some(name) = name.filter(|name| !name.role.is_value()) {
+        return Some(Hover {
+            span: name.span(),
+            markdown: block("mlir", &quoted(definition(&ir.file, name)?)),
+        });
+    }
+    let body =
+        if name.is_some() { Body::with_callees(&ir.file, offset) } else { Body::around(&ir.file, offset) }?;
+    let mut analysis = ir.analysis(&body, quick(request));
+    if let Some(occurrence) = body.occurrence_at(offset) {
+        let markdown = hover_values::describe(&mut analysis, &occurrence, request)?;
+        return Some(Hover { span: occurrence.span, markdown });
+    }
+    let op = body.op_at(offset)?;
+    let reading = body.read(op);
+    let subscripts = if let Kind::Access(access) = reading.kind { reading.accessed(access) } else { None };
+    let span = subscripts
+        .map(|accessed| accessed.span)
+        .into_iter()
+        .chain([reading.name_span()])
+        .find(|span| span.touches(offset))?;
+    let summary = body.op(op).id.summary().filter(|_| span == reading.name_span());
+    let summary = summary.map(|summary| format!("{}: {summary}", code(reading.name())));
+    let markdown = hover_ops::describe(&mut analysis, op, request).into_iter().chain(summary).join("\n\n");
+    (!markdown.is_empty()).then_some(Hover { span, markdown })
+}
+
+fn literal(ir: &Ir, written: &Written, request: &Request) -> Option<String> {
+    let literal = ir.literal(written.text);
+    let _ = request;
+    Some(block("mlir", &literal.map()?.to_string()))
+}
+
+/// The map with the operands that it has here written in.
+fn in_place(ir: &Ir, written: &Written, request: &Request) -> Option<String> {
+    let offset = written.span.start as usize;
+    let kind = ir.file.pages.line_at(offset)?.statement().op.kind();
+    let body = Body::around(&ir.file, offset).filter(|_| kind != Kind::Opaque)?;
+    let readings = super::hints::readings(&mut ir.analysis(&body, quick(request)), body.op_at(offset)?);
+    let own = readings.into_iter().filter(|reading| reading.map_span == written.span);
+    Some(own.map(|reading| reading.subject + &reading.text).join("\n")).filter(|text| !text.is_empty())
+}
+
+fn definition<'a>(file: &'a File, name: Name) -> Option<&'a str> {
+    if !matches!(name.role, Role::AliasUse | Role::Symbol) {
+        return None;
+    }
+    let defined =
+        navigation::occurrences(file, name.start)?.definition.filter(|span| !span.touches(name.start))?;
+    let line = file.pages.line_at(defined.start as usize)?;
+    Some(line.text()[..line.span().len()].trim_end_matches(['{', '(', ' ']))
+}
+
+pub(super) fn quoted(text: &str) -> String {
+    let kept = &text[..text.floor_char_boundary(MAX_QUOTE)];
+    kept.split(['\r', '\n']).filter(|line| !line.is_empty()).join("\n")
+        + if kept.len() < text.len() { " ..." } else { "" }
+}

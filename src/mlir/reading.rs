@@ -1,0 +1,294 @@
+//! One op as tokens, with its aliases written in and its locations left out.
+
+use smallvec::SmallVec;
+
+use super::File;
+use super::body::{Body, Occurrence, OpRef, ValueId};
+use super::lexer::{self, Scanner, Token};
+use super::ops::Kind;
+use crate::text::Span;
+
+/// Aliases are written in until an op has this many tokens.
+const MAX_EXPANDED_TOKENS: usize = 1 << 14;
+/// How far aliases of aliases are followed.
+const MAX_ALIAS_DEPTH: usize = 16;
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Word<'a> {
+    pub(crate) token: Token,
+    pub(crate) text: &'a str,
+    /// For what an alias stands for, the place of the alias's name.
+    pub(crate) span: Span,
+    pub(crate) value: Option<ValueId>,
+    /// How many words it covers: for an opening bracket, up to and with the closing one.
+    covers: u32,
+    pub(crate) is_from_alias: bool,
+}
+
+/// A run of words in which brackets are whole.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Run<'r, 'a>(&'r [Word<'a>]);
+
+impl<'r, 'a> Run<'r, 'a> {
+    pub(crate) fn words(self) -> &'r [Word<'a>] {
+        self.0
+    }
+
+    pub(crate) fn first(self) -> Option<&'r Word<'a>> {
+        self.0.first()
+    }
+
+    pub(crate) fn span(self) -> Option<Span> {
+        Some(self.0.first()?.span.cover(self.0.last()?.span))
+    }
+
+    fn starts(self) -> impl Iterator<Item = usize> {
+        let next = move |&at: &usize| Some(at + self.0.get(at)?.covers as usize);
+        std::iter::successors(Some(0), next).take_while(move |&at| at < self.0.len())
+    }
+
+    /// Each word outside brackets, and each pair of brackets with what it holds.
+    pub(crate) fn items(self) -> impl Iterator<Item = Run<'r, 'a>> {
+        self.starts().map(move |at| Run(&self.0[at..self.0.len().min(at + self.0[at].covers as usize)]))
+    }
+
+    /// What the brackets that start the run hold.
+    pub(crate) fn inside(self) -> Run<'r, 'a> {
+        let end = self.first().map_or(0, |word| word.covers as usize - 1);
+        Run(self.0.get(1..end).unwrap_or_default())
+    }
+
+    pub(crate) fn is(self, token: Token) -> bool {
+        self.first().is_some_and(|word| word.token == token)
+    }
+
+    pub(crate) fn is_word(self, text: &str) -> bool {
+        self.first().is_some_and(|word| word.text == text)
+    }
+
+    /// The insides of the brackets of one kind.
+    pub(crate) fn groups(self, open: Token) -> impl Iterator<Item = Run<'r, 'a>> {
+        self.items().filter(move |item| item.is(open)).map(Run::inside)
+    }
+
+    /// What comes before and after the first word outside brackets that `matches`.
+    pub(crate) fn split_at(self, matches: impl Fn(&Word) -> bool) -> Option<(Run<'r, 'a>, Run<'r, 'a>)> {
+        let at = self.starts().find(|&at| matches(&self.0[at]))?;
+        Some((Run(&self.0[..at]), Run(self.0.get(at + self.0[at].covers as usize..).unwrap_or_default())))
+    }
+
+    pub(crate) fn after(self, text: &str) -> Option<Run<'r, 'a>> {
+        self.split_at(|word| word.text == text).map(|(_, after)| after)
+    }
+
+    pub(crate) fn before(self, text: &str) -> Run<'r, 'a> {
+        self.split_at(|word| word.text == text).map_or(self, |(before, _)| before)
+    }
+
+    /// The parts between commas.
+    pub(crate) fn list(self) -> impl Iterator<Item = Run<'r, 'a>> {
+        let mut rest = Some(self).filter(|run| !run.0.is_empty());
+        std::iter::from_fn(move || {
+            let run = rest.take()?;
+            let Some((part, after)) = run.split_at(|word| word.token == Token::Comma) else {
+                return Some(run);
+            };
+            rest = Some(after);
+            Some(part)
+        })
+    }
+
+    /// The value of `key = ...`, at any depth.
+    pub(crate) fn attribute(self, key: &str) -> Option<Run<'r, 'a>> {
+        let is_key = |pair: &[Word]| pair[1].token == Token::Equals && pair[0].text.trim_matches('"') == key;
+        let rest = Run(&self.0[self.0.windows(2).position(is_key)? + 2..]);
+        let end = rest.split_at(|word| word.token == Token::Comma || word.token.is_closer());
+        Some(end.map_or(rest, |(value, _)| value))
+    }
+
+    pub(crate) fn integer(self) -> Option<i64> {
+        self.first().filter(|word| word.token == Token::Integer).and_then(|word| lexer::integer(word.text))
+    }
+
+    /// The numbers in `[1, 2]` or `array<i64: 1, 2>`.
+    pub(crate) fn integers(self) -> Option<Vec<i64>> {
+        let group = self.items().find(|item| item.is(Token::OpenSquare) || item.is(Token::OpenAngle))?;
+        let inside = group.inside();
+        let is_array = group.is(Token::OpenAngle) && inside.is(Token::Word);
+        let numbers = if is_array { inside.after(":").unwrap_or_default() } else { inside };
+        if numbers.is(Token::OpenSquare) { numbers.inside() } else { numbers }
+            .list()
+            .map(Run::integer)
+            .collect()
+    }
+
+    pub(crate) fn values(self) -> impl Iterator<Item = ValueId> {
+        self.0.iter().filter_map(|word| word.value)
+    }
+
+    /// The words, spaced as MLIR prints a type.
+    pub(crate) fn printed(self) -> String {
+        let mut text = String::new();
+        for word in self.0 {
+            text.extend(word.text.chars().filter(|&c| c != ' ' || word.token != Token::Shaped));
+            if matches!(word.token, Token::Comma | Token::Colon) {
+                text.push(' ');
+            }
+        }
+        text
+    }
+}
+
+/// Turns text into words.
+pub(super) struct Words<'a> {
+    file: &'a File,
+    words: Vec<Word<'a>>,
+    open: SmallVec<[usize; 8]>,
+}
+
+impl<'a> Words<'a> {
+    pub(super) fn new(file: &'a File) -> Words<'a> {
+        Words { file, words: Vec::with_capacity(64), open: SmallVec::new() }
+    }
+
+    pub(super) fn run(&self) -> Run<'_, 'a> {
+        Run(&self.words)
+    }
+
+    /// Adds the text that starts at `start`, up to the first token outside brackets that `ends` it.
+    pub(super) fn add(
+        &mut self,
+        text: &'a str,
+        start: usize,
+        values: &[Occurrence],
+        ends: fn(Token) -> bool,
+    ) {
+        let (mut scanner, mut values) = (Scanner::new(text), values.iter());
+        while let Some(token) = scanner.next_solid() {
+            let text = scanner.slice();
+            let span = Span::new(0, text.len()).shifted(start + scanner.start());
+            if self.open.is_empty() && ends(token) {
+                return;
+            }
+            match token {
+                Token::Word if text == "loc" && scanner.rest().starts_with('(') => skip_group(&mut scanner),
+                Token::Attribute | Token::Type if !text.contains('.') => {
+                    let before = self.file.pages.entries_before(span.start as usize);
+                    self.add_alias(token, text, span, before, 0);
+                }
+                _ => {
+                    let found = if token == Token::Value { values.find(|o| o.span == span) } else { None };
+                    let value = found.map(|occurrence| occurrence.value);
+                    self.push(Word { token, text, span, value, covers: 1, is_from_alias: false });
+                }
+            }
+        }
+    }
+
+    fn add_alias(&mut self, token: Token, name: &'a str, span: Span, before: usize, depth: usize) {
+        let word =
+            |token, text, is_from_alias| Word { token, text, span, value: None, covers: 1, is_from_alias };
+        let has_room = depth < MAX_ALIAS_DEPTH && self.words.len() < MAX_EXPANDED_TOKENS;
+        let Some((number, alias)) = self.file.aliases().visible(name, before).filter(|_| has_room) else {
+            return self.push(word(token, name, depth > 0));
+        };
+        if alias.is_literal {
+            return self.push(word(Token::Literal, &alias.value, true));
+        }
+        let mut scanner = Scanner::new(&alias.value);
+        while let Some(token) = scanner.next_solid().filter(|_| self.words.len() < MAX_EXPANDED_TOKENS) {
+            match token {
+                Token::Attribute | Token::Type => {
+                    self.add_alias(token, scanner.slice(), span, number, depth + 1)
+                }
+                _ => self.push(word(token, scanner.slice(), true)),
+            }
+        }
+    }
+
+    fn push(&mut self, word: Word<'a>) {
+        if word.token.closer().is_some() {
+            self.open.push(self.words.len());
+        } else if let Some(&opener) = self.open.last()
+            && self.words[opener].token.closer() == Some(word.token)
+        {
+            self.words[opener].covers = (self.words.len() - opener + 1) as u32;
+            self.open.pop();
+        }
+        self.words.push(word);
+    }
+}
+
+fn skip_group(scanner: &mut Scanner) {
+    let mut depth = 0_usize;
+    for token in scanner {
+        match token {
+            Token::OpenParen => depth += 1,
+            Token::CloseParen if depth <= 1 => return,
+            Token::CloseParen => depth -= 1,
+            _ => {}
+        }
+    }
+}
+
+/// An op's own text, where each of its regions reads `{ }`.
+pub(crate) struct Reading<'a> {
+    words: Words<'a>,
+    /// The position of the op's name among the words.
+    name: usize,
+    pub(crate) kind: Kind,
+    pub(crate) operands: SmallVec<[ValueId; 8]>,
+}
+
+impl<'a> Body<'a> {
+    pub(crate) fn read(&self, op: OpRef) -> Reading<'a> {
+        let mut words = Words::new(self.file);
+        for (line, values) in self.statements(op) {
+            words.add(line.text(), line.start(), values, |_| false);
+        }
+        let equals = words.words.iter().position(|word| word.token == Token::Equals);
+        let name = equals.filter(|_| self.results(op).len() > 0).map_or(0, |equals| equals + 1);
+        Reading { words, name, kind: self.kind(op), operands: self.operands(op) }
+    }
+}
+
+impl<'a> Reading<'a> {
+    /// Whether every bracket is closed. What is half typed is not judged.
+    pub(crate) fn is_whole(&self) -> bool {
+        self.words.open.is_empty()
+    }
+
+    pub(crate) fn is_generic(&self) -> bool {
+        self.words.words.get(self.name).is_some_and(|word| word.token == Token::String)
+    }
+
+    pub(crate) fn name(&self) -> &'a str {
+        self.words.words.get(self.name).map_or("", |word| word.text.trim_matches('"'))
+    }
+
+    pub(crate) fn name_span(&self) -> Span {
+        self.words.words.get(self.name).map_or(Span::default(), |word| word.span)
+    }
+
+    /// All that follows the op's name.
+    pub(crate) fn rest(&self) -> Run<'_, 'a> {
+        Run(self.words.words.get(self.name + 1..).unwrap_or_default())
+    }
+
+    /// What follows the op's name, up to its types.
+    pub(crate) fn clause(&self) -> Run<'_, 'a> {
+        self.rest().before(":")
+    }
+
+    pub(crate) fn attribute(&self, key: &str) -> Option<Run<'_, 'a>> {
+        self.rest().attribute(key)
+    }
+
+    /// The operands of the generic form, in the groups that `operandSegmentSizes` gives.
+    pub(crate) fn segments(&self) -> Option<Vec<&[ValueId]>> {
+        let sizes =
+            self.attribute("operandSegmentSizes").or_else(|| self.attribute("operand_segment_sizes"))?;
+        let mut rest = &self.operands[..];
+        sizes.integers()?.into_iter().map(|size| rest.split_off(..usize::try_from(size).ok()?)).collect()
+    }
+}

@@ -1,0 +1,301 @@
+//! The reverse use-def walk of MLIR's `findValueInReverseUseDefChain`, for tensors and for memrefs.
+
+use std::cell::RefCell;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::File;
+use super::body::{Body, Definition, OpRef, ValueId};
+use super::ops::{Flow, Kind, View};
+use super::statement::{Role, Shape};
+
+/// How many calls and loops deep the walk looks to tell what a result aliases.
+const MAX_NESTING: usize = 32;
+
+/// MLIR's `TraversalConfig`.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Traversal {
+    pub(crate) always_include_leaves: bool,
+    pub(crate) follow_in_place_only: bool,
+    pub(crate) follow_equivalent_only: bool,
+    pub(crate) follow_unknown_ops: bool,
+    pub(crate) follow_same_type_or_casts_only: bool,
+    pub(crate) revisit_already_visited_values: bool,
+}
+
+/// An operand that a value may share its buffer with.
+#[derive(Debug, Clone, Copy)]
+struct Edge {
+    value: ValueId,
+    is_equivalent: bool,
+    is_in_place: bool,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Walk {
+    pub(crate) origins: Vec<ValueId>,
+    /// Each step taken, once: from a value to its operand, and whether the two are the same buffer.
+    pub(crate) steps: Vec<(ValueId, ValueId, bool)>,
+    /// A value that revisiting would come back to without end.
+    pub(crate) endless: Option<ValueId>,
+}
+
+impl Walk {
+    pub(crate) fn new(body: &Body, start: ValueId, flags: Traversal, until: Option<&str>) -> Walk {
+        let graph = Graph { body, edges: RefCell::default() };
+        let is_wanted = |value| {
+            let name = |op| body.read(op).name();
+            until.zip(body.defining_op(value).map(name)).is_some_and(|(until, name)| {
+                until == name || until.split_once('.').is_some_and(|parts| parts == ("func", name))
+            })
+        };
+        let (mut walk, mut visited, mut found) =
+            (Walk::default(), FxHashSet::default(), FxHashSet::default());
+        let mut pending = vec![start];
+        while let Some(value) = pending.pop() {
+            let is_new = visited.insert(value);
+            let is_result = if !is_new && !flags.revisit_already_visited_values {
+                flags.always_include_leaves
+            } else if is_new && is_wanted(value) {
+                true
+            } else if is_new {
+                let (edges, is_blocked) = graph.open_edges(value, flags);
+                walk.steps.extend(edges.iter().map(|edge| (value, edge.value, edge.is_equivalent)));
+                push_new(&mut pending, edges.iter().map(|edge| edge.value));
+                (is_blocked || edges.is_empty()) && flags.always_include_leaves
+            } else {
+                // Going behind it again finds what the first time did, unless there is a cycle.
+                false
+            };
+            if is_result && found.insert(value) {
+                walk.origins.push(value);
+            }
+        }
+        if flags.revisit_already_visited_values {
+            walk.endless = walk.cycle();
+        }
+        walk
+    }
+
+    /// A value on a cycle of steps.
+    fn cycle(&self) -> Option<ValueId> {
+        let mut users: FxHashMap<ValueId, Vec<ValueId>> = FxHashMap::default();
+        let mut operands_left: FxHashMap<ValueId, usize> = FxHashMap::default();
+        for &(from, to, _) in &self.steps {
+            users.entry(to).or_default().push(from);
+            *operands_left.entry(from).or_default() += 1;
+        }
+        let mut done: Vec<ValueId> =
+            users.keys().copied().filter(|v| !operands_left.contains_key(v)).collect();
+        while let Some(value) = done.pop() {
+            for user in users.remove(&value).unwrap_or_default() {
+                let left = operands_left.entry(user).or_default();
+                *left -= 1;
+                if *left == 0 {
+                    done.push(user);
+                }
+            }
+        }
+        users.into_keys().min()
+    }
+}
+
+/// The stack ignores a value that is on it already.
+fn push_new(pending: &mut Vec<ValueId>, values: impl Iterator<Item = ValueId>) {
+    for value in values {
+        if !pending.contains(&value) {
+            pending.push(value);
+        }
+    }
+}
+
+struct Graph<'b, 'a> {
+    body: &'b Body<'a>,
+    edges: RefCell<FxHashMap<ValueId, Vec<Edge>>>,
+}
+
+impl Graph<'_, '_> {
+    /// The edges that the flags let through, and whether they block one.
+    fn open_edges(&self, value: ValueId, flags: Traversal) -> (Vec<Edge>, bool) {
+        let id = self.body.owner(value).map(|op| self.body.op(op).id);
+        if id.is_none_or(|id| id.flow() == Flow::Unknown) && !flags.follow_unknown_ops {
+            return (Vec::new(), false);
+        }
+        let is_cast = id.is_some_and(|id| id.flow() != Flow::Whole && id.kind() == Kind::View(View::Same));
+        let text_of = |value| self.body.type_of(value).map(|found| found.text);
+        let is_blocked = |edge: &Edge| {
+            flags.follow_equivalent_only && !edge.is_equivalent
+                || flags.follow_in_place_only && !edge.is_in_place
+                || flags.follow_same_type_or_casts_only && !is_cast && text_of(edge.value) != text_of(value)
+        };
+        let (blocked, open): (Vec<Edge>, Vec<Edge>) = self.edges(value, 0).into_iter().partition(is_blocked);
+        (open, !blocked.is_empty())
+    }
+
+    fn edges(&self, value: ValueId, nesting: usize) -> Vec<Edge> {
+        if let Some(known) = self.edges.borrow().get(&value) {
+            return known.clone();
+        }
+        // A recursive call meets this entry, and ends there.
+        self.edges.borrow_mut().insert(value, Vec::new());
+        let edges = match self.body.value(value).definition {
+            Definition::Result { op, position } => self.result_edges(op, position, nesting),
+            Definition::Argument { block, position } if !self.body.is_entry(block) => {
+                let (label, region) = (self.body.block(block).label, self.body.block(block).region);
+                let branches =
+                    self.body.region(region).blocks.iter().rev().filter_map(|&b| self.body.block(b).last);
+                let passed = branches.flat_map(|branch| {
+                    let targets =
+                        self.body.read(branch).successors().into_iter().filter(|(to, _)| *to == label);
+                    targets.filter_map(move |(_, mut operands)| Some((branch, operands.nth(position)?)))
+                });
+                passed.filter_map(|(branch, operand)| self.edge(branch, operand, true, false)).collect()
+            }
+            Definition::Argument { .. } | Definition::Missing => Vec::new(),
+        };
+        self.edges.borrow_mut().insert(value, edges.clone());
+        edges
+    }
+
+    /// Without marks, an operand is in place exactly when it is not written.
+    fn edge(&self, op: OpRef, operand: usize, is_equivalent: bool, is_written: bool) -> Option<Edge> {
+        let reading = self.body.read(op);
+        let value = *reading.operands.get(operand)?;
+        let mark = reading.in_place_marks().and_then(|marks| marks.get(operand).copied());
+        let is_in_place = mark.unwrap_or_else(|| !is_written || self.is_memref(value));
+        Some(Edge { value, is_equivalent, is_in_place })
+    }
+
+    fn is_memref(&self, value: ValueId) -> bool {
+        self.body.type_of(value).is_some_and(|found| found.text.starts_with("memref<"))
+    }
+
+    fn result_edges(&self, op: OpRef, position: usize, nesting: usize) -> Vec<Edge> {
+        let body = self.body;
+        let (operands, results) = (body.operands(op), body.results(op).len());
+        let one = |operand: Option<usize>, is_equivalent, is_written| {
+            Vec::from_iter(operand.and_then(|operand| self.edge(op, operand, is_equivalent, is_written)))
+        };
+        let from_end = |count: usize| (operands.len() + position).checked_sub(count);
+        match body.op(op).id.flow() {
+            Flow::Fresh => Vec::new(),
+            Flow::Unknown => self.every_buffer(op),
+            Flow::Part => one((position == 0).then_some(0), false, false),
+            Flow::Whole | Flow::Cast => one(Some(0), true, false),
+            Flow::Destination => self.destination(op).into_iter().collect(),
+            Flow::Outs => one(from_end(body.read(op).destinations(results).len()), true, true),
+            Flow::Shared => one(from_end(results), true, true),
+            Flow::Either => {
+                [1, 2].into_iter().filter_map(|operand| self.edge(op, operand, true, false)).collect()
+            }
+            Flow::Yielded => {
+                self.yields(op).filter_map(|end| self.edge(end, position, true, false)).collect()
+            }
+            Flow::Carried if body.kind(op) == Kind::For => {
+                one(from_end(results), self.is_carried_through(op, position, nesting), true)
+            }
+            Flow::Carried => one(Some(position), self.is_carried_through(op, position, nesting), true),
+            Flow::Returned => self.call_edges(op, position, nesting),
+        }
+    }
+
+    /// The second operand, which `linalg.pack` writes after `into`, behind its padding and tile sizes.
+    fn destination(&self, op: OpRef) -> Option<Edge> {
+        let (reading, edge) = (self.body.read(op), self.edge(op, 1, true, true)?);
+        let written = reading.clause().after("into").and_then(|rest| rest.first()?.value);
+        Some(Edge { value: written.unwrap_or(edge.value), ..edge })
+    }
+
+    fn every_buffer(&self, op: OpRef) -> Vec<Edge> {
+        let edges =
+            (0..self.body.operands(op).len()).filter_map(|operand| self.edge(op, operand, false, true));
+        edges.filter(|edge| self.body.type_of(edge.value).is_some_and(|found| found.is_buffer())).collect()
+    }
+
+    /// The ops by which the regions of `op` hand back values.
+    fn yields(&self, op: OpRef) -> impl Iterator<Item = OpRef> {
+        let blocks = self.body.op(op).regions.iter().flat_map(|&region| &self.body.region(region).blocks);
+        blocks
+            .filter_map(|&block| self.body.block(block).last)
+            .filter(|&end| self.body.kind(end) == Kind::Yield)
+    }
+
+    /// Whether each region of a loop yields, in this position, the buffer that it was given there.
+    fn is_carried_through(&self, op: OpRef, position: usize, nesting: usize) -> bool {
+        let (body, results) = (self.body, self.body.results(op).len());
+        let keeps = |end: OpRef| {
+            let (arguments, operands) = (body.arguments(body.op(end).block?), body.operands(end));
+            let given = (arguments.len() + position).checked_sub(results)?;
+            let yielded = *operands.get((operands.len() + position).checked_sub(results)?)?;
+            Some(self.is_equivalent(yielded, { arguments }.nth(given)?, nesting + 1))
+        };
+        self.yields(op).all(|end| keeps(end) == Some(true))
+    }
+
+    /// The values behind `start` by the edges that `follows` accepts, each with whether it has no other edges.
+    fn behind(&self, start: ValueId, nesting: usize, follows: fn(&Edge) -> bool) -> Vec<(ValueId, bool)> {
+        let (mut pending, mut seen, mut found) = (vec![start], FxHashSet::from_iter([start]), Vec::new());
+        while let Some(value) = pending.pop() {
+            let edges = if nesting < MAX_NESTING { self.edges(value, nesting) } else { Vec::new() };
+            found.push((value, !edges.is_empty() && edges.iter().all(follows)));
+            pending
+                .extend(edges.into_iter().filter(follows).map(|edge| edge.value).filter(|&v| seen.insert(v)));
+        }
+        found
+    }
+
+    fn is_equivalent(&self, value: ValueId, argument: ValueId, nesting: usize) -> bool {
+        let behind = self.behind(value, nesting, |edge| edge.is_equivalent && edge.is_in_place);
+        behind.into_iter().all(|(value, leads_on)| leads_on || value == argument)
+    }
+
+    fn call_edges(&self, call: OpRef, position: usize, nesting: usize) -> Vec<Edge> {
+        let body = self.body;
+        let is_callee = |&op: &OpRef| body.kind(op) == Kind::Function && body.symbol(op) == body.symbol(call);
+        let Some(callee) = body.ops().filter(is_callee).find(|&op| self.yields(op).next().is_some()) else {
+            return self.every_buffer(call);
+        };
+        let returned: Vec<ValueId> =
+            self.yields(callee).filter_map(|end| body.operands(end).get(position).copied()).collect();
+        let behind =
+            |follows| returned.iter().flat_map(move |&value| self.behind(value, nesting + 1, follows));
+        let aliased: FxHashSet<ValueId> = behind(|edge| edge.is_in_place).map(|(value, _)| value).collect();
+        let arguments = body.entry_arguments(callee).into_iter().enumerate();
+        let edges =
+            arguments.filter(|(_, argument)| aliased.contains(argument)).filter_map(|(operand, argument)| {
+                let is_equivalent =
+                    returned.iter().all(|&value| self.is_equivalent(value, argument, nesting + 1));
+                self.edge(call, operand, is_equivalent, false)
+            });
+        edges.collect()
+    }
+}
+
+impl<'a> Body<'a> {
+    /// As [`Body::around`], with the functions that it calls, and those that they call.
+    pub(crate) fn with_callees(file: &'a File, offset: usize) -> Option<Body<'a>> {
+        let body = Body::around(file, offset)?;
+        if body.ops().all(|op| body.kind(op) != Kind::Call) || !body.is_in_function(offset) {
+            return Some(body);
+        }
+        let (pages, place) = (&file.pages, file.pages.line_at(offset)?.place);
+        let symbol = |line: super::Line<'a>| {
+            line.names().find(|name| name.role == Role::Symbol).map(|name| name.text.trim_matches(['@', '"']))
+        };
+        let heads =
+            pages.lines(pages.chunk(place)).filter(|l| l.shape() == Shape::Op && l.statement().starts_unit());
+        let mut functions: FxHashMap<_, _> =
+            heads.filter_map(|line| Some((symbol(line)?, line.place))).collect();
+        let (mut units, mut next) = (vec![pages.unit(place)], 0);
+        while let Some(unit) = units.get(next).cloned() {
+            let calls = pages.lines(unit).filter(|line| line.statement().op.kind() == Kind::Call);
+            units.extend(
+                calls.filter_map(|call| functions.remove(symbol(call)?)).map(|head| pages.unit(head)),
+            );
+            next += 1;
+        }
+        units.sort_by_key(|unit| unit.start);
+        units.dedup();
+        Some(Body::new(file, units))
+    }
+}

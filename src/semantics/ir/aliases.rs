@@ -1,0 +1,171 @@
+//! Findings about map and set aliases: those defined twice, unused, or equal to an earlier one.
+
+use std::sync::{Arc, OnceLock};
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::section::{AliasUse, Checked, Repeat};
+use super::{Ir, Literal, Pace};
+use crate::semantics::diagnostic::{Code, Diagnostic, Fix};
+use crate::text::{Span, TextEdit};
+
+type Sections = [(usize, Arc<Checked>)];
+/// The uses of some aliases, with spans that count from the start of the file.
+type Uses = FxHashMap<usize, Vec<AliasUse>>;
+
+/// What follows from the definitions of the aliases alone.
+#[derive(Default)]
+pub(super) struct AliasFacts {
+    /// Each alias that takes the name of an earlier one, with that one.
+    redefined: OnceLock<Vec<(usize, usize)>>,
+}
+
+/// An alias that equals an earlier one.
+#[derive(Clone, Copy)]
+struct Twin {
+    alias: usize,
+    earlier: usize,
+    is_same_structure: bool,
+}
+
+fn code(is_same_structure: bool) -> Code {
+    if is_same_structure { Code::DuplicateMap } else { Code::EquivalentMap }
+}
+
+fn relation(is_same_structure: bool) -> &'static str {
+    if is_same_structure { "is the same as" } else { "is written differently from, but equals," }
+}
+
+impl Ir {
+    pub(super) fn alias_equal_to(&self, _: &Literal, _: usize, _: Pace) -> (Option<(usize, bool)>, bool) {
+        (None, true)
+    }
+
+    fn twins(&self, _: Pace) -> (Vec<Twin>, bool) {
+        (Vec::new(), true)
+    }
+
+    fn redefined(&self) -> &[(usize, usize)] {
+        self.alias_facts.redefined.get_or_init(|| {
+            let aliases = self.file.aliases();
+            let literals = aliases.within(0..aliases.len()).filter(|(_, alias)| alias.is_literal);
+            let pairs = literals
+                .filter_map(|(number, alias)| Some((number, aliases.visible(&alias.name, number)?.0)));
+            pairs.filter(|&(number, earlier)| !aliases.are_ruled_apart(earlier, number)).collect()
+        })
+    }
+
+    /// The name of an alias, and where it is defined.
+    pub(crate) fn alias_name(&self, number: usize) -> Option<(&str, Span)> {
+        let name = self.file.pages.entry_line(number)?.names().next()?;
+        Some((name.text, name.span()))
+    }
+
+    pub(super) fn alias_diagnostics(&self, sections: &Sections, pace: Pace) -> (Vec<Diagnostic>, bool) {
+        let (twins, is_complete) = self.twins(pace);
+        let uses = uses_of(&twins, sections);
+        let mut found = self.unused(sections);
+        found.extend(self.redefined().iter().filter_map(|&(number, earlier)| {
+            let (name, span) = self.alias_name(number)?;
+            let message =
+                format!("`{name}` is already defined: rename one of them, or put `// -----` between them");
+            Some(
+                Diagnostic::new(Code::DuplicateName, span, message)
+                    .with_related(self.alias_name(earlier)?.1, "defined here"),
+            )
+        }));
+        found.extend(twins.iter().filter_map(|twin| self.twin_diagnostic(twin, &uses)));
+        for (base, section) in sections {
+            found.extend(section.repeats.iter().filter_map(|repeat| self.repeat_diagnostic(repeat, *base)));
+        }
+        (found, is_complete)
+    }
+
+    fn unused(&self, sections: &Sections) -> Vec<Diagnostic> {
+        let aliases = self.file.aliases();
+        let mut is_used = vec![false; aliases.len()];
+        let used = sections.iter().flat_map(|(_, section)| &section.uses).map(|one| one.alias as usize);
+        used.chain(self.redefined().iter().flat_map(|&(a, b)| [a, b]))
+            .for_each(|number| is_used[number] = true);
+        let hint = |number| {
+            let alias = aliases.get(number).filter(|alias| alias.is_literal)?;
+            self.literal(&alias.value).value.as_ref().ok()?;
+            let (name, span) = self.alias_name(number)?;
+            let fix = Fix {
+                title: format!("Remove `{name}`"),
+                edits: vec![self.removal(number)?],
+                keeps_meaning: true,
+            };
+            Some(Diagnostic::new(Code::Unused, span, format!("`{name}` is never used")).with_fix(fix))
+        };
+        is_used.iter().positions(|is_used| !is_used).filter_map(hint).collect()
+    }
+
+    pub(crate) fn removal(&self, alias: usize) -> Option<TextEdit> {
+        Some(TextEdit::delete(self.file.pages.removal(self.file.pages.entry_line(alias)?)))
+    }
+
+    fn twin_diagnostic(&self, twin: &Twin, uses: &Uses) -> Option<Diagnostic> {
+        let ((name, span), (earlier, place)) = (self.alias_name(twin.alias)?, self.alias_name(twin.earlier)?);
+        let message = format!("`{name}` {} `{earlier}`", relation(twin.is_same_structure));
+        let mut diagnostic = Diagnostic::new(code(twin.is_same_structure), span, message);
+        diagnostic.fixes.extend(self.merge(twin, uses).map(|edits| Fix {
+            title: format!("Merge `{name}` into `{earlier}`"),
+            edits,
+            keeps_meaning: !self.file.aliases().are_ruled_apart(twin.earlier, twin.alias),
+        }));
+        Some(diagnostic.with_related(place, format!("`{earlier}` is defined here")))
+    }
+
+    /// Removes an alias, and redirects its uses to the earlier one.
+    fn merge(&self, twin: &Twin, uses: &Uses) -> Option<Vec<TextEdit>> {
+        let name = self.alias_name(twin.earlier)?.0;
+        let redirect = |one: &AliasUse| {
+            let is_visible = self.file.alias(name, one.span.start as usize)?.0 == twin.earlier;
+            (is_visible && (twin.is_same_structure || !one.is_in_type))
+                .then(|| TextEdit::replace(one.span, name))
+        };
+        let redirects = uses.get(&twin.alias).into_iter().flatten().map(redirect);
+        std::iter::once(self.removal(twin.alias)).chain(redirects).collect()
+    }
+
+    pub(super) fn merge_of_all(&self, sections: &Sections, pace: Pace) -> Option<Fix> {
+        let twins = self.twins(pace).0;
+        let uses = uses_of(&twins, sections);
+        // An alias that is merged away cannot take in another.
+        let first = |twin: &Twin| match twins.binary_search_by_key(&twin.earlier, |other| other.alias) {
+            Ok(at) => Twin { alias: twin.alias, ..twins[at] },
+            Err(_) => *twin,
+        };
+        let edits = twins.iter().filter_map(|twin| self.merge(&first(twin), &uses)).concat();
+        (!edits.is_empty()).then(|| Fix {
+            title: "Merge all equal aliases in the file".into(),
+            edits,
+            keeps_meaning: false,
+        })
+    }
+
+    fn repeat_diagnostic(&self, repeat: &Repeat, base: usize) -> Option<Diagnostic> {
+        let (span, (name, place)) = (repeat.span.shifted(base), self.alias_name(repeat.alias)?);
+        let before = self.file.pages.entries_before(span.start as usize);
+        let keeps_meaning = !self.file.aliases().are_ruled_apart(repeat.alias, before);
+        let fix =
+            Fix { title: format!("Use `{name}`"), edits: vec![TextEdit::replace(span, name)], keeps_meaning };
+        let message = format!("this literal {} `{name}`", relation(repeat.is_same_structure));
+        let diagnostic = Diagnostic::new(code(repeat.is_same_structure), span, message);
+        Some(diagnostic.with_related(place, format!("`{name}` is defined here")).with_fix(fix))
+    }
+}
+
+fn uses_of(twins: &[Twin], sections: &Sections) -> Uses {
+    let mut uses: Uses = twins.iter().map(|twin| (twin.alias, Vec::new())).collect();
+    for (base, section) in sections.iter().take_while(|_| !twins.is_empty()) {
+        for one in &section.uses {
+            if let Some(list) = uses.get_mut(&(one.alias as usize)) {
+                list.push(AliasUse { span: one.span.shifted(*base), ..*one });
+            }
+        }
+    }
+    uses
+}

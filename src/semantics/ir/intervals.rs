@@ -1,0 +1,73 @@
+//! Bounds from the loops alone. They settle most questions before a problem is even set up.
+
+use super::analysis::Analysis;
+use crate::affine::{Expr, Op};
+use crate::solve::Interval;
+
+fn combined(op: Op, a: Interval, b: Interval) -> Interval {
+    match op {
+        Op::Add => a.plus(b),
+        Op::Mul => b.as_point().map_or_else(|| a.times(b), |factor| a.scaled(factor)),
+        Op::FloorDiv => a.quotient(b),
+        Op::CeilDiv => a.scaled(-1).quotient(b).scaled(-1),
+        Op::Mod => {
+            let remainders = Interval { low: Some(0), high: b.plus(Interval::point(-1)).high };
+            if a.is_at_least(0) { remainders.meet(Interval { low: None, ..a }) } else { remainders }
+        }
+        Op::Min => a.least(b),
+        Op::Max => a.greatest(b),
+        Op::Xor => a.xor(b),
+    }
+}
+
+impl Analysis<'_, '_> {
+    pub(super) fn interval(&mut self, expr: &Expr) -> Interval {
+        match expr {
+            Expr::Const(number) => Interval::point((*number).into()),
+            Expr::Binary(node) => combined(node.op, self.interval(&node.lhs), self.interval(&node.rhs)),
+            variable => {
+                if let Some(&known) = self.intervals.get(variable) {
+                    return known;
+                }
+                self.intervals.insert(variable.clone(), Interval::ALL);
+                let interval =
+                    self.deeper(|analysis| analysis.interval_of_leaf(variable)).unwrap_or(Interval::ALL);
+                self.intervals.insert(variable.clone(), interval);
+                interval
+            }
+        }
+    }
+
+    pub(super) fn lies_within(&mut self, expr: &Expr, least: i64, most: i64) -> bool {
+        let interval = self.interval(expr);
+        interval.is_at_least(least.into()) && interval.is_at_most(most.into())
+    }
+
+    fn interval_of_leaf(&mut self, variable: &Expr) -> Option<Interval> {
+        let Some(value) = self.value_behind(variable).filter(|&value| self.is_induction_variable(value))
+        else {
+            return Some(self.interval_of_facts(variable));
+        };
+        let frame = self.frame(self.body.region_of(value)?);
+        let induction = frame.loops.iter().find(|induction| induction.variable == *variable)?;
+        let last = self.interval(&induction.upper).plus(Interval::point(-1)).high;
+        let on_step = || {
+            let (first, step) = (induction.lower.as_const()?, induction.step.as_const()?);
+            last?.checked_sub(last?.checked_sub(first.into())?.rem_euclid(step.into()))
+        };
+        Some(Interval { low: self.interval(&induction.lower).low, high: on_step().or(last) })
+    }
+
+    fn interval_of_facts(&mut self, variable: &Expr) -> Interval {
+        let mut interval = Interval::ALL;
+        for fact in self.facts(variable).iter().filter(|fact| !fact.is_equality) {
+            let (term, constant) = fact.expr.as_op_const(Op::Add).unwrap_or((&fact.expr, 0));
+            if term == variable {
+                interval = interval.meet(Interval::at_least(-i128::from(constant)));
+            } else if term.as_op_const(Op::Mul) == Some((variable, -1)) {
+                interval = interval.meet(Interval::at_most(constant.into()));
+            }
+        }
+        interval
+    }
+}

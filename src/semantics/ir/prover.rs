@@ -1,0 +1,103 @@
+//! The solver behind a memory of its answers, so that an edit asks again only what it changed.
+
+use std::cell::Cell;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use rustc_hash::FxHashMap;
+
+use super::Pace;
+use crate::affine::{Constraint, Point, Set};
+use crate::solve::{Answer, Solver, Unknown};
+
+/// The memory starts again when its questions have this many nodes.
+const MAX_REMEMBERED_NODES: usize = 1 << 18;
+/// After this many questions that outran their budget, a run asks no new ones.
+const MAX_HARD_QUESTIONS: usize = 4;
+
+#[derive(PartialEq, Eq, Hash)]
+struct Question {
+    dims: usize,
+    symbols: usize,
+    constraints: Vec<Constraint>,
+    wants_point: bool,
+}
+
+#[derive(Default)]
+struct Memory {
+    /// `None` where the set is empty.
+    answers: FxHashMap<Question, Answer<Option<Point>>>,
+    nodes: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct Proofs(Mutex<Memory>);
+
+pub(crate) struct Prover<'a> {
+    proofs: &'a Proofs,
+    pub(crate) solver: Solver,
+    is_quick: bool,
+    hard_questions: Cell<usize>,
+}
+
+impl<'a> Prover<'a> {
+    pub(super) fn new(proofs: &'a Proofs, Pace { is_quick, cancel }: Pace) -> Prover<'a> {
+        let steps = if is_quick { Solver::QUICK_BUDGET } else { Solver::FULL_BUDGET };
+        let solver = Solver::default().with_budget(steps).cancelled_by(cancel.clone());
+        Prover { proofs, solver, is_quick, hard_questions: Cell::new(0) }
+    }
+
+    /// Whether full effort would have given the same answers.
+    pub(crate) fn is_complete(&self) -> bool {
+        !self.solver.is_cancelled() && (!self.is_quick || self.hard_questions.get() == 0)
+    }
+
+    /// True only if that is proved.
+    pub(crate) fn is_empty(&self, set: &Set) -> bool {
+        self.ask(set, false) == Ok(None)
+    }
+
+    pub(crate) fn sample(&self, set: &Set) -> Option<Point> {
+        self.ask(set, true).ok().flatten()
+    }
+
+    fn memory(&self) -> MutexGuard<'_, Memory> {
+        self.proofs.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn ask(&self, set: &Set, wants_point: bool) -> Answer<Option<Point>> {
+        let (dims, symbols) = (set.space().dims(), set.space().symbols());
+        let question = Question { dims, symbols, constraints: set.constraints().to_vec(), wants_point };
+        if self.hard_questions.get() >= MAX_HARD_QUESTIONS && !self.is_quick {
+            return Err(Unknown::Budget);
+        }
+        let known = self.memory().answers.get(&question).cloned();
+        if let Some(answer) = known {
+            let counts = answer == Err(Unknown::Budget) && !self.is_quick;
+            self.hard_questions.update(|count| count + usize::from(counts));
+            return answer;
+        }
+        if self.hard_questions.get() >= MAX_HARD_QUESTIONS {
+            return Err(Unknown::Budget);
+        }
+        let answer = if wants_point {
+            self.solver.sample(set)
+        } else {
+            self.solver.is_empty(set).map(|is_empty| (!is_empty).then(Point::default))
+        };
+        let is_hard = answer == Err(Unknown::Budget);
+        self.hard_questions.update(|count| count + usize::from(is_hard));
+        if !(self.solver.is_cancelled() || is_hard && self.is_quick) {
+            self.remember(question, answer.clone());
+        }
+        answer
+    }
+
+    fn remember(&self, question: Question, answer: Answer<Option<Point>>) {
+        let mut memory = self.memory();
+        if memory.nodes > MAX_REMEMBERED_NODES {
+            *memory = Memory::default();
+        }
+        memory.nodes += question.constraints.iter().map(|c| c.expr.node_count() + 1).sum::<usize>() + 8;
+        memory.answers.insert(question, answer);
+    }
+}
