@@ -1,8 +1,8 @@
 //! Editor features: plain data in, plain data out. The server and the command line both call these.
 
 pub mod findings;
-mod map_facts;
 mod ir;
+mod map_facts;
 pub(crate) mod markdown;
 mod open;
 pub mod pictures;

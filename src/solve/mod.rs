@@ -19,8 +19,8 @@ use std::sync::Arc;
 
 use budget::Budget;
 pub use budget::{Answer, Cancel, Unknown};
-pub(crate) use classes::{Classes, Key};
 pub(crate) use canonical::Interval;
+pub(crate) use classes::{Classes, Key};
 
 use crate::affine::{Constraint, Expr, Map, Point, Range, Set};
 

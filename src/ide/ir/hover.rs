@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::maps::{Written, written_at};
 use super::{IrFile, hover_ops, hover_values, navigation, quick};
 use crate::ide::markdown::{block, code};
-use crate::ide::{Hover, Request};
+use crate::ide::{Hover, Request, map_facts};
 use crate::mlir::{Body, File, Kind, Name, Role};
 use crate::semantics::ir::Ir;
 
@@ -50,8 +50,19 @@ pub(super) fn hover(document: &IrFile, offset: usize, request: &Request) -> Opti
 
 fn literal(ir: &Ir, written: &Written, request: &Request) -> Option<String> {
     let literal = ir.literal(written.text);
-    let _ = request;
-    Some(block("mlir", &literal.map()?.to_string()))
+    let solver = quick(request).solver();
+    let facts = match (literal.map(), literal.set()) {
+        (Some(map), _) => map_facts::of_map(map, &solver, "mlir"),
+        (_, set) => map_facts::of_set(set?, &solver, "mlir"),
+    };
+    let text =
+        written.alias.map_or(written.text.to_owned(), |(name, _)| format!("{name} = {}", written.text));
+    let equal = ir.aliases_equal_to(&literal, written.span.start as usize, quick(request));
+    let others = equal.into_iter().filter(|&number| written.alias.is_none_or(|(_, own)| own != number));
+    let names = others.filter_map(|number| Some(&ir.file.aliases().get(number)?.name)).collect_vec();
+    let parts =
+        [block("mlir", &quoted(&text))].into_iter().chain(facts).chain(map_facts::equals(names.into_iter()));
+    Some(parts.collect_vec().join("\n\n"))
 }
 
 /// The map with the operands that it has here written in.

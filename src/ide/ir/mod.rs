@@ -79,8 +79,8 @@ impl Language for IrFile {
 
     fn diagnostics(&self, effort: Effort, request: &Request) -> Findings {
         let pace = if effort == Effort::Quick { quick(request) } else { full(request) };
-        let (diagnostics, complete) = self.ir.diagnostics(pace);
-        Findings { diagnostics, complete, ..Findings::default() }
+        let report = self.ir.diagnostics(pace, request.most_per_code);
+        Findings { omitted: report.omitted(), complete: report.is_complete, diagnostics: report.diagnostics }
     }
 
     fn hover(&self, offset: usize, request: &Request) -> Option<Hover> {

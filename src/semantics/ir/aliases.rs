@@ -1,13 +1,16 @@
 //! Findings about map and set aliases: those defined twice, unused, or equal to an earlier one.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::equal_aliases::{EqualAliases, Twin};
 use super::section::{AliasUse, Checked, Repeat};
-use super::{Ir, Literal, Pace};
+use super::{Ir, Pace, Report};
+use crate::mlir::Alias;
 use crate::semantics::diagnostic::{Code, Diagnostic, Fix};
+use crate::semantics::equal_maps::Sameness;
 use crate::text::{Span, TextEdit};
 
 type Sections = [(usize, Arc<Checked>)];
@@ -19,33 +22,19 @@ type Uses = FxHashMap<usize, Vec<AliasUse>>;
 pub(super) struct AliasFacts {
     /// Each alias that takes the name of an earlier one, with that one.
     redefined: OnceLock<Vec<(usize, usize)>>,
+    /// For each entry, whether it is no finding even if nothing uses it.
+    is_quiet: OnceLock<Vec<bool>>,
+    pub(super) equal: Mutex<Option<Arc<EqualAliases>>>,
 }
 
-/// An alias that equals an earlier one.
-#[derive(Clone, Copy)]
-struct Twin {
-    alias: usize,
-    earlier: usize,
-    is_same_structure: bool,
-}
-
-fn code(is_same_structure: bool) -> Code {
-    if is_same_structure { Code::DuplicateMap } else { Code::EquivalentMap }
-}
-
-fn relation(is_same_structure: bool) -> &'static str {
-    if is_same_structure { "is the same as" } else { "is written differently from, but equals," }
+fn relation(sameness: Sameness) -> &'static str {
+    match sameness {
+        Sameness::Structure => "is the same as",
+        Sameness::Function => "is another spelling of",
+    }
 }
 
 impl Ir {
-    pub(super) fn alias_equal_to(&self, _: &Literal, _: usize, _: Pace) -> (Option<(usize, bool)>, bool) {
-        (None, true)
-    }
-
-    fn twins(&self, _: Pace) -> (Vec<Twin>, bool) {
-        (Vec::new(), true)
-    }
-
     fn redefined(&self) -> &[(usize, usize)] {
         self.alias_facts.redefined.get_or_init(|| {
             let aliases = self.file.aliases();
@@ -62,44 +51,65 @@ impl Ir {
         Some((name.text, name.span()))
     }
 
-    pub(super) fn alias_diagnostics(&self, sections: &Sections, pace: Pace) -> (Vec<Diagnostic>, bool) {
-        let (twins, is_complete) = self.twins(pace);
-        let uses = uses_of(&twins, sections);
-        let mut found = self.unused(sections);
-        found.extend(self.redefined().iter().filter_map(|&(number, earlier)| {
-            let (name, span) = self.alias_name(number)?;
-            let message =
-                format!("`{name}` is already defined: rename one of them, or put `// -----` between them");
-            Some(
-                Diagnostic::new(Code::DuplicateName, span, message)
-                    .with_related(self.alias_name(earlier)?.1, "defined here"),
-            )
-        }));
-        found.extend(twins.iter().filter_map(|twin| self.twin_diagnostic(twin, &uses)));
-        for (base, section) in sections {
-            found.extend(section.repeats.iter().filter_map(|repeat| self.repeat_diagnostic(repeat, *base)));
+    pub(super) fn report_aliases(&self, report: &mut Report, sections: &Sections, pace: Pace) {
+        let equal = self.equal_aliases(pace);
+        report.is_complete &= equal.is_complete;
+        for &(number, earlier) in self.redefined() {
+            report.add(Code::DuplicateName, || self.redefinition(number, earlier));
         }
-        (found, is_complete)
+        for number in self.unused(sections) {
+            report.add(Code::Unused, || self.unused_hint(number));
+        }
+        let uses = uses_of(&equal.twins, sections);
+        for twin in &equal.twins {
+            report.add(twin.sameness.code(), || self.twin_diagnostic(twin, &uses));
+        }
+        for (base, section) in sections {
+            for repeat in &section.repeats {
+                report.add(repeat.sameness.code(), || self.repeat_diagnostic(repeat, *base));
+            }
+        }
     }
 
-    fn unused(&self, sections: &Sections) -> Vec<Diagnostic> {
-        let aliases = self.file.aliases();
-        let mut is_used = vec![false; aliases.len()];
-        let used = sections.iter().flat_map(|(_, section)| &section.uses).map(|one| one.alias as usize);
-        used.chain(self.redefined().iter().flat_map(|&(a, b)| [a, b]))
-            .for_each(|number| is_used[number] = true);
-        let hint = |number| {
-            let alias = aliases.get(number).filter(|alias| alias.is_literal)?;
-            self.literal(&alias.value).value.as_ref().ok()?;
-            let (name, span) = self.alias_name(number)?;
-            let fix = Fix {
-                title: format!("Remove `{name}`"),
-                edits: vec![self.removal(number)?],
-                keeps_meaning: true,
-            };
-            Some(Diagnostic::new(Code::Unused, span, format!("`{name}` is never used")).with_fix(fix))
+    fn redefinition(&self, number: usize, earlier: usize) -> Option<Diagnostic> {
+        let (name, span) = self.alias_name(number)?;
+        let message =
+            format!("`{name}` is already defined: rename one of them, or put `// -----` between them");
+        Some(
+            Diagnostic::new(Code::DuplicateName, span, message)
+                .with_related(self.alias_name(earlier)?.1, "defined here"),
+        )
+    }
+
+    /// A broken alias has its one diagnostic already.
+    fn unused(&self, sections: &Sections) -> Vec<usize> {
+        let mut is_quiet = self
+            .alias_facts
+            .is_quiet
+            .get_or_init(|| {
+                let aliases = self.file.aliases();
+                let is_sound =
+                    |alias: &Arc<Alias>| alias.is_literal && self.literal(&alias.value).value.is_ok();
+                let mut is_quiet =
+                    (0..aliases.len()).map(|number| !aliases.get(number).is_some_and(is_sound)).collect_vec();
+                self.redefined().iter().flat_map(|&(a, b)| [a, b]).for_each(|number| is_quiet[number] = true);
+                is_quiet
+            })
+            .clone();
+        for (_, section) in sections {
+            section.uses.iter().for_each(|one| is_quiet[one.alias as usize] = true);
+        }
+        is_quiet.iter().positions(|is_quiet| !is_quiet).collect()
+    }
+
+    fn unused_hint(&self, number: usize) -> Option<Diagnostic> {
+        let (name, span) = self.alias_name(number)?;
+        let fix = Fix {
+            title: format!("Remove `{name}`"),
+            edits: vec![self.removal(number)?],
+            keeps_meaning: true,
         };
-        is_used.iter().positions(|is_used| !is_used).filter_map(hint).collect()
+        Some(Diagnostic::new(Code::Unused, span, format!("`{name}` is never used")).with_fix(fix))
     }
 
     pub(crate) fn removal(&self, alias: usize) -> Option<TextEdit> {
@@ -108,8 +118,8 @@ impl Ir {
 
     fn twin_diagnostic(&self, twin: &Twin, uses: &Uses) -> Option<Diagnostic> {
         let ((name, span), (earlier, place)) = (self.alias_name(twin.alias)?, self.alias_name(twin.earlier)?);
-        let message = format!("`{name}` {} `{earlier}`", relation(twin.is_same_structure));
-        let mut diagnostic = Diagnostic::new(code(twin.is_same_structure), span, message);
+        let message = format!("`{name}` {} `{earlier}`", relation(twin.sameness));
+        let mut diagnostic = Diagnostic::new(twin.sameness.code(), span, message);
         diagnostic.fixes.extend(self.merge(twin, uses).map(|edits| Fix {
             title: format!("Merge `{name}` into `{earlier}`"),
             edits,
@@ -123,7 +133,7 @@ impl Ir {
         let name = self.alias_name(twin.earlier)?.0;
         let redirect = |one: &AliasUse| {
             let is_visible = self.file.alias(name, one.span.start as usize)?.0 == twin.earlier;
-            (is_visible && (twin.is_same_structure || !one.is_in_type))
+            (is_visible && (twin.sameness == Sameness::Structure || !one.is_in_type))
                 .then(|| TextEdit::replace(one.span, name))
         };
         let redirects = uses.get(&twin.alias).into_iter().flatten().map(redirect);
@@ -131,8 +141,8 @@ impl Ir {
     }
 
     pub(super) fn merge_of_all(&self, sections: &Sections, pace: Pace) -> Option<Fix> {
-        let twins = self.twins(pace).0;
-        let uses = uses_of(&twins, sections);
+        let twins = &self.equal_aliases(pace).twins;
+        let uses = uses_of(twins, sections);
         // An alias that is merged away cannot take in another.
         let first = |twin: &Twin| match twins.binary_search_by_key(&twin.earlier, |other| other.alias) {
             Ok(at) => Twin { alias: twin.alias, ..twins[at] },
@@ -152,8 +162,8 @@ impl Ir {
         let keeps_meaning = !self.file.aliases().are_ruled_apart(repeat.alias, before);
         let fix =
             Fix { title: format!("Use `{name}`"), edits: vec![TextEdit::replace(span, name)], keeps_meaning };
-        let message = format!("this literal {} `{name}`", relation(repeat.is_same_structure));
-        let diagnostic = Diagnostic::new(code(repeat.is_same_structure), span, message);
+        let message = format!("this literal {} `{name}`", relation(repeat.sameness));
+        let diagnostic = Diagnostic::new(repeat.sameness.code(), span, message);
         Some(diagnostic.with_related(place, format!("`{name}` is defined here")).with_fix(fix))
     }
 }

@@ -4,10 +4,10 @@ use itertools::Itertools;
 
 use super::analysis::Analysis;
 use super::chains::all_of;
+use super::literals::Value;
 use crate::affine::{Space, counted};
 use crate::mlir::{Access, Applied, Bound, Combine, Kind, MapText, OpRef, Reading, Subscripts, View};
 use crate::semantics::diagnostic::{Code, Diagnostic};
-use crate::semantics::literal::MapOrSet;
 use crate::semantics::spelling::{closest, suggesting};
 use crate::text::Span;
 
@@ -59,8 +59,8 @@ impl<'a> Analysis<'_, 'a> {
     fn arity(&mut self, text: &MapText, span: Span, wants_set: bool) -> Checked<(Space, usize)> {
         let Some(literal) = self.literal(text) else { return Err(self.undefined(text, span).map(Box::new)) };
         match (&literal.value, wants_set) {
-            (Ok(MapOrSet::Map(map)), false) => Ok((map.space().clone(), map.results().len())),
-            (Ok(MapOrSet::Set(set)), true) => Ok((set.space().clone(), 0)),
+            (Ok(Value::Map(map)), false) => Ok((map.space().clone(), map.results().len())),
+            (Ok(Value::Set(set)), true) => Ok((set.space().clone(), 0)),
             (Ok(_), true) => mistake(Code::Type, span, "this is a map, but `affine.if` needs a set".into()),
             (Ok(_), false) => mistake(Code::Type, span, "this is a set, but the op needs a map".into()),
             (Err(error), _) => match (text, error.code) {
@@ -205,11 +205,12 @@ impl<'a> Analysis<'_, 'a> {
                 format!("{maps} for {operands}: each operand needs one"),
             );
         }
+        // xDSL's variant of the op has `bounds`, and leaves the reductions out of the maps of its outputs.
+        let loops = nest.iterators.as_ref().map(Vec::len).filter(|_| reading.attribute("bounds").is_none());
         for ((map, span), (operand, shape)) in nest.maps.iter().zip(&nest.operands) {
             let (space, results) = self.arity(map, *span, false)?;
             let name = || self.body.name(*operand);
-            if let Some(loops) = nest.iterators.as_ref().map(Vec::len).filter(|&loops| loops != space.dims())
-            {
+            if let Some(loops) = loops.filter(|&loops| loops != space.dims()) {
                 let (dims, loops) = (counted(space.dims(), "dim"), counted(loops, "loop"));
                 return mistake(
                     Code::Arity,

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::affine::{Map, Set};
 use crate::semantics::diagnostic::Diagnostic;
+use crate::semantics::equal_maps::{EqualMaps, MapKey};
 use crate::semantics::literal::{MapOrSet, read_mlir};
 use crate::semantics::simplifiable::Simplification;
 use crate::solve::Solver;
@@ -14,19 +15,33 @@ use crate::syntax::{Kind, LoneLiteral};
 /// Texts that no version uses any more are dropped once there are this many more than at the last sweep.
 const SLACK: usize = 256;
 
+pub(crate) enum Value {
+    Map(Arc<Map>),
+    Set(Box<Set>),
+}
+
 pub(crate) struct Literal {
     /// The spans of a mistake count from the start of the text.
-    pub(crate) value: Result<MapOrSet, Box<Diagnostic>>,
+    pub(crate) value: Result<Value, Box<Diagnostic>>,
+    key: OnceLock<MapKey>,
     simplification: OnceLock<Option<Box<Simplification>>>,
 }
 
 impl Literal {
     pub(crate) fn map(&self) -> Option<&Map> {
-        if let Ok(MapOrSet::Map(map)) = &self.value { Some(map) } else { None }
+        if let Ok(Value::Map(map)) = &self.value { Some(map) } else { None }
     }
 
     pub(crate) fn set(&self) -> Option<&Set> {
-        if let Ok(MapOrSet::Set(set)) = &self.value { Some(set) } else { None }
+        if let Ok(Value::Set(set)) = &self.value { Some(set) } else { None }
+    }
+
+    pub(super) fn key(&self, index: &EqualMaps) -> Option<&MapKey> {
+        let value = self.value.as_ref().ok()?;
+        Some(self.key.get_or_init(|| match value {
+            Value::Map(map) => index.key(map),
+            Value::Set(set) => index.key_of_set(set),
+        }))
     }
 
     /// Whether [`Literal::simplification`] answers at once.
@@ -65,7 +80,11 @@ impl Literals {
         if let Some(known) = table().by_text.get(text) {
             return known.clone();
         }
-        let literal = Arc::new(Literal { value: read_mlir(text), simplification: OnceLock::new() });
+        let value = read_mlir(text).map(|value| match value {
+            MapOrSet::Map(map) => Value::Map(Arc::new(map)),
+            MapOrSet::Set(set) => Value::Set(Box::new(set)),
+        });
+        let literal = Arc::new(Literal { value, key: OnceLock::new(), simplification: OnceLock::new() });
         let mut table = table();
         table.added += 1;
         if table.added > SLACK + table.by_text.len() / 16 {

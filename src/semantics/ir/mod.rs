@@ -4,12 +4,14 @@ mod aliases;
 mod analysis;
 mod bounds;
 mod chains;
+mod equal_aliases;
 mod findings;
 mod intervals;
 mod literals;
 mod problem;
 mod prover;
 mod ranges;
+mod report;
 mod section;
 mod views;
 
@@ -18,6 +20,7 @@ use std::sync::Arc;
 pub(crate) use analysis::{Analysis, variables};
 pub(crate) use literals::Literal;
 pub(crate) use problem::{Context, Numbering};
+pub(crate) use report::Report;
 pub(crate) use views::Element;
 
 use self::aliases::AliasFacts;
@@ -26,13 +29,14 @@ use self::prover::{Proofs, Prover};
 use self::section::{Checked, Slot};
 use super::allow::Codes;
 use super::diagnostic::{Diagnostic, Fix};
+use super::equal_maps::EqualMaps;
 use crate::mlir::{Body, File, Page};
-use crate::solve::Cancel;
+use crate::solve::{Cancel, Solver};
 use crate::text::TextEdit;
 
 /// What all versions of a file share.
-#[derive(Default)]
 struct Shared {
+    equal_maps: EqualMaps,
     literals: Literals,
     proofs: Proofs,
 }
@@ -53,6 +57,13 @@ pub(crate) struct Pace<'a> {
     pub(crate) cancel: &'a Cancel,
 }
 
+impl Pace<'_> {
+    pub(crate) fn solver(self) -> Solver {
+        let steps = if self.is_quick { Solver::QUICK_BUDGET } else { Solver::FULL_BUDGET };
+        Solver::default().with_budget(steps).cancelled_by(self.cancel.clone())
+    }
+}
+
 /// A section is a run of pages that no function reaches into or out of.
 fn starts_section(pages: &[Arc<Page>], page: usize) -> bool {
     page == 0 || pages.get(page).is_none_or(|page| page.starts_unit)
@@ -62,7 +73,10 @@ impl Ir {
     pub(crate) fn new(text: &str) -> Ir {
         let file = File::new(text);
         let slots = file.pages.all().iter().map(|_| Arc::default()).collect();
-        Ir { file, shared: Arc::default(), alias_facts: Arc::default(), slots }
+        let equal_maps = EqualMaps::new(&Solver::default());
+        let shared =
+            Arc::new(Shared { equal_maps, literals: Literals::default(), proofs: Proofs::default() });
+        Ir { file, shared, alias_facts: Arc::default(), slots }
     }
 
     pub(crate) fn edited(&self, edit: &TextEdit) -> Ir {
@@ -97,17 +111,25 @@ impl Ir {
         sections.map(|section| (pages.base(section.start), self.checked(section, pace))).collect()
     }
 
-    /// Sorted by place, and whether full effort would find nothing more.
-    pub(crate) fn diagnostics(&self, pace: Pace) -> (Vec<Diagnostic>, bool) {
+    /// Past `most_per_code` findings of one code, the rest may be only counted.
+    pub(crate) fn diagnostics(&self, pace: Pace, most_per_code: Option<usize>) -> Report {
         let sections = self.sections(pace);
-        let (mut found, mut is_complete) = self.alias_diagnostics(&sections, pace);
+        // What is only counted cannot be silenced.
+        let has_directives = sections.iter().any(|(_, section)| !section.directives.is_empty());
+        let mut report = Report::new(most_per_code.filter(|_| !has_directives));
+        self.report_aliases(&mut report, &sections, pace);
         for (base, section) in &sections {
-            found.extend(section.diagnostics().map(|diagnostic| diagnostic.clone().shifted(*base)));
-            is_complete &= section.is_complete();
+            for diagnostic in section.diagnostics() {
+                report.add(diagnostic.code, || Some(diagnostic.clone().shifted(*base)));
+            }
+            report.is_complete &= section.is_complete();
         }
-        found.sort_by_key(|diagnostic| (diagnostic.span, diagnostic.code));
-        self.drop_allowed(&mut found, &sections);
-        (found, is_complete && !pace.cancel.is_cancelled())
+        report.is_complete &= !pace.cancel.is_cancelled();
+        report.diagnostics.sort_by_key(|diagnostic| (diagnostic.span, diagnostic.code));
+        if has_directives {
+            self.drop_allowed(&mut report.diagnostics, &sections);
+        }
+        report
     }
 
     fn drop_allowed(&self, found: &mut Vec<Diagnostic>, sections: &[(usize, Arc<Checked>)]) {

@@ -40,10 +40,8 @@ pub(crate) struct Prover<'a> {
 }
 
 impl<'a> Prover<'a> {
-    pub(super) fn new(proofs: &'a Proofs, Pace { is_quick, cancel }: Pace) -> Prover<'a> {
-        let steps = if is_quick { Solver::QUICK_BUDGET } else { Solver::FULL_BUDGET };
-        let solver = Solver::default().with_budget(steps).cancelled_by(cancel.clone());
-        Prover { proofs, solver, is_quick, hard_questions: Cell::new(0) }
+    pub(super) fn new(proofs: &'a Proofs, pace: Pace) -> Prover<'a> {
+        Prover { proofs, solver: pace.solver(), is_quick: pace.is_quick, hard_questions: Cell::new(0) }
     }
 
     /// Whether full effort would have given the same answers.

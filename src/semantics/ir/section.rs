@@ -9,6 +9,7 @@ use super::{Ir, Literal, Pace};
 use crate::mlir::{Alias, Body, Line, Name, Place, Role, Shape};
 use crate::semantics::allow::{Allowances, Codes};
 use crate::semantics::diagnostic::Diagnostic;
+use crate::semantics::equal_maps::Sameness;
 use crate::solve::Solver;
 use crate::text::Span;
 
@@ -41,7 +42,7 @@ pub(super) struct AliasUse {
 pub(super) struct Repeat {
     pub(super) span: Span,
     pub(super) alias: usize,
-    pub(super) is_same_structure: bool,
+    pub(super) sameness: Sameness,
 }
 
 /// An `allow` comment.
@@ -173,12 +174,8 @@ impl Scan<'_> {
         if !is_whole_alias {
             let (equal, is_complete) = self.ir.alias_equal_to(&literal, before, self.pace);
             self.checked.is_incomplete |= !is_complete;
-            let equal = equal.filter(|&(_, is_same_structure)| is_same_structure || !name.is_in_type);
-            self.checked.repeats.extend(equal.map(|(alias, is_same_structure)| Repeat {
-                span,
-                alias,
-                is_same_structure,
-            }));
+            let equal = equal.filter(|&(_, sameness)| sameness == Sameness::Structure || !name.is_in_type);
+            self.checked.repeats.extend(equal.map(|(alias, sameness)| Repeat { span, alias, sameness }));
         }
         self.checked.literals.push(literal);
     }
