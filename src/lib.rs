@@ -19,8 +19,11 @@ mod semantics;
 
 mod ide;
 
+// No fuzz target reaches these two, and they are slow to instrument.
+#[cfg(not(fuzzing))]
 mod server;
 
+#[cfg(not(fuzzing))]
 pub mod cli;
 
 /// For this package's own benchmarks and fuzz targets. Not part of the stable interface.

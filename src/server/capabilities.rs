@@ -8,6 +8,7 @@ use super::requests::{FIX_ALL, token_legend};
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Abilities {
     pub(super) encoding: Encoding,
+    pub(super) wants_plain_text: bool,
     pub(super) versions_edits: bool,
     pub(super) resolves_edits: bool,
     pub(super) nests_symbols: bool,
@@ -24,9 +25,11 @@ impl Abilities {
         let encodings = client.general.as_ref().and_then(|general| general.position_encodings.as_deref());
         let edits = workspace.workspace_edit.unwrap_or_default();
         let resolved = document.code_action.and_then(|actions| actions.resolve_support);
+        let formats = document.hover.and_then(|hover| hover.content_format);
         let yes = |flag: Option<bool>| flag == Some(true);
         Abilities {
             encoding: Encoding::choose(encodings.unwrap_or_default()),
+            wants_plain_text: formats.is_some_and(|formats| !formats.contains(&lsp::MarkupKind::Markdown)),
             // Resource operations come only among `documentChanges`, and Neovim announces only them.
             versions_edits: yes(edits.document_changes) || edits.resource_operations.is_some(),
             resolves_edits: resolved

@@ -40,7 +40,9 @@ pub(super) fn read(input: &mut impl BufRead) -> Option<Message> {
 
 /// Writes one message whole, from any thread. A client that has gone is noticed by the reader.
 pub(super) fn write(message: &impl Serialize) {
-    let Ok(body) = serde_json::to_vec(message) else { return };
+    let Ok(mut body) = serde_json::to_vec(message) else { return };
+    // Standard output is buffered by lines, so with this the frame goes out in one write.
+    body.push(b'\n');
     let mut frame = format!("Content-Length: {}\r\n\r\n", body.len()).into_bytes();
     frame.extend_from_slice(&body);
     let mut output = io::stdout().lock();

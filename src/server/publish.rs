@@ -33,6 +33,8 @@ struct State {
     shown: Vec<Diagnostic>,
     /// Whether the client may show more than `shown`.
     has_leftovers: bool,
+    /// Whether `shown` was published for the latest version.
+    is_latest: bool,
 }
 
 impl Publisher {
@@ -57,7 +59,10 @@ impl Publisher {
     pub(super) fn start(&self, snapshot: Arc<Snapshot>, settings: Arc<Settings>) {
         let most_per_code = Some(settings.max_findings_per_code.saturating_add(1));
         let request = Request { cancel: Cancel::default(), settings, most_per_code };
-        std::mem::replace(&mut lock(&self.state).cancel, request.cancel.clone()).cancel();
+        let mut state = lock(&self.state);
+        std::mem::replace(&mut state.cancel, request.cancel.clone()).cancel();
+        state.is_latest = false;
+        drop(state);
         let publisher = self.clone();
         self.quick.submit(move || {
             if !publisher.publish(&snapshot, Effort::Quick, &request) {
@@ -84,14 +89,11 @@ impl Publisher {
         if request.cancel.is_cancelled() {
             return true;
         }
-        if !is_final
-            && carry_over(&state.shown, &mut found, most)
-            && !state.has_leftovers
-            && found == state.shown
-        {
-            return false;
+        let is_awaiting_proofs = !is_final && carry_over(&state.shown, &mut found, most);
+        if found == state.shown && !state.has_leftovers && (state.is_latest || is_awaiting_proofs) {
+            return is_final;
         }
-        (state.shown, state.has_leftovers) = (found.clone(), false);
+        (state.shown, state.has_leftovers, state.is_latest) = (found.clone(), false, true);
         drop(state);
         let diagnostics = found.iter().map(|diagnostic| to_protocol(snapshot, diagnostic)).collect();
         send(lsp::PublishDiagnosticsParams::new(snapshot.uri.clone(), diagnostics, snapshot.version));

@@ -109,6 +109,9 @@ impl Session {
         let open = self.documents.get(&uri).map(|file| file.latest());
         let (settings, abilities) = (self.settings(), self.abilities());
         off_thread(move |cancel| {
+            if cancel.is_cancelled() {
+                return None;
+            }
             let file =
                 open.or_else(|| Snapshot::from_disk(uri, abilities.encoding, MAX_FILE_BYTES).map(Arc::new))?;
             answer(&Context { file, request: Request { cancel, settings, most_per_code: None }, abilities })

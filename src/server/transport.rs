@@ -105,3 +105,38 @@ fn without_null_params(call: Request) -> Request {
         _ => call,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use tower_lsp::jsonrpc::Result;
+    use tower_lsp::lsp_types::{InitializeParams, InitializeResult};
+
+    use super::*;
+
+    struct Buggy;
+
+    #[tower_lsp::async_trait]
+    impl LanguageServer for Buggy {
+        async fn initialize(&self, params: InitializeParams) -> Result<InitializeResult> {
+            assert!(params.process_id.is_none(), "a bug");
+            Ok(InitializeResult::default())
+        }
+
+        async fn shutdown(&self) -> Result<()> {
+            Ok(())
+        }
+    }
+
+    #[test]
+    fn a_panic_in_a_handler_costs_one_request() {
+        let (mut service, _socket) = LspService::new(|_| Buggy);
+        let mut initialize = |id: i64, process: Option<u32>| {
+            let call =
+                Request::build("initialize").id(id).params(json!({"capabilities": {}, "processId": process}));
+            start(&mut service, call.finish()).now_or_never().flatten().unwrap()
+        };
+        assert_eq!(initialize(1, Some(7)).error(), Some(&Error::internal_error()));
+        assert!(initialize(2, None).is_ok());
+    }
+}

@@ -107,8 +107,8 @@ fn findings_come_as_json_sarif_and_annotations() {
 #[test]
 fn standard_input_is_told_apart_by_its_text() {
     let folder = Folder::with(&[]);
-    assert_eq!(folder.run_on(&["check", "-"], KERNEL).status, 0);
-    assert_eq!(folder.run_on(&["check", "--language", "affine", "-"], KERNEL).status, 1);
+    assert_eq!(folder.run_on(&["check", "--format", "json", "-"], KERNEL).out, "");
+    assert_ne!(folder.run_on(&["check", "--format", "json", "--language", "affine", "-"], KERNEL).out, "");
     assert_eq!(folder.run_on(&["check", "--format", "json", "-"], BROKEN).column("file"), ["<stdin>"]);
 }
 

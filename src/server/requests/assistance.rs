@@ -20,17 +20,22 @@ pub(in crate::server) fn hover(context: &Context, offset: usize) -> Option<lsp::
         text += &format!("\n\n{image}");
     }
     Some(lsp::Hover {
-        contents: lsp::HoverContents::Markup(markdown(text)),
+        contents: lsp::HoverContents::Markup(markup(context, text)),
         range: Some(file.positions().range(span)),
     })
 }
 
-fn markdown(value: String) -> lsp::MarkupContent {
-    lsp::MarkupContent { kind: lsp::MarkupKind::Markdown, value }
+/// Our Markdown is light enough to be read as it is.
+fn markup(context: &Context, value: String) -> lsp::MarkupContent {
+    let is_plain = context.abilities.wants_plain_text;
+    lsp::MarkupContent {
+        kind: if is_plain { lsp::MarkupKind::PlainText } else { lsp::MarkupKind::Markdown },
+        value,
+    }
 }
 
-fn documentation(text: String) -> Option<Documentation> {
-    (!text.is_empty()).then(|| Documentation::MarkupContent(markdown(text)))
+fn documentation(context: &Context, text: String) -> Option<Documentation> {
+    (!text.is_empty()).then(|| Documentation::MarkupContent(markup(context, text)))
 }
 
 pub(in crate::server) fn completion(context: &Context, offset: usize) -> Option<lsp::CompletionResponse> {
@@ -38,7 +43,7 @@ pub(in crate::server) fn completion(context: &Context, offset: usize) -> Option<
     let item = |(rank, completion): (usize, ide::Completion)| lsp::CompletionItem {
         kind: Some(completion_kind(completion.kind)),
         detail: Some(completion.detail).filter(|detail| !detail.is_empty()),
-        documentation: documentation(completion.markdown),
+        documentation: documentation(context, completion.markdown),
         sort_text: Some(format!("{rank:06}")),
         text_edit: Some(
             lsp::TextEdit::new(file.positions().range(completion.replaces), completion.label.clone()).into(),
@@ -70,7 +75,7 @@ pub(in crate::server) fn signature(context: &Context, offset: usize) -> Option<l
     let overload = |(label, parameters): (String, Vec<String>)| lsp::SignatureInformation {
         parameters: Some(parameter_labels(&label, &parameters)),
         label,
-        documentation: documentation(signature.markdown.clone()),
+        documentation: documentation(context, signature.markdown.clone()),
         active_parameter: None,
     };
     Some(lsp::SignatureHelp {
