@@ -2,7 +2,6 @@
 //!
 //! `cargo bench --bench server -- workspace` or `-- soak` runs one of the two.
 
-#[expect(dead_code, reason = "the tests use the rest")]
 #[path = "../tests/suite/support/client.rs"]
 mod client;
 
