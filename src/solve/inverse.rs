@@ -13,7 +13,7 @@ use super::canonical::Linear;
 use super::equality::defined_domain;
 use super::layout::image_through;
 use super::question::Question;
-use crate::affine::{Constraint, Error, Expr, Map, Op, Range, Set, Space};
+use crate::affine::{Constraint, Error, Expr, Map, Op, Point, Range, Set, Space};
 
 const MOST_STEPS_FOR_A_DIM: usize = 64;
 
@@ -24,15 +24,17 @@ impl Prover<'_> {
         }
         let inverse = self.left_inverse(map)?;
         let space = inverse.space().clone();
-        let shape = self.budget.attempt(super::Solver::FULL_BUDGET / 10, || self.bounds(map))?.flatten();
-        let hull =
-            Set::of_shape(space.clone(), &shape.unwrap_or_else(|| vec![Range::default(); space.dims()]))?;
+        let hull = match self.budget.attempt(super::Solver::FULL_BUDGET / 10, || self.bounds(map))? {
+            Some(Some(shape)) => Set::of_shape(space, &shape)?,
+            Some(None) => return Ok(Some(inverse.on_shape(&vec![Range::new(0, 0); space.dims()])?)),
+            None => Set::universe(space),
+        };
         let hull =
             hull.and(defined_domain(map)?.constraints().iter().filter(|c| !c.expr.has_dims()).cloned())?;
         let simplest = self.simplify(&inverse.on_set(&hull)?);
         let is_onto = self.holds(|| Ok(self.has_as_many_points(map, &hull)? == Some(true)))?;
         let image =
-            if is_onto { hull } else { self.simplify_set(&hull.intersect(&image_through(map, &simplest)?)?) };
+            if is_onto { hull } else { self.simplify_domain(&hull.intersect(&image_through(map, &simplest)?)?) };
         Ok(Some(Map::on_domain(image, simplest.results().to_vec())?))
     }
 
@@ -58,7 +60,7 @@ impl Prover<'_> {
                     && self.equal(&round_trip, &identity)?,
             )
         };
-        let guess = match Peeler::new(self, map)?.solve(false) {
+        let guess = match Peeler::new(self, map)?.solve(None) {
             // Swizzles are mostly their own inverses.
             Err(Unknown::NoClosedForm) if map.dims() == map.results().len() => map.without_domain(),
             peeled => peeled?,
@@ -66,9 +68,9 @@ impl Prover<'_> {
         if undoes(&guess)? { Ok(guess) } else { Err(Unknown::NoClosedForm) }
     }
 
-    /// A map that may give some point for each image. Nothing is proved of it.
-    pub fn guess_inverse(&self, map: &Map) -> Answer<Map> {
-        Peeler::new(self, map)?.solve(true)
+    /// A map that may give a point for each image near that of `near`. Nothing is proved of it.
+    pub fn guess_inverse(&self, map: &Map, near: &Point) -> Answer<Map> {
+        Peeler::new(self, map)?.solve(Some(near))
     }
 }
 
@@ -150,7 +152,7 @@ impl<'a> Peeler<'a> {
         Ok(peeler)
     }
 
-    fn solve(mut self, may_choose: bool) -> Answer<Map> {
+    fn solve(mut self, near: Option<&Point>) -> Answer<Map> {
         for _ in 0..MOST_STEPS_FOR_A_DIM * (self.map.dims() + 1) {
             self.prover.budget.spend(100 * self.equations.len() + 10)?;
             if let Some(results) =
@@ -162,7 +164,7 @@ impl<'a> Peeler<'a> {
             }
             self.substitute_known()?;
             let moved = self.solve_lone_piece()? || self.undo_xor()? || self.peel()? || self.eliminate()?;
-            if !(moved || (may_choose && self.choose()?)) {
+            if !(moved || near.map_or(Ok(false), |point| self.choose(point))?) {
                 break;
             }
         }
@@ -408,15 +410,17 @@ impl<'a> Peeler<'a> {
         Ok(false)
     }
 
-    /// Gives the narrowest open piece its value nearest to 0.
-    fn choose(&mut self) -> Answer<bool> {
+    /// Gives an open piece its value at the point: one that can rise no further, or else the narrowest.
+    fn choose(&mut self, point: &Point) -> Answer<bool> {
         let in_equations = self.equations.iter().flat_map(|equation| &equation.pieces).map(|(at, _)| *at);
         let open = in_equations.chain((0..self.map.dims()).filter(|dim| self.pieces[*dim].value.is_none()));
-        let ranges = open.map(|at| (at, self.question.terms.range(&self.pieces[at].canonical)));
-        let Some((at, range)) = ranges.min_by_key(|(_, range)| range.size().unwrap_or(u128::MAX)) else {
-            return Ok(false);
-        };
-        self.learn(at, Expr::Const(range.nearest(0).try_into().map_err(|_| Unknown::TooLarge)?))?;
+        let choices = open.filter_map(|at| {
+            let range = self.question.terms.range(&self.pieces[at].canonical);
+            let value = self.pieces[at].expr.evaluate(point).ok()?;
+            Some((range.high != Some(value), range.size().unwrap_or(u128::MAX), at, i64::try_from(value).ok()?))
+        });
+        let Some((_, _, at, value)) = choices.min() else { return Ok(false) };
+        self.learn(at, Expr::Const(value))?;
         Ok(true)
     }
 }

@@ -6,13 +6,12 @@ use super::budget::{Answer, Unknown};
 use super::canonical::{Fact, Linear};
 use super::counting::lowered_results;
 use super::equality::defined_domain;
-use super::question::Question;
-use super::search::{Problem, first_found, sample};
+use super::search::{Problem, first_found};
 use super::{Prover, Size};
 use crate::affine::{Constraint, Expr, Map, Point, Range, Set, Space};
 
 const SHORTCUT_STEPS: u64 = 400_000;
-const PROBES: usize = 16;
+const MOST_PIECES: usize = 12;
 
 impl Prover<'_> {
     pub fn collision(&self, map: &Map, size: Size) -> Answer<Option<(Point, Point)>> {
@@ -120,15 +119,18 @@ impl Prover<'_> {
             return Ok(points == volume);
         }
         let target = target(&domain, shape)?;
-        if let Some(Some(is_hit)) =
-            self.budget.attempt(10 * SHORTCUT_STEPS, || self.hits_by_inverse(map, &target, is_injective))?
-        {
-            return Ok(is_hit);
+        let by_inverse = || self.is_subset(&target, &image_through(map, &self.left_inverse(map)?)?);
+        if is_injective && let Some(is_covered) = self.budget.attempt(10 * SHORTCUT_STEPS, by_inverse)? {
+            return Ok(is_covered);
         }
-        if self.misses_a_probe(map, &target)? {
-            return Ok(false);
+        let by_counting = || Ok(volume.ok_or(Unknown::NoClosedForm)? == self.tally(map)?.images);
+        if let Some(is_covered) = self.budget.attempt(SHORTCUT_STEPS, by_counting)? {
+            return Ok(is_covered);
         }
-        Ok(volume.ok_or(Unknown::NoClosedForm)? == self.tally(map)?.images)
+        if let Some(is_covered) = self.budget.attempt(10 * SHORTCUT_STEPS, || self.covers_by_pieces(map, &target))? {
+            return Ok(is_covered);
+        }
+        by_counting().or_else(|why| if volume.is_some() { self.covers_each_point(map, shape) } else { Err(why) })
     }
 
     /// The size of the box, if counting can decide: nothing may be symbolic.
@@ -140,42 +142,47 @@ impl Prover<'_> {
         volume.filter(|_| map.symbols() == 0 && map.params().is_empty())
     }
 
-    /// A guess at a point for each image that proves right shows the box covered. A true inverse that fails refutes it.
-    fn hits_by_inverse(&self, map: &Map, target: &Set, is_injective: bool) -> Answer<Option<bool>> {
-        let guess = if is_injective { self.left_inverse(map)? } else { self.guess_inverse(map)? };
-        let is_hit = self.is_subset(target, &image_through(map, &guess)?)?;
-        Ok((is_hit || is_injective).then_some(is_hit))
+    /// Takes a point of the box that is not yet covered and a point that maps to it, and from these guesses an
+    /// inverse, which covers some more of the box. Any guess is sound: it covers only where it is right.
+    fn covers_by_pieces(&self, map: &Map, target: &Set) -> Answer<bool> {
+        let mentions = map.params().into_iter().map(|param| Constraint::at_least(&Expr::Param(param), 1));
+        let mut left = target.and(mentions.try_collect::<_, Vec<_>, _>()?)?;
+        for _ in 0..MOST_PIECES {
+            let Some(image) = self.sample(&left)? else { return Ok(true) };
+            let Some(source) = self.sample(&sources(map, &image)?)? else { return Ok(false) };
+            let covered = image_through(map, &self.guess_inverse(map, &source)?)?;
+            // A new divisor could leave points out of what is left, though they are not covered.
+            if !self.is_subset(target, &defined_domain(&Map::new(target.space().clone(), exprs_of(&covered))?)?)? {
+                break;
+            }
+            let always = Constraint::non_negative(Expr::Const(0));
+            left = left.and([covered.constraints().iter().try_fold(always, |all, next| all.and(next))?.negated()?])?;
+        }
+        Err(Unknown::NoClosedForm)
     }
 
-    /// Whether one of a few points of the box is the image of nothing.
-    fn misses_a_probe(&self, map: &Map, target: &Set) -> Answer<bool> {
-        let exprs =
-            map.exprs().filter(|expr| expr.has_params()).flat_map(|expr| crate::affine::params_in([expr]));
-        let params = exprs.map(Expr::Param).collect_vec();
-        let mut question = Question::new(self, target.space(), target.constraints(), &params)?;
-        for turn in 0..PROBES {
-            let goal: Vec<Fact> = (0..question.terms.variables)
-                .rev()
-                .filter(|id| turn % 2 == 0 || *id >= target.space().dims() || question.terms.facts.is_empty())
-                .map(|id| Fact::equal(&Linear::atom(id), sample(question.terms.atom_range(id), turn, id)))
-                .try_collect()?;
-            let Some(values) = question.find(&goal)? else { continue };
-            let point = question.point(&values)?;
-            let images =
-                map.results().iter().zip(&point.dims).map(|(result, value)| (result.clone(), *value));
-            let symbols = point.symbols.iter().enumerate().map(|(at, value)| (Expr::symbol(at), *value));
-            let params = point.params.iter().map(|(param, value)| (Expr::Param(param.clone()), *value));
-            let pinned: Vec<_> = images
-                .chain(symbols)
-                .chain(params)
-                .map(|(e, value)| Constraint::equal(&e, value))
-                .try_collect()?;
-            if self.holds(|| self.is_empty(&map.domain().and(pinned)?))? {
-                return Ok(true);
+    fn covers_each_point(&self, map: &Map, shape: &[Range]) -> Answer<bool> {
+        for image in shape.iter().filter_map(Range::as_const).multi_cartesian_product() {
+            self.budget.spend(200)?;
+            if self.is_empty(&sources(map, &Point::of_dims(image))?)? {
+                return Ok(false);
             }
         }
-        Ok(false)
+        Ok(true)
     }
+}
+
+fn exprs_of(set: &Set) -> Vec<Expr> {
+    set.constraints().iter().map(|constraint| constraint.expr.clone()).collect()
+}
+
+/// The points that map to `image`, with its symbols and params.
+fn sources(map: &Map, image: &Point) -> Answer<Set> {
+    let results = map.results().iter().cloned().zip(&image.dims);
+    let symbols = (0..).map(Expr::symbol).zip(&image.symbols);
+    let params = image.params.iter().map(|(param, value)| (Expr::Param(param.clone()), value));
+    let pinned = results.chain(symbols).chain(params).map(|(expr, value)| Constraint::equal(&expr, *value));
+    Ok(map.domain().and(pinned.try_collect::<_, Vec<_>, _>()?)?)
 }
 
 /// The box, for the symbols and params that the domain allows.

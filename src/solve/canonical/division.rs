@@ -2,12 +2,10 @@
 
 use smallvec::SmallVec;
 
-use super::linear::{add, divides, floor_div, gcd, multiply};
+use super::linear::{LARGEST_CONSTANT, add, divides, floor_div, gcd, multiply};
 use super::{Atom, Id, Interval, Linear, Terms};
 use crate::solve::budget::Answer;
 
-/// Nested divisions stay nested rather than make a divisor that no literal can hold.
-const LARGEST_MERGED_DIVISOR: i128 = i64::MAX as i128;
 const MOST_DIGIT_BASES: usize = 12;
 
 impl Terms<'_> {
@@ -30,19 +28,14 @@ impl Terms<'_> {
             if whole.terms.is_empty() {
                 known = known.meet(self.range(&a).floor_div(divisor).plus(Interval::point(whole.constant)));
             }
-            if reduce_coefficients(&mut a, &mut whole, divisor)? {
-                continue;
-            }
             if let Some(merged) = self.floor_of_quotient(&a, divisor)? {
                 return merged.plus(&whole, 1);
             }
-            match self.merged_with_inner(&a, divisor)? {
-                Some(merged) => (a, divisor) = merged,
-                None => {
-                    return self
-                        .floor_atom(a, divisor, known.plus(self.range(&whole).scaled(-1)))?
-                        .plus(&whole, 1);
-                }
+            if let Some(merged) = self.merged_with_inner(&a, divisor)? {
+                (a, divisor) = merged;
+            } else if !reduce_coefficients(&mut a, &mut whole, divisor)? {
+                let known = known.plus(self.range(&whole).scaled(-1));
+                return self.floor_atom(a, divisor, known)?.plus(&whole, 1);
             }
         }
     }
@@ -71,7 +64,7 @@ impl Terms<'_> {
     /// `(x floordiv 3 + y) floordiv 5` is `(x + 3 * y) floordiv 15`.
     fn merged_with_inner(&self, a: &Linear, divisor: i128) -> Answer<Option<(Linear, i128)>> {
         let mergeable = a.terms.iter().filter_map(|&(id, sign)| match self.atom(id) {
-            Atom::Floor(inner, by) if sign.abs() == 1 && *by <= LARGEST_MERGED_DIVISOR / divisor => {
+            Atom::Floor(inner, by) if sign.abs() == 1 && *by <= LARGEST_CONSTANT / divisor => {
                 Some((id, sign, inner, *by))
             }
             _ => None,

@@ -8,6 +8,9 @@ use crate::solve::budget::{Answer, Unknown};
 /// An atom's place in its arena. What an atom is built from has a lower one.
 pub type Id = usize;
 
+/// The largest that an expression can hold.
+pub const LARGEST_CONSTANT: i128 = i64::MAX as i128;
+
 /// Sorted by atom, with no zero coefficient. No number in it is `i128::MIN`, so each can be negated.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Linear {

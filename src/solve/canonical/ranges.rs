@@ -1,5 +1,7 @@
 //! The range of a linear combination.
 
+use itertools::Itertools;
+
 use super::linear::{divides, gcd, multiply};
 use super::{Atom, Fact, Interval, Linear, Relation, Terms};
 use crate::solve::budget::Answer;
@@ -54,6 +56,13 @@ impl Terms<'_> {
     /// A bound on one variable goes into that variable's range.
     pub fn assert(&mut self, fact: Fact) -> Answer<()> {
         self.propagate(&fact)?;
+        // If `s * t >= 1` and `s >= 0`, then `t >= 1`.
+        if let ([(id, 1..)], ..0) = (&fact.0.terms[..], fact.0.constant) {
+            let open = self.factors(*id).into_iter().filter(|factor| !self.atom_range(*factor).is_at_least(0));
+            if let Ok(only) = open.exactly_one() && only < self.variables {
+                self.narrow(only, Interval::at_least(1));
+            }
+        }
         if !matches!(fact.0.terms[..], [(id, _)] if id < self.variables) && self.verdict(&fact) != Some(true)
         {
             self.facts.push(fact);

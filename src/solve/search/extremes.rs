@@ -1,10 +1,13 @@
 //! The greatest value of a linear combination.
 
+use itertools::Itertools;
+
 use super::{Problem, SAMPLES, sample};
 use crate::solve::budget::{Answer, Unknown};
 use crate::solve::canonical::linear::{add, floor_div};
-use crate::solve::canonical::{Atom, Fact, Linear, Terms};
+use crate::solve::canonical::{Atom, Fact, Id, Linear, Terms};
 use crate::solve::integer::Int;
+use crate::solve::question::Values;
 
 impl Terms<'_> {
     /// `None` if it has no bound. `start` is a point that satisfies the facts.
@@ -39,15 +42,21 @@ impl Terms<'_> {
     fn symbolic_maximum(&mut self, objective: &Linear, best: i128) -> Answer<Option<i128>> {
         match self.find(&[Fact::at_least(objective, add(best, 1)?)?])? {
             None => Ok(Some(best)),
-            Some(_) if self.grows_at_fixed_sizes(objective)? => Ok(None),
+            Some(_) if self.grows_when_linear(objective)? => Ok(None),
             Some(_) => Err(Unknown::Symbolic),
         }
     }
 
-    fn grows_at_fixed_sizes(&mut self, objective: &Linear) -> Answer<bool> {
-        let sizes = self.sizes_in(&self.problem_about(objective));
-        for turn in 0..SAMPLES {
-            let (mut fixed, images) = self.with_fixed(&sizes, &self.sample_point(turn))?;
+    /// Whether it has no bound even with enough variables fixed to make it linear: the sizes, or all but one.
+    fn grows_when_linear(&mut self, objective: &Linear) -> Answer<bool> {
+        let problem = self.problem_about(objective);
+        let variables = problem.variables(self);
+        let all_but = |free: &Id| variables.iter().copied().filter(|id| id != free).collect();
+        let choices: Vec<Vec<Id>> = [self.sizes_in(&problem)].into_iter().chain(variables.iter().map(all_but)).collect();
+        let minus_one = (0..self.variables).map(|id| self.atom_range(id).nearest(-1)).collect();
+        let points: Vec<Values> = (0..SAMPLES).map(|turn| self.sample_point(turn)).chain([minus_one]).collect();
+        for (pinned, values) in choices.iter().cartesian_product(&points) {
+            let (mut fixed, images) = self.with_fixed(pinned, values)?;
             let objective = images.of(objective)?;
             if !fixed.problem_about(&objective).is_symbolic(&fixed)
                 && fixed.find(&[])?.is_some()
@@ -124,7 +133,7 @@ impl Terms<'_> {
         ceiling.as_ref().and_then(Int::to_i128).map(Some).ok_or(Unknown::TooLarge)
     }
 
-    fn is_open_xor(&self, id: usize) -> bool {
+    fn is_open_xor(&self, id: Id) -> bool {
         matches!(self.atom(id), Atom::Xor(a, b) if self.xor_width(a, b).is_none())
     }
 }

@@ -1,5 +1,7 @@
 //! The operations that could account for an atom.
 
+use itertools::Itertools;
+
 use super::speller::{Speller, Written};
 use super::sum::{Part, Sum};
 use crate::affine::Op;
@@ -19,16 +21,16 @@ impl Speller<'_> {
                 seeds.push(seed);
             }
         }
+        // Operands hold only earlier atoms, so the search ends.
+        seeds.retain(|seed| seed.lhs.atoms().chain(seed.rhs.atoms()).all(|atom| atom < id));
         let (mut parts, mut divisions) = (Vec::new(), Vec::new());
         for Written { op, lhs, rhs } in seeds {
             match rhs.as_constant().filter(|divisor| op.is_division() && *divisor > 0) {
                 Some(divisor) => {
                     let dividend = lhs.offset(if op == Op::CeilDiv { divisor - 1 } else { 0 })?;
                     for dividend in self.dividends(dividend, divisor, id, sum)? {
-                        if !divisions.contains(&(dividend.clone(), divisor)) {
-                            self.divisions_of(&dividend, divisor, id, sum, &mut parts)?;
-                            divisions.push((dividend, divisor));
-                        }
+                        let common = gcd(dividend.content(), divisor);
+                        divisions.extend([(dividend.clone().divided(common), divisor / common), (dividend, divisor)]);
                     }
                 }
                 None => {
@@ -37,6 +39,9 @@ impl Speller<'_> {
                     }
                 }
             }
+        }
+        for (dividend, divisor) in divisions.iter().unique() {
+            self.divisions_of(dividend, *divisor, id, sum, &mut parts)?;
         }
         Ok(parts)
     }
@@ -48,13 +53,13 @@ impl Speller<'_> {
             Atom::Variable => Vec::new(),
             Atom::Floor(a, divisor) => {
                 // `x floordiv 4 - (x floordiv 32) * 8` is `(x floordiv 4) mod 8`.
-                let digits = sum.atoms().filter_map(|other| match terms.atom(other) {
-                    Atom::Floor(_, by) if *by < divisor && divides(*by, divisor) => {
-                        Some(seed(Op::Mod, &Linear::atom(other), &Linear::constant(divisor / by)))
+                let mut seeds = vec![seed(Op::FloorDiv, &a, &Linear::constant(divisor))];
+                for other in sum.atoms() {
+                    if let Atom::Floor(_, by) = *terms.atom(other) && by < divisor && divides(by, divisor) {
+                        seeds.push(seed(Op::Mod, &terms.floor(a.clone(), by)?, &Linear::constant(divisor / by)));
                     }
-                    _ => None,
-                });
-                [seed(Op::FloorDiv, &a, &Linear::constant(divisor))].into_iter().chain(digits).collect()
+                }
+                seeds
             }
             Atom::Negative(a) => {
                 let (more, less) = a.partition(|_, coefficient| coefficient > 0);
@@ -119,14 +124,18 @@ impl Speller<'_> {
         if spelled.parts.iter().any(|(_, k)| nearest(*k) != *k) {
             forms.push(spelled.mapped(nearest, constant));
         }
+        // The constant may vanish into a division inside.
+        if constant != 0 && spelled.parts.iter().any(|(part, _)| part.cost.divisions > 0) {
+            forms.extend(self.spell(dividend)?.filter(|whole| whole.cost() < spelled.cost()));
+        }
         for form in forms.clone() {
             let is_mostly_negative =
                 form.parts.iter().filter(|(_, k)| *k < 0).count() * 2 >= form.parts.len();
             if is_mostly_negative
                 || sum.terms.iter().all(|(_, k)| *k < 0)
-                || divides(divisor, constant.saturating_add(1))
+                || divides(divisor, form.constant.saturating_add(1))
             {
-                forms.push(form.mapped(|k| -k, (divisor - 1).saturating_sub(constant)));
+                forms.push(form.mapped(|k| -k, (divisor - 1).saturating_sub(form.constant)));
             }
         }
         for form in forms {

@@ -19,11 +19,11 @@ use crate::affine::{Constraint, Expr, Map, Op, Set};
 
 /// Each round can open the way for another, though more than two are rare.
 const MOST_ROUNDS: usize = 6;
+const STEPS_FOR_A_CONSTRAINT: u64 = 50_000;
 
 impl Prover<'_> {
     pub fn simplify(&self, map: &Map) -> Map {
-        let is_box = !map.has_domain() || map.domain().as_shape().1.is_empty();
-        let domain = if is_box { map.domain().clone() } else { self.simplify_set(map.domain()) };
+        let domain = self.simplify_domain(map.domain());
         let results = map.results().iter().map(|result| self.simplify_expr(result, &domain)).collect();
         Map::on_domain(domain, results).unwrap_or_else(|_| map.clone())
     }
@@ -57,30 +57,38 @@ impl Prover<'_> {
     }
 
     pub fn simplify_set(&self, set: &Set) -> Set {
-        self.simpler_set(set).unwrap_or_else(|_| set.clone())
+        self.simpler_set(&Set::universe(set.space().clone()), set.constraints()).unwrap_or_else(|_| set.clone())
     }
 
-    fn simpler_set(&self, set: &Set) -> Answer<Set> {
-        let of = |constraints: Vec<Constraint>| Set::new(set.space().clone(), constraints);
-        if self.holds(|| self.is_empty(set))? {
-            return Ok(of(vec![Constraint::equal(&Expr::Const(1), 0)?])?);
+    /// Keeps the shape, which reads better than anything that implies it.
+    pub fn simplify_domain(&self, domain: &Set) -> Set {
+        if domain.constraints().is_empty() {
+            return domain.clone();
         }
-        let mut kept = set.constraints().to_vec();
+        let (shape, rest) = domain.as_shape();
+        let simpler = || self.simpler_set(&Set::of_shape(domain.space().clone(), &shape)?, &rest);
+        (!rest.is_empty()).then(|| simpler().ok()).flatten().unwrap_or_else(|| domain.clone())
+    }
+
+    fn simpler_set(&self, base: &Set, constraints: &[Constraint]) -> Answer<Set> {
+        let mut kept = constraints.to_vec();
+        if self.holds(|| self.is_empty(&base.and(kept.clone())?))? {
+            return Ok(Set::new(base.space().clone(), vec![Constraint::equal(&Expr::Const(1), 0)?])?);
+        }
         for at in (0..kept.len()).rev() {
             let constraint = kept.remove(at);
-            let others = of(kept.clone())?;
-            if self.holds(|| self.implies(&others, &constraint))? {
+            let others = base.and(kept.clone())?;
+            if self.budget.attempt(STEPS_FOR_A_CONSTRAINT, || self.implies(&others, &constraint))? == Some(true) {
                 continue;
             }
-            let simpler = self.simplify_expr(&constraint.expr, &others);
             // A divisor that is simplified away would take its condition along.
-            let keeps_meaning = !constraint.expr.has_variable_divisor();
-            kept.insert(
-                at,
-                if keeps_meaning { divided(simpler, constraint.is_equality)? } else { constraint },
-            );
+            let simpler = || match constraint.expr.has_variable_divisor() {
+                true => Ok(constraint.clone()),
+                false => divided(self.simplify_expr(&constraint.expr, &others), constraint.is_equality),
+            };
+            kept.insert(at, self.budget.attempt(STEPS_FOR_A_CONSTRAINT, simpler)?.unwrap_or(constraint));
         }
-        Ok(of(kept)?)
+        Ok(base.and(kept)?)
     }
 }
 
@@ -98,8 +106,9 @@ fn is_plain_sum(expr: &Expr) -> bool {
     })
 }
 
-/// `2 * i - 1 >= 0` is `i - 1 >= 0`.
+/// `2 * i - 1 >= 0` is `i - 1 >= 0`, and `-i == 0` is `i == 0`.
 fn divided(expr: Expr, is_equality: bool) -> Answer<Constraint> {
+    let expr = expr.as_op_const(Op::Mul).filter(|_| is_equality).map_or(&expr, |(inner, _)| inner).clone();
     let (variable, constant) = expr.as_op_const(Op::Add).unwrap_or((&expr, 0));
     let parts: Vec<(&Expr, i64)> =
         variable.terms().into_iter().map(|t| t.as_op_const(Op::Mul).unwrap_or((t, 1))).collect();

@@ -10,7 +10,7 @@ use super::relations::relations;
 use super::sum::{Part, Sum, joining_operators};
 use crate::affine::{Cost, Expr, MAX_NODES, Op};
 use crate::solve::budget::{Answer, Unknown};
-use crate::solve::canonical::linear::divides;
+use crate::solve::canonical::linear::{LARGEST_CONSTANT, divides, multiply};
 use crate::solve::canonical::{Id, Linear};
 use crate::solve::question::Question;
 use crate::solve::with_stack;
@@ -32,7 +32,6 @@ pub struct Speller<'a> {
     /// Combinations that are 0 on the domain.
     zeros: Vec<Linear>,
     places: FxHashMap<Id, usize>,
-    /// `None` while a form is being spelled, so that no spelling holds itself.
     spellings: FxHashMap<Linear, Option<Sum>>,
     atom_costs: Vec<Cost>,
 }
@@ -76,6 +75,9 @@ impl<'a> Speller<'a> {
                         if node.op == Op::FloorDiv && rhs.as_constant().is_none() {
                             self.note(Written { op: Op::Mod, lhs: lhs.clone(), rhs: rhs.clone() })?;
                         }
+                        if let Some(divisor) = rhs.as_constant().filter(|_| node.op.is_division()) {
+                            self.note_merged(&node.lhs, divisor)?;
+                        }
                         self.note(Written { op: node.op, lhs, rhs })?
                     }
                     leaf => self.question.lower(leaf)?,
@@ -85,6 +87,19 @@ impl<'a> Speller<'a> {
                     self.places.entry(id).or_insert(place);
                 }
             }
+        }
+        Ok(())
+    }
+
+    /// `(x floordiv 4) mod 8` also suggests `x mod 32`, which its neighbours may add up to.
+    fn note_merged(&mut self, dividend: &Expr, divisor: i128) -> Answer<()> {
+        for term in dividend.terms() {
+            let Some((inner, by)) = term.as_op_const(Op::FloorDiv) else { continue };
+            let Ok(merged @ ..=LARGEST_CONSTANT) = multiply(divisor, by.into()) else { continue };
+            let others = self.question.lower(dividend)?.minus(&self.question.lower(term)?)?;
+            let lhs = self.question.lower(inner)?.plus(&others, by.into())?;
+            self.note(Written { op: Op::FloorDiv, lhs, rhs: Linear::constant(merged) })?;
+            self.note_merged(inner, merged)?;
         }
         Ok(())
     }
@@ -103,7 +118,6 @@ impl<'a> Speller<'a> {
         if let Some(known) = self.spellings.get(a) {
             return Ok(known.clone());
         }
-        self.spellings.insert(a.clone(), None);
         let best = with_stack(|| self.search(a))?;
         self.spellings.insert(a.clone(), best.clone());
         Ok(best)
