@@ -28,3 +28,6 @@ pub const MAX_DEPTH: usize = 512;
 pub const MAX_NODES: usize = 50_000;
 /// The most dims, symbols or results that a map may have.
 pub const MAX_RANK: usize = 1024;
+
+#[cfg(test)]
+mod tests;

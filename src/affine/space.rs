@@ -29,7 +29,7 @@ impl Space {
     }
 
     pub fn named(dims: &[impl AsRef<str>], symbols: &[impl AsRef<str>]) -> Result<Space> {
-        fn own<'a>(letter: char, position: usize, name: &'a str) -> &'a str {
+        fn own(letter: char, position: usize, name: &str) -> &str {
             let digits = name.strip_prefix(letter).filter(|d| *d == "0" || !d.starts_with(['0', '+']));
             if digits.and_then(|digits| digits.parse().ok()) == Some(position) { "" } else { name }
         }

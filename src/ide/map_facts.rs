@@ -151,3 +151,38 @@ fn assignment(map: &Map, point: &Point) -> String {
         .map(|(name, value)| format!("{name} = {value}"))
         .join(", ")
 }
+
+#[cfg(test)]
+mod tests {
+    use expect_test::{Expect, expect};
+
+    use crate::ide::{FileKind, Request, open};
+
+    fn check(value: &str, expected: Expect) {
+        let hover = open(FileKind::Affine, &format!("#m = {value}")).hover(1, &Request::default()).unwrap();
+        expected.assert_eq(hover.markdown.split_once("```\n\n").unwrap().1);
+    }
+
+    #[test]
+    fn kinds() {
+        check("affine_map<(i, j) -> (j, i)>", expect![""]);
+        check("affine_map<(i, j, k) -> (k, i)>", expect![""]);
+        check("affine_map<(i, j) -> (0, j)>", expect![""]);
+        check("affine_map<(i) -> (i floordiv 2 + i ceildiv 2)>", expect![""]);
+    }
+
+    #[test]
+    fn layouts() {
+        check("affine_map<(i, j) -> (i * 8 + j)>.on([4, 8])", expect![""]);
+        check("affine_map<(i, j) -> (i * 9 + j)>.on([4, 8])", expect![""]);
+        check("affine_map<(t) -> ((t * 8) mod 32)>.on([32])", expect![""]);
+        check("affine_map<(i, j)[n] -> (i * n + j)>", expect![""]);
+        check("affine_map<(i) -> (i)>.on([0])", expect![""]);
+    }
+
+    #[test]
+    fn sets() {
+        check("affine_set<(i, j) : (j >= 0, i - j >= 0, 9 - i >= 0, i >= -3)>", expect![""]);
+        check("affine_set<(i) : (2 * i == 1)>", expect![""]);
+    }
+}

@@ -33,8 +33,11 @@ impl Prover<'_> {
             hull.and(defined_domain(map)?.constraints().iter().filter(|c| !c.expr.has_dims()).cloned())?;
         let simplest = self.simplify(&inverse.on_set(&hull)?);
         let is_onto = self.holds(|| Ok(self.has_as_many_points(map, &hull)? == Some(true)))?;
-        let image =
-            if is_onto { hull } else { self.simplify_domain(&hull.intersect(&image_through(map, &simplest)?)?) };
+        let image = if is_onto {
+            hull
+        } else {
+            self.simplify_domain(&hull.intersect(&image_through(map, &simplest)?)?)
+        };
         Ok(Some(Map::on_domain(image, simplest.results().to_vec())?))
     }
 
@@ -417,7 +420,12 @@ impl<'a> Peeler<'a> {
         let choices = open.filter_map(|at| {
             let range = self.question.terms.range(&self.pieces[at].canonical);
             let value = self.pieces[at].expr.evaluate(point).ok()?;
-            Some((range.high != Some(value), range.size().unwrap_or(u128::MAX), at, i64::try_from(value).ok()?))
+            Some((
+                range.high != Some(value),
+                range.size().unwrap_or(u128::MAX),
+                at,
+                i64::try_from(value).ok()?,
+            ))
         });
         let Some((_, _, at, value)) = choices.min() else { return Ok(false) };
         self.learn(at, Expr::Const(value))?;

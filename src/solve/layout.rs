@@ -127,10 +127,13 @@ impl Prover<'_> {
         if let Some(is_covered) = self.budget.attempt(SHORTCUT_STEPS, by_counting)? {
             return Ok(is_covered);
         }
-        if let Some(is_covered) = self.budget.attempt(10 * SHORTCUT_STEPS, || self.covers_by_pieces(map, &target))? {
+        if let Some(is_covered) =
+            self.budget.attempt(10 * SHORTCUT_STEPS, || self.covers_by_pieces(map, &target))?
+        {
             return Ok(is_covered);
         }
-        by_counting().or_else(|why| if volume.is_some() { self.covers_each_point(map, shape) } else { Err(why) })
+        by_counting()
+            .or_else(|why| if volume.is_some() { self.covers_each_point(map, shape) } else { Err(why) })
     }
 
     /// The size of the box, if counting can decide: nothing may be symbolic.
@@ -152,11 +155,17 @@ impl Prover<'_> {
             let Some(source) = self.sample(&sources(map, &image)?)? else { return Ok(false) };
             let covered = image_through(map, &self.guess_inverse(map, &source)?)?;
             // A new divisor could leave points out of what is left, though they are not covered.
-            if !self.is_subset(target, &defined_domain(&Map::new(target.space().clone(), exprs_of(&covered))?)?)? {
+            if !self
+                .is_subset(target, &defined_domain(&Map::new(target.space().clone(), exprs_of(&covered))?)?)?
+            {
                 break;
             }
             let always = Constraint::non_negative(Expr::Const(0));
-            left = left.and([covered.constraints().iter().try_fold(always, |all, next| all.and(next))?.negated()?])?;
+            left = left.and([covered
+                .constraints()
+                .iter()
+                .try_fold(always, |all, next| all.and(next))?
+                .negated()?])?;
         }
         Err(Unknown::NoClosedForm)
     }

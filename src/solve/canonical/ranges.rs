@@ -58,8 +58,11 @@ impl Terms<'_> {
         self.propagate(&fact)?;
         // If `s * t >= 1` and `s >= 0`, then `t >= 1`.
         if let ([(id, 1..)], ..0) = (&fact.0.terms[..], fact.0.constant) {
-            let open = self.factors(*id).into_iter().filter(|factor| !self.atom_range(*factor).is_at_least(0));
-            if let Ok(only) = open.exactly_one() && only < self.variables {
+            let open =
+                self.factors(*id).into_iter().filter(|factor| !self.atom_range(*factor).is_at_least(0));
+            if let Ok(only) = open.exactly_one()
+                && only < self.variables
+            {
                 self.narrow(only, Interval::at_least(1));
             }
         }

@@ -52,9 +52,11 @@ impl Terms<'_> {
         let problem = self.problem_about(objective);
         let variables = problem.variables(self);
         let all_but = |free: &Id| variables.iter().copied().filter(|id| id != free).collect();
-        let choices: Vec<Vec<Id>> = [self.sizes_in(&problem)].into_iter().chain(variables.iter().map(all_but)).collect();
+        let choices: Vec<Vec<Id>> =
+            [self.sizes_in(&problem)].into_iter().chain(variables.iter().map(all_but)).collect();
         let minus_one = (0..self.variables).map(|id| self.atom_range(id).nearest(-1)).collect();
-        let points: Vec<Values> = (0..SAMPLES).map(|turn| self.sample_point(turn)).chain([minus_one]).collect();
+        let points: Vec<Values> =
+            (0..SAMPLES).map(|turn| self.sample_point(turn)).chain([minus_one]).collect();
         for (pinned, values) in choices.iter().cartesian_product(&points) {
             let (mut fixed, images) = self.with_fixed(pinned, values)?;
             let objective = images.of(objective)?;

@@ -83,13 +83,10 @@ impl<'a> Terms<'a> {
         let mut images = Images(Vec::with_capacity(self.atom_count()));
         for id in 0..self.atom_count() {
             let image = match self.atom(id) {
-                Atom::Variable if fixed.contains(&id) => {
-                    terms.narrow(id, self.atom_range(id).meet(Interval::point(values[id])));
-                    Linear::constant(values[id])
-                }
                 Atom::Variable => {
-                    terms.narrow(id, self.atom_range(id));
-                    Linear::atom(id)
+                    let value = values.get(id).copied().filter(|_| fixed.contains(&id));
+                    terms.narrow(id, self.atom_range(id).meet(value.map_or(Interval::ALL, Interval::point)));
+                    value.map_or(Linear::atom(id), Linear::constant)
                 }
                 Atom::Floor(a, divisor) => terms.floor(images.of(a)?, *divisor)?,
                 Atom::Negative(a) => terms.apply(Op::Min, images.of(a)?, Linear::default())?,

@@ -30,7 +30,10 @@ impl Speller<'_> {
                     let dividend = lhs.offset(if op == Op::CeilDiv { divisor - 1 } else { 0 })?;
                     for dividend in self.dividends(dividend, divisor, id, sum)? {
                         let common = gcd(dividend.content(), divisor);
-                        divisions.extend([(dividend.clone().divided(common), divisor / common), (dividend, divisor)]);
+                        divisions.extend([
+                            (dividend.clone().divided(common), divisor / common),
+                            (dividend, divisor),
+                        ]);
                     }
                 }
                 None => {
@@ -55,8 +58,15 @@ impl Speller<'_> {
                 // `x floordiv 4 - (x floordiv 32) * 8` is `(x floordiv 4) mod 8`.
                 let mut seeds = vec![seed(Op::FloorDiv, &a, &Linear::constant(divisor))];
                 for other in sum.atoms() {
-                    if let Atom::Floor(_, by) = *terms.atom(other) && by < divisor && divides(by, divisor) {
-                        seeds.push(seed(Op::Mod, &terms.floor(a.clone(), by)?, &Linear::constant(divisor / by)));
+                    if let Atom::Floor(_, by) = *terms.atom(other)
+                        && by < divisor
+                        && divides(by, divisor)
+                    {
+                        seeds.push(seed(
+                            Op::Mod,
+                            &terms.floor(a.clone(), by)?,
+                            &Linear::constant(divisor / by),
+                        ));
                     }
                 }
                 seeds

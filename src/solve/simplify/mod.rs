@@ -57,7 +57,8 @@ impl Prover<'_> {
     }
 
     pub fn simplify_set(&self, set: &Set) -> Set {
-        self.simpler_set(&Set::universe(set.space().clone()), set.constraints()).unwrap_or_else(|_| set.clone())
+        self.simpler_set(&Set::universe(set.space().clone()), set.constraints())
+            .unwrap_or_else(|_| set.clone())
     }
 
     /// Keeps the shape, which reads better than anything that implies it.
@@ -78,7 +79,9 @@ impl Prover<'_> {
         for at in (0..kept.len()).rev() {
             let constraint = kept.remove(at);
             let others = base.and(kept.clone())?;
-            if self.budget.attempt(STEPS_FOR_A_CONSTRAINT, || self.implies(&others, &constraint))? == Some(true) {
+            if self.budget.attempt(STEPS_FOR_A_CONSTRAINT, || self.implies(&others, &constraint))?
+                == Some(true)
+            {
                 continue;
             }
             // A divisor that is simplified away would take its condition along.

@@ -1,0 +1,94 @@
+//! The median and the worst time of one question, from its text to its printed answer.
+//!
+//! The questions are about generated layouts. `AFFINE_LS_QUESTIONS` may name a file with a `show` on each line
+//! to time instead.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use affine_ls::internals::{FileKind, Request, open};
+use fastrand::Rng;
+
+const RUNS: usize = 3;
+
+fn main() -> std::io::Result<()> {
+    let questions = match std::env::var_os("AFFINE_LS_QUESTIONS") {
+        Some(path) => std::fs::read_to_string(path)?.lines().map(str::to_owned).collect(),
+        None => (0..300).flat_map(questions).collect::<Vec<_>>(),
+    };
+    let mut times: BTreeMap<&str, Vec<Duration>> = BTreeMap::new();
+    for question in &questions {
+        times.entry(kind(question)).or_default().extend((0..RUNS).map(|_| time(question)).min());
+    }
+    println!("{:16} {:>6} {:>10} {:>10}", "question", "count", "median", "worst");
+    for (kind, mut times) in times {
+        times.sort();
+        let (median, worst) = (times[times.len() / 2], times[times.len() - 1]);
+        println!("{kind:16} {:6} {median:10.1?} {worst:10.1?}", times.len());
+    }
+    Ok(())
+}
+
+fn time(question: &str) -> Duration {
+    let start = Instant::now();
+    let shown = open(FileKind::Affine, question).shown(&Request::default());
+    let elapsed = start.elapsed();
+    assert!(shown.iter().any(|answer| answer.value.is_ok()), "{question}: {shown:?}");
+    elapsed
+}
+
+/// `==`, or the last method that is called.
+fn kind(question: &str) -> &str {
+    let method = question
+        .rsplit_once(").")
+        .or(question.rsplit_once(">."))
+        .and_then(|(_, call)| call.split('(').next());
+    method.filter(|_| !question.contains(" == affine_")).unwrap_or("==")
+}
+
+fn questions(seed: u64) -> Vec<String> {
+    let mut rng = Rng::with_seed(seed);
+    let extents: Vec<i64> = (0..3).map(|_| 4 << rng.u8(..9)).collect();
+    let domain = format!(".on({extents:?})");
+    let layout = map(&layout(&mut rng, &extents));
+    let flat = format!("((i * {} + j) * {} + k)", extents[1], extents[2]);
+    let tile = rng.i64(2..200);
+    let retiled = format!("(({flat} floordiv {tile}) * {tile} + {flat} mod {tile})");
+    let needle = format!("((i + {}) mod 1000003) floordiv 1000002", rng.u32(..1_000_000));
+    let reshaped = map(&[format!("({retiled} floordiv {}) mod {} + {needle}", extents[2], extents[1])]);
+    let mut questions =
+        ["bounds", "isInjective", "collision", "inverse"].map(|m| format!("{layout}{domain}.{m}()")).to_vec();
+    questions.extend([
+        format!("{reshaped}{domain} == {}", map(&["j".to_owned()])),
+        format!(
+            "{reshaped}.counterexample({})",
+            map(&[format!("(j + k floordiv {}) mod {}", extents[2], extents[1])])
+        ),
+        format!("{reshaped}{domain}.simplify()"),
+    ]);
+    questions.into_iter().map(|question| format!("show {question}")).collect()
+}
+
+/// Splits the dims into digits, shuffles those, and joins some again, at times with a stride that is one off.
+fn layout(rng: &mut Rng, extents: &[i64]) -> Vec<String> {
+    let mut digits = Vec::new();
+    for (name, extent) in ["i", "j", "k"].into_iter().zip(extents) {
+        let tile = 2 << rng.u8(..2);
+        digits.extend([
+            (format!("{name} floordiv {tile}"), extent / tile),
+            (format!("{name} mod {tile}"), tile),
+        ]);
+    }
+    rng.shuffle(&mut digits);
+    let group = rng.usize(2..=digits.len());
+    let mut join = |digits: &[(String, i64)]| {
+        digits.iter().fold("0".to_owned(), |high, (low, extent)| {
+            format!("({high}) * {} + {low}", extent + [-1, 0, 0, 0, 0, 0, 1][rng.usize(..7)])
+        })
+    };
+    digits.chunks(group).map(&mut join).collect()
+}
+
+fn map(results: &[String]) -> String {
+    format!("affine_map<(i, j, k) -> ({})>", results.join(", "))
+}
