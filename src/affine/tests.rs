@@ -78,6 +78,6 @@ fn a_hash_is_the_same_on_every_run_and_platform() -> Result<()> {
         &map(&["i"], &[], vec![d(0).modulo(Expr::Param(Param::new("T")))?]),
         false,
     );
-    expect_test::expect![[""]].assert_eq(&format!("{hash:016x}"));
+    expect_test::expect!["772c9f45a90cd9a8"].assert_eq(&format!("{hash:016x}"));
     Ok(())
 }

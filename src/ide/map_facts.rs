@@ -21,9 +21,10 @@ pub(crate) fn of_map(map: &Map, solver: &Solver, language: &str) -> Vec<String> 
     let simpler = (simplest.cost() < map.cost())
         .then(|| format!("Simplifies to\n{}", block(language, &simplest.to_string())));
     let kind = kind(&simplest);
-    let bounds = solver.bounds(&simplest).ok().flatten();
-    let layout =
-        (kind.is_none() || map.has_domain()).then(|| layout(&simplest, bounds.as_deref(), &solver)).flatten();
+    // The kind says it all, unless there is a domain.
+    let has_more = kind.is_none() || map.has_domain();
+    let bounds = has_more.then(|| solver.bounds(&simplest).ok().flatten()).flatten();
+    let layout = has_more.then(|| layout(&simplest, bounds.as_deref(), &solver)).flatten();
     let ranges = bounds
         .filter(|shape| !simplest.is_constant() && shape.iter().any(|range| *range != Range::default()));
     let ranges =
@@ -117,7 +118,7 @@ fn layout(map: &Map, bounds: Option<&[Range]>, solver: &Solver) -> Option<String
     };
     let image = code(&tuple(map.evaluate(&a).ok()?.iter()));
     let names = tuple(map.input_names().0.iter());
-    let points = [code(&format!("{names} = {}", tuple(a.dims.iter()))), code(&tuple(b.dims.iter()))];
+    let points = [&a, &b].map(|point| code(&format!("{names} = {}", tuple(point.dims.iter()))));
     let fixed = Point { dims: Vec::new(), ..a };
     let with = Some(assignment(map, &fixed))
         .filter(|fixed| !fixed.is_empty())
@@ -165,24 +166,63 @@ mod tests {
 
     #[test]
     fn kinds() {
-        check("affine_map<(i, j) -> (j, i)>", expect![""]);
-        check("affine_map<(i, j, k) -> (k, i)>", expect![""]);
-        check("affine_map<(i, j) -> (0, j)>", expect![""]);
-        check("affine_map<(i) -> (i floordiv 2 + i ceildiv 2)>", expect![""]);
+        check("affine_map<(i, j) -> (j, i)>", expect!["A permutation."]);
+        check(
+            "affine_map<(i, j, k) -> (k, i)>",
+            expect!["A projection: it drops `j` and permutes the rest."],
+        );
+        check("affine_map<(i, j) -> (0, j)>", expect!["A broadcast: it holds 1 result at 0 and drops `i`."]);
+        check(
+            "affine_map<(i) -> (i floordiv 2 + i ceildiv 2)>",
+            expect![[r#"
+            Simplifies to
+            ```affine
+            affine_map<(i) -> (i)>
+            ```
+
+            The identity."#]],
+        );
     }
 
     #[test]
     fn layouts() {
-        check("affine_map<(i, j) -> (i * 8 + j)>.on([4, 8])", expect![""]);
-        check("affine_map<(i, j) -> (i * 9 + j)>.on([4, 8])", expect![""]);
-        check("affine_map<(t) -> ((t * 8) mod 32)>.on([32])", expect![""]);
-        check("affine_map<(i, j)[n] -> (i * n + j)>", expect![""]);
-        check("affine_map<(i) -> (i)>.on([0])", expect![""]);
+        check(
+            "affine_map<(i, j) -> (i * 8 + j)>.on([4, 8])",
+            expect!["Results lie in `[0..32]`. Bijective: each of these is reached exactly once."],
+        );
+        check(
+            "affine_map<(i, j) -> (i * 9 + j)>.on([4, 8])",
+            expect!["Results lie in `[0..35]`. Injective, with gaps in that range."],
+        );
+        check(
+            "affine_map<(t) -> ((t * 8) mod 32)>.on([32])",
+            expect![
+                "Results lie in `[0..25]`. Not injective: `t = 0` and `4` both give `0`. Up to 8 points share an image."
+            ],
+        );
+        check(
+            "affine_map<(i, j)[n] -> (i * n + j)>",
+            expect![
+                "Not injective on all integers: `(i, j) = (0, 2)` and `(1, 2)` both give `2` at `n = 0`."
+            ],
+        );
+        check("affine_map<(i) -> (i)>.on([0])", expect!["Its domain is empty."]);
     }
 
     #[test]
     fn sets() {
-        check("affine_set<(i, j) : (j >= 0, i - j >= 0, 9 - i >= 0, i >= -3)>", expect![""]);
-        check("affine_set<(i) : (2 * i == 1)>", expect![""]);
+        check(
+            "affine_set<(i, j) : (j >= 0, i - j >= 0, 9 - i >= 0, i >= -3)>",
+            expect![[r#"
+            Holds where
+            ```affine
+            j >= 0
+            i >= j
+            i <= 9
+            ```
+
+            It has 55 points, such as `i = 0, j = 0`."#]],
+        );
+        check("affine_set<(i) : (2 * i == 1)>", expect!["Empty: no integer point satisfies it."]);
     }
 }

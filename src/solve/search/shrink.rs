@@ -16,10 +16,8 @@ impl Terms<'_> {
             (0..self.variables).for_each(|id| self.slide(&problem, id, &mut values));
         }
         values.truncate(self.variables);
-        if !problem.is_symbolic(self) && !problem.has_xor(self) {
-            let budget = self.budget;
-            let _ = budget.attempt(EXACT_SHRINKING_STEPS, || self.minimize(&problem, goal, &mut values));
-        }
+        // However far this gets, `values` is a witness.
+        let _ = self.budget.attempt(EXACT_SHRINKING_STEPS, || self.minimize(&problem, goal, &mut values));
         Ok(values)
     }
 
