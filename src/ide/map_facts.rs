@@ -197,13 +197,13 @@ mod tests {
         check(
             "affine_map<(t) -> ((t * 8) mod 32)>.on([32])",
             expect![
-                "Results lie in `[0..25]`. Not injective: `t = 0` and `4` both give `0`. Up to 8 points share an image."
+                "Results lie in `[0..25]`. Not injective: `t = 0` and `t = 4` both give `0`. Up to 8 points share an image."
             ],
         );
         check(
             "affine_map<(i, j)[n] -> (i * n + j)>",
             expect![
-                "Not injective on all integers: `(i, j) = (0, 2)` and `(1, 2)` both give `2` at `n = 0`."
+                "Not injective on all integers: `(i, j) = (0, 0)` and `(i, j) = (1, 0)` both give `0` at `n = 0`."
             ],
         );
         check("affine_map<(i) -> (i)>.on([0])", expect!["Its domain is empty."]);
