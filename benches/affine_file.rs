@@ -64,6 +64,12 @@ fn keystroke(bencher: Bencher, maps: usize) {
 }
 
 #[divan::bench(args = SIZES)]
+fn keystroke_that_starts_a_statement(bencher: Bencher, maps: usize) {
+    let text = distinct(maps);
+    edit(bencher, &text, TextEdit::insert(in_the_middle(&text, "\n"), "#new = 1\n"), Effort::Quick);
+}
+
+#[divan::bench(args = SIZES)]
 fn keystroke_with_every_proof(bencher: Bencher, maps: usize) {
     let text = distinct(maps);
     edit(bencher, &text, TextEdit::insert(in_the_middle(&text, "i * "), "1"), Effort::Full);

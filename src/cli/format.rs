@@ -48,7 +48,7 @@ fn format_file(source: Source, only_check: bool) -> Result<Formatted, Failure> {
         source.replace(&text)?;
     }
     let on_disk = if only_check { &source.text } else { &text };
-    let error = syntax::File::parse(on_disk).units().iter().find_map(|placed| {
+    let error = syntax::File::parse(on_disk).units().find_map(|placed| {
         let error = placed.unit.error()?;
         let Region { line, column, .. } =
             Region::of(&Rope::from_str(on_disk), error.span.shifted(placed.start()));

@@ -1,6 +1,6 @@
 //! Which maps and sets of a file repeat an earlier one, for both kinds of file.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
@@ -16,6 +16,9 @@ pub(crate) struct EqualMaps(Arc<Classes>);
 #[derive(Clone)]
 pub(crate) struct MapKey {
     key: Arc<Key>,
+    /// Copies of what `key` holds, so that a pass over many keys follows no pointer.
+    structure: u64,
+    class: OnceLock<u64>,
     is_set: bool,
 }
 
@@ -41,11 +44,11 @@ impl EqualMaps {
     }
 
     pub(crate) fn key(&self, map: &Arc<Map>) -> MapKey {
-        MapKey { key: self.0.key(map), is_set: false }
+        MapKey::new(self.0.key(map), false)
     }
 
     pub(crate) fn key_of_set(&self, set: &Set) -> MapKey {
-        MapKey { key: self.0.key(&Arc::new(Map::of_domain(set.clone()))), is_set: true }
+        MapKey::new(self.0.key(&Arc::new(Map::of_domain(set.clone()))), true)
     }
 
     /// Finds the repeats among keys in file order. A solver with a small budget leaves hard proofs for later.
@@ -54,13 +57,13 @@ impl EqualMaps {
         let mut firsts = FxHashMap::with_capacity_and_hasher(keys.size_hint().0, Default::default());
         let (mut later_structures, mut repeats, mut complete) = (FxHashMap::default(), Vec::new(), true);
         for (position, key) in keys.enumerate() {
-            let class = self.0.class(&key.key, solver);
+            let class = key.class(&self.0, solver);
             complete &= class.is_some();
-            let (first, structure) = *firsts.entry(key.group(class)).or_insert((position, key.key.id()));
+            let (first, structure) = *firsts.entry(key.group(class)).or_insert((position, key.structure));
             if first == position {
                 continue;
             }
-            let twin = match structure == key.key.id() {
+            let twin = match structure == key.structure {
                 true => first,
                 false => *later_structures.entry(key.group(None)).or_insert(position),
             };
@@ -73,9 +76,21 @@ impl EqualMaps {
 }
 
 impl MapKey {
+    fn new(key: Arc<Key>, is_set: bool) -> MapKey {
+        MapKey { structure: key.id(), key, class: OnceLock::new(), is_set }
+    }
+
+    #[inline]
+    fn class(&self, classes: &Classes, solver: &Solver) -> Option<u64> {
+        self.class
+            .get()
+            .or_else(|| classes.class(&self.key, solver).map(|class| self.class.get_or_init(|| class)))
+            .copied()
+    }
+
     /// A key whose class is still open groups with its own structure alone.
-    fn group(&self, class: Option<u64>) -> (u64, bool) {
-        (class.unwrap_or(self.key.id()), self.is_set)
+    fn group(&self, class: Option<u64>) -> u64 {
+        (class.unwrap_or(self.structure) << 1) | u64::from(self.is_set)
     }
 }
 
@@ -93,22 +108,22 @@ pub(crate) struct Grouping {
     pub(crate) repeats: Vec<Repeat>,
     /// Whether the full budget would find no more.
     pub(crate) complete: bool,
-    firsts: FxHashMap<(u64, bool), (usize, u64)>,
+    firsts: FxHashMap<u64, (usize, u64)>,
     index: EqualMaps,
 }
 
 impl Grouping {
     /// The first of the grouped keys that equals any other key of the same index.
     pub(crate) fn first_equal(&self, key: &MapKey, solver: &Solver) -> Option<(usize, Sameness)> {
-        let class = self.index.0.class(&key.key, solver);
+        let class = key.class(&self.index.0, solver);
         let &(first, structure) =
             self.firsts.get(&key.group(class)).or_else(|| self.firsts.get(&key.group(None)))?;
-        Some((first, if structure == key.key.id() { Sameness::Structure } else { Sameness::Function }))
+        Some((first, if structure == key.structure { Sameness::Structure } else { Sameness::Function }))
     }
 
     /// Whether the full budget would find no more about a key that was not grouped.
     pub(crate) fn has_settled(&self, key: &MapKey, solver: &Solver) -> bool {
-        self.index.0.class(&key.key, solver).is_some()
+        key.class(&self.index.0, solver).is_some()
     }
 
     /// All of the grouped keys that equal it, in order.

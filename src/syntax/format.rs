@@ -39,7 +39,7 @@ pub fn format(text: &str) -> Vec<TextEdit> {
 
 fn reads_alike(before: &File, after: &File) -> bool {
     fn outline(file: &File) -> impl Iterator<Item = (Form, bool, Vec<Tag>, Vec<(Token, &str)>)> {
-        file.units().iter().filter(|placed| !placed.unit.text().trim().is_empty()).map(|placed| {
+        file.units().filter(|placed| !placed.unit.text().trim().is_empty()).map(|placed| {
             let unit = &placed.unit;
             let tokens = unit.tokens().filter(|lexeme| lexeme.token != Token::Newline);
             let tokens = tokens.map(|lexeme| (lexeme.token, spelling(unit, lexeme))).collect_vec();

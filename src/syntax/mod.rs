@@ -11,6 +11,7 @@ mod lexer;
 mod literal;
 mod opening;
 mod scanner;
+mod shared_list;
 mod statement;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -22,6 +23,7 @@ pub use format::format;
 pub(crate) use lexer::{Lexeme, Token, Tokens};
 pub(crate) use literal::LoneLiteral;
 pub(crate) use opening::KEYWORDS;
+pub(crate) use shared_list::SharedList;
 pub(crate) use tree::{BinaryOp, Kind, Link, Literal, Name, Node, Nodes, UnaryOp};
 pub(crate) use unit::{AssignOp, Declarator, Declarators, Form, Statement, SyntaxError, Unit};
 

@@ -9,8 +9,9 @@ use super::tree::{NO_NODE, NodeId, Stored, Tag};
 use super::unit::{AssignOp, Form, SyntaxError, Unit};
 use crate::text::Span;
 
-/// Parses the unit that the scanner found. `text` is exactly that unit's.
+/// Parses the unit that the scanner found at the start of `text`.
 pub(super) fn parse(text: &str, lexemes: &[Lexeme], extent: &Extent) -> Unit {
+    let text = text.get(..extent.len).unwrap_or(text);
     let source = Source { text, lexemes, opening: extent.opening, has_semicolon: extent.has_semicolon };
     let Some((first, last)) = lexemes.first().zip(lexemes.last()) else {
         return source.with_names(Form::Empty, Span::empty_at(text.len()), &[]);

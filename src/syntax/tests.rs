@@ -42,7 +42,7 @@ fn grouped(node: Node<'_>) -> String {
 fn check(text: &str, expected: Expect) {
     let mut out = String::new();
     let file = File::parse(text);
-    assert_eq!(file.units().iter().map(|placed| placed.unit.text()).join(""), text);
+    assert_eq!(file.units().map(|placed| placed.unit.text()).join(""), text);
     for Placed { unit, .. } in file.units() {
         let parts = match unit.statement() {
             Statement::Broken { names, .. } | Statement::Foreign { declares: names } => {
@@ -217,8 +217,7 @@ fn depth_is_limited_and_never_overflows_the_stack() {
     let in_literal = bodies.iter().take(3).map(|body| format!("affine_map<() -> ({body})>")).collect_vec();
     for body in bodies.iter().chain(&in_literal) {
         let file = File::parse(&format!("show {body}\nshow 1"));
-        let errors =
-            file.units().iter().map(|placed| placed.unit.error().map(|error| error.is_limit)).collect_vec();
+        let errors = file.units().map(|placed| placed.unit.error().map(|error| error.is_limit)).collect_vec();
         assert_eq!(errors, [Some(true), None], "{}", &body[..40]);
     }
 }
@@ -229,7 +228,7 @@ fn an_edit_keeps_the_other_units() {
     let edit = TextEdit::insert(text.find('2').unwrap(), "(");
     let old = File::parse(text);
     let new = old.edited(&edit, &edit.applied_to(&Rope::from_str(text)));
-    let kept = old.units().iter().zip(new.units()).map(|(a, b)| Arc::ptr_eq(&a.unit, &b.unit)).collect_vec();
+    let kept = old.units().zip(new.units()).map(|(a, b)| Arc::ptr_eq(a.unit, b.unit)).collect_vec();
     assert_eq!(kept, [true, false, true, true]);
 }
 
@@ -276,7 +275,7 @@ fn any_edits_give_the_tree_of_a_fresh_parse() {
             text = edit.applied_to(&text);
             file = file.edited(&edit, &text);
             assert!(
-                file == File::parse(&text.to_string()),
+                file.units().eq(File::parse(&text.to_string()).units()),
                 "seed {seed}: {edit:?} gave {:?}",
                 text.to_string()
             );

@@ -72,7 +72,12 @@ impl ScriptDocument {
 
     fn cursor(&self, offset: usize) -> Option<Cursor<'_>> {
         let (model, index) = (self.script.model(), self.script.file().index_at(offset)?);
-        Some(Cursor { model, index, unit: model.unit(index), offset: offset - model.units()[index].start() })
+        Some(Cursor {
+            model,
+            index,
+            unit: model.unit(index),
+            offset: offset - model.place(index, Span::default()).start as usize,
+        })
     }
 
     /// The units that meet a span.

@@ -61,8 +61,8 @@ pub(super) fn detail(model: &Model, binding: &Binding) -> String {
 pub(super) fn folds(model: &Model) -> Vec<Span> {
     let statement = |index: usize| model.place(index, model.unit(index).span());
     let mut folds = model.blocks().map(|(open, close)| statement(open).cover(statement(close))).collect_vec();
-    for (index, placed) in model.units().iter().enumerate() {
-        let unit = &placed.unit;
+    for (index, placed) in model.units().enumerate() {
+        let unit = placed.unit;
         let line_ends =
             |span: Span| unit.name_at(span).text.replace("\r\n", "\n").matches(['\n', '\r']).count();
         let above =
@@ -94,7 +94,7 @@ pub(super) fn selections(cursor: Cursor<'_>) -> Vec<Span> {
     inner.push(cursor.unit.span());
     let statement = |index: usize| model.place(index, model.unit(index).span());
     let blocks = model.blocks().filter(|&(open, close)| (open..=close).contains(&cursor.index));
-    let whole = Span::new(0, model.units().last().map_or(0, |last| last.end()));
+    let whole = Span::new(0, model.units().next_back().map_or(0, |last| last.end()));
     let all = inner.into_iter().filter(|span| span.touches(cursor.offset)).map(|span| cursor.place(span));
     let all = all.chain(blocks.map(|(open, close)| statement(open).cover(statement(close)))).chain([whole]);
     // Each has to hold the one before it.
@@ -107,8 +107,8 @@ pub(super) fn selections(cursor: Cursor<'_>) -> Vec<Span> {
 
 pub(super) fn tokens(model: &Model) -> Vec<(Span, TokenKind)> {
     let mut tokens = Vec::new();
-    for (index, placed) in model.units().iter().enumerate() {
-        let (unit, first) = (&placed.unit, tokens.len());
+    for (index, placed) in model.units().enumerate() {
+        let (unit, first) = (placed.unit, tokens.len());
         if KEYWORDS.iter().any(|&(_, form)| form == unit.form()) {
             tokens.extend(unit.tokens().next_significant().map(|keyword| (keyword.span, TokenKind::Keyword)));
         }

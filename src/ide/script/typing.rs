@@ -81,7 +81,7 @@ impl<'a> Typing<'a> {
             .map(|(first, dot)| Span { start: first.span.start, end: dot.span.start });
         let file =
             File::parse(&format!("show {}", self.cursor.unit.name_at(written.unwrap_or_default()).text));
-        let value = file.units().first().and_then(|placed| match placed.unit.statement() {
+        let value = file.units().next().and_then(|placed| match placed.unit.statement() {
             Statement::Show(node) => session.value_of(self.cursor.index, node),
             _ => None,
         });

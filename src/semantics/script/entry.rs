@@ -1,7 +1,7 @@
 //! What is kept of a statement from one version of a file to the next.
 
 use std::hash::BuildHasher;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxBuildHasher;
@@ -56,20 +56,25 @@ pub(super) fn hash_of(name: &str) -> u64 {
 }
 
 /// A statement, what it depends on, and all that has been worked out from those.
+///
+/// Every keystroke reads the fields up to `keys` of every entry, so they are kept together.
+#[repr(C)]
 pub(super) struct Entry {
-    pub(super) stamp: Stamp,
     pub(super) form: Form,
+    /// Whether it asks how a map is spelled, so that an equal map could change its answer.
+    pub(super) sees_structure: bool,
+    /// Set once its meaning and its review are settled, and neither has a finding.
+    pub(super) is_clean: AtomicBool,
     /// The `#name` that it defines.
     pub(super) defines: Option<Mention>,
     /// From the left. Statements of the context have only their aliases here.
     pub(super) uses: Box<[Mention]>,
     pub(super) allowances: Option<Box<Allowances>>,
-    /// Whether it asks how a map is spelled, so that an equal map could change its answer.
-    pub(super) sees_structure: bool,
+    pub(super) keys: Staged<Keys>,
+    pub(super) stamp: Stamp,
     pub(super) unit: Arc<Unit>,
     pub(super) meaning: Staged<Meaning>,
     pub(super) review: Staged<Review>,
-    pub(super) keys: Staged<Keys>,
 }
 
 #[derive(Clone)]
@@ -107,6 +112,7 @@ impl Entry {
         Entry {
             stamp: Stamp::fresh(),
             form: unit.form(),
+            is_clean: AtomicBool::new(false),
             defines: defines.map(Mention::new),
             uses: uses.into(),
             allowances,
@@ -122,6 +128,7 @@ impl Entry {
     pub(super) fn renewed(&self) -> Entry {
         Entry {
             stamp: Stamp::fresh(),
+            is_clean: AtomicBool::new(false),
             uses: self.uses.clone(),
             allowances: self.allowances.clone(),
             unit: self.unit.clone(),
@@ -140,6 +147,10 @@ impl Entry {
             review: self.review.clone(),
             ..self.renewed()
         }
+    }
+
+    pub(super) fn is_clean(&self) -> bool {
+        self.is_clean.load(Ordering::Relaxed)
     }
 
     pub(super) fn may_hold_maps(&self) -> bool {
@@ -164,6 +175,12 @@ pub(super) struct Staged<T> {
     pub(super) settled: OnceLock<T>,
     /// `None` inside says that a small budget was tried, and was not enough.
     pub(super) provisional: OnceLock<Option<Box<T>>>,
+}
+
+impl<T> Staged<T> {
+    pub(super) fn has_settled_on(&self, result: Option<&T>) -> bool {
+        self.settled.get().zip(result).is_some_and(|(settled, result)| std::ptr::eq(settled, result))
+    }
 }
 
 impl<T> Default for Staged<T> {

@@ -1,9 +1,11 @@
 //! One pass over a file that gathers its diagnostics, in order.
 
+use std::sync::atomic::Ordering;
+
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::entry::is_free_standing;
+use super::entry::{Meaning, is_free_standing};
 use super::model::Model;
 use super::repeats::Repetition;
 use super::session::{Depth, Session, defined_below};
@@ -163,7 +165,7 @@ impl Pass<'_> {
 
     fn add_cached(&mut self, index: usize, diagnostic: &Diagnostic) {
         if self.admits(diagnostic.code, diagnostic.severity) {
-            self.push(diagnostic.clone().shifted(self.model.units()[index].start()));
+            self.push(diagnostic.clone().shifted(self.model.file.placed(index).start()));
         }
     }
 
@@ -186,36 +188,44 @@ impl Pass<'_> {
                 }
             }
         }
-        let meaning = self.session.meaning(index);
-        match meaning.map(|meaning| (&meaning.value, meaning.is_symbolic)) {
-            // The assumption that is broken may be the one that proves it.
-            Some((Err(Stop::Mistake(failure)), true))
-                if model.context.has_broken_assumption
-                    && matches!(failure.code, Code::AssertFailed | Code::AssertUnproved) => {}
-            Some((Err(Stop::Mistake(mistake)), _)) => {
-                self.add_cached(index, model.missing_hash(index, mistake).as_ref().unwrap_or(mistake));
-            }
-            _ => {}
-        }
+        let is_sound = entry.is_clean() || self.own_findings(index);
         if status.is_redefinition && entry.unit.error().is_none() {
             self.redefinition(index);
         }
+        let is_unused = entry.defines.is_some() && is_sound && !status.is_redefinition && !status.is_used;
+        if is_unused && self.admits(Code::Unused, Severity::Hint) {
+            self.diagnostics.extend(model.alias_name(index).map(|name| unused(model, index, name)));
+        }
+    }
+
+    /// Adds what the statement's entry holds, and says whether it is free of errors.
+    fn own_findings(&mut self, index: usize) -> bool {
+        let (model, entry) = (self.model, &self.model.entries[index]);
+        let meaning = self.session.meaning(index);
+        if let Some(Meaning { value: Err(Stop::Mistake(mistake)), is_symbolic, .. }) = meaning {
+            // The assumption that is broken may be the one that proves it.
+            let is_excused = matches!(mistake.code, Code::AssertFailed | Code::AssertUnproved)
+                && *is_symbolic
+                && model.context.has_broken_assumption;
+            if !is_excused {
+                self.add_cached(index, model.missing_hash(index, mistake).as_ref().unwrap_or(mistake));
+            }
+        }
+        let is_sound = meaning.is_none_or(|meaning| meaning.value.is_ok());
         if !self.wanted.only_errors {
             let review = self.session.review(index);
             review
                 .iter()
                 .flat_map(|review| &review.diagnostics)
                 .for_each(|finding| self.add_cached(index, finding));
-            self.complete &= entry.review.settled.get().is_some();
-            let is_sound = meaning.is_none_or(|meaning| meaning.value.is_ok()) && !status.is_redefinition;
-            if entry.defines.is_some()
-                && is_sound
-                && !status.is_used
-                && self.admits(Code::Unused, Severity::Hint)
-            {
-                self.diagnostics.extend(model.alias_name(index).map(|name| unused(model, index, name)));
+            // Another request may have settled more meanwhile, but only what was read here has been reported.
+            let is_final = entry.meaning.has_settled_on(meaning) && entry.review.has_settled_on(review);
+            self.complete &= is_final;
+            if is_final && is_sound && review.is_some_and(|review| review.diagnostics.is_empty()) {
+                entry.is_clean.store(true, Ordering::Relaxed);
             }
         }
+        is_sound
     }
 
     fn repetition(&mut self, repetition: Repetition) {

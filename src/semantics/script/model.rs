@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use hashbrown::HashTable;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::context::{Binding, Context};
 use super::entry::{Entry, Mention, Stamp, hash_of, is_free_standing};
@@ -15,13 +16,13 @@ use super::repeats::Repeats;
 use super::value::Value;
 use crate::semantics::allow::Codes;
 use crate::semantics::diagnostic::Code;
-use crate::syntax::{File, Form, Name, Placed, Unit};
+use crate::syntax::{File, Form, Name, Placed, SharedList, Unit};
 use crate::text::Span;
 
 pub(crate) struct Model {
     pub(super) file: Arc<File>,
     /// One for each unit of the file.
-    pub(super) entries: Vec<Arc<Entry>>,
+    pub(super) entries: SharedList<Arc<Entry>>,
     /// The unit of the first definition of each `#name`.
     aliases: HashTable<(u64, u32)>,
     pub(super) context: Arc<Context>,
@@ -45,11 +46,10 @@ pub(super) struct Status {
 
 impl Model {
     pub(super) fn new(file: Arc<File>, base: Option<&Model>) -> Model {
-        let units = file.units();
-        let (mut entries, replaced) = carried_over(units, base);
-        let items: Vec<usize> =
-            (0..units.len()).filter(|&index| !is_free_standing(entries[index].form)).collect();
-        let context_units = || items.iter().map(|&index| &units[index].unit);
+        let (mut entries, replaced) = carried_over(&file, base);
+        let count = entries.len();
+        let items: Vec<usize> = (0..count).filter(|&index| !is_free_standing(entries[index].form)).collect();
+        let context_units = || items.iter().map(|&index| file.placed(index).unit);
         let context = match base.map(|base| &base.context) {
             Some(context) if context.units.iter().map(Arc::as_ptr).eq(context_units().map(Arc::as_ptr)) => {
                 context.clone()
@@ -59,11 +59,11 @@ impl Model {
             }
         };
         if base.is_some_and(|base| !context.assumes_as(&base.context)) {
-            entries.iter_mut().for_each(|entry| *entry = Arc::new(entry.without_keys()));
+            (0..count).for_each(|index| entries.set(index, Arc::new(entries[index].without_keys())));
         }
         let mut model = Model {
-            aliases: HashTable::with_capacity(units.len()),
-            status: vec![Status::default(); units.len()],
+            aliases: HashTable::with_capacity(count),
+            status: vec![Status::default(); count],
             used_bindings: vec![false; context.bindings.len()],
             allowed: Codes::default(),
             sees_structure: false,
@@ -73,35 +73,34 @@ impl Model {
             context,
             items,
         };
-        for index in 0..model.entries.len() {
-            model.resolve(index, replaced.get(&index).copied());
+        let mut replaced = replaced.into_iter().peekable();
+        for index in 0..count {
+            model.resolve(index, replaced.next_if(|(at, _)| *at == index).map(|(_, old)| old));
             model.define(index);
         }
+        model.entries.tidy();
         model
     }
 
     /// Renews the entry if anything that it uses has changed. `replaced` is what stood here, if the text is new.
     fn resolve(&mut self, index: usize, replaced: Option<&Entry>) {
-        let mut is_renewed = false;
+        let (mut stamps, mut is_current) = (SmallVec::<[Stamp; 8]>::new(), true);
         for position in 0..self.entries[index].uses.len() {
             let mention = self.entries[index].uses[position];
             let stamp = self.note_use(index, &mention);
-            if stamp != mention.stamp {
-                let entry = &mut self.entries[index];
-                if !std::mem::replace(&mut is_renewed, true) {
-                    *entry = Arc::new(entry.renewed());
-                }
-                if let Some(entry) = Arc::get_mut(entry) {
-                    entry.uses[position].stamp = stamp;
-                }
-            }
+            is_current &= stamp == mention.stamp;
+            stamps.push(stamp);
         }
+        if is_current && replaced.is_none() {
+            return;
+        }
+        let mut entry = self.entries[index].renewed();
+        entry.uses.iter_mut().zip(stamps).for_each(|(mention, stamp)| mention.stamp = stamp);
         // A change to the comments around a definition leaves its users alone.
-        if let Some(old) = replaced.filter(|old| self.entries[index].means_as(old))
-            && let Some(entry) = Arc::get_mut(&mut self.entries[index])
-        {
+        if let Some(old) = replaced.filter(|old| entry.means_as(old)) {
             entry.stamp = old.stamp;
         }
+        self.entries.set(index, Arc::new(entry));
     }
 
     fn note_use(&mut self, index: usize, mention: &Mention) -> Stamp {
@@ -157,7 +156,7 @@ impl Model {
             || self.entries[index].allowances.as_ref().is_some_and(|own| own.here.contains(code))
     }
 
-    pub(crate) fn units(&self) -> &[Placed] {
+    pub(crate) fn units(&self) -> impl DoubleEndedIterator<Item = Placed<'_>> + ExactSizeIterator {
         self.file.units()
     }
 
@@ -167,7 +166,7 @@ impl Model {
 
     /// Turns a span of a unit into one of the file.
     pub(crate) fn place(&self, index: usize, span: Span) -> Span {
-        span.shifted(self.units()[index].start())
+        span.shifted(self.file.placed(index).start())
     }
 
     /// The unit that first defines `#name`, wherever it is.
@@ -240,30 +239,42 @@ impl Model {
 /// An entry for each unit: the base's where it has the same unit, and else a new one. For a new one that took
 /// another's place, that other.
 fn carried_over<'a>(
-    units: &[Placed],
+    file: &File,
     base: Option<&'a Model>,
-) -> (Vec<Arc<Entry>>, FxHashMap<usize, &'a Entry>) {
-    let (old_units, old) = base.map_or((&[][..], &[][..]), |base| (base.units(), &base.entries[..]));
-    let is_same = |(a, b): &(&Placed, &Placed)| Arc::ptr_eq(&a.unit, &b.unit);
-    let prefix = units.iter().zip(old_units).take_while(is_same).count();
-    let suffix =
-        units[prefix..].iter().rev().zip(old_units[prefix..].iter().rev()).take_while(is_same).count();
-    let (changed, old_changed) = (prefix..units.len() - suffix, &old[prefix..old.len() - suffix]);
+) -> (SharedList<Arc<Entry>>, Vec<(usize, &'a Entry)>) {
+    let (mut entries, mut replaced) = (SharedList::default(), Vec::new());
+    let Some(base) = base else {
+        file.units().for_each(|placed| entries.push(Arc::new(Entry::new(placed.unit))));
+        return (entries, replaced);
+    };
+    let (old, count) = (&base.entries, file.units().len());
+    let is_same = |(a, b): &(Placed<'_>, Placed<'_>)| Arc::ptr_eq(a.unit, b.unit);
+    let prefix = file.units().zip(base.units()).take_while(is_same).count();
+    let suffix = file
+        .units()
+        .rev()
+        .zip(base.units().rev())
+        .take(count.min(old.len()) - prefix)
+        .take_while(is_same)
+        .count();
 
+    let between = || (prefix..old.len() - suffix).map(|index| (index, &*old[index]));
     let by_unit: FxHashMap<_, _> =
-        old_changed.iter().map(|entry| (Arc::as_ptr(&entry.unit), entry)).collect();
+        between().map(|(index, _)| (Arc::as_ptr(base.file.placed(index).unit), index)).collect();
     let by_name: FxHashMap<_, _> =
-        old_changed.iter().filter_map(|entry| Some((entry.defines?.hash, &**entry))).collect();
-    let (mut entries, mut replaced) = (Vec::with_capacity(units.len()), FxHashMap::default());
-    entries.extend_from_slice(&old[..prefix]);
-    for index in changed {
-        let unit = &units[index].unit;
-        entries.push(by_unit.get(&Arc::as_ptr(unit)).map(|&entry| entry.clone()).unwrap_or_else(|| {
-            let entry = Entry::new(unit);
-            replaced.extend(entry.defines.and_then(|name| by_name.get(&name.hash)).map(|&old| (index, old)));
-            Arc::new(entry)
-        }));
+        between().filter_map(|(_, entry)| Some((entry.defines?.hash, entry))).collect();
+    entries = old.successor();
+    entries.take_over(old, 0..prefix);
+    for index in prefix..count - suffix {
+        let unit = file.placed(index).unit;
+        if let Some(&was) = by_unit.get(&Arc::as_ptr(unit)) {
+            entries.take_over(old, was..was + 1);
+            continue;
+        }
+        let entry = Entry::new(unit);
+        replaced.extend(entry.defines.and_then(|name| by_name.get(&name.hash)).map(|&old| (index, old)));
+        entries.push(Arc::new(entry));
     }
-    entries.extend_from_slice(&old[old.len() - suffix..]);
+    entries.take_over(old, old.len() - suffix..old.len());
     (entries, replaced)
 }

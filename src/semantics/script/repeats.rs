@@ -62,9 +62,9 @@ impl<'a> Session<'a> {
         let (mut complete, mut unseen) = (true, 0);
         for (index, entry) in self.model.entries.iter().enumerate().filter(|(_, entry)| entry.may_hold_maps())
         {
-            unseen += usize::from(entry.review.settled.get().is_none());
+            unseen += usize::from(!entry.is_clean() && entry.review.settled.get().is_none());
             let found = self.keys(index);
-            complete &= entry.keys.settled.get().is_some();
+            complete &= entry.keys.has_settled_on(found);
             let Some(found) = found else { continue };
             if let Some(key) = found.named.as_ref().filter(|_| !self.model.status[index].is_redefinition) {
                 named.push(index);
@@ -100,13 +100,16 @@ impl<'a> Session<'a> {
         Repeats { complete: complete && grouping.complete, grouping, named, found }
     }
 
+    #[inline]
     fn keys(&self, index: usize) -> Option<&'a Keys> {
         let entry = &self.model.entries[index];
-        if let Some(known) = self.known(&entry.keys) {
-            return known;
-        }
-        let value = self.value(index)?;
-        let is_provisional = entry.meaning.settled.get().is_none();
+        self.known(&entry.keys).unwrap_or_else(|| self.make_keys(index))
+    }
+
+    fn make_keys(&self, index: usize) -> Option<&'a Keys> {
+        let entry = &self.model.entries[index];
+        let meaning = self.meaning(index)?;
+        let (value, is_provisional) = (&meaning.value, !entry.meaning.has_settled_on(Some(meaning)));
         let mut keys = Keys::default();
         if let (Ok(value), Statement::Bind { value: root, .. } | Statement::Show(root)) =
             (value, entry.unit.statement())

@@ -65,8 +65,8 @@ impl<'a> Session<'a> {
         if let Some(known) = self.known(&entry.review) {
             return known;
         }
-        let is_settled = entry.meaning.settled.get().is_some();
         let meaning = self.meaning(index)?;
+        let is_settled = entry.meaning.has_settled_on(Some(meaning));
         let reviewer = Reviewer { session: self, index, has_asked: Cell::new(false) };
         let result = reviewer.review(meaning);
         let has_asked = reviewer.has_asked.get();

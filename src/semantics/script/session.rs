@@ -201,12 +201,12 @@ impl Scope for Names<'_> {
         let missing = || Stop::Uses(name.text.to_owned());
         let definition =
             model.alias(name.text).filter(|&definition| definition < self.index).ok_or_else(missing)?;
-        // Read before the meaning: another request may settle it in between.
-        let is_settled = model.entries[definition].meaning.settled.get().is_some();
+
         let Some(meaning) = self.session.meaning(definition) else {
             self.is_put_off.set(true);
             return Err(missing());
         };
+        let is_settled = model.entries[definition].meaning.has_settled_on(Some(meaning));
         self.is_provisional.set(self.is_provisional.get() || !is_settled);
         self.saw_size.set(self.saw_size.get() || meaning.is_symbolic);
         meaning.value.as_ref().cloned().map_err(|_| missing())
