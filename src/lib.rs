@@ -11,6 +11,8 @@ pub mod affine;
 
 pub mod solve;
 
+pub mod schedule;
+
 mod syntax;
 
 mod mlir;

@@ -1,0 +1,214 @@
+//! One stage of a func: its variables, and what it stores and reads in terms of them.
+
+use super::index::{Index, Interval, Limit, Region, VarId};
+use super::indexing::Indexer;
+use super::update::{self, Combination};
+use super::value::Form;
+use super::{Buffer, Finding, FindingKind, MAX_DIMENSIONS, Name, Pipeline, Place, RdomId, StageId, Value};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Definition {
+    pub(super) left: Vec<Value>,
+    pub(super) values: Vec<Value>,
+    pub(super) rdom: Option<RdomId>,
+    /// In the default order of loops, innermost first. Indices refer to them by position.
+    pub(crate) variables: Vec<Variable>,
+    pub(crate) site: Vec<Index>,
+    /// From the left, and those of `where` last.
+    pub(crate) reads: Vec<Read>,
+    /// The conditions of `where`.
+    pub(super) guards: Vec<Index>,
+    pub(crate) combination: Combination,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Variable {
+    pub(crate) name: Name,
+    pub(super) role: Role,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    /// It runs over this dimension of the func.
+    Pure(usize),
+    /// `is_pure` if no two of its values touch the same element.
+    Reduction { range: Interval, is_pure: bool },
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Read {
+    pub(crate) buffer: Buffer,
+    pub(crate) index: Vec<Index>,
+    pub(super) tag: usize,
+}
+
+impl Definition {
+    pub(super) fn new(
+        pipeline: &mut Pipeline,
+        stage: StageId,
+        func: &str,
+        arguments: &[Name],
+        left: Vec<Value>,
+        values: Vec<Value>,
+    ) -> Result<Definition, Finding> {
+        let refuse = |message: String| Finding::new(FindingKind::BadDefinition, Place::Definition(stage), message);
+        if left.len() > MAX_DIMENSIONS {
+            let message = format!("`{func}` is past the limit of {MAX_DIMENSIONS} dimensions");
+            return Err(Finding::new(FindingKind::Limit, Place::Definition(stage), message));
+        }
+        let rdom = reduction_domain(pipeline, stage, left.iter().chain(&values)).map_err(refuse)?;
+        let conditions = rdom.map(|rdom| pipeline.rdoms[rdom].conditions.clone()).unwrap_or_default();
+        let variables = variables(pipeline, rdom, arguments, &left);
+        let position = |form: &Form| match form {
+            Form::RVar(own, dimension) => (Some(*own) == rdom).then_some(*dimension),
+            Form::Var(name) => variables.iter().position(|v| v.name == *name && matches!(v.role, Role::Pure(_))),
+            _ => None,
+        };
+        let mut indexer = Indexer { variable: &position, unknowns: pipeline.unknowns };
+        let mut reads = Vec::new();
+        for part in Value::parts(left.iter().chain(&values).chain(&conditions)) {
+            match &part.0.form {
+                form @ Form::Var(name) if position(form).is_none() => {
+                    return Err(refuse(stray_variable(func, arguments, name)));
+                }
+                Form::Read { buffer, tag, .. } => {
+                    if *buffer == Buffer::Func(stage.func) {
+                        check_self_read(func, &variables, part, *tag)?;
+                    }
+                    let index = part.0.operands.iter().map(|operand| indexer.index(operand)).collect();
+                    reads.push(Read { buffer: *buffer, index, tag: *tag });
+                }
+                _ => {}
+            }
+        }
+        let site = left.iter().map(|index| indexer.index(index)).collect();
+        let guards = conditions.iter().flat_map(|condition| indexer.condition(condition).conjuncts()).collect();
+        pipeline.unknowns = indexer.unknowns;
+        let combination = update::combination(stage, &left, &values);
+        let mut definition = Definition { left, values, rdom, variables, site, reads, guards, combination };
+        definition.check_bounded(pipeline, stage, func)?;
+        update::mark_pure_variables(&mut definition, stage.func);
+        Ok(definition)
+    }
+
+    fn check_bounded(&self, pipeline: &Pipeline, stage: StageId, func: &str) -> Result<(), Finding> {
+        let stored = std::iter::once((&self.site, func, Place::Definition(stage)));
+        let loaded = self.reads.iter().map(|read| (&read.index, &**pipeline.name(read.buffer), Place::Read(read.tag)));
+        for (indices, name, place) in loaded.chain(stored) {
+            if indices.iter().any(Index::is_invalid) {
+                let message = format!("an index of `{name}` does not fit in 64 bits, or is too large to follow");
+                return Err(Finding::new(FindingKind::Limit, place, message));
+            }
+            if indices.iter().any(|index| index.has_data() && !index.interval(&|_| None).is_bounded()) {
+                let message = format!(
+                    "an index of `{name}` depends on data and could be any integer; `clamp` it, or give the data a narrow type such as `uint8`"
+                );
+                return Err(Finding::new(FindingKind::UnboundedIndex, place, message));
+            }
+        }
+        Ok(())
+    }
+
+    /// The range of each variable when the stage is asked for `region`.
+    pub(super) fn ranges(&self, region: &[Interval]) -> Vec<Interval> {
+        let range = |variable: &Variable| match &variable.role {
+            Role::Pure(dimension) => Interval::new(&region[*dimension].min, &region[*dimension].max),
+            Role::Reduction { range, .. } => range.clone(),
+        };
+        self.variables.iter().map(range).collect()
+    }
+
+    /// Narrows the ranges by the conditions of `where`, one variable at a time.
+    pub(super) fn narrow(&self, ranges: &mut [Interval]) {
+        for guard in self.guards.iter().filter(|guard| guard.is_known()) {
+            for var in 0..ranges.len() {
+                let others = |end: &Index| end.interval(&|other| ranges.get(other).cloned());
+                let Interval { min, max, .. } = &ranges[var];
+                ranges[var] = match guard.solved_for(var) {
+                    _ if min == max => continue,
+                    Some(Limit::AtLeast(end)) => Interval::new(min.max(others(&end).min), max),
+                    Some(Limit::AtMost(end)) => Interval::new(min, max.min(others(&end).max)),
+                    None => continue,
+                };
+            }
+        }
+    }
+
+    pub(super) fn is_pure_in(&self, dimension: usize) -> bool {
+        self.variables.iter().any(|variable| variable.role == Role::Pure(dimension))
+    }
+
+    pub(super) fn reductions(&self) -> std::ops::Range<VarId> {
+        0..self.variables.iter().filter(|variable| matches!(variable.role, Role::Reduction { .. })).count()
+    }
+
+    pub(super) fn reads_of(&self, buffer: Buffer) -> impl Iterator<Item = &Read> {
+        self.reads.iter().filter(move |read| read.buffer == buffer)
+    }
+}
+
+/// The box that `indices` touch while the stage's variables stay in `ranges`.
+pub(super) fn touched(indices: &[Index], ranges: &[Interval]) -> Region {
+    indices.iter().map(|index| index.interval(&|var| ranges.get(var).cloned())).collect()
+}
+
+pub(super) fn hull(a: &[Interval], b: &[Interval]) -> Region {
+    a.iter().zip(b).map(|(a, b)| a.hull(b)).collect()
+}
+
+fn reduction_domain<'a>(
+    pipeline: &Pipeline,
+    stage: StageId,
+    values: impl DoubleEndedIterator<Item = &'a Value>,
+) -> Result<Option<RdomId>, String> {
+    let mut found = None;
+    for part in Value::parts(values) {
+        let Form::RVar(rdom, _) = part.0.form else { continue };
+        let name = &pipeline.rdoms[rdom].name;
+        match found.replace(rdom) {
+            _ if stage.stage == 0 => {
+                return Err(format!(
+                    "the first definition of a func cannot use the reduction domain `{name}`; wrap it in `sum(...)`, or use it in an update"
+                ));
+            }
+            Some(other) if other != rdom => {
+                let other = &pipeline.rdoms[other].name;
+                return Err(format!("an update runs over one reduction domain, but this uses `{other}` and `{name}`; merge them"));
+            }
+            _ => {}
+        }
+    }
+    Ok(found)
+}
+
+fn variables(pipeline: &Pipeline, rdom: Option<RdomId>, arguments: &[Name], left: &[Value]) -> Vec<Variable> {
+    let reductions = rdom.into_iter().map(|rdom| &pipeline.rdoms[rdom]).flat_map(|rdom| {
+        rdom.extents.iter().enumerate().map(|(dimension, extent)| Variable {
+            name: rdom.variable_name(dimension),
+            role: Role::Reduction { range: extent.interval(), is_pure: false },
+        })
+    });
+    let kept = arguments.iter().zip(left).enumerate().filter(|(_, (name, index))| index.as_var() == Some(name));
+    reductions.chain(kept.map(|(dimension, (name, _))| Variable { name: name.clone(), role: Role::Pure(dimension) })).collect()
+}
+
+fn stray_variable(func: &str, arguments: &[Name], name: &Name) -> String {
+    match arguments.iter().position(|argument| argument == name) {
+        Some(at) => format!("an update can use `{name}` only if it stands alone as index {at} on the left, as in the first definition of `{func}`"),
+        None => format!("`{name}` is not a variable of `{func}`, which has `{}`", arguments.join("`, `")),
+    }
+}
+
+fn check_self_read(func: &str, variables: &[Variable], read: &Value, tag: usize) -> Result<(), Finding> {
+    for Variable { name, role } in variables {
+        if let Role::Pure(dimension) = role
+            && read.0.operands.get(*dimension).and_then(Value::as_var) != Some(name)
+        {
+            let message = format!(
+                "an update that runs over `{name}` can read `{func}` only at that same `{name}`; use an `rdom` to reach other elements"
+            );
+            return Err(Finding::new(FindingKind::BadDefinition, Place::Read(tag), message));
+        }
+    }
+    Ok(())
+}

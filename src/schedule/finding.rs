@@ -1,0 +1,81 @@
+//! What is wrong with a pipeline or a schedule, and where.
+
+use super::{FuncId, Name, StageId, Tail};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    pub kind: FindingKind,
+    pub place: Place,
+    /// Plain text, with code between backticks.
+    pub message: String,
+    pub remedies: Vec<Remedy>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FindingKind {
+    Arity,
+    Limit,
+    BadDefinition,
+    UnknownLoop,
+    DuplicateLoop,
+    BadFactor,
+    IllegalTail,
+    IllegalReorder,
+    IllegalLoopKind,
+    Race,
+    /// A race that Halide accepts, and that may never show.
+    PossibleRace,
+    BadPlacement,
+    UnboundedIndex,
+    OutOfBounds,
+    ChangesResult,
+    Requires,
+    /// A directive with no effect.
+    Ignored,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Place {
+    /// The number that the directive was applied under, and the tag of one of its arguments.
+    Directive(usize, Option<usize>),
+    Definition(StageId),
+    /// The tag that the read was made with.
+    Read(usize),
+}
+
+/// A change that would answer a finding.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Remedy {
+    /// Give the directive with this number another tail strategy.
+    UseTail(usize, Tail),
+    /// Name one of these loops instead.
+    UseLoop(Vec<Name>),
+    /// Put this number in the place of the argument.
+    UseNumber(i64),
+    /// State this about the sizes.
+    Assume(String),
+    /// Call this just before the directive.
+    CallFirst(&'static str),
+    /// Compute the func at root, or at a loop of another func, instead.
+    ComputeAt(Option<(FuncId, Name)>),
+    Remove,
+}
+
+impl Finding {
+    pub(super) fn new(kind: FindingKind, place: Place, message: impl Into<String>) -> Finding {
+        Finding { kind, place, message: message.into(), remedies: Vec::new() }
+    }
+
+    pub(super) fn with(mut self, remedy: Remedy) -> Finding {
+        self.remedies.push(remedy);
+        self
+    }
+
+    /// Whether Halide would refuse the schedule before running it.
+    pub fn is_illegal(&self) -> bool {
+        use FindingKind::{ChangesResult, Ignored, OutOfBounds, PossibleRace, Requires};
+        !matches!(self.kind, PossibleRace | OutOfBounds | ChangesResult | Requires | Ignored)
+    }
+}

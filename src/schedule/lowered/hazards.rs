@@ -1,0 +1,273 @@
+//! Schedules that Halide accepts and that compute wrong values.
+//!
+//! Each question asks the prover for two iterations that meet at one element. The tests on the directives only say when
+//! no such pair can exist, so that common schedules never reach the prover.
+
+use itertools::Itertools;
+
+use super::question::{Question, Witness};
+use super::{Lowered, Store};
+use crate::schedule::definition::Definition;
+use crate::schedule::index::{Index, VarId};
+use crate::schedule::loops::{LocalVar, Reshape, Split, StageLoops};
+use crate::schedule::nest::{InstanceId, LoopId};
+use crate::schedule::{Buffer, Finding, FindingKind, LoopKind, Place, Remedy, Tail};
+use crate::solve::Solver;
+
+/// How many elements are tried that turn out to be mended by a later store, and how many later stores of one.
+const MAX_TRIES: usize = 32;
+/// Where the numbers of the second iteration's loops, and of data, begin.
+const SECOND: VarId = 1 << 28;
+const DATA: VarId = 1 << 29;
+
+impl Lowered {
+    pub(super) fn hazards(&self, solver: &Solver) -> Vec<Finding> {
+        let mut findings: Vec<Finding> = Vec::new();
+        for (id, instance) in self.nest.instances.iter().enumerate() {
+            let (loops, definition) = (self.schedule.loops(instance.stage), self.pipeline.definition(instance.stage));
+            let pair = |roots| Pair::new(self, id, family(loops, roots), solver);
+            let uneven = loops.reshapes.iter().enumerate().filter_map(|(position, reshape)| match reshape {
+                Reshape::Split(split) if !instance.steps.even.contains(&position) => Some(split),
+                _ => None,
+            });
+            let of_tail = |split: &Split| {
+                let roots = loops.vars[split.old].roots;
+                let is_kin = |var: LocalVar| loops.vars[var].roots & family(loops, roots) != 0;
+                let mut kin = uneven.clone().filter(|other| !std::ptr::eq(*other, split) && is_kin(other.old));
+                let overlaps = kin.clone().any(|other| other.tail.shifts() || other.tail.blends());
+                let has_lanes = loops.slots.iter().any(|slot| slot.kind == LoopKind::Vectorized && is_kin(slot.var));
+                let may_repeat = overlaps && !split.tail.guards() && !definition.combination.may_repeat();
+                let may_mask_good = split.tail.blends() && has_lanes && (loops.vars[split.old].made_by.is_some() || kin.next().is_some());
+                let message = (overlaps && split.tail == Tail::PredicateLoads).then(|| pair(roots).junk()).flatten();
+                let message = message.or_else(|| (may_repeat && split.tail == Tail::RoundUp).then(|| pair(roots).twice())?);
+                let message = message.or_else(|| may_mask_good.then(|| pair(roots).masked_lane())?)?;
+                let finding = Finding::new(FindingKind::ChangesResult, Place::Directive(split.directive, None), message);
+                Some(finding.with(Remedy::UseTail(split.directive, Tail::GuardWithIf)))
+            };
+            let of_order = || {
+                let directive = disorder(loops, definition)?;
+                let message = pair((1 << definition.reductions().end) - 1).swapped()?;
+                Some(Finding::new(FindingKind::ChangesResult, Place::Directive(directive, None), message))
+            };
+            let finding = uneven.clone().rev().find_map(of_tail).or_else(of_order);
+            findings.extend(finding.filter(|new| findings.iter().all(|old| old.place != new.place)));
+        }
+        findings
+    }
+}
+
+/// The stage's own variables that are fused, at any remove, with those in `roots`.
+fn family(loops: &StageLoops, mut roots: u64) -> u64 {
+    while let Some(wider) = loops.vars.iter().find(|var| var.roots & roots != 0 && var.roots & !roots != 0) {
+        roots |= wider.roots;
+    }
+    roots
+}
+
+/// The directive after which the reduction loops may no longer run in their first order, where order matters.
+fn disorder(loops: &StageLoops, definition: &Definition) -> Option<usize> {
+    if !definition.combination.depends_on_order() || loops.vars.iter().all(|var| var.is_pure) {
+        return None;
+    }
+    let mut order: Vec<LocalVar> = definition.reductions().collect();
+    for reshape in &loops.reshapes {
+        let position = |var| order.iter().position(|own| *own == var);
+        let (replaced, new) = match *reshape {
+            Reshape::Split(Split { old, outer, inner, .. }) => (position(old).map(|at| at..=at), vec![inner, outer]),
+            Reshape::Rename { old, new, .. } => (position(old).map(|at| at..=at), vec![new]),
+            Reshape::Fuse { inner, outer, fused, directive } => match (position(inner), position(outer)) {
+                (Some(inner), Some(outer)) if inner + 1 != outer => return Some(directive),
+                (inner, outer) => (inner.or(outer).zip(outer.or(inner)).map(|(first, last)| first..=last), vec![fused]),
+            },
+        };
+        replaced.map(|replaced| order.splice(replaced, new));
+    }
+    let now = loops.slots.iter().map(|slot| slot.var).filter(|var| loops.vars[*var].is_rvar);
+    let last_fuse = loops.reshapes.iter().rfind(|reshape| matches!(reshape, Reshape::Fuse { .. }));
+    if now.eq(order) { None } else { loops.reorders.last().copied().or(last_fuse.map(Reshape::directive)) }
+}
+
+/// Two iterations of a stage that differ only in the loops of some of its variables.
+struct Pair<'a> {
+    lowered: &'a Lowered,
+    solver: &'a Solver,
+    instance: InstanceId,
+    definition: &'a Definition,
+    store: Store,
+    /// The loops in which they may differ, outermost first.
+    free: Vec<LoopId>,
+    /// That the first one reaches its store, at an element that the outputs need.
+    runs: Vec<Index>,
+}
+
+impl<'a> Pair<'a> {
+    fn new(lowered: &'a Lowered, instance: InstanceId, roots: u64, solver: &'a Solver) -> Pair<'a> {
+        let own = &lowered.nest.instances[instance];
+        let (loops, definition) = (lowered.schedule.loops(own.stage), lowered.pipeline.definition(own.stage));
+        let mut store = lowered.store(instance);
+        store.site = store.site.iter().map(|index| index.with_data_as(&|id| DATA + id)).collect();
+        let slots = own.loops.clone().zip(loops.slots.iter().rev());
+        let free = slots.filter(|(_, slot)| loops.vars[slot.var].roots & roots != 0).map(|(id, _)| id).collect();
+        let conditions = store.store_conditions.iter().map(|(condition, _)| condition);
+        let mut runs: Vec<Index> = lowered.iterations(instance).and(conditions).constraints().filter(Index::is_known).collect();
+        let func = Buffer::Func(own.stage.func);
+        let spreads = definition.reads_of(func).any(|read| read.index != definition.site);
+        for (dimension, range) in lowered.needed(func, own.stage.stage).iter().flatten().enumerate() {
+            if range.is_known() && (definition.is_pure_in(dimension) || !spreads) {
+                runs.extend([&store.site[dimension] - &range.min, &range.max - &store.site[dimension]]);
+            }
+        }
+        Pair { lowered, solver, instance, definition, store, free, runs }
+    }
+
+    fn second(&self, index: &Index) -> Index {
+        index.substituted(&|var| (var >= DATA || self.free.contains(&var)).then(|| Index::var(var + SECOND)))
+    }
+
+    fn seconds(&self, indices: &[Index]) -> Vec<Index> {
+        indices.iter().map(|index| self.second(index)).collect()
+    }
+
+    fn free_vars(&self) -> Vec<Index> {
+        self.free.iter().map(|id| Index::var(*id)).collect()
+    }
+
+    /// Holds where no blend masks the first iteration.
+    fn is_unmasked(&self) -> Index {
+        all_of(self.store.blends.iter().map(|(mask, _)| mask.clone()))
+    }
+
+    fn is_junk(&self) -> Index {
+        let spoils = |(condition, position): &(Index, usize)| {
+            let blends = self.store.blends.iter().filter(|(_, blend)| blend < position);
+            let loads_old = any_of(blends.map(|(mask, _)| mask.not()));
+            let loads_new = if self.definition.reads.is_empty() { Index::from(-1) } else { self.is_unmasked() };
+            condition.not().min(loads_old.max(loads_new))
+        };
+        any_of(self.store.load_conditions.iter().map(spoils))
+    }
+
+    /// Both run, the first before the second.
+    fn in_order(&self) -> Question {
+        let both = Question::default().all(self.runs.iter().cloned()).all(self.seconds(&self.runs));
+        both.and(is_before(&self.free_vars(), &self.seconds(&self.free_vars())))
+    }
+
+    fn at_one_element(&self) -> Question {
+        self.in_order().equal(&self.store.site, &self.seconds(&self.store.site))
+    }
+
+    /// The free loops that are not vectorized differ.
+    fn in_other_vectors(&self) -> Index {
+        let scalar = self.free.iter().filter(|id| self.lowered.nest.loops[**id].kind != LoopKind::Vectorized);
+        any_of(scalar.map(|id| Index::var(*id).equals(&Index::var(id + SECOND)).not()))
+    }
+
+    fn junk(&self) -> Option<String> {
+        let good = self.is_unmasked().min(self.is_junk().not());
+        let question = self.at_one_element().and(good.clone()).and(self.second(&self.is_junk()));
+        let mends = |junk: &[Index]| good.min(is_before(junk, &self.free_vars()));
+        let witness = self.unmended(question, self.definition.combination.overwrites().then_some(&mends))?;
+        let (element, first, second) = self.names(&witness);
+        Some(format!("{element} is computed at {first}, then overwritten with junk at {second}, where `PredicateLoads` skips the loads but not the store{}", sizes(&witness)))
+    }
+
+    fn twice(&self) -> Option<String> {
+        let question = self.in_order().equal(&self.store.variables, &self.seconds(&self.store.variables));
+        let question = question.and(self.is_unmasked()).and(self.second(&self.is_unmasked())).and(self.in_other_vectors());
+        let witness = question.answer(self.solver).ok()??;
+        let (element, first, second) = self.names(&witness);
+        Some(format!("{element} is updated twice, at {first} and again at {second}: rounding up runs the shifted last tile again{}", sizes(&witness)))
+    }
+
+    fn masked_lane(&self) -> Option<String> {
+        let question = self.at_one_element().and(self.is_unmasked()).and(self.second(&self.is_unmasked()).not());
+        let mends = |masked: &[Index]| {
+            let elsewhere = self.in_other_vectors().substituted(&|var| {
+                self.free.iter().position(|id| id + SECOND == var).map(|position| masked[position].clone())
+            });
+            self.is_unmasked().min(elsewhere.max(is_before(masked, &self.free_vars())))
+        };
+        let witness = self.unmended(question.and(self.in_other_vectors().not()), Some(&mends))?;
+        let (element, first, second) = self.names(&witness);
+        Some(format!("{element} loses its value: the lane at {first} computes it, and the masked lane at {second} of the same vector stores the old value back{}", sizes(&witness)))
+    }
+
+    fn swapped(&self) -> Option<String> {
+        let written: Vec<Index> = self.definition.reductions().rev().map(|var| self.store.variables[var].clone()).collect();
+        let unmasked = [self.is_unmasked(), self.second(&self.is_unmasked())];
+        let inverted = self.in_order().all(unmasked).and(is_before(&self.seconds(&written), &written));
+        let (site, second_site) = (&self.store.site, self.seconds(&self.store.site));
+        let same_site = inverted.clone().equal(site, &second_site);
+        let (witness, element) = if self.definition.combination.overwrites() {
+            let mends = |last: &[Index]| is_before(last, &self.free_vars());
+            (self.unmended(same_site, Some(&mends))?, site.clone())
+        } else {
+            let func = Buffer::Func(self.lowered.nest.instances[self.instance].stage.func);
+            let of_read = |index: &Vec<Index>| index.iter().map(|i| self.store.of(&self.lowered.with_sizes(i)).with_data_as(&|id| DATA + id)).collect_vec();
+            let reads = self.definition.reads_of(func).map(|read| &read.index).unique().filter(|index| **index != self.definition.site);
+            let flows = reads.map(of_read).flat_map(|read| {
+                [(inverted.clone().equal(&read, &second_site), site.clone()), (inverted.clone().equal(site, &self.seconds(&read)), second_site.clone())]
+            });
+            let mut questions = std::iter::once((same_site, site.clone())).chain(flows);
+            questions.find_map(|(question, element)| Some((question.answer(self.solver).ok()??, element)))?
+        };
+        let variables = |values: Vec<Index>| {
+            let names = self.definition.reductions().rev().map(|var| &self.definition.variables[var].name);
+            names.zip(values).map(|(name, value)| format!("{name} = {}", value.size_text())).join(", ")
+        };
+        let (early, late) = (variables(witness.at(&written)), variables(witness.at(&self.seconds(&written))));
+        let element = self.element(&witness.at(&element));
+        Some(format!("{element} changes: `{early}` now runs before `{late}`, and the update depends on their order{}", sizes(&witness)))
+    }
+
+    /// A pair whose second store stands. `mends` takes its free loops, and says which other stores would undo the harm.
+    fn unmended(&self, mut question: Question, mends: Option<&dyn Fn(&[Index]) -> Index>) -> Option<Witness> {
+        let second = self.seconds(&self.free_vars());
+        for _ in 0..MAX_TRIES {
+            let witness = question.answer(self.solver).ok()??;
+            let Some(mends) = mends else { return Some(witness) };
+            let (element, harm) = (witness.at(&self.store.site), witness.at(&second));
+            let mending = Question::default().all(self.runs.iter().cloned()).equal(&self.store.site, &element).and(mends(&harm));
+            let mending = mending.rewritten(|index| witness.fix(index, |var| var < DATA && !self.free.contains(&var)));
+            if mending.answer(self.solver).ok()?.is_none() {
+                return Some(witness);
+            }
+            // Only a later store at this element can still do harm, and a store that is mended is mended in every row.
+            let same_element = all_of(self.store.site.iter().zip(&element).filter(|(index, _)| self.free.iter().any(|id| index.mentions(*id))).map(|(a, b)| a.equals(b)));
+            question = question.and(same_element.not().max(is_before(&harm, &second)));
+        }
+        None
+    }
+
+    fn element(&self, index: &[Index]) -> String {
+        let func = &self.lowered.pipeline.funcs[self.lowered.nest.instances[self.instance].stage.func];
+        format!("`{}({})`", func.name, index.iter().map(Index::size_text).join(", "))
+    }
+
+    /// The element, and the two iterations.
+    fn names(&self, witness: &Witness) -> (String, String, String) {
+        let first = self.lowered.iteration_text(self.instance, &|id| witness.var(id).to_string());
+        let second = &|id| witness.var(if self.free.contains(&id) { id + SECOND } else { id }).to_string();
+        (self.element(&witness.at(&self.store.site)), first, self.lowered.iteration_text(self.instance, second))
+    }
+}
+
+fn sizes(witness: &Witness) -> String {
+    let sizes = witness.params.iter().map(|(param, value)| format!("{} = {value}", param.name())).join(", ");
+    if sizes.is_empty() { sizes } else { format!(" (for example with `{sizes}`)") }
+}
+
+fn all_of(conditions: impl Iterator<Item = Index>) -> Index {
+    conditions.reduce(|a, b| a.min(b)).unwrap_or_default()
+}
+
+fn any_of(conditions: impl Iterator<Item = Index>) -> Index {
+    conditions.reduce(|a, b| a.max(b)).unwrap_or(Index::from(-1))
+}
+
+/// Lexicographic order, with the first position the most significant.
+fn is_before(a: &[Index], b: &[Index]) -> Index {
+    let steps = a.iter().zip(b).rev().map(|(a, b)| b - a);
+    steps.fold(None, |rest: Option<Index>, step| Some(rest.map_or(&step - 1, |rest| (&step - 1).max(step.min(rest))))).unwrap_or(Index::from(-1))
+}

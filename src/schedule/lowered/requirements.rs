@@ -1,0 +1,223 @@
+//! What Halide checks as a pipeline starts: that each box fits its buffer or `bound`, and that factors are large enough.
+//!
+//! A check that fails for every size is an error. One that fails for some is a condition on the sizes.
+
+use super::Lowered;
+use super::accesses::{Culprit, Edge};
+use super::domain::{Domain, Peak};
+use super::question::Question;
+use super::regions::Touch;
+use crate::affine::Constraint;
+use crate::schedule::index::{Index, Interval};
+use crate::schedule::plan::{DimensionLimit, LimitKind};
+use crate::schedule::{Buffer, Finding, FindingKind, FuncId, Place, Remedy, StageId};
+use crate::solve::Solver;
+
+enum Verdict {
+    Holds,
+    Fails,
+    /// Conditions on the sizes that are enough, and whether they are also needed.
+    Needs(Vec<String>, bool),
+}
+
+struct Checker<'a> {
+    lowered: &'a Lowered,
+    /// Also assumes the conditions that were already reported.
+    solver: Solver,
+    findings: Vec<Finding>,
+}
+
+impl Lowered {
+    pub(super) fn requirements(&self, solver: &Solver) -> Vec<Finding> {
+        let mut checker = Checker { lowered: self, solver: solver.clone(), findings: Vec::new() };
+        for &func in self.nest.order.iter().rev().filter(|func| !self.nest.productions_of[**func].is_empty()) {
+            if self.is_certain(Buffer::Func(func)) && !solver.is_cancelled() {
+                checker.check_func(func);
+            }
+        }
+        for input in (0..self.pipeline.inputs.len()).map(Buffer::Input) {
+            if self.pipeline.shape(input).is_some() && self.is_certain(input) {
+                checker.check_buffer(input);
+            }
+        }
+        checker.findings
+    }
+}
+
+impl Checker<'_> {
+    fn check_func(&mut self, func: FuncId) {
+        let plan = &self.lowered.schedule.funcs[func];
+        let splits = plan.stages.iter().flat_map(|loops| loops.splits()).map(|split| (&split.factor, split.directive, split.factor_tag));
+        for (factor, directive, tag) in splits.chain(plan.limits.iter().map(|limit| (&limit.amount, limit.directive, limit.amount_tag))) {
+            let shortfall = Peak { value: -self.lowered.sized(factor) + 1, is_exact: true, point: None };
+            let finding = Finding::new(FindingKind::BadFactor, Place::Directive(directive, Some(tag)), "this has to be at least 1");
+            let verdict = self.decide(&shortfall);
+            self.report(verdict, finding);
+        }
+        let before = self.findings.len();
+        for limit in &plan.limits {
+            match &limit.kind {
+                LimitKind::Bound { min } => self.check_bound(func, limit, min.as_ref()),
+                LimitKind::Fold => self.check_fold(func, limit),
+                LimitKind::AlignBounds { .. } | LimitKind::AlignExtent => {}
+            }
+        }
+        let has_failed = self.findings[before..].iter().any(|finding| finding.kind == FindingKind::OutOfBounds);
+        if self.lowered.pipeline.funcs[func].is_output() && !has_failed {
+            self.check_buffer(Buffer::Func(func));
+        }
+    }
+
+    fn check_buffer(&mut self, buffer: Buffer) {
+        let lowered = self.lowered;
+        let (touches, name) = (lowered.touches(buffer, None), lowered.pipeline.name(buffer));
+        for (dimension, limit) in lowered.sized_region(&lowered.pipeline.unsized_region(buffer)).iter().enumerate() {
+            let has = || format!("`{name}` has `{}` in dimension {dimension}", limit.text(&|_| String::new()));
+            self.check_touches(&touches, buffer, dimension, limit, &has);
+        }
+    }
+
+    fn check_touches(&mut self, touches: &[Touch], buffer: Buffer, dimension: usize, limit: &Interval, has: &dyn Fn() -> String) {
+        let lowered = self.lowered;
+        for edge in [false, true].map(|is_upper| Edge { buffer, dimension, is_upper }) {
+            for touch in touches {
+                let range = lowered.sized_range(&touch.region[dimension]);
+                let domain = lowered.around(touch.instance, &lowered.bounds, None);
+                let verdict = self.decide_over(&domain, &edge.excess(&range, limit));
+                if matches!(verdict, Verdict::Holds) {
+                    continue;
+                }
+                let whole = domain.hull(&range, &self.solver).map_or(range, |(whole, _)| whole);
+                let fails = matches!(verdict, Verdict::Fails);
+                self.report(verdict, self.overrun(touch, edge, [&whole, limit], fails, &has()));
+                if fails {
+                    return;
+                }
+            }
+        }
+    }
+
+    fn overrun(&self, touch: &Touch, edge: Edge, [range, limit]: [&Interval; 2], fails: bool, has: &str) -> Finding {
+        let lowered = self.lowered;
+        let stage = lowered.nest.instances[touch.instance].stage;
+        let (who, verb) = (lowered.pipeline.stage_name(stage), if touch.is_store { "writes" } else { "reads" });
+        let span = range.text(&|_| String::new());
+        let culprit = if fails { lowered.culprit(touch, edge, limit, &self.solver) } else { Culprit::Unknown };
+        let mut message = match &culprit {
+            Culprit::Access(access, _) => format!("`{who}` {verb} {access}, but {has}"),
+            Culprit::BoxOnly => format!(
+                "Halide takes `{who}` to touch `{span}`, but {has}; that box is wider than the real accesses, which stay inside, yet Halide checks the box"
+            ),
+            Culprit::Unknown => format!("`{who}` {verb} `{span}`, and {has}"),
+        };
+        let needed = lowered.needed(edge.buffer, 0).map(|needed| edge.excess(&needed[edge.dimension], limit));
+        let is_inherent = needed.is_some_and(|excess| !(-&excess).is_non_negative() && (fails || excess == edge.excess(range, limit)));
+        let mut reads = lowered.pipeline.definition(stage).reads_of(edge.buffer).filter(|_| !touch.is_store);
+        let tag = if let Culprit::Access(_, tag) = culprit { tag } else { reads.next().map(|read| read.tag) };
+        let mut finding = Finding::new(FindingKind::OutOfBounds, tag.map_or(Place::Definition(stage), Place::Read), "");
+        if let Some((place, reason, remedy)) = lowered.blame(touch, edge).filter(|_| !is_inherent) {
+            message = format!("{message}; {reason}");
+            (finding.place, finding.remedies) = (place, remedy.into_iter().collect());
+        }
+        Finding { message, ..finding }
+    }
+
+    fn check_bound(&mut self, func: FuncId, limit: &DimensionLimit, min: Option<&Index>) {
+        let (lowered, buffer, dimension) = (self.lowered, Buffer::Func(func), limit.dimension);
+        let own = &lowered.pipeline.funcs[func];
+        let (name, var) = (&own.name, &own.arguments[dimension]);
+        for production in lowered.nest.productions_of[func].iter().map(|id| &lowered.nest.productions[*id]) {
+            let asked = lowered.sized_range(&production.asked[dimension]);
+            let bound = Interval::with_extent(&min.map_or(asked.min.clone(), |min| lowered.sized(min)), &lowered.sized(&limit.amount));
+            let domain = lowered.at_site(production.site, func);
+            for is_upper in [false, true] {
+                let verdict = self.decide_over(&domain, &Edge { buffer, dimension, is_upper }.excess(&asked, &bound));
+                let fails = matches!(verdict, Verdict::Fails);
+                if !matches!(verdict, Verdict::Holds) {
+                    let text = |range: &Interval| domain.hull(range, &self.solver).map(|(whole, _)| whole.text(&|_| String::new()));
+                    let (asked, bound) = (text(&asked).unwrap_or_default(), text(&bound).unwrap_or_default());
+                    let message = format!("`{name}` is needed over `{asked}` in `{var}`, but this bounds it to `{bound}`");
+                    self.report(verdict, Finding::new(FindingKind::OutOfBounds, Place::Directive(limit.directive, None), message));
+                }
+                if fails {
+                    return;
+                }
+            }
+        }
+        if let Some(min) = min {
+            let bound = lowered.sized_range(&Interval::with_extent(min, &limit.amount));
+            let has = || format!("`{name}` is bounded to `{}` in `{var}`", bound.text(&|_| String::new()));
+            self.check_touches(&lowered.touches(buffer, None), buffer, dimension, &bound, &has);
+        }
+    }
+
+    fn check_fold(&mut self, func: FuncId, limit: &DimensionLimit) {
+        let lowered = self.lowered;
+        for production in &lowered.nest.productions_of[func] {
+            let windows = lowered.windows(*production, &self.solver);
+            let Some(window) = windows.iter().find(|window| window.dimension == limit.dimension) else { continue };
+            let Some(peak) = lowered.at_site(Some(window.over), func).highest(&lowered.sized(&window.extent), &self.solver) else { continue };
+            let (name, over) = (lowered.pipeline.stage_name(StageId { func, stage: 0 }), &lowered.nest.loops[window.over].name);
+            let message = format!("each iteration of `{over}` needs {} values of `{name}` along this dimension at once", peak.value.size_text());
+            let mut finding = Finding::new(FindingKind::BadFactor, Place::Directive(limit.directive, Some(limit.amount_tag)), message);
+            finding.remedies.extend(peak.value.as_const().map(Remedy::UseNumber));
+            let verdict = self.decide(&Peak { value: &peak.value - lowered.sized(&limit.amount), ..peak });
+            self.report(verdict, finding);
+        }
+    }
+
+    fn decide_over(&mut self, domain: &Domain, excess: &Index) -> Verdict {
+        if (-excess).is_non_negative() {
+            return Verdict::Holds;
+        }
+        domain.highest(excess, &self.solver).map_or(Verdict::Holds, |peak| self.decide(&peak))
+    }
+
+    /// Whether the excess is at most 0.
+    fn decide(&mut self, excess: &Peak) -> Verdict {
+        let mut needs = Vec::new();
+        for condition in (-&excess.value).conjuncts().iter().filter(|condition| condition.is_known()) {
+            let is_impossible = |condition: Index| matches!(Question::default().and(condition).answer(&self.solver), Ok(None));
+            if condition.as_const().is_none() && is_impossible(condition.not()) {
+                continue;
+            }
+            if condition.as_const().is_some() || is_impossible(condition.clone()) {
+                return if excess.is_exact { Verdict::Fails } else { Verdict::Needs(Vec::new(), false) };
+            }
+            needs.push(condition_text(condition));
+            self.solver = self.solver.clone().assuming(condition.to_expr(&|_| None).map(Constraint::non_negative));
+        }
+        if needs.is_empty() { Verdict::Holds } else { Verdict::Needs(needs, excess.is_exact) }
+    }
+
+    fn report(&mut self, verdict: Verdict, mut finding: Finding) {
+        match verdict {
+            Verdict::Holds => return,
+            Verdict::Fails => {}
+            Verdict::Needs(conditions, is_exact) => {
+                let condition = conditions.join(" && ");
+                let lead = match (conditions.is_empty(), is_exact) {
+                    (true, _) => "this may not run".to_owned(),
+                    (false, true) => format!("this runs only if `{condition}`"),
+                    (false, false) => format!("this is sure to run only if `{condition}`"),
+                };
+                finding.message = format!("{lead}: {}", finding.message);
+                finding.kind = FindingKind::Requires;
+                finding.remedies.splice(..0, (!conditions.is_empty()).then_some(Remedy::Assume(condition)));
+            }
+        }
+        if !self.findings.contains(&finding) {
+            self.findings.push(finding);
+        }
+    }
+}
+
+/// A condition on sizes, as `assume` takes it.
+fn condition_text(condition: &Index) -> String {
+    let names = &|_| String::new();
+    let text = match condition.as_divisibility() {
+        Some((value, divisor)) => format!("{} % {} == 0", value.operand_text(names), divisor.operand_text(names)),
+        None => condition.reduced().condition_text(names),
+    };
+    text.replace(" % ", " mod ").replace(" / ", " floordiv ")
+}

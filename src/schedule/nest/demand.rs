@@ -1,0 +1,133 @@
+//! Boxes on their way from consumers to producers, func by func.
+
+use std::collections::BTreeMap;
+
+use super::{InstanceId, LoopId, Nest};
+use crate::schedule::definition::{hull, touched};
+use crate::schedule::index::{Interval, Region};
+use crate::schedule::plan::FuncPlan;
+use crate::schedule::{Buffer, FuncId, Pipeline, StageId};
+
+/// What is asked of each buffer so far, with the func that runs last at the end.
+#[derive(Default)]
+pub(in crate::schedule) struct Demand(BTreeMap<(usize, Buffer), Region>);
+
+impl Demand {
+    pub(super) fn of_outputs(nest: &Nest, pipeline: &Pipeline) -> Demand {
+        let entry = |buffer| (nest.key(buffer), pipeline.unsized_region(buffer));
+        Demand(pipeline.outputs().map(Buffer::Func).map(entry).collect())
+    }
+
+    /// Adds what a stage reads of others while its variables stay in `ranges`.
+    pub(super) fn add_stage(&mut self, nest: &Nest, pipeline: &Pipeline, stage: StageId, mut ranges: Vec<Interval>) {
+        let definition = pipeline.definition(stage);
+        definition.narrow(&mut ranges);
+        for read in definition.reads.iter().filter(|read| read.buffer != Buffer::Func(stage.func)) {
+            let region = touched(&read.index, &ranges);
+            self.0.entry(nest.key(read.buffer)).and_modify(|known| *known = hull(known, &region)).or_insert(region);
+        }
+    }
+
+    /// Adds what a func reads, given the region of each of its stages.
+    pub(super) fn add_func(&mut self, nest: &Nest, pipeline: &Pipeline, func: FuncId, regions: &[Region]) {
+        for (stage, region) in regions.iter().enumerate() {
+            let stage = StageId { func, stage };
+            self.add_stage(nest, pipeline, stage, pipeline.definition(stage).ranges(region));
+        }
+    }
+
+    /// Takes the func that runs last, if it runs after `buffer`.
+    pub(super) fn next_above(&mut self, nest: &Nest, buffer: Buffer) -> Option<(FuncId, Region)> {
+        let last = self.0.last_entry().filter(|last| last.key().0 > nest.key(buffer).0)?;
+        let ((_, Buffer::Func(func)), region) = last.remove_entry() else { return None };
+        Some((func, region))
+    }
+
+    pub(super) fn take(&mut self, nest: &Nest, buffer: Buffer) -> Option<Region> {
+        self.0.remove(&nest.key(buffer))
+    }
+
+    /// What the outputs need of every buffer by the definitions alone.
+    pub(in crate::schedule) fn needs(nest: &Nest, pipeline: &Pipeline) -> BTreeMap<Buffer, Vec<Region>> {
+        let (mut demand, mut needs) = (Demand::of_outputs(nest, pipeline), BTreeMap::new());
+        while let Some(((_, buffer), region)) = demand.0.pop_last() {
+            let regions = match buffer {
+                Buffer::Input(_) => vec![region],
+                Buffer::Func(func) => {
+                    let regions = stage_regions(pipeline, func, &region, None);
+                    demand.add_func(nest, pipeline, func, &regions);
+                    regions
+                }
+            };
+            needs.insert(buffer, regions);
+        }
+        needs
+    }
+}
+
+/// The region of each stage: an earlier one also covers what later ones read of the func.
+pub(super) fn stage_regions(pipeline: &Pipeline, func: FuncId, asked: &Region, plan: Option<&FuncPlan>) -> Vec<Region> {
+    let stages = &pipeline.funcs[func].stages;
+    let (mut needed, mut regions) = (asked.clone(), Vec::with_capacity(stages.len()));
+    for definition in stages.iter().rev() {
+        let mut region = needed.clone();
+        plan.inspect(|plan| plan.limit(&mut region));
+        for read in definition.reads_of(Buffer::Func(func)) {
+            let mut ranges = definition.ranges(&region);
+            definition.narrow(&mut ranges);
+            for (dimension, range) in touched(&read.index, &ranges).iter().enumerate() {
+                if !stages.iter().all(|stage| stage.is_pure_in(dimension)) {
+                    needed[dimension] = needed[dimension].hull(range);
+                }
+            }
+        }
+        regions.push(region);
+    }
+    regions.reverse();
+    regions
+}
+
+impl Nest {
+    fn key(&self, buffer: Buffer) -> (usize, Buffer) {
+        (if let Buffer::Func(func) = buffer { self.rank[func] } else { 0 }, buffer)
+    }
+
+    /// The box that a stage stores to while the loops inside `fixed` run.
+    pub(in crate::schedule) fn stored(&self, pipeline: &Pipeline, instance: InstanceId, fixed: Option<LoopId>) -> Region {
+        let instance = &self.instances[instance];
+        let definition = pipeline.definition(instance.stage);
+        let mut ranges = instance.intervals(&instance.body.in_provides, fixed);
+        definition.narrow(&mut ranges);
+        touched(&definition.site, &ranges)
+    }
+
+    /// The box of `buffer` that a stage loads from, itself or through inlined funcs, while the loops inside `fixed` run.
+    pub(in crate::schedule) fn loaded(
+        &self,
+        pipeline: &Pipeline,
+        instance: InstanceId,
+        fixed: Option<LoopId>,
+        buffer: Buffer,
+    ) -> Option<Region> {
+        let instance = &self.instances[instance];
+        let definition = pipeline.definition(instance.stage);
+        let ranges = |variables: &[_]| {
+            let mut ranges = instance.intervals(variables, fixed);
+            definition.narrow(&mut ranges);
+            ranges
+        };
+        if buffer == Buffer::Func(instance.stage.func) {
+            let reads = definition.reads_of(buffer).map(|read| touched(&read.index, &ranges(&instance.body.in_calls)));
+            let blends = instance.body.in_blends.iter().map(|variables| touched(&definition.site, &ranges(variables)));
+            return reads.chain(blends).reduce(|a, b| hull(&a, &b));
+        }
+        let mut demand = Demand::default();
+        demand.add_stage(self, pipeline, instance.stage, instance.intervals(&instance.body.in_calls, fixed));
+        while let Some((func, region)) = demand.next_above(self, buffer) {
+            if self.is_inlined[func] {
+                demand.add_func(self, pipeline, func, &[region]);
+            }
+        }
+        demand.take(self, buffer)
+    }
+}

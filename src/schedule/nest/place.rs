@@ -1,0 +1,115 @@
+//! Finds the loops that `compute_at` and `store_at` name, and refuses those that do not enclose every use.
+
+use itertools::Itertools;
+
+use super::build::Builder;
+use super::{InstanceId, LoopId};
+use crate::schedule::plan::Placement;
+use crate::schedule::{Buffer, Finding, FindingKind, FuncId, Level, Name, Place, Remedy, StageId};
+
+/// The most places that a message lists.
+const MAX_LISTED: usize = 12;
+
+type Sites = (Option<LoopId>, Option<LoopId>);
+
+impl Builder<'_> {
+    /// Each place where the func is computed, with the place where that copy is stored.
+    pub(super) fn sites(&self, func: FuncId) -> Result<Vec<Sites>, Finding> {
+        let plan = &self.schedule.funcs[func];
+        let uses = self.nest.readers(Buffer::Func(func)).iter();
+        let innermost = |reader: &InstanceId| Some(self.nest.instances[*reader].innermost());
+        let sites: Vec<Option<LoopId>> = match &plan.compute.level {
+            Level::Root => vec![None],
+            Level::Inline => uses.map(innermost).collect(),
+            Level::Loop(owner, name) => {
+                let site = |reader| {
+                    let found = self.enclosing(innermost(reader), *owner, name);
+                    found.map(Some).ok_or_else(|| self.misplaced(func, &plan.compute, "computed", *reader))
+                };
+                uses.map(site).try_collect()?
+            }
+        };
+        sites.into_iter().unique().map(|site| Ok((site, self.store_site(func, site)?))).collect()
+    }
+
+    fn enclosing(&self, from: Option<LoopId>, owner: FuncId, name: &Name) -> Option<LoopId> {
+        self.nest.outwards(from).find(|id| self.nest.loops[*id].name == *name && self.nest.owner(*id) == owner)
+    }
+
+    fn store_site(&self, func: FuncId, site: Option<LoopId>) -> Result<Option<LoopId>, Finding> {
+        let Some(store) = &self.schedule.funcs[func].store else { return Ok(site) };
+        let store_site = match &store.level {
+            Level::Inline => site,
+            Level::Root => None,
+            Level::Loop(owner, name) => {
+                Some(self.enclosing(site, *owner, name).ok_or_else(|| self.stored_inside(func, store, *owner, name))?)
+            }
+        };
+        let between = self.nest.between(store_site, site).into_iter();
+        let Some(racing) = between.map(|id| &self.nest.loops[id]).find(|found| !found.kind.is_in_order()) else {
+            return Ok(store_site);
+        };
+        let (name, kind) = (&self.pipeline.funcs[func].name, racing.kind.name());
+        let message = format!(
+            "`{name}` is stored outside the {kind} loop `{}` but computed inside it, so its iterations would race on one buffer; store it at that loop or inside",
+            racing.name
+        );
+        Err(Finding::new(FindingKind::Race, place(func, store), message).with(Remedy::Remove))
+    }
+
+    fn stored_inside(&self, func: FuncId, store: &Placement, owner: FuncId, name: &Name) -> Finding {
+        let mut uses = self.nest.readers(Buffer::Func(func)).iter();
+        if let Some(outside) = uses.find(|id| self.enclosing(Some(self.nest.instances[**id].innermost()), owner, name).is_none()) {
+            return self.misplaced(func, store, "stored", *outside);
+        }
+        let func_name = &self.pipeline.funcs[func].name;
+        let message = format!("`{func_name}` is stored at `{name}`, inside the level where it is computed; store it at that level or outside");
+        Finding::new(FindingKind::BadPlacement, place(func, store), message).with(Remedy::Remove)
+    }
+
+    /// `reader` is a use that the named loop does not enclose.
+    fn misplaced(&self, func: FuncId, placement: &Placement, verb: &str, reader: InstanceId) -> Finding {
+        let name_of = |func: FuncId| &self.pipeline.funcs[func].name;
+        let Level::Loop(owner, name) = &placement.level else {
+            return Finding::new(FindingKind::BadPlacement, place(func, placement), "");
+        };
+        let (own, theirs) = (name_of(func), name_of(*owner));
+        let reason = if self.nest.is_inlined[*owner] {
+            format!("`{theirs}` is inlined, so it has no loops")
+        } else if self.schedule.funcs[*owner].stages.iter().all(|loops| loops.slot(name).is_none()) {
+            format!("`{theirs}` has no loop `{name}`")
+        } else {
+            format!("`{}` reads it outside that loop", self.pipeline.stage_name(self.nest.instances[reader].stage))
+        };
+        let legal = self.legal_sites(func);
+        let listed = legal.iter().take(MAX_LISTED).map(|(owner, name)| format!("`{}.{name}`", name_of(*owner)));
+        let places = std::iter::once("root".to_owned()).chain(listed).join(", ");
+        let message = format!("`{own}` cannot be {verb} at `{theirs}.{name}`: {reason}; around every use of it are {places}");
+        let mut finding = Finding::new(FindingKind::BadPlacement, place(func, placement), message);
+        let same_owner = legal.iter().filter(|(other, _)| other == owner).map(|(_, name)| name.clone());
+        finding.remedies.push(Remedy::UseLoop(same_owner.collect()));
+        if verb == "computed" {
+            finding.remedies.extend(legal.last().map(|site| Remedy::ComputeAt(Some(site.clone()))));
+            finding.remedies.push(Remedy::ComputeAt(None));
+        }
+        finding
+    }
+
+    /// The loops around every use of the func, outermost first.
+    fn legal_sites(&self, func: FuncId) -> Vec<(FuncId, Name)> {
+        let uses = self.nest.readers(Buffer::Func(func)).iter().map(|id| Some(self.nest.instances[*id].innermost()));
+        let around_first = uses.clone().take(1).flat_map(|first| self.nest.outwards(first));
+        let named = around_first.filter(|id| !self.nest.loops[*id].is_hidden()).map(|id| (self.nest.owner(id), self.nest.loops[id].name.clone()));
+        let is_legal = |(owner, name): &(FuncId, Name)| {
+            !self.pipeline.funcs[*owner].is_anonymous && uses.clone().all(|from| self.enclosing(from, *owner, name).is_some())
+        };
+        let mut legal: Vec<(FuncId, Name)> = named.filter(is_legal).collect();
+        legal.reverse();
+        legal
+    }
+}
+
+pub(super) fn place(func: FuncId, placement: &Placement) -> Place {
+    let definition = Place::Definition(StageId { func, stage: 0 });
+    placement.directive.map_or(definition, |directive| Place::Directive(directive, placement.loop_tag))
+}

@@ -1,0 +1,328 @@
+//! The algorithm: inputs, reduction domains and funcs.
+
+use std::sync::Arc;
+
+use super::definition::Definition;
+use super::index::{Index, Interval, Region};
+use super::value::{End, Form};
+use super::{Finding, FindingKind, Operator, Place, Type, Value};
+use crate::affine::{self, Expr, Param};
+
+pub type Name = Arc<str>;
+pub type FuncId = usize;
+pub type InputId = usize;
+pub type RdomId = usize;
+
+/// The most dimensions of a buffer or reduction domain.
+pub const MAX_DIMENSIONS: usize = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Buffer {
+    Input(InputId),
+    Func(FuncId),
+}
+
+/// Stage 0 is the pure definition, and stage `i + 1` is `update(i)`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct StageId {
+    pub func: FuncId,
+    pub stage: usize,
+}
+
+/// The first index of a dimension, and how many there are.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Extent {
+    pub min: Expr,
+    pub extent: Expr,
+}
+
+impl Extent {
+    pub(super) fn interval(&self) -> Interval {
+        Interval::with_extent(&Index::from_expr(&self.min), &Index::from_expr(&self.extent))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub name: Name,
+    /// `None` until a shape, a declaration or a read says.
+    pub dimensions: Option<usize>,
+    pub shape: Option<Vec<Extent>>,
+    pub element: Type,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Rdom {
+    pub(crate) name: Name,
+    pub(crate) extents: Vec<Extent>,
+    pub(super) conditions: Vec<Value>,
+    is_used: bool,
+}
+
+impl Rdom {
+    pub(crate) fn variable_name(&self, dimension: usize) -> Name {
+        match ["x", "y", "z", "w"].get(dimension) {
+            _ if self.extents.len() == 1 => self.name.clone(),
+            Some(letter) => format!("{}.{letter}", self.name).into(),
+            None => format!("{}[{dimension}]", self.name).into(),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Func {
+    pub(crate) name: Name,
+    pub(crate) arguments: Vec<Name>,
+    pub(crate) stages: Vec<Definition>,
+    /// It stands for an inline reduction such as `sum(...)`.
+    pub(crate) is_anonymous: bool,
+    pub(crate) is_read: bool,
+    pub(crate) is_wanted: bool,
+    pub(crate) shape: Option<Vec<Extent>>,
+}
+
+impl Func {
+    pub(crate) fn is_output(&self) -> bool {
+        self.is_wanted || !(self.is_read || self.is_anonymous)
+    }
+}
+
+/// Funcs and what they read. Each func reads only earlier ones and itself.
+#[derive(Clone, Debug, Default)]
+pub struct Pipeline {
+    pub(crate) inputs: Vec<Input>,
+    pub(crate) rdoms: Vec<Rdom>,
+    pub(crate) funcs: Vec<Func>,
+    pub(super) unknowns: usize,
+}
+
+impl Pipeline {
+    pub fn add_input(&mut self, input: Input) -> InputId {
+        self.inputs.push(input);
+        self.inputs.len() - 1
+    }
+
+    pub fn add_rdom(&mut self, name: &str, extents: Vec<Extent>) -> RdomId {
+        self.rdoms.push(Rdom { name: name.into(), extents, conditions: Vec::new(), is_used: false });
+        self.rdoms.len() - 1
+    }
+
+    /// Halide's `where`. Gives `false`, and does nothing, once an update has used the domain.
+    pub fn restrict(&mut self, rdom: RdomId, condition: Value) -> bool {
+        let rdom = &mut self.rdoms[rdom];
+        if !rdom.is_used {
+            rdom.conditions.push(condition);
+        }
+        !rdom.is_used
+    }
+
+    /// Makes the func an output, of that shape if one is given.
+    pub fn want(&mut self, func: FuncId, shape: Option<Vec<Extent>>) {
+        self.funcs[func].is_wanted = true;
+        self.funcs[func].shape = shape;
+    }
+
+    /// One element of the tuple at `indices`. The caller checks their number against [`Pipeline::dimensions`].
+    pub fn read(&mut self, buffer: Buffer, element: usize, indices: Vec<Value>, tag: usize) -> affine::Result<Value> {
+        let (ty, ends) = match buffer {
+            Buffer::Input(input) => {
+                let input = &mut self.inputs[input];
+                input.dimensions.get_or_insert(indices.len());
+                (input.element, input.element.ends())
+            }
+            Buffer::Func(func) => {
+                let stages = &self.funcs[func].stages;
+                match stages[0].values.get(element) {
+                    Some(value) if stages.len() == 1 => (value.ty(), value.0.ends),
+                    Some(value) => (value.ty(), value.ty().ends()),
+                    None => (Type::INDEX, [End::Open; 2]),
+                }
+            }
+        };
+        Value::node(Form::Read { buffer, element, tag }, indices, ty, ends)
+    }
+
+    /// Adds a func with its pure definition.
+    pub fn define(&mut self, name: &str, arguments: Vec<Value>, values: Vec<Value>) -> Result<FuncId, Finding> {
+        let stage = StageId { func: self.funcs.len(), stage: 0 };
+        let refuse = |message| Err(Finding::new(FindingKind::BadDefinition, Place::Definition(stage), message));
+        let mut names: Vec<Name> = Vec::new();
+        for argument in &arguments {
+            match argument.as_var() {
+                Some(var) if names.contains(var) => {
+                    return refuse(format!("`{var}` is twice on the left of `{name}`; give each dimension its own variable"));
+                }
+                Some(var) => names.push(var.clone()),
+                None => {
+                    return refuse(format!(
+                        "the first definition of `{name}` takes plain variables; define it everywhere first, as in `{name}(x) = 0`"
+                    ));
+                }
+            }
+        }
+        let definition = Definition::new(self, stage, name, &names, arguments, values)?;
+        self.note_reads(stage.func, &definition);
+        self.funcs.push(Func {
+            name: name.into(),
+            arguments: names,
+            stages: vec![definition],
+            is_anonymous: false,
+            is_read: false,
+            is_wanted: false,
+            shape: None,
+        });
+        Ok(stage.func)
+    }
+
+    /// Adds the next update of a func.
+    pub fn update(&mut self, id: FuncId, site: Vec<Value>, values: Vec<Value>) -> Result<StageId, Finding> {
+        let func = &self.funcs[id];
+        let (name, arguments) = (func.name.clone(), func.arguments.clone());
+        let stage = StageId { func: id, stage: func.stages.len() };
+        let refuse = |kind, message| Err(Finding::new(kind, Place::Definition(stage), message));
+        for (what, first, now) in [("indices", arguments.len(), site.len()), ("values", self.elements(id), values.len())] {
+            if first != now {
+                return refuse(FindingKind::Arity, format!("the number of {what} of `{name}` is {first}, but {now} here"));
+            }
+        }
+        if func.is_read {
+            let message = format!("`{name}` is already read by another func, so it cannot change; move this update above that read");
+            return refuse(FindingKind::BadDefinition, message);
+        }
+        let definition = Definition::new(self, stage, &name, &arguments, site, values)?;
+        self.note_reads(id, &definition);
+        self.funcs[id].stages.push(definition);
+        Ok(stage)
+    }
+
+    /// Halide's `sum`, `maximum` and their like: a func of the other variables in `value`, and a read of it.
+    /// Without `over`, it runs over the reduction domain that `value` uses.
+    pub fn reduce(
+        &mut self,
+        name: &str,
+        operator: Operator,
+        over: Option<RdomId>,
+        value: &Value,
+        tag: usize,
+    ) -> Result<Value, Finding> {
+        let place = Place::Read(tag);
+        let too_deep = |error: affine::Error| Finding::new(FindingKind::Limit, place, error.to_string());
+        let is_reduced = |v: &Value| matches!(v.0.form, Form::RVar(rdom, _) if over.is_none_or(|over| over == rdom));
+        let (reduced, kept): (Vec<_>, Vec<_>) = value.free_variables().into_iter().partition(is_reduced);
+        if reduced.is_empty() && over.is_none() {
+            let message = format!("`{name}` has nothing to run over; use a variable of an `rdom` inside it");
+            return Err(Finding::new(FindingKind::BadDefinition, place, message));
+        }
+        let own = |outer: &Value| match outer.0.form {
+            Form::RVar(rdom, dimension) => Value::var(&self.rdoms[rdom].variable_name(dimension)),
+            _ => outer.clone(),
+        };
+        let arguments: Vec<Value> = kept.iter().map(own).collect();
+        let body = value.with_variables(&kept, &arguments).map_err(too_deep)?;
+        let zero = Value::int(0).cast(value.ty()).map_err(too_deep)?;
+        let relocated = |finding| Finding { place, ..finding };
+        let func = self.define(name, arguments.clone(), vec![zero]).map_err(relocated)?;
+        self.funcs[func].is_anonymous = true;
+        let so_far = self.read(Buffer::Func(func), 0, arguments.clone(), tag).map_err(too_deep)?;
+        let next = Value::apply(operator, vec![so_far, body]).map_err(too_deep)?;
+        self.update(func, arguments, vec![next]).map_err(relocated)?;
+        self.read(Buffer::Func(func), 0, kept, tag).map_err(too_deep)
+    }
+
+    fn note_reads(&mut self, reader: FuncId, definition: &Definition) {
+        for read in &definition.reads {
+            match read.buffer {
+                Buffer::Func(func) if func != reader => self.funcs[func].is_read = true,
+                _ => {}
+            }
+        }
+        if let Some(rdom) = definition.rdom {
+            self.rdoms[rdom].is_used = true;
+        }
+    }
+
+    pub fn name(&self, buffer: Buffer) -> &Name {
+        match buffer {
+            Buffer::Input(input) => &self.inputs[input].name,
+            Buffer::Func(func) => &self.funcs[func].name,
+        }
+    }
+
+    pub fn dimensions(&self, buffer: Buffer) -> Option<usize> {
+        match buffer {
+            Buffer::Input(input) => self.inputs[input].dimensions,
+            Buffer::Func(func) => Some(self.funcs[func].arguments.len()),
+        }
+    }
+
+    /// How many values the func has at each point.
+    pub fn elements(&self, func: FuncId) -> usize {
+        self.funcs[func].stages[0].values.len()
+    }
+
+    /// `f`, or `f.update(0)`.
+    pub fn stage_name(&self, stage: StageId) -> String {
+        let name = &self.funcs[stage.func].name;
+        stage.stage.checked_sub(1).map_or_else(|| name.to_string(), |update| format!("{name}.update({update})"))
+    }
+
+    pub(crate) fn definition(&self, stage: StageId) -> &Definition {
+        &self.funcs[stage.func].stages[stage.stage]
+    }
+
+    pub(crate) fn shape(&self, buffer: Buffer) -> Option<&[Extent]> {
+        match buffer {
+            Buffer::Input(input) => self.inputs[input].shape.as_deref(),
+            Buffer::Func(func) => self.funcs[func].shape.as_deref(),
+        }
+    }
+
+    /// One dimension as Halide sees it while compiling: unknown, whatever the shape is.
+    pub fn unsized_extent(&self, buffer: Buffer, dimension: usize) -> Extent {
+        let part = |part| Expr::Param(Param::new(format!("{}.dim({dimension}).{part}()", self.name(buffer))));
+        Extent { min: part("min"), extent: part("extent") }
+    }
+
+    /// One dimension of an input or output. With no shape it starts at 0, and its extent is a param.
+    pub fn extent(&self, buffer: Buffer, dimension: usize) -> Extent {
+        let given = self.shape(buffer).and_then(|shape| shape.get(dimension)).cloned();
+        given.unwrap_or_else(|| Extent { min: Expr::Const(0), ..self.unsized_extent(buffer, dimension) })
+    }
+
+    pub(super) fn unsized_region(&self, buffer: Buffer) -> Region {
+        let dimensions = 0..self.dimensions(buffer).unwrap_or(0);
+        dimensions.map(|dimension| self.unsized_extent(buffer, dimension).interval()).collect()
+    }
+
+    pub(crate) fn outputs(&self) -> impl Iterator<Item = FuncId> {
+        (0..self.funcs.len()).filter(|func| self.funcs[*func].is_output())
+    }
+
+    /// The other funcs that a func reads, in order of first use and with repeats.
+    pub(super) fn producers(&self, func: FuncId) -> impl Iterator<Item = FuncId> {
+        let reads = self.funcs[func].stages.iter().flat_map(|stage| &stage.reads);
+        reads.filter_map(move |read| match read.buffer {
+            Buffer::Func(producer) if producer != func => Some(producer),
+            _ => None,
+        })
+    }
+
+    /// The order in which Halide runs funcs: depth first from the outputs, with producers taken by name.
+    pub(super) fn realization_order(&self) -> Vec<FuncId> {
+        let stem = |func: &FuncId| self.funcs[*func].name.trim_end_matches(|c: char| c.is_ascii_digit());
+        let (mut order, mut seen) = (Vec::new(), vec![false; self.funcs.len()]);
+        let mut pending: Vec<(FuncId, bool)> = self.outputs().map(|func| (func, false)).collect();
+        pending.reverse();
+        while let Some((func, is_ready)) = pending.pop() {
+            if is_ready {
+                order.push(func);
+            } else if !std::mem::replace(&mut seen[func], true) {
+                let mut producers: Vec<FuncId> = self.producers(func).collect();
+                producers.sort_by_key(stem);
+                pending.push((func, true));
+                pending.extend(producers.into_iter().rev().map(|producer| (producer, false)));
+            }
+        }
+        order
+    }
+}

@@ -1,0 +1,241 @@
+//! How funcs and schedules describe themselves to the structural hash.
+//!
+//! Variables and loops count by position, params and inputs are free variables, and funcs are graph nodes.
+
+use std::cell::Cell;
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::definition::Role;
+use super::index::Index;
+use super::loops::{Reshape, StageLoops};
+use super::plan::Level;
+use super::value::Form;
+use super::{Buffer, FuncId, Name, Pipeline, Schedule, StageId, Value};
+use crate::affine::Expr;
+use crate::hash::{self, Identity, Reducer, Structural};
+
+/// Something with structure.
+#[derive(Clone, Copy)]
+pub enum Subject<'a> {
+    Func(FuncId),
+    Schedule(&'a Schedule),
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Token {
+    Number(u64),
+    Word(String),
+    Size(Expr),
+    Free(Name),
+    Func(FuncId),
+}
+
+fn word(of: impl std::fmt::Debug) -> Token {
+    Token::Word(format!("{of:?}"))
+}
+
+fn number(value: usize) -> Token {
+    Token::Number(value as u64)
+}
+
+fn size(index: &Index) -> Token {
+    index.to_expr(&|_| None).map_or(Token::Number(0), Token::Size)
+}
+
+impl Pipeline {
+    pub fn structural_hash(&self, subject: Subject, map_free_vars: bool) -> u64 {
+        self.described(&[subject], |nodes| hash::structural_hash(&nodes[0], map_free_vars))
+    }
+
+    pub fn structurally_equal(&self, a: Subject, b: Subject, map_free_vars: bool) -> bool {
+        self.described(&[a, b], |nodes| hash::structurally_equal(&nodes[0], &nodes[1], map_free_vars))
+    }
+
+    /// Each func that has the structure of an earlier one, with the first such.
+    pub fn duplicate_funcs(&self) -> Vec<(FuncId, FuncId)> {
+        // Hashing every func's whole graph would be quadratic, so a key that ignores sharing picks the candidates.
+        let mut keys: Vec<u64> = Vec::new();
+        let mut firsts: FxHashMap<u64, Vec<FuncId>> = FxHashMap::default();
+        let mut candidates = Vec::new();
+        for func in 0..self.funcs.len() {
+            let mut tokens = self.tokens(func);
+            for token in &mut tokens {
+                if let Token::Func(producer) = token {
+                    *token = Token::Number(keys[*producer]);
+                }
+            }
+            keys.push(FxBuildHasher.hash_one(tokens));
+            if !self.funcs[func].is_anonymous {
+                let earlier = firsts.entry(keys[func]).or_default();
+                candidates.extend(earlier.first().map(|first| (func, *first)));
+                earlier.push(func);
+            }
+        }
+        if candidates.is_empty() {
+            return candidates;
+        }
+        let subjects: Vec<Subject> = (0..self.funcs.len()).map(Subject::Func).collect();
+        self.described(&subjects, |nodes| {
+            let first_equal = |(func, _): (FuncId, FuncId)| {
+                let mut earlier = firsts[&keys[func]].iter().take_while(|other| **other < func);
+                earlier.find(|other| hash::structurally_equal(&nodes[func], &nodes[**other], false)).map(|other| (func, *other))
+            };
+            candidates.into_iter().filter_map(first_equal).collect()
+        })
+    }
+
+    fn described<T>(&self, subjects: &[Subject], then: impl FnOnce(&[Described]) -> T) -> T {
+        let own = subjects.iter().map(|subject| match subject {
+            Subject::Func(func) => vec![Token::Func(*func)],
+            Subject::Schedule(schedule) => self.schedule_tokens(schedule),
+        });
+        let tokens: Vec<Vec<Token>> = (0..self.funcs.len()).map(|func| self.tokens(func)).chain(own).collect();
+        let frees: Vec<Vec<Free>> = tokens.iter().map(|list| list.iter().filter_map(Free::of).collect()).collect();
+        let funcs = Cell::new(&[][..]);
+        let nodes: Vec<Described> = tokens.iter().zip(&frees).map(|(tokens, frees)| Described { tokens, frees, funcs: &funcs }).collect();
+        funcs.set(&nodes);
+        then(&nodes[self.funcs.len()..])
+    }
+
+    fn tokens(&self, func: FuncId) -> Vec<Token> {
+        let mut tokens = Vec::new();
+        for definition in &self.funcs[func].stages {
+            let rdom = definition.rdom.map(|rdom| &self.rdoms[rdom]);
+            let extents = rdom.iter().flat_map(|rdom| &rdom.extents);
+            tokens.push(Token::Number(u64::MAX));
+            tokens.extend(extents.flat_map(|extent| [&extent.min, &extent.extent]).cloned().map(Token::Size));
+            let position = |name: &Name| {
+                definition.variables.iter().position(|v| v.name == *name && matches!(v.role, Role::Pure(_)))
+            };
+            // Equal parts get one number, so that a named expression and a copy of it are alike.
+            let (mut known, mut numbers) = (FxHashMap::default(), FxHashMap::<Vec<Token>, usize>::default());
+            for list in [&definition.left[..], &definition.values, rdom.map_or(&[], |rdom| &rdom.conditions)] {
+                tokens.push(number(list.len()));
+                for value in list {
+                    let root = value.folded(&mut known, &mut |part: &Value, operands: Vec<usize>| {
+                        let mut own = self.form_tokens(func, part, &position);
+                        own.extend([operands.len()].into_iter().chain(operands).map(number));
+                        let next = numbers.len();
+                        *numbers.entry(own).or_insert_with_key(|own| {
+                            tokens.extend_from_slice(own);
+                            next
+                        })
+                    });
+                    tokens.push(number(root));
+                }
+            }
+        }
+        tokens
+    }
+
+    fn form_tokens(&self, func: FuncId, part: &Value, position: &dyn Fn(&Name) -> Option<usize>) -> Vec<Token> {
+        match &part.0.form {
+            Form::Int(value) => vec![number(0), Token::Number(value.cast_unsigned())],
+            Form::Float(value) => vec![number(1), Token::Number(value.to_bits())],
+            Form::Var(name) => vec![number(2), number(position(name).unwrap_or(0))],
+            Form::RVar(_, dimension) => vec![number(2), number(*dimension)],
+            Form::Size(size) => vec![number(3), Token::Size(size.clone())],
+            Form::Scalar(name) => vec![number(4), Token::Free(name.clone())],
+            Form::Read { buffer, element, .. } => {
+                let target = match *buffer {
+                    Buffer::Input(_) => Token::Free(self.name(*buffer).clone()),
+                    Buffer::Func(other) if other == func => number(0),
+                    Buffer::Func(other) => Token::Func(other),
+                };
+                vec![number(5), target, number(*element)]
+            }
+            Form::Apply(operator) => vec![word(operator)],
+            Form::Cast => vec![word(part.ty())],
+        }
+    }
+
+    fn schedule_tokens(&self, schedule: &Schedule) -> Vec<Token> {
+        let mut tokens = Vec::new();
+        for (func, plan) in schedule.funcs.iter().enumerate() {
+            tokens.push(Token::Func(func));
+            for level in [&plan.compute.level, plan.store_level()] {
+                tokens.push(number(matches!(level, Level::Root).into()));
+                if let Level::Loop(owner, name) = level {
+                    let stages = 0..self.funcs[*owner].stages.len();
+                    let slots = stages.map(|stage| schedule.loops(StageId { func: *owner, stage }).slot(name));
+                    tokens.extend([number(2), Token::Func(*owner), word(slots.collect::<Vec<_>>())]);
+                }
+            }
+            tokens.push(word(&plan.storage));
+            for limit in &plan.limits {
+                tokens.extend([word((limit.dimension, std::mem::discriminant(&limit.kind))), size(&limit.amount)]);
+                tokens.extend(limit.kind.operand().map(size));
+            }
+            plan.stages.iter().for_each(|loops| loop_tokens(loops, &mut tokens));
+        }
+        tokens
+    }
+}
+
+fn loop_tokens(loops: &StageLoops, tokens: &mut Vec<Token>) {
+    for reshape in &loops.reshapes {
+        match reshape {
+            Reshape::Split(split) => tokens.extend([word((split.old, split.tail)), size(&split.factor)]),
+            Reshape::Fuse { inner, outer, .. } => tokens.push(word((inner, outer))),
+            Reshape::Rename { old, .. } => tokens.push(word(old)),
+        }
+    }
+    tokens.extend(loops.slots.iter().map(|slot| word((slot.var, slot.kind))));
+    tokens.push(word((loops.atomic, loops.allows_races)));
+}
+
+/// A func or schedule, as a list of tokens.
+struct Described<'a> {
+    tokens: &'a [Token],
+    /// One for each `Token::Free`, in order.
+    frees: &'a [Free],
+    funcs: &'a Cell<&'a [Described<'a>]>,
+}
+
+struct Free(Name);
+
+impl Free {
+    fn of(token: &Token) -> Option<Free> {
+        if let Token::Free(name) = token { Some(Free(name.clone())) } else { None }
+    }
+}
+
+impl Structural for Free {
+    fn kind(&self) -> &'static str {
+        "input"
+    }
+
+    fn identity(&self) -> Option<Identity> {
+        Some(Identity::Name("input", self.0.to_string()))
+    }
+
+    fn describe<'a>(&'a self, reducer: &mut Reducer<'a, '_>) {
+        reducer.free_var(&self.0);
+    }
+}
+
+impl Structural for Described<'_> {
+    fn kind(&self) -> &'static str {
+        "func"
+    }
+
+    fn identity(&self) -> Option<Identity> {
+        Some(Identity::of(self))
+    }
+
+    fn describe<'a>(&'a self, reducer: &mut Reducer<'a, '_>) {
+        reducer.mark_graph_node();
+        let mut frees = self.frees.iter();
+        for token in self.tokens {
+            match token {
+                Token::Number(value) => reducer.hashed_value(*value),
+                Token::Word(word) => reducer.text(word),
+                Token::Size(size) => reducer.child(size),
+                Token::Free(_) => frees.next().into_iter().for_each(|free| reducer.child(free)),
+                Token::Func(func) => reducer.child(&self.funcs.get()[*func]),
+            }
+        }
+    }
+}
