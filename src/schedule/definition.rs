@@ -10,7 +10,7 @@ use super::{Buffer, Finding, FindingKind, MAX_DIMENSIONS, Name, Pipeline, Place,
 pub(crate) struct Definition {
     pub(super) left: Vec<Value>,
     pub(super) values: Vec<Value>,
-    pub(super) rdom: Option<RdomId>,
+    pub(crate) rdom: Option<RdomId>,
     /// In the default order of loops, innermost first. Indices refer to them by position.
     pub(crate) variables: Vec<Variable>,
     pub(crate) site: Vec<Index>,

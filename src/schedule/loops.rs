@@ -126,6 +126,11 @@ impl StageLoops {
         all.filter(|(name, _)| &***name != OUTERMOST)
     }
 
+    /// The variables that a directive made.
+    pub(crate) fn made_by(&self, directive: usize) -> impl Iterator<Item = (LocalVar, &Name)> {
+        self.vars.iter().enumerate().filter(move |(_, var)| var.made_by == Some(directive)).map(|(at, var)| (at, &var.name))
+    }
+
     pub(crate) fn splits(&self) -> impl DoubleEndedIterator<Item = &Split> {
         self.reshapes.iter().filter_map(|reshape| if let Reshape::Split(split) = reshape { Some(split) } else { None })
     }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use super::definition::Definition;
 use super::index::{Index, Interval, Region};
 use super::value::{End, Form};
@@ -94,6 +96,7 @@ pub struct Pipeline {
     pub(crate) rdoms: Vec<Rdom>,
     pub(crate) funcs: Vec<Func>,
     pub(super) unknowns: usize,
+    pub(super) doubted: FxHashSet<Buffer>,
 }
 
 impl Pipeline {
@@ -114,6 +117,15 @@ impl Pipeline {
             rdom.conditions.push(condition);
         }
         !rdom.is_used
+    }
+
+    /// Says that something which is not in the pipeline may read or update the buffer, so that its region is not known.
+    pub fn doubt(&mut self, buffer: Buffer) {
+        self.doubted.insert(buffer);
+    }
+
+    pub(crate) fn is_doubted(&self, buffer: Buffer) -> bool {
+        self.doubted.contains(&buffer)
     }
 
     /// Makes the func an output, of that shape if one is given.
@@ -204,7 +216,7 @@ impl Pipeline {
         over: Option<RdomId>,
         value: &Value,
         tag: usize,
-    ) -> Result<Value, Finding> {
+    ) -> Result<(FuncId, Value), Finding> {
         let place = Place::Read(tag);
         let too_deep = |error: affine::Error| Finding::new(FindingKind::Limit, place, error.to_string());
         let is_reduced = |v: &Value| matches!(v.0.form, Form::RVar(rdom, _) if over.is_none_or(|over| over == rdom));
@@ -226,7 +238,7 @@ impl Pipeline {
         let so_far = self.read(Buffer::Func(func), 0, arguments.clone(), tag).map_err(too_deep)?;
         let next = Value::apply(operator, vec![so_far, body]).map_err(too_deep)?;
         self.update(func, arguments, vec![next]).map_err(relocated)?;
-        self.read(Buffer::Func(func), 0, kept, tag).map_err(too_deep)
+        Ok((func, self.read(Buffer::Func(func), 0, kept, tag).map_err(too_deep)?))
     }
 
     fn note_reads(&mut self, reader: FuncId, definition: &Definition) {

@@ -4,12 +4,13 @@ use itertools::Itertools;
 
 use super::index::{Index, Interval};
 use super::loops::{Call, StageLoops};
-use super::{Directive, Finding, FindingKind, FuncId, LoopName, Name, Pipeline, Remedy, Site, StageId, Tagged};
+use super::{Buffer, Directive, Finding, FindingKind, FuncId, LoopName, Name, Pipeline, Remedy, Site, StageId, Tagged};
 use crate::affine::Expr;
 
 #[derive(Clone, Debug)]
 pub struct Schedule {
     pub(crate) funcs: Vec<FuncPlan>,
+    pub(super) doubted: Vec<Buffer>,
 }
 
 #[derive(Clone, Debug)]
@@ -117,12 +118,17 @@ impl Schedule {
             storage: (0..func.arguments.len()).collect(),
             is_uncertain: false,
         });
-        Schedule { funcs: plans.collect() }
+        Schedule { funcs: plans.collect(), doubted: Vec::new() }
     }
 
     /// Says that the func's schedule is not known. Nothing is then claimed about it, or about what it reads.
     pub fn give_up_on(&mut self, func: FuncId) {
         self.funcs[func].is_uncertain = true;
+    }
+
+    /// As [`Pipeline::doubt`], for this schedule alone.
+    pub fn doubt(&mut self, buffer: Buffer) {
+        self.doubted.push(buffer);
     }
 
     pub(crate) fn loops(&self, stage: StageId) -> &StageLoops {

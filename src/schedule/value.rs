@@ -200,6 +200,19 @@ impl Value {
         if let Form::Int(value) = self.0.form { Some(value) } else { None }
     }
 
+    /// The value as an expression over params, if it is one.
+    pub fn as_size(&self) -> Option<Expr> {
+        match &self.0.form {
+            Form::Int(value) => Some(Expr::Const(*value)),
+            Form::Size(size) => Some(size.clone()),
+            _ => None,
+        }
+    }
+
+    pub fn as_rvar(&self) -> Option<(RdomId, usize)> {
+        if let Form::RVar(rdom, dimension) = self.0.form { Some((rdom, dimension)) } else { None }
+    }
+
     pub fn as_var(&self) -> Option<&Name> {
         if let Form::Var(name) = &self.0.form { Some(name) } else { None }
     }

@@ -143,6 +143,8 @@ codes! {
     OutOfBounds "out-of-bounds" Error "An access falls outside its buffer.",
     ChangesResult "changes-result" Error "The schedule computes other values than the funcs define.",
     Requires "requires" Warning "The schedule runs only for some sizes.",
+    PossibleRace "possible-race" Warning "Halide accepts this, but two threads may store to one element.",
+    IgnoredDirective "ignored-directive" Warning "A directive has no effect.",
     UnsupportedDirective "unsupported-directive" Warning "A directive or C++ statement is skipped.",
     EmptyDomain "empty-domain" Warning "No point is in the domain.",
     ConstantCondition "constant-condition" Information "An `affine.if` is always or never taken.",

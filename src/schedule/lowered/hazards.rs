@@ -21,11 +21,16 @@ const SECOND: VarId = 1 << 28;
 const DATA: VarId = 1 << 29;
 
 impl Lowered {
-    pub(super) fn hazards(&self, solver: &Solver) -> Vec<Finding> {
+    /// Also says whether the prover was asked.
+    pub(super) fn hazards(&self, solver: &Solver) -> (Vec<Finding>, bool) {
+        let has_asked = std::cell::Cell::new(false);
         let mut findings: Vec<Finding> = Vec::new();
         for (id, instance) in self.nest.instances.iter().enumerate() {
             let (loops, definition) = (self.schedule.loops(instance.stage), self.pipeline.definition(instance.stage));
-            let pair = |roots| Pair::new(self, id, family(loops, roots), solver);
+            let pair = |roots| {
+ has_asked.set(true);
+ Pair::new(self, id, family(loops, roots), solver)
+};
             let uneven = loops.reshapes.iter().enumerate().filter_map(|(position, reshape)| match reshape {
                 Reshape::Split(split) if !instance.steps.even.contains(&position) => Some(split),
                 _ => None,
@@ -52,7 +57,7 @@ impl Lowered {
             let finding = uneven.clone().rev().find_map(of_tail).or_else(of_order);
             findings.extend(finding.filter(|new| findings.iter().all(|old| old.place != new.place)));
         }
-        findings
+        (findings, has_asked.get())
     }
 }
 

@@ -27,7 +27,7 @@ use super::index::{Index, Interval, Region, VarId};
 use super::nest::{Bounds, Demand, Guard, InstanceId, Nest};
 use super::plan::LimitKind;
 use super::steps::Condition;
-use super::{Buffer, Finding, Pipeline, Schedule, StageId};
+use super::{Buffer, Finding, FindingKind, FuncId, Pipeline, Schedule, StageId};
 use crate::affine::{Expr, Param};
 use crate::solve::Solver;
 
@@ -85,10 +85,19 @@ impl Lowered {
 
     /// What is illegal, out of bounds or wrong, beyond what [`Schedule::apply`] said.
     pub fn findings(&self, solver: &Solver) -> Vec<Finding> {
-        let mut findings = self.nest.findings.clone();
-        findings.extend(self.requirements(solver));
-        findings.extend(self.hazards(solver));
-        findings
+        self.checked(solver).0
+    }
+
+    /// The findings, and whether they are the same whatever the solver's budget.
+    pub(crate) fn checked(&self, solver: &Solver) -> (Vec<Finding>, bool) {
+        let (requirements, (hazards, has_asked)) = (self.requirements(solver), self.hazards(solver));
+        let is_final = !has_asked && requirements.iter().all(|finding| finding.kind != FindingKind::Requires);
+        ([self.nest.findings.clone(), requirements, hazards].concat(), is_final)
+    }
+
+    /// In how many places the func is computed: none if it is inlined.
+    pub(crate) fn copies(&self, func: FuncId) -> usize {
+        self.nest.productions_of[func].len()
     }
 
     /// Whether every func has its place: none is illegal, and none was given up on.

@@ -28,6 +28,7 @@ impl Nest {
         order.iter().enumerate().for_each(|(position, func)| rank[*func] = position + 1);
         let is_inlined = schedule.funcs.iter().map(|plan| plan.compute.level == Level::Inline && plan.stages.len() == 1);
         let nest = Nest { order, rank, is_inlined: is_inlined.collect(), productions_of: vec![Vec::new(); count], ..Nest::default() };
+        let nest = Nest { uncertain: pipeline.doubted.iter().chain(&schedule.doubted).copied().collect(), ..nest };
         let mut builder = Builder { pipeline, schedule, nest, demands: FxHashMap::default(), warm_ups: WarmUps::default() };
         for position in (0..builder.nest.order.len()).rev() {
             builder.add_func(builder.nest.order[position]);
