@@ -1,6 +1,7 @@
 //! Editor features: plain data in, plain data out. The server and the command line both call these.
 
 pub mod findings;
+mod funcs;
 mod ir;
 mod map_facts;
 pub(crate) mod markdown;

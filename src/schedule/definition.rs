@@ -51,7 +51,8 @@ impl Definition {
         left: Vec<Value>,
         values: Vec<Value>,
     ) -> Result<Definition, Finding> {
-        let refuse = |message: String| Finding::new(FindingKind::BadDefinition, Place::Definition(stage), message);
+        let refuse =
+            |message: String| Finding::new(FindingKind::BadDefinition, Place::Definition(stage), message);
         if left.len() > MAX_DIMENSIONS {
             let message = format!("`{func}` is past the limit of {MAX_DIMENSIONS} dimensions");
             return Err(Finding::new(FindingKind::Limit, Place::Definition(stage), message));
@@ -61,7 +62,9 @@ impl Definition {
         let variables = variables(pipeline, rdom, arguments, &left);
         let position = |form: &Form| match form {
             Form::RVar(own, dimension) => (Some(*own) == rdom).then_some(*dimension),
-            Form::Var(name) => variables.iter().position(|v| v.name == *name && matches!(v.role, Role::Pure(_))),
+            Form::Var(name) => {
+                variables.iter().position(|v| v.name == *name && matches!(v.role, Role::Pure(_)))
+            }
             _ => None,
         };
         let mut indexer = Indexer { variable: &position, unknowns: pipeline.unknowns };
@@ -82,7 +85,8 @@ impl Definition {
             }
         }
         let site = left.iter().map(|index| indexer.index(index)).collect();
-        let guards = conditions.iter().flat_map(|condition| indexer.condition(condition).conjuncts()).collect();
+        let guards =
+            conditions.iter().flat_map(|condition| indexer.condition(condition).conjuncts()).collect();
         pipeline.unknowns = indexer.unknowns;
         let combination = update::combination(stage, &left, &values);
         let mut definition = Definition { left, values, rdom, variables, site, reads, guards, combination };
@@ -93,10 +97,12 @@ impl Definition {
 
     fn check_bounded(&self, pipeline: &Pipeline, stage: StageId, func: &str) -> Result<(), Finding> {
         let stored = std::iter::once((&self.site, func, Place::Definition(stage)));
-        let loaded = self.reads.iter().map(|read| (&read.index, &**pipeline.name(read.buffer), Place::Read(read.tag)));
+        let loaded =
+            self.reads.iter().map(|read| (&read.index, &**pipeline.name(read.buffer), Place::Read(read.tag)));
         for (indices, name, place) in loaded.chain(stored) {
             if indices.iter().any(Index::is_invalid) {
-                let message = format!("an index of `{name}` does not fit in 64 bits, or is too large to follow");
+                let message =
+                    format!("an index of `{name}` does not fit in 64 bits, or is too large to follow");
                 return Err(Finding::new(FindingKind::Limit, place, message));
             }
             if indices.iter().any(|index| index.has_data() && !index.interval(&|_| None).is_bounded()) {
@@ -173,7 +179,9 @@ fn reduction_domain<'a>(
             }
             Some(other) if other != rdom => {
                 let other = &pipeline.rdoms[other].name;
-                return Err(format!("an update runs over one reduction domain, but this uses `{other}` and `{name}`; merge them"));
+                return Err(format!(
+                    "an update runs over one reduction domain, but this uses `{other}` and `{name}`; merge them"
+                ));
             }
             _ => {}
         }
@@ -188,13 +196,20 @@ fn variables(pipeline: &Pipeline, rdom: Option<RdomId>, arguments: &[Name], left
             role: Role::Reduction { range: extent.interval(), is_pure: false },
         })
     });
-    let kept = arguments.iter().zip(left).enumerate().filter(|(_, (name, index))| index.as_var() == Some(name));
-    reductions.chain(kept.map(|(dimension, (name, _))| Variable { name: name.clone(), role: Role::Pure(dimension) })).collect()
+    let kept =
+        arguments.iter().zip(left).enumerate().filter(|(_, (name, index))| index.as_var() == Some(name));
+    reductions
+        .chain(
+            kept.map(|(dimension, (name, _))| Variable { name: name.clone(), role: Role::Pure(dimension) }),
+        )
+        .collect()
 }
 
 fn stray_variable(func: &str, arguments: &[Name], name: &Name) -> String {
     match arguments.iter().position(|argument| argument == name) {
-        Some(at) => format!("an update can use `{name}` only if it stands alone as index {at} on the left, as in the first definition of `{func}`"),
+        Some(at) => format!(
+            "an update can use `{name}` only if it stands alone as index {at} on the left, as in the first definition of `{func}`"
+        ),
         None => format!("`{name}` is not a variable of `{func}`, which has `{}`", arguments.join("`, `")),
     }
 }

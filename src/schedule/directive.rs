@@ -119,19 +119,48 @@ pub enum Site {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Directive {
-    Split { old: LoopName, outer: LoopName, inner: LoopName, factor: Tagged<Expr>, tail: Tagged<Tail> },
-    Fuse { inner: LoopName, outer: LoopName, fused: LoopName },
-    Rename { old: LoopName, new: LoopName },
+    Split {
+        old: LoopName,
+        outer: LoopName,
+        inner: LoopName,
+        factor: Tagged<Expr>,
+        tail: Tagged<Tail>,
+    },
+    Fuse {
+        inner: LoopName,
+        outer: LoopName,
+        fused: LoopName,
+    },
+    Rename {
+        old: LoopName,
+        new: LoopName,
+    },
     /// Innermost first.
     Reorder(Vec<LoopName>),
     Mark(LoopName, LoopKind),
     AllowRaceConditions,
-    Atomic { skips_check: bool },
+    Atomic {
+        skips_check: bool,
+    },
     Unscheduled,
-    Bound { var: LoopName, min: Option<Expr>, extent: Tagged<Expr> },
-    AlignBounds { var: LoopName, modulus: Tagged<Expr>, remainder: Expr },
-    AlignExtent { var: LoopName, modulus: Tagged<Expr> },
-    FoldStorage { var: LoopName, factor: Tagged<Expr> },
+    Bound {
+        var: LoopName,
+        min: Option<Expr>,
+        extent: Tagged<Expr>,
+    },
+    AlignBounds {
+        var: LoopName,
+        modulus: Tagged<Expr>,
+        remainder: Expr,
+    },
+    AlignExtent {
+        var: LoopName,
+        modulus: Tagged<Expr>,
+    },
+    FoldStorage {
+        var: LoopName,
+        factor: Tagged<Expr>,
+    },
     /// Innermost first.
     ReorderStorage(Vec<LoopName>),
     Compute(Site),

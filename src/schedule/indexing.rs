@@ -18,7 +18,10 @@ impl Indexer<'_> {
     pub(super) fn index(&mut self, value: &Value) -> Index {
         let fits = |index: &Index| {
             let (least, most) = index.range();
-            value.ty().range().is_none_or(|(low, high)| least >= Some(low) && most.is_some_and(|most| most <= high))
+            value
+                .ty()
+                .range()
+                .is_none_or(|(low, high)| least >= Some(low) && most.is_some_and(|most| most <= high))
         };
         let is_integer = matches!(value.ty(), Type::Int(_) | Type::UInt(_));
         let exact = (is_integer && is_small(value)).then(|| self.exact(value)).flatten();
@@ -49,7 +52,8 @@ impl Indexer<'_> {
             (Form::Apply(Operator::And), [a, b]) => self.condition(a).min(self.condition(b)),
             (Form::Apply(Operator::Or), [a, b]) => self.condition(a).max(self.condition(b)),
             (Form::Apply(operator), [a, b]) if a.ty() != Type::Float && b.ty() != Type::Float => {
-                comparison(*operator, &self.index(a), &self.index(b)).unwrap_or_else(|| self.unknown([End::Open; 2]))
+                comparison(*operator, &self.index(a), &self.index(b))
+                    .unwrap_or_else(|| self.unknown([End::Open; 2]))
             }
             _ => self.unknown([End::Open; 2]),
         }

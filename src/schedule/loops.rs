@@ -75,7 +75,9 @@ pub(crate) struct Split {
 impl Reshape {
     pub(crate) fn directive(&self) -> usize {
         match self {
-            Reshape::Split(Split { directive, .. }) | Reshape::Fuse { directive, .. } | Reshape::Rename { directive, .. } => *directive,
+            Reshape::Split(Split { directive, .. })
+            | Reshape::Fuse { directive, .. }
+            | Reshape::Rename { directive, .. } => *directive,
         }
     }
 }
@@ -88,7 +90,12 @@ pub(super) struct Call<'a> {
 }
 
 impl Call<'_> {
-    pub(super) fn refusal(self, kind: FindingKind, tag: impl Into<Option<usize>>, message: String) -> Finding {
+    pub(super) fn refusal(
+        self,
+        kind: FindingKind,
+        tag: impl Into<Option<usize>>,
+        message: String,
+    ) -> Finding {
         Finding::new(kind, Place::Directive(self.directive, tag.into()), message)
     }
 }
@@ -99,8 +106,14 @@ impl StageLoops {
             Role::Pure(_) => (variable.name.clone(), false, true),
             Role::Reduction { is_pure, .. } => (variable.name.clone(), true, is_pure),
         });
-        let var = |(position, (name, is_rvar, is_pure))| {
-            LoopVar { name, is_rvar, is_pure, is_inner: false, cover: None, roots: 1u64 << position, made_by: None }
+        let var = |(position, (name, is_rvar, is_pure))| LoopVar {
+            name,
+            is_rvar,
+            is_pure,
+            is_inner: false,
+            cover: None,
+            roots: 1u64 << position,
+            made_by: None,
         };
         let vars: Vec<LoopVar> = own.chain([(OUTERMOST.into(), false, true)]).enumerate().map(var).collect();
         StageLoops {
@@ -128,11 +141,17 @@ impl StageLoops {
 
     /// The variables that a directive made.
     pub(crate) fn made_by(&self, directive: usize) -> impl Iterator<Item = (LocalVar, &Name)> {
-        self.vars.iter().enumerate().filter(move |(_, var)| var.made_by == Some(directive)).map(|(at, var)| (at, &var.name))
+        self.vars
+            .iter()
+            .enumerate()
+            .filter(move |(_, var)| var.made_by == Some(directive))
+            .map(|(at, var)| (at, &var.name))
     }
 
     pub(crate) fn splits(&self) -> impl DoubleEndedIterator<Item = &Split> {
-        self.reshapes.iter().filter_map(|reshape| if let Reshape::Split(split) = reshape { Some(split) } else { None })
+        self.reshapes
+            .iter()
+            .filter_map(|reshape| if let Reshape::Split(split) = reshape { Some(split) } else { None })
     }
 
     fn find(&self, call: Call, wanted: &LoopName) -> Result<usize, Finding> {
@@ -141,9 +160,15 @@ impl StageLoops {
             let loops: Vec<Name> = self.visible().map(|(name, _)| name.clone()).collect();
             let listed = loops.iter().map(|name| format!("`{name}`")).join(", ");
             let gone = if self.vars.iter().any(|var| var.name == *name) { " any more" } else { "" };
-            let existing = if loops.is_empty() { "it has no loops".into() } else { format!("its loops here, outermost first, are {listed}") };
+            let existing = if loops.is_empty() {
+                "it has no loops".into()
+            } else {
+                format!("its loops here, outermost first, are {listed}")
+            };
             let message = format!("`{}` has no loop `{name}`{gone}; {existing}", (call.stage_name)());
-            return Err(call.refusal(FindingKind::UnknownLoop, wanted.tag, message).with(Remedy::UseLoop(loops)));
+            return Err(call
+                .refusal(FindingKind::UnknownLoop, wanted.tag, message)
+                .with(Remedy::UseLoop(loops)));
         };
         check_kind(call, wanted, self.vars[self.slots[slot].var].is_rvar)?;
         Ok(slot)
@@ -152,7 +177,8 @@ impl StageLoops {
     fn add_var(&mut self, call: Call, name: &LoopName, like: LoopVar) -> Result<LocalVar, Finding> {
         check_kind(call, name, like.is_rvar)?;
         if self.vars.len() >= MAX_LOOP_VARS {
-            let message = format!("`{}` is past the limit of {MAX_LOOP_VARS} loop variables", (call.stage_name)());
+            let message =
+                format!("`{}` is past the limit of {MAX_LOOP_VARS} loop variables", (call.stage_name)());
             return Err(call.refusal(FindingKind::Limit, None, message));
         }
         self.vars.push(LoopVar { name: name.name.clone(), made_by: Some(call.directive), ..like });
@@ -168,11 +194,15 @@ impl StageLoops {
     ) -> Result<(), Finding> {
         let slot = self.find(call, old)?;
         if outer.name == inner.name {
-            let message = format!("both halves of the split are called `{}`; give them different names", inner.name);
+            let message =
+                format!("both halves of the split are called `{}`; give them different names", inner.name);
             return Err(call.refusal(FindingKind::DuplicateLoop, inner.tag, message));
         }
-        if let Some(taken) = [outer, inner].into_iter().find(|new| new.name != old.name && self.slot(&new.name).is_some()) {
-            let message = format!("`{}` already has a loop `{}`; choose another name", (call.stage_name)(), taken.name);
+        if let Some(taken) =
+            [outer, inner].into_iter().find(|new| new.name != old.name && self.slot(&new.name).is_some())
+        {
+            let message =
+                format!("`{}` already has a loop `{}`; choose another name", (call.stage_name)(), taken.name);
             return Err(call.refusal(FindingKind::DuplicateLoop, taken.tag, message));
         }
         let (old, factor_tag, factor) = (self.slots[slot].var, factor.tag, Index::from_expr(&factor.value));
@@ -186,26 +216,54 @@ impl StageLoops {
         if tail.blends() {
             self.check_blends(call)?;
         }
-        let (outer_cover, inner_cover) =
-            if tail == Tail::ShiftInwards { (Some(factor.clone()), None) } else { (parent.cover.clone(), parent.cover.clone()) };
+        let (outer_cover, inner_cover) = if tail == Tail::ShiftInwards {
+            (Some(factor.clone()), None)
+        } else {
+            (parent.cover.clone(), parent.cover.clone())
+        };
         let outer = self.add_var(call, outer, LoopVar { cover: outer_cover, ..parent.clone() })?;
         let inner = self.add_var(call, inner, LoopVar { cover: inner_cover, is_inner: true, ..parent })?;
         self.slots.insert(slot, Slot { var: inner, ..self.slots[slot] });
         self.slots[slot + 1].var = outer;
-        self.reshapes.push(Reshape::Split(Split { old, outer, inner, factor, tail, directive: call.directive, factor_tag }));
+        self.reshapes.push(Reshape::Split(Split {
+            old,
+            outer,
+            inner,
+            factor,
+            tail,
+            directive: call.directive,
+            factor_tag,
+        }));
         Ok(())
     }
 
+    /// Whether the split could have that tail strategy instead.
+    pub(crate) fn allows(&self, split: &Split, tail: Tail) -> bool {
+        let is_split_again = self.splits().any(|later| later.old == split.inner);
+        let is_parallel = self.slots.iter().any(|slot| {
+            slot.kind.is_unordered() && self.vars[slot.var].roots & self.vars[split.old].roots != 0
+        });
+        self.refusal_of(split.old, tail).is_none()
+            && !(is_split_again && matches!(tail, Tail::PredicateLoads | Tail::PredicateStores))
+            && !(is_parallel && tail.blends())
+    }
+
+    pub(crate) fn only_var_named(&self, name: &str) -> Option<LocalVar> {
+        self.vars.iter().positions(|var| *var.name == *name).exactly_one().ok()
+    }
+
     /// Why Halide refuses that tail strategy for a split of `var`.
-    pub(crate) fn refusal_of(&self, var: LocalVar, tail: Tail) -> Option<&'static str> {
+    fn refusal_of(&self, var: LocalVar, tail: Tail) -> Option<&'static str> {
         let var = &self.vars[var];
         match tail {
             Tail::Auto | Tail::GuardWithIf | Tail::Predicate => None,
             _ if var.is_rvar => Some("a reduction has to visit exactly its domain, so only a guard will do"),
-            Tail::ShiftInwards if self.is_update => Some("the last tile would overlap the one before, and apply the update twice"),
-            Tail::RoundUp if self.is_update && var.is_inner => {
-                Some("it stems from the inner loop of a split, so it would run into the next tile and apply the update twice")
+            Tail::ShiftInwards if self.is_update => {
+                Some("the last tile would overlap the one before, and apply the update twice")
             }
+            Tail::RoundUp if self.is_update && var.is_inner => Some(
+                "it stems from the inner loop of a split, so it would run into the next tile and apply the update twice",
+            ),
             Tail::PredicateLoads if var.is_inner => {
                 Some("it stems from the inner loop of a split, so junk would be stored in the next tile")
             }
@@ -218,7 +276,9 @@ impl StageLoops {
         match tail {
             Tail::Auto if var.is_rvar || (self.is_update && var.is_inner) => Tail::GuardWithIf,
             Tail::Auto if self.is_update => Tail::RoundUp,
-            Tail::Auto if var.cover.as_ref().is_some_and(|cover| (cover - factor).is_non_negative()) => Tail::RoundUp,
+            Tail::Auto if var.cover.as_ref().is_some_and(|cover| (cover - factor).is_non_negative()) => {
+                Tail::RoundUp
+            }
             Tail::Auto => Tail::ShiftInwards,
             chosen => chosen,
         }
@@ -270,7 +330,8 @@ impl StageLoops {
             let is_impure = |named: usize| !self.vars[self.slots[from[named]].var].is_pure;
             let message = if from[first] == from[second] {
                 format!("`{a}` is named twice; a loop has one place")
-            } else if from[first] > from[second] && is_impure(first) && is_impure(second) && !self.may_reorder {
+            } else if from[first] > from[second] && is_impure(first) && is_impure(second) && !self.may_reorder
+            {
                 format!(
                     "`{a}` and `{b}` cannot change places: Halide cannot show that `{}` is commutative and associative, as `+=` and `max` are",
                     (call.stage_name)()
@@ -284,7 +345,9 @@ impl StageLoops {
         for (to, from) in from.iter().sorted().zip(&from) {
             self.slots[*to] = before[*from];
         }
-        let reductions = |slots: &[Slot]| slots.iter().map(|slot| slot.var).filter(|var| self.vars[*var].is_rvar).collect_vec();
+        let reductions = |slots: &[Slot]| {
+            slots.iter().map(|slot| slot.var).filter(|var| self.vars[*var].is_rvar).collect_vec()
+        };
         if reductions(&self.slots) != reductions(&before) {
             self.reorders.push(call.directive);
         }
@@ -298,18 +361,29 @@ impl StageLoops {
         if kind.is_unordered() { self.check_blends(call) } else { Ok(()) }
     }
 
-    fn check_race(&self, call: Call, var: LocalVar, kind: LoopKind, tag: Option<usize>) -> Result<(), Finding> {
-        let is_excused = self.allows_races || self.atomic.is_some_and(|skips_check| skips_check || self.may_reorder);
+    fn check_race(
+        &self,
+        call: Call,
+        var: LocalVar,
+        kind: LoopKind,
+        tag: Option<usize>,
+    ) -> Result<(), Finding> {
+        let is_excused =
+            self.allows_races || self.atomic.is_some_and(|skips_check| skips_check || self.may_reorder);
         if kind.is_in_order() || self.vars[var].is_pure || is_excused {
             return Ok(());
         }
         let (name, stage, kind) = (&self.vars[var].name, (call.stage_name)(), kind.name());
         let advice = match (self.may_reorder, self.atomic) {
             (true, _) => "call `atomic()` first",
-            (false, Some(_)) => "`atomic()` does not help, since Halide cannot show that the update is commutative and associative",
+            (false, Some(_)) => {
+                "`atomic()` does not help, since Halide cannot show that the update is commutative and associative"
+            }
             (false, None) => "keep it serial, or choose a loop over a pure variable",
         };
-        let message = format!("`{name}` cannot be a {kind} loop: two of its iterations may touch one element of `{stage}`; {advice}");
+        let message = format!(
+            "`{name}` cannot be a {kind} loop: two of its iterations may touch one element of `{stage}`; {advice}"
+        );
         let finding = call.refusal(FindingKind::Race, tag, message);
         Err(if self.may_reorder { finding.with(Remedy::CallFirst("atomic()")) } else { finding })
     }
@@ -337,7 +411,9 @@ impl StageLoops {
         self.slots.iter().for_each(|slot| parallel[slot.var] = slot.kind.is_unordered());
         for reshape in self.reshapes.iter().rev() {
             match *reshape {
-                Reshape::Split(Split { old, outer, inner, .. }) => parallel[old] = parallel[outer] || parallel[inner],
+                Reshape::Split(Split { old, outer, inner, .. }) => {
+                    parallel[old] = parallel[outer] || parallel[inner]
+                }
                 Reshape::Fuse { inner, outer, fused, .. } => {
                     (parallel[inner], parallel[outer]) = (parallel[fused], parallel[fused] && through_outer);
                 }
@@ -347,9 +423,13 @@ impl StageLoops {
         for reshape in &self.reshapes {
             match reshape {
                 Reshape::Split(split) if parallel[split.old] && split.tail.blends() => return Some(split),
-                Reshape::Split(split) if parallel[split.old] => (parallel[split.inner], parallel[split.outer]) = (true, true),
+                Reshape::Split(split) if parallel[split.old] => {
+                    (parallel[split.inner], parallel[split.outer]) = (true, true)
+                }
                 Reshape::Split(_) => {}
-                Reshape::Fuse { inner, outer, fused, .. } => parallel[*fused] |= parallel[*inner] || parallel[*outer],
+                Reshape::Fuse { inner, outer, fused, .. } => {
+                    parallel[*fused] |= parallel[*inner] || parallel[*outer]
+                }
                 Reshape::Rename { old, new, .. } => parallel[*new] |= parallel[*old],
             }
         }
@@ -361,7 +441,8 @@ fn check_kind(call: Call, name: &LoopName, is_rvar: bool) -> Result<(), Finding>
     if name.is_rvar.is_none_or(|declared| declared == is_rvar) {
         return Ok(());
     }
-    let (is, needs) = if is_rvar { ("a pure variable", "a reduction") } else { ("a reduction variable", "pure variables") };
+    let (is, needs) =
+        if is_rvar { ("a pure variable", "a reduction") } else { ("a reduction variable", "pure variables") };
     let message = format!("`{}` is {is}, but this loop runs over {needs}; choose another name", name.name);
     Err(call.refusal(FindingKind::IllegalLoopKind, name.tag, message))
 }

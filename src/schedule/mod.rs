@@ -47,5 +47,5 @@ pub use structure::Subject;
 pub use value::{Operator, Type, Value};
 
 pub(crate) use loops::OUTERMOST;
-pub(crate) use lowered::{Costs, Reshaping, TailFacts};
+pub(crate) use lowered::{Costs, TailFacts};
 pub(crate) use plan::Level;

@@ -135,7 +135,13 @@ impl Pipeline {
     }
 
     /// One element of the tuple at `indices`. The caller checks their number against [`Pipeline::dimensions`].
-    pub fn read(&mut self, buffer: Buffer, element: usize, indices: Vec<Value>, tag: usize) -> affine::Result<Value> {
+    pub fn read(
+        &mut self,
+        buffer: Buffer,
+        element: usize,
+        indices: Vec<Value>,
+        tag: usize,
+    ) -> affine::Result<Value> {
         let (ty, ends) = match buffer {
             Buffer::Input(input) => {
                 let input = &mut self.inputs[input];
@@ -155,14 +161,22 @@ impl Pipeline {
     }
 
     /// Adds a func with its pure definition.
-    pub fn define(&mut self, name: &str, arguments: Vec<Value>, values: Vec<Value>) -> Result<FuncId, Finding> {
+    pub fn define(
+        &mut self,
+        name: &str,
+        arguments: Vec<Value>,
+        values: Vec<Value>,
+    ) -> Result<FuncId, Finding> {
         let stage = StageId { func: self.funcs.len(), stage: 0 };
-        let refuse = |message| Err(Finding::new(FindingKind::BadDefinition, Place::Definition(stage), message));
+        let refuse =
+            |message| Err(Finding::new(FindingKind::BadDefinition, Place::Definition(stage), message));
         let mut names: Vec<Name> = Vec::new();
         for argument in &arguments {
             match argument.as_var() {
                 Some(var) if names.contains(var) => {
-                    return refuse(format!("`{var}` is twice on the left of `{name}`; give each dimension its own variable"));
+                    return refuse(format!(
+                        "`{var}` is twice on the left of `{name}`; give each dimension its own variable"
+                    ));
                 }
                 Some(var) => names.push(var.clone()),
                 None => {
@@ -192,13 +206,20 @@ impl Pipeline {
         let (name, arguments) = (func.name.clone(), func.arguments.clone());
         let stage = StageId { func: id, stage: func.stages.len() };
         let refuse = |kind, message| Err(Finding::new(kind, Place::Definition(stage), message));
-        for (what, first, now) in [("indices", arguments.len(), site.len()), ("values", self.elements(id), values.len())] {
+        for (what, first, now) in
+            [("indices", arguments.len(), site.len()), ("values", self.elements(id), values.len())]
+        {
             if first != now {
-                return refuse(FindingKind::Arity, format!("the number of {what} of `{name}` is {first}, but {now} here"));
+                return refuse(
+                    FindingKind::Arity,
+                    format!("the number of {what} of `{name}` is {first}, but {now} here"),
+                );
             }
         }
         if func.is_read {
-            let message = format!("`{name}` is already read by another func, so it cannot change; move this update above that read");
+            let message = format!(
+                "`{name}` is already read by another func, so it cannot change; move this update above that read"
+            );
             return refuse(FindingKind::BadDefinition, message);
         }
         let definition = Definition::new(self, stage, &name, &arguments, site, values)?;
@@ -219,7 +240,8 @@ impl Pipeline {
     ) -> Result<(FuncId, Value), Finding> {
         let place = Place::Read(tag);
         let too_deep = |error: affine::Error| Finding::new(FindingKind::Limit, place, error.to_string());
-        let is_reduced = |v: &Value| matches!(v.0.form, Form::RVar(rdom, _) if over.is_none_or(|over| over == rdom));
+        let is_reduced =
+            |v: &Value| matches!(v.0.form, Form::RVar(rdom, _) if over.is_none_or(|over| over == rdom));
         let (reduced, kept): (Vec<_>, Vec<_>) = value.free_variables().into_iter().partition(is_reduced);
         if reduced.is_empty() && over.is_none() {
             let message = format!("`{name}` has nothing to run over; use a variable of an `rdom` inside it");
@@ -275,7 +297,10 @@ impl Pipeline {
     /// `f`, or `f.update(0)`.
     pub fn stage_name(&self, stage: StageId) -> String {
         let name = &self.funcs[stage.func].name;
-        stage.stage.checked_sub(1).map_or_else(|| name.to_string(), |update| format!("{name}.update({update})"))
+        stage
+            .stage
+            .checked_sub(1)
+            .map_or_else(|| name.to_string(), |update| format!("{name}.update({update})"))
     }
 
     pub(crate) fn definition(&self, stage: StageId) -> &Definition {

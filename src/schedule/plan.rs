@@ -4,7 +4,9 @@ use itertools::Itertools;
 
 use super::index::{Index, Interval};
 use super::loops::{Call, StageLoops};
-use super::{Buffer, Directive, Finding, FindingKind, FuncId, LoopName, Name, Pipeline, Remedy, Site, StageId, Tagged};
+use super::{
+    Buffer, Directive, Finding, FindingKind, FuncId, LoopName, Name, Pipeline, Remedy, Site, StageId, Tagged,
+};
 use crate::affine::Expr;
 
 #[derive(Clone, Debug)]
@@ -73,7 +75,9 @@ impl DimensionLimit {
         let round_down = |value: Index| value.divided(&self.amount).times(&self.amount);
         let round_up = |value: Index| round_down(value + &self.amount - 1);
         match &self.kind {
-            LimitKind::Bound { min } => Interval::with_extent(min.as_ref().unwrap_or(&range.min), &self.amount),
+            LimitKind::Bound { min } => {
+                Interval::with_extent(min.as_ref().unwrap_or(&range.min), &self.amount)
+            }
             LimitKind::AlignBounds { remainder } => Interval::new(
                 round_down(&range.min - remainder) + remainder,
                 round_up(&range.max + 1 - remainder) + remainder - 1,
@@ -98,7 +102,8 @@ impl FuncPlan {
 
     /// A number that is known to divide the extent of a dimension.
     pub(super) fn known_multiple(&self, dimension: usize) -> Option<&Index> {
-        let limit = self.limits.iter().rfind(|limit| limit.dimension == dimension && limit.kind != LimitKind::Fold);
+        let limit =
+            self.limits.iter().rfind(|limit| limit.dimension == dimension && limit.kind != LimitKind::Fold);
         limit.map(|limit| &limit.amount)
     }
 }
@@ -107,7 +112,12 @@ impl Schedule {
     /// The default: outputs at root, and every other func inlined.
     pub fn new(pipeline: &Pipeline) -> Schedule {
         let plans = pipeline.funcs.iter().map(|func| FuncPlan {
-            stages: func.stages.iter().enumerate().map(|(stage, own)| StageLoops::new(own, stage > 0)).collect(),
+            stages: func
+                .stages
+                .iter()
+                .enumerate()
+                .map(|(stage, own)| StageLoops::new(own, stage > 0))
+                .collect(),
             compute: Placement {
                 level: if func.is_output() { Level::Root } else { Level::Inline },
                 directive: None,
@@ -136,11 +146,19 @@ impl Schedule {
     }
 
     /// Findings refer to the directive by `number`. After an illegal one, call [`Schedule::give_up_on`].
-    pub fn apply(&mut self, pipeline: &Pipeline, stage: StageId, number: usize, directive: &Directive) -> Result<(), Finding> {
+    pub fn apply(
+        &mut self,
+        pipeline: &Pipeline,
+        stage: StageId,
+        number: usize,
+        directive: &Directive,
+    ) -> Result<(), Finding> {
         let call = Call { directive: number, stage_name: &|| pipeline.stage_name(stage) };
         let loops = &mut self.funcs[stage.func].stages[stage.stage];
         match directive {
-            Directive::Split { old, outer, inner, factor, tail } => loops.split(call, [old, outer, inner], factor, tail)?,
+            Directive::Split { old, outer, inner, factor, tail } => {
+                loops.split(call, [old, outer, inner], factor, tail)?
+            }
             Directive::Fuse { inner, outer, fused } => loops.fuse(call, [inner, outer, fused])?,
             Directive::Rename { old, new } => loops.rename(call, old, new)?,
             Directive::Reorder(names) => loops.reorder(call, names)?,
@@ -148,7 +166,10 @@ impl Schedule {
             Directive::AllowRaceConditions => loops.allows_races = true,
             Directive::Atomic { skips_check } => loops.atomic = Some(*skips_check),
             Directive::Unscheduled if loops.is_scheduled => {
-                let message = format!("`{}` is already scheduled, so it cannot be called unscheduled", (call.stage_name)());
+                let message = format!(
+                    "`{}` is already scheduled, so it cannot be called unscheduled",
+                    (call.stage_name)()
+                );
                 return Err(call.refusal(FindingKind::IllegalLoopKind, None, message).with(Remedy::Remove));
             }
             Directive::Unscheduled => {}
@@ -158,37 +179,69 @@ impl Schedule {
         Ok(())
     }
 
-    fn apply_to_func(&mut self, pipeline: &Pipeline, id: FuncId, call: Call, directive: &Directive) -> Result<(), Finding> {
+    fn apply_to_func(
+        &mut self,
+        pipeline: &Pipeline,
+        id: FuncId,
+        call: Call,
+        directive: &Directive,
+    ) -> Result<(), Finding> {
         let (func, plan) = (&pipeline.funcs[id], &mut self.funcs[id]);
         let dimension = |var: &LoopName| {
             func.arguments.iter().position(|argument| *argument == var.name).ok_or_else(|| {
                 let (name, all) = (&func.name, func.arguments.join("`, `"));
-                let message = format!("`{}` is not a dimension of `{name}`; this directive takes one of `{all}`", var.name);
-                call.refusal(FindingKind::UnknownLoop, var.tag, message).with(Remedy::UseLoop(func.arguments.clone()))
+                let message = format!(
+                    "`{}` is not a dimension of `{name}`; this directive takes one of `{all}`",
+                    var.name
+                );
+                call.refusal(FindingKind::UnknownLoop, var.tag, message)
+                    .with(Remedy::UseLoop(func.arguments.clone()))
             })
         };
         let mut limit = |var, kind, amount: &Tagged<Expr>| {
             if let Some(value @ ..=0) = amount.value.as_const() {
-                return Err(call.refusal(FindingKind::BadFactor, amount.tag, format!("this is {value}, but has to be at least 1")));
+                return Err(call.refusal(
+                    FindingKind::BadFactor,
+                    amount.tag,
+                    format!("this is {value}, but has to be at least 1"),
+                ));
             }
             let (amount_tag, amount) = (amount.tag, Index::from_expr(&amount.value));
-            plan.limits.push(DimensionLimit { dimension: dimension(var)?, kind, amount, directive: call.directive, amount_tag });
+            plan.limits.push(DimensionLimit {
+                dimension: dimension(var)?,
+                kind,
+                amount,
+                directive: call.directive,
+                amount_tag,
+            });
             Ok(())
         };
         match directive {
-            Directive::Bound { var, min, extent } => limit(var, LimitKind::Bound { min: min.as_ref().map(Index::from_expr) }, extent),
+            Directive::Bound { var, min, extent } => {
+                limit(var, LimitKind::Bound { min: min.as_ref().map(Index::from_expr) }, extent)
+            }
             Directive::AlignBounds { var, modulus, remainder } => {
                 let remainder = Index::from_expr(remainder).modulo(Index::from_expr(&modulus.value));
                 limit(var, LimitKind::AlignBounds { remainder }, modulus)
             }
             Directive::AlignExtent { var, modulus } => limit(var, LimitKind::AlignExtent, modulus),
             Directive::FoldStorage { var, factor } => limit(var, LimitKind::Fold, factor),
-            Directive::ReorderStorage(names) => {
-                reorder_storage(call, &mut plan.storage, names, &names.iter().map(dimension).try_collect::<_, Vec<_>, _>()?)
-            }
+            Directive::ReorderStorage(names) => reorder_storage(
+                call,
+                &mut plan.storage,
+                names,
+                &names.iter().map(dimension).try_collect::<_, Vec<_>, _>()?,
+            ),
             Directive::Compute(site) | Directive::Store(site) if func.is_output() => {
-                let message = format!("`{}` is an output, so it is computed and stored at root whatever this says", func.name);
-                if *site == Site::Root { Ok(()) } else { Err(call.refusal(FindingKind::Ignored, None, message).with(Remedy::Remove)) }
+                let message = format!(
+                    "`{}` is an output, so it is computed and stored at root whatever this says",
+                    func.name
+                );
+                if *site == Site::Root {
+                    Ok(())
+                } else {
+                    Err(call.refusal(FindingKind::Ignored, None, message).with(Remedy::Remove))
+                }
             }
             Directive::Compute(site) => {
                 plan.compute = placement(call, site);
@@ -212,13 +265,19 @@ fn placement(call: Call, site: &Site) -> Placement {
     Placement { level, directive: Some(call.directive), loop_tag }
 }
 
-fn reorder_storage(call: Call, storage: &mut [usize], names: &[LoopName], dimensions: &[usize]) -> Result<(), Finding> {
+fn reorder_storage(
+    call: Call,
+    storage: &mut [usize],
+    names: &[LoopName],
+    dimensions: &[usize],
+) -> Result<(), Finding> {
     for (first, second) in (0..names.len()).tuple_combinations() {
         if dimensions[first] == dimensions[second] {
             let message = format!("`{}` is named twice; a dimension has one place", names[second].name);
             return Err(call.refusal(FindingKind::IllegalReorder, names[second].tag, message));
         }
-        let slots = [first, second].map(|named| storage.iter().position(|dimension| *dimension == dimensions[named]));
+        let slots =
+            [first, second].map(|named| storage.iter().position(|dimension| *dimension == dimensions[named]));
         if let [Some(a), Some(b)] = slots
             && a > b
         {

@@ -2,11 +2,11 @@
 //!
 //! Everything else about a stage (its loops, guards, boxes, stores and maps) comes from the result.
 
+use super::Tail;
 use super::definition::{Definition, Role};
 use super::index::{Index, Interval, VarId};
 use super::loops::{LocalVar, Reshape, Split, StageLoops};
 use super::plan::FuncPlan;
-use super::Tail;
 
 /// Variables from here on are a stage's lets; those below are loops.
 const FIRST_LET: VarId = 1 << 30;
@@ -78,15 +78,23 @@ impl Steps {
             let made = match *reshape {
                 Reshape::Split(ref split) => steps.split(split, position, &mut multiples),
                 Reshape::Fuse { inner, outer, fused, .. } => {
-                    multiples[fused] = multiples[inner].as_ref().zip(multiples[outer].as_ref()).map(|(a, b)| a.times(b));
+                    multiples[fused] =
+                        multiples[inner].as_ref().zip(multiples[outer].as_ref()).map(|(a, b)| a.times(b));
                     steps.fuse(inner, outer, fused)
                 }
                 Reshape::Rename { old, new, .. } => {
                     steps.ranges[new] = steps.ranges[old].clone();
-                    [StepKind::Substitution, StepKind::LetStmt].map(|kind| (kind, steps.ids[old], steps.var(new))).into()
+                    [StepKind::Substitution, StepKind::LetStmt]
+                        .map(|kind| (kind, steps.ids[old], steps.var(new)))
+                        .into()
                 }
             };
-            steps.list.extend(made.into_iter().map(|(kind, var, value)| Step { kind, var, value, reshape: position }));
+            steps.list.extend(made.into_iter().map(|(kind, var, value)| Step {
+                kind,
+                var,
+                value,
+                reshape: position,
+            }));
         }
         steps
     }
@@ -95,7 +103,12 @@ impl Steps {
         Index::var(self.ids[var])
     }
 
-    fn split(&mut self, split: &Split, position: usize, multiples: &mut [Option<Index>]) -> Vec<(StepKind, VarId, Index)> {
+    fn split(
+        &mut self,
+        split: &Split,
+        position: usize,
+        multiples: &mut [Option<Index>],
+    ) -> Vec<(StepKind, VarId, Index)> {
         let Split { old, outer, inner, ref factor, .. } = *split;
         let range = self.ranges[old].clone();
         self.ranges[inner] = Interval::new(0, factor - 1);
@@ -118,7 +131,8 @@ impl Steps {
                 (predicate, old_id, &range.max - self.var(old)),
             ]
         };
-        let blend = |is_whole: Index, is_kept: Index| vec![(StepKind::BlendProvides, old_id, is_whole.max(is_kept))];
+        let blend =
+            |is_whole: Index, is_kept: Index| vec![(StepKind::BlendProvides, old_id, is_whole.max(is_kept))];
         let tail = if is_even { Tail::RoundUp } else { split.tail };
         let mut steps = match tail {
             Tail::GuardWithIf | Tail::Predicate => guard(StepKind::Substitution, StepKind::Predicate),
@@ -140,7 +154,8 @@ impl Steps {
         let width = self.ranges[inner].extent();
         self.ranges[fused] = Interval::new(0, width.times(&self.ranges[outer].extent()) - 1);
         let parts = [(inner, self.var(fused).modulo(&width)), (outer, self.var(fused).divided(&width))];
-        let of_kind = |kind| parts.clone().map(|(var, offset)| (kind, self.ids[var], offset + &self.ranges[var].min));
+        let of_kind =
+            |kind| parts.clone().map(|(var, offset)| (kind, self.ids[var], offset + &self.ranges[var].min));
         [of_kind(StepKind::Substitution), of_kind(StepKind::LetStmt)].concat()
     }
 
@@ -196,7 +211,12 @@ impl Body {
         let in_calls = self.in_calls.iter_mut().chain(self.in_blends.iter_mut().flatten());
         match step.kind {
             StepKind::Substitution => {
-                let conditions = [&mut self.guards, &mut self.load_conditions, &mut self.store_conditions, &mut self.blends];
+                let conditions = [
+                    &mut self.guards,
+                    &mut self.load_conditions,
+                    &mut self.store_conditions,
+                    &mut self.blends,
+                ];
                 let conditions = conditions.into_iter().flatten().map(|(condition, _)| condition);
                 let lets = self.lets.iter_mut().map(|(_, value)| value);
                 in_calls.chain(&mut self.in_provides).chain(lets).chain(conditions).for_each(replace);

@@ -80,7 +80,9 @@ impl Pipeline {
         self.described(&subjects, |nodes| {
             let first_equal = |(func, _): (FuncId, FuncId)| {
                 let mut earlier = firsts[&keys[func]].iter().take_while(|other| **other < func);
-                earlier.find(|other| hash::structurally_equal(&nodes[func], &nodes[**other], false)).map(|other| (func, *other))
+                earlier
+                    .find(|other| hash::structurally_equal(&nodes[func], &nodes[**other], false))
+                    .map(|other| (func, *other))
             };
             candidates.into_iter().filter_map(first_equal).collect()
         })
@@ -91,10 +93,16 @@ impl Pipeline {
             Subject::Func(func) => vec![Token::Func(*func)],
             Subject::Schedule(schedule) => self.schedule_tokens(schedule),
         });
-        let tokens: Vec<Vec<Token>> = (0..self.funcs.len()).map(|func| self.tokens(func)).chain(own).collect();
-        let frees: Vec<Vec<Free>> = tokens.iter().map(|list| list.iter().filter_map(Free::of).collect()).collect();
+        let tokens: Vec<Vec<Token>> =
+            (0..self.funcs.len()).map(|func| self.tokens(func)).chain(own).collect();
+        let frees: Vec<Vec<Free>> =
+            tokens.iter().map(|list| list.iter().filter_map(Free::of).collect()).collect();
         let funcs = Cell::new(&[][..]);
-        let nodes: Vec<Described> = tokens.iter().zip(&frees).map(|(tokens, frees)| Described { tokens, frees, funcs: &funcs }).collect();
+        let nodes: Vec<Described> = tokens
+            .iter()
+            .zip(&frees)
+            .map(|(tokens, frees)| Described { tokens, frees, funcs: &funcs })
+            .collect();
         funcs.set(&nodes);
         then(&nodes[self.funcs.len()..])
     }
@@ -111,7 +119,8 @@ impl Pipeline {
             };
             // Equal parts get one number, so that a named expression and a copy of it are alike.
             let (mut known, mut numbers) = (FxHashMap::default(), FxHashMap::<Vec<Token>, usize>::default());
-            for list in [&definition.left[..], &definition.values, rdom.map_or(&[], |rdom| &rdom.conditions)] {
+            for list in [&definition.left[..], &definition.values, rdom.map_or(&[], |rdom| &rdom.conditions)]
+            {
                 tokens.push(number(list.len()));
                 for value in list {
                     let root = value.folded(&mut known, &mut |part: &Value, operands: Vec<usize>| {
@@ -130,7 +139,12 @@ impl Pipeline {
         tokens
     }
 
-    fn form_tokens(&self, func: FuncId, part: &Value, position: &dyn Fn(&Name) -> Option<usize>) -> Vec<Token> {
+    fn form_tokens(
+        &self,
+        func: FuncId,
+        part: &Value,
+        position: &dyn Fn(&Name) -> Option<usize>,
+    ) -> Vec<Token> {
         match &part.0.form {
             Form::Int(value) => vec![number(0), Token::Number(value.cast_unsigned())],
             Form::Float(value) => vec![number(1), Token::Number(value.to_bits())],
@@ -159,13 +173,17 @@ impl Pipeline {
                 tokens.push(number(matches!(level, Level::Root).into()));
                 if let Level::Loop(owner, name) = level {
                     let stages = 0..self.funcs[*owner].stages.len();
-                    let slots = stages.map(|stage| schedule.loops(StageId { func: *owner, stage }).slot(name));
+                    let slots =
+                        stages.map(|stage| schedule.loops(StageId { func: *owner, stage }).slot(name));
                     tokens.extend([number(2), Token::Func(*owner), word(slots.collect::<Vec<_>>())]);
                 }
             }
             tokens.push(word(&plan.storage));
             for limit in &plan.limits {
-                tokens.extend([word((limit.dimension, std::mem::discriminant(&limit.kind))), size(&limit.amount)]);
+                tokens.extend([
+                    word((limit.dimension, std::mem::discriminant(&limit.kind))),
+                    size(&limit.amount),
+                ]);
                 tokens.extend(limit.kind.operand().map(size));
             }
             plan.stages.iter().for_each(|loops| loop_tokens(loops, &mut tokens));

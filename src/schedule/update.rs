@@ -77,7 +77,9 @@ fn combination_of(mut value: &Value, func: FuncId, is_old: &dyn Fn(&Value) -> bo
         };
         let own_family = if operator == Operator::Sub { Operator::Add } else { operator };
         value = match operands.map(|operand| reads(operand, func)) {
-            _ if family.replace(own_family).is_some_and(|other| other != own_family) => return Combination::Ordered,
+            _ if family.replace(own_family).is_some_and(|other| other != own_family) => {
+                return Combination::Ordered;
+            }
             [true, false] => operands[0],
             [false, true] if operator != Operator::Sub => operands[1],
             _ => return Combination::Ordered,
@@ -86,17 +88,21 @@ fn combination_of(mut value: &Value, func: FuncId, is_old: &dyn Fn(&Value) -> bo
     }
     match family {
         Some(Operator::Add) if !adds_something => Combination::Subtractive,
-        Some(Operator::Add | Operator::Mul | Operator::Function("saturating_add")) => Combination::Commutative,
-        Some(Operator::BitXor) => Combination::Subtractive,
-        None | Some(Operator::Min | Operator::Max | Operator::And | Operator::Or | Operator::BitAnd | Operator::BitOr) => {
-            Combination::Idempotent
+        Some(Operator::Add | Operator::Mul | Operator::Function("saturating_add")) => {
+            Combination::Commutative
         }
+        Some(Operator::BitXor) => Combination::Subtractive,
+        None
+        | Some(
+            Operator::Min | Operator::Max | Operator::And | Operator::Or | Operator::BitAnd | Operator::BitOr,
+        ) => Combination::Idempotent,
         Some(_) => Combination::Ordered,
     }
 }
 
 fn reads(value: &Value, func: FuncId) -> bool {
-    let is_read = |part: &Value| matches!(part.0.form, Form::Read { buffer, .. } if buffer == Buffer::Func(func));
+    let is_read =
+        |part: &Value| matches!(part.0.form, Form::Read { buffer, .. } if buffer == Buffer::Func(func));
     Value::parts(std::iter::once(value)).any(is_read)
 }
 
@@ -107,7 +113,9 @@ fn are_same(a: &Value, b: &Value) -> bool {
             continue;
         }
         let same_form = match (&a.0.form, &b.0.form) {
-            (Form::Read { buffer, element, .. }, Form::Read { buffer: other, element: its, .. }) => (buffer, element) == (other, its),
+            (Form::Read { buffer, element, .. }, Form::Read { buffer: other, element: its, .. }) => {
+                (buffer, element) == (other, its)
+            }
             (a, b) => a == b,
         };
         if !same_form || a.ty() != b.ty() || a.0.operands.len() != b.0.operands.len() {
@@ -135,15 +143,18 @@ fn is_pure(definition: &Definition, func: FuncId, var: VarId) -> bool {
     };
     let ranges: Vec<Interval> = definition.variables.iter().map(|v| &v.role).enumerate().map(range).collect();
     let is_own = |index: &Index| {
-        let is_fixed = |rest: &Index| rest.is_known() && !definition.reductions().any(|other| rest.mentions(other));
+        let is_fixed =
+            |rest: &Index| rest.is_known() && !definition.reductions().any(|other| rest.mentions(other));
         index.linear_in(var).is_some_and(|(_, rest)| is_fixed(&rest))
     };
     let stored = touched(&definition.site, &ranges);
     let never_meets = |other: &[Index]| {
         let repeats = definition.site.iter().zip(other).any(|(own, other)| own == other && is_own(own));
-        let apart = |(a, b): (&Interval, Interval)| (&a.min - &b.max - 1).max(&b.min - &a.max - 1).is_non_negative();
+        let apart =
+            |(a, b): (&Interval, Interval)| (&a.min - &b.max - 1).max(&b.min - &a.max - 1).is_non_negative();
         repeats || stored.iter().zip(touched(other, &ranges)).any(apart)
     };
     ranges[var].extent().as_const() == Some(1)
-        || (never_meets(&definition.site) && definition.reads_of(Buffer::Func(func)).all(|read| never_meets(&read.index)))
+        || (never_meets(&definition.site)
+            && definition.reads_of(Buffer::Func(func)).all(|read| never_meets(&read.index)))
 }

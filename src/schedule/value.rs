@@ -33,7 +33,11 @@ pub(super) enum Form {
     /// Any other argument of the pipeline.
     Scalar(Name),
     /// The operands are the indices. `tag` is the caller's own, and comes back in findings.
-    Read { buffer: Buffer, element: usize, tag: usize },
+    Read {
+        buffer: Buffer,
+        element: usize,
+        tag: usize,
+    },
     Apply(Operator),
     Cast,
 }
@@ -185,7 +189,12 @@ impl Value {
         // A literal takes the type of what it meets.
         let typed = arms.filter(|operand| operand.as_int().is_none()).map(Value::ty);
         let ty = match operator {
-            Operator::Less | Operator::AtMost | Operator::Equal | Operator::And | Operator::Or | Operator::Not => Type::Bool,
+            Operator::Less
+            | Operator::AtMost
+            | Operator::Equal
+            | Operator::And
+            | Operator::Or
+            | Operator::Not => Type::Bool,
             _ => typed.reduce(Type::joined).unwrap_or(Type::INDEX),
         };
         let ends = ends_of(operator, &operands, ty);
@@ -222,12 +231,17 @@ impl Value {
     }
 
     /// The parts of `values`, parents first and from the left. A shared part comes once.
-    pub(super) fn parts<'a>(values: impl DoubleEndedIterator<Item = &'a Value>) -> impl Iterator<Item = &'a Value> {
+    pub(super) fn parts<'a>(
+        values: impl DoubleEndedIterator<Item = &'a Value>,
+    ) -> impl Iterator<Item = &'a Value> {
         let (mut pending, mut seen) = (values.rev().collect::<Vec<_>>(), FxHashSet::default());
         std::iter::from_fn(move || {
             loop {
                 let value = pending.pop()?;
-                if value.0.operands.is_empty() || Arc::strong_count(&value.0) == 1 || seen.insert(value.address()) {
+                if value.0.operands.is_empty()
+                    || Arc::strong_count(&value.0) == 1
+                    || seen.insert(value.address())
+                {
                     pending.extend(value.0.operands.iter().rev());
                     return Some(value);
                 }
@@ -239,7 +253,9 @@ impl Value {
     pub(super) fn free_variables(&self) -> Vec<Value> {
         let mut found: Vec<Value> = Vec::new();
         for part in Value::parts(std::iter::once(self)) {
-            if matches!(part.0.form, Form::Var(_) | Form::RVar(..)) && !found.iter().any(|v| v.0.form == part.0.form) {
+            if matches!(part.0.form, Form::Var(_) | Form::RVar(..))
+                && !found.iter().any(|v| v.0.form == part.0.form)
+            {
                 found.push(part.clone());
             }
         }
@@ -289,15 +305,21 @@ fn ends_of(operator: Operator, operands: &[Value], ty: Type) -> [End; 2] {
     let hull = |a: [End; 2], b: [End; 2]| [a[0].with(b[0], f64::min), a[1].with(b[1], f64::max)];
     let round = |value: f64| if ty == Type::Float { value } else { value.floor() };
     let corners = |a: [End; 2], b: [End; 2], op: &dyn Fn(f64, f64) -> f64| {
-        hull(hull([a[0].with(b[0], op); 2], [a[0].with(b[1], op); 2]), hull([a[1].with(b[0], op); 2], [a[1].with(b[1], op); 2]))
+        hull(
+            hull([a[0].with(b[0], op); 2], [a[0].with(b[1], op); 2]),
+            hull([a[1].with(b[0], op); 2], [a[1].with(b[1], op); 2]),
+        )
     };
-    let vague = [if ends.iter().flatten().any(|end| *end == End::Open) { End::Open } else { End::Somewhere }; 2];
+    let vague =
+        [if ends.iter().flatten().any(|end| *end == End::Open) { End::Open } else { End::Somewhere }; 2];
     let negated = |end: End| end.with(End::At(-1.0), |a, b| a * b);
     match (operator, &ends[..]) {
         (Operator::Add, [a, b]) => [a[0].with(b[0], |a, b| a + b), a[1].with(b[1], |a, b| a + b)],
         (Operator::Sub, [a, b]) => [a[0].with(b[1], |a, b| a - b), a[1].with(b[0], |a, b| a - b)],
         (Operator::Mul, [a, b]) => corners(*a, *b, &|a, b| a * b),
-        (Operator::Div, [a, b @ [End::At(low), End::At(high)]]) if low * high > 0.0 => corners(*a, *b, &|a, b| round(a / b)),
+        (Operator::Div, [a, b @ [End::At(low), End::At(high)]]) if low * high > 0.0 => {
+            corners(*a, *b, &|a, b| round(a / b))
+        }
         (Operator::ShiftLeft, [a, b]) => corners(*a, *b, &|a, b| a * b.exp2()),
         (Operator::ShiftRight, [a, b]) => corners(*a, *b, &|a, b| round(a / b.exp2())),
         (Operator::Mod, [_, b]) => {
@@ -306,7 +328,9 @@ fn ends_of(operator: Operator, operands: &[Value], ty: Type) -> [End; 2] {
         }
         (Operator::Min, [a, b]) => [a[0].with(b[0], f64::min), a[1].tighter(b[1], f64::min)],
         (Operator::Max, [a, b]) => [a[0].tighter(b[0], f64::max), a[1].with(b[1], f64::max)],
-        (Operator::BitAnd, [_, [End::At(0.0..), most]] | [[End::At(0.0..), most], _]) => [End::At(0.0), *most],
+        (Operator::BitAnd, [_, [End::At(0.0..), most]] | [[End::At(0.0..), most], _]) => {
+            [End::At(0.0), *most]
+        }
         (Operator::Select, [_, a, b]) => hull(*a, *b),
         (Operator::Abs, [a]) => [End::At(0.0), a[1].with(negated(a[0]), f64::max)],
         (Operator::Function("floor"), [a]) => a.map(|end| end.with(end, |value, _| value.floor())),

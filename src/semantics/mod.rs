@@ -3,6 +3,7 @@
 pub(crate) mod allow;
 pub(crate) mod diagnostic;
 pub(crate) mod equal_maps;
+pub(crate) mod funcs;
 pub(crate) mod ir;
 pub(crate) mod literal;
 pub(crate) mod script;

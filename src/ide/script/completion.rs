@@ -4,8 +4,9 @@ use itertools::Itertools;
 
 use super::typing::Typing;
 use super::{Cursor, hover, outline};
-use crate::ide::{Completion, Signature, TokenKind, markdown};
+use crate::ide::{Completion, Signature, TokenKind, funcs, markdown};
 use crate::semantics::diagnostic::Code;
+use crate::semantics::funcs::Entity;
 use crate::semantics::script::methods::{self, Group, Method};
 use crate::semantics::script::{Binding, Session, Value};
 use crate::syntax::{Form, KEYWORDS, Token};
@@ -26,11 +27,22 @@ pub(super) fn completions(cursor: Cursor<'_>, session: &Session<'_>) -> Vec<Comp
         let scheduled = offer.bindings(|binding| outline::kind_of(binding) == TokenKind::Func);
         return keywords(offer.replaces).chain(scheduled).collect();
     };
+    if let Some(found) = typing.of_funcs(session, funcs::completions) {
+        return found;
+    }
     if let Some(start) = typing.literal_start() {
         return offer.in_literal(&typing, start);
     }
     match (typing.token(last), cursor.unit.form()) {
-        (Some(Token::Dot), _) => offer.methods(Some(&typing.receiver(last, session))).collect(),
+        (Some(Token::Dot), _) => {
+            let receiver = typing.receiver(last, session);
+            let is_schedule = matches!(&receiver, Value::Object(object) if object.entity == Entity::Schedule);
+            let is_member = |binding: &Binding| {
+                is_schedule
+                    && matches!(&binding.value, Some(Value::Object(object)) if object.buffer().is_some())
+            };
+            offer.bindings(is_member).chain(offer.methods(Some(&receiver))).collect()
+        }
         // The name of a new param.
         (Some(Token::Name | Token::Comma), Form::Param) if last == 0 || typing.open_brackets().is_empty() => {
             Vec::new()
@@ -209,6 +221,9 @@ impl Offer<'_> {
 
 pub(super) fn signature(cursor: Cursor<'_>, session: &Session<'_>) -> Option<Signature> {
     let typing = Typing::new(cursor);
+    if let Some(found) = typing.of_funcs(session, funcs::signature) {
+        return Some(found);
+    }
     let (open, (_, method)) = typing.open_brackets().into_iter().rev().find_map(|open| {
         let name = open.at.checked_sub(1).filter(|_| typing.token(open.at) == Some(Token::OpenParen))?;
         let dot = name.checked_sub(1).filter(|&dot| typing.token(dot) == Some(Token::Dot));

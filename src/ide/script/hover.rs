@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::Cursor;
 use super::navigation::Target;
-use crate::ide::{Hover, map_facts, markdown};
+use crate::ide::{Hover, funcs, map_facts, markdown};
 use crate::semantics::literal::Stop;
 use crate::semantics::script::methods::{self, Group, Method};
 use crate::semantics::script::{Binding, Session, Value};
@@ -17,6 +17,8 @@ const MOST_CHARS: usize = 4000;
 pub(super) fn hover(cursor: Cursor<'_>, session: &Session<'_>) -> Option<Hover> {
     let (span, parts) = if let Some(name) = cursor.defined_alias() {
         (name.span, alias(cursor.index, session)?)
+    } else if let Some(of_funcs) = cursor.spot(session.solver()).and_then(funcs::hover) {
+        of_funcs
     } else if let Some(keyword) = cursor.keyword() {
         (keyword, statement(cursor, session)?)
     } else {
@@ -55,6 +57,9 @@ fn bare(binding: &Binding, session: &Session<'_>) -> Option<Vec<String>> {
     let (name, unit) = (&binding.name, session.model.unit(session.model.unit_of_item(binding.item)));
     let value = binding.value.as_ref()?.to_string();
     let documentation = markdown::prose(&unit.documentation().unwrap_or_default());
+    if let Some(Value::Object(object)) = &binding.value {
+        return Some([funcs::of_object(object, session.solver()), vec![documentation]].concat());
+    }
     if value != **name {
         return Some(vec![code_block(&format!("param {name} = {value}")), documentation]);
     }
@@ -80,7 +85,7 @@ fn expression(cursor: Cursor<'_>, node: Node<'_>, session: &Session<'_>) -> Opti
     let value = session.value_of(cursor.index, node);
     // An assumption is true by itself, and a number says what it is.
     let value = value.filter(|value| match value {
-        Value::Map(_) | Value::Set(_) => true,
+        Value::Map(_) | Value::Set(_) | Value::Object(_) => true,
         _ => cursor.unit.form() != Form::Assume && value.to_string() != node.text(),
     });
     let mut parts = value.map(|value| explained(cursor, node, &value, session)).unwrap_or_default();
@@ -139,6 +144,7 @@ fn described(
     match value {
         Value::Map(map) => parts.extend(map_facts::of_map(map, session.solver(), "affine")),
         Value::Set(set) => parts.extend(map_facts::of_set(set, session.solver(), "affine")),
+        Value::Object(object) => return funcs::of_object(object, session.solver()),
         Value::Unknown(Some(reason)) => parts.push(sentence(reason)),
         _ => {}
     }

@@ -11,16 +11,19 @@ mod reference;
 mod tests;
 mod typing;
 
+use std::io::Write;
 use std::sync::Arc;
 
 use ropey::Rope;
 
+use super::funcs::{self, Spot};
 use super::{
-    Completion, Document, Effort, FileKind, Findings, Hover, InlayHint, Language, MAX_FILE_BYTES,
-    Occurrences, PlacedMap, Request, Shown, Signature, Symbol, TokenKind,
+    Completion, Document, Effort, Failure, FileKind, Findings, Hover, InlayHint, Language, LoweringForm,
+    MAX_FILE_BYTES, Occurrences, PlacedMap, Request, Shown, Signature, Symbol, TokenKind, View,
 };
 use crate::semantics::diagnostic::{Diagnostic, Fix};
 use crate::semantics::script::{Depth, Model, Script, Session, Value, Wanted, quoted};
+use crate::solve::Solver;
 use crate::syntax::{Form, Kind, Name, Node, Statement, Unit};
 use crate::text::{Span, TextEdit};
 
@@ -42,6 +45,22 @@ struct Cursor<'a> {
 impl<'a> Cursor<'a> {
     fn place(self, span: Span) -> Span {
         self.model.place(self.index, span)
+    }
+
+    /// The same place, if it is in a statement that funcs and schedules are made of.
+    fn spot(self, solver: &'a Solver) -> Option<Spot<'a>> {
+        Some(Spot {
+            program: self.model.program(),
+            solver,
+            item: self.model.item_of_unit(self.index)?,
+            offset: self.offset,
+        })
+    }
+
+    /// Every mention of the loop variable at the cursor.
+    fn loop_mentions(self) -> Option<Vec<Span>> {
+        let mentions = self.spot(&Solver::default())?.loop_mentions()?;
+        Some(mentions.into_iter().map(|mention| self.model.locate(mention)).collect())
     }
 
     /// The expressions around the cursor, outermost first.
@@ -143,14 +162,28 @@ impl Language for ScriptDocument {
                 cursor
             }
         });
-        start.map(|cursor| actions::refactorings(cursor, span, &self.session(request))).unwrap_or_default()
+        let (Some(cursor), session) = (start, self.session(request)) else { return Vec::new() };
+        let changes = cursor.spot(session.solver()).map(funcs::refactorings).unwrap_or_default();
+        actions::refactorings(cursor, span, &session)
+            .into_iter()
+            .chain(changes.iter().map(|change| cursor.model.fix(change)))
+            .collect()
     }
 
     fn occurrences(&self, offset: usize) -> Option<Occurrences> {
+        if let Some(mentions) = self.cursor(offset)?.loop_mentions() {
+            return Some(Occurrences {
+                definition: mentions.first().copied(),
+                uses: mentions.into_iter().skip(1).collect(),
+            });
+        }
         navigation::Target::at(self.cursor(offset)?).map(|target| target.occurrences(self.script.model()))
     }
 
     fn rename(&self, offset: usize, new_name: &str) -> Result<Vec<TextEdit>, String> {
+        if let Some(mentions) = self.cursor(offset).and_then(Cursor::loop_mentions) {
+            return navigation::rename_loop(self.script.model(), &mentions, new_name.trim());
+        }
         let target = self.cursor(offset).and_then(navigation::Target::at);
         target.ok_or("there is no name of this file's own here")?.rename(self.script.model(), new_name.trim())
     }
@@ -170,7 +203,20 @@ impl Language for ScriptDocument {
             let offset = session.model.place(index, written.span()).end as usize;
             (label != written.text()).then(|| InlayHint { offset, label: format!("= {}", quoted(label)) })
         };
-        self.indices(span).filter_map(hint).filter(|hint| span.touches(hint.offset)).collect()
+        let model = session.model;
+        let extents = |index: usize| {
+            let hints = model
+                .item_of_unit(index)
+                .map(|item| funcs::inlay_hints(model.program(), item, session.solver()));
+            hints
+                .into_iter()
+                .flatten()
+                .map(move |(end, label)| InlayHint { offset: model.units()[index].start() + end, label })
+        };
+        self.indices(span)
+            .flat_map(|index| extents(index).chain(hint(index)))
+            .filter(|hint| span.touches(hint.offset))
+            .collect()
     }
 
     fn folds(&self) -> Vec<Span> {
@@ -199,6 +245,12 @@ impl Language for ScriptDocument {
 
     fn map_at(&self, offset: usize, request: &Request) -> Option<PlacedMap> {
         let (cursor, session) = (self.cursor(offset)?, self.session(request));
+        if let Some((stage, schedule)) = cursor.spot(session.solver()).and_then(Spot::stage) {
+            let (program, word) = (cursor.model.program(), cursor.word()?);
+            let (map, name) =
+                (program.lowered(schedule).iteration_map(stage)?, Some(program.pipeline.stage_name(stage)));
+            return Some(PlacedMap { span: cursor.place(word.span), name, map, is_stage: true });
+        }
         let name = cursor.defined_alias();
         if let Some(span) = name.map(|name| name.span).or_else(|| cursor.keyword()) {
             return placed_map(session.value(cursor.index)?.as_ref().ok()?, cursor.place(span), name);
@@ -206,6 +258,25 @@ impl Language for ScriptDocument {
         let node = hover::subject(cursor)?;
         let name = if let Kind::Alias(name) = node.kind() { Some(name) } else { None };
         placed_map(&session.value_of(cursor.index, node)?, cursor.place(node.span()), name)
+    }
+
+    fn lowering(&self, offset: usize, form: LoweringForm, _: &Request) -> Option<View> {
+        let model = self.script.model();
+        funcs::view(
+            model.program(),
+            self.cursor(offset).and_then(|cursor| model.item_of_unit(cursor.index)),
+            form,
+        )
+    }
+
+    fn lower(
+        &self,
+        schedule: Option<&str>,
+        form: LoweringForm,
+        out: &mut dyn Write,
+        _: &Request,
+    ) -> Result<(), Failure> {
+        funcs::lower(self.script.model().program(), schedule, form, out)
     }
 
     fn completions(&self, offset: usize, request: &Request) -> Vec<Completion> {
@@ -221,6 +292,14 @@ impl Language for ScriptDocument {
 }
 
 fn placed_map(value: &Value, span: Span, name: Option<Name<'_>>) -> Option<PlacedMap> {
+    if let Value::Object(stage) = value {
+        return Some(PlacedMap {
+            span,
+            name: Some(stage.to_string()),
+            map: stage.iteration_map().ok()?.ok()?,
+            is_stage: true,
+        });
+    }
     let Value::Map(map) = value else { return None };
     Some(PlacedMap {
         span,

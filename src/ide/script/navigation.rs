@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::Cursor;
 use crate::ide::Occurrences;
+use crate::semantics::funcs::Location;
 use crate::semantics::script::{Binding, Model, Value, methods};
 use crate::syntax::{Kind, Literal, Name, Node, Token, Unit};
 use crate::text::{Span, TextEdit};
@@ -97,6 +98,17 @@ impl<'a> Target<'a> {
     }
 }
 
+/// `mentions` are those of one loop variable.
+pub(super) fn rename_loop(model: &Model, mentions: &[Span], name: &str) -> Result<Vec<TextEdit>, String> {
+    check_spelling(name)?;
+    let program = model.program();
+    let is_other = |own: &Location| program.text(*own) == name && !mentions.contains(&model.locate(*own));
+    if model.binding(name).is_some() || name == "outermost" || program.loop_mentions.iter().any(is_other) {
+        return Err(format!("`{name}` is already in use"));
+    }
+    Ok(mentions.iter().map(|span| TextEdit::replace(*span, name)).collect())
+}
+
 fn bare_uses(model: &Model, name: &str) -> Vec<(usize, Span)> {
     let mut uses = model.uses_of(name).collect_vec();
     for &index in model.item_units() {
@@ -104,6 +116,20 @@ fn bare_uses(model: &Model, name: &str) -> Vec<(usize, Span)> {
             .unit(index)
             .visit_free_names(|free| uses.extend((free.text == name).then_some((index, free.span))));
     }
+    // `tiled.f` names a func too.
+    let members = (0..model.units().len())
+        .filter(|&index| model.item_of_unit(index).is_none() && model.unit(index).text().contains(name));
+    for index in members {
+        for node in model.unit(index).expressions().into_iter().flat_map(Node::descendants) {
+            if let Kind::Field { name: member, .. } = node.kind() {
+                uses.extend((member.text == name).then_some((index, member.span)));
+            }
+        }
+    }
+    let loops = &model.program().loop_mentions;
+    uses.retain(|&(index, span)| {
+        !model.item_of_unit(index).is_some_and(|item| loops.contains(&Location { item, span }))
+    });
     uses
 }
 
@@ -155,7 +181,9 @@ fn check_bare(model: &Model, binding: &Binding, name: &str) -> Result<(), String
     if model.binding(name).is_some() {
         return Err(format!("`{name}` is already defined"));
     }
-    if !bare_uses(model, name).is_empty() {
+    if !bare_uses(model, name).is_empty()
+        || model.program().loop_mentions.iter().any(|own| model.program().text(*own) == name)
+    {
         let is_built_in = Value::built_in(name).is_some() || methods::find(None, name).is_some();
         return Err(format!(
             "`{name}` is already used here{}",

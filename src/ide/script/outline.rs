@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::Cursor;
-use crate::ide::{Symbol, TokenKind};
+use crate::ide::{Symbol, TokenKind, funcs};
 use crate::semantics::script::{Binding, Model, Value, quoted};
 use crate::syntax::{BinaryOp, KEYWORDS, Kind, Literal, Name, Node, Statement, Unit};
 use crate::text::Span;
@@ -45,8 +45,9 @@ pub(super) fn written_value(unit: &Unit) -> String {
     if let Statement::Bind { value, .. } = unit.statement() { quoted(value.text()) } else { String::new() }
 }
 
-pub(super) fn kind_of(_binding: &Binding) -> TokenKind {
-    TokenKind::Param
+pub(super) fn kind_of(binding: &Binding) -> TokenKind {
+    let Some(Value::Object(object)) = &binding.value else { return TokenKind::Param };
+    object.program.symbol(&binding.name).map_or(TokenKind::Param, |symbol| funcs::kind_of(&symbol.meaning))
 }
 
 pub(super) fn detail(model: &Model, binding: &Binding) -> String {
@@ -106,7 +107,8 @@ pub(super) fn selections(cursor: Cursor<'_>) -> Vec<Span> {
 }
 
 pub(super) fn tokens(model: &Model) -> Vec<(Span, TokenKind)> {
-    let mut tokens = Vec::new();
+    let loops = model.program().loop_mentions.iter();
+    let mut tokens = loops.map(|mention| (model.locate(*mention), TokenKind::Loop)).collect_vec();
     for (index, placed) in model.units().enumerate() {
         let (unit, first) = (placed.unit, tokens.len());
         if KEYWORDS.iter().any(|&(_, form)| form == unit.form()) {

@@ -2,6 +2,9 @@
 
 use itertools::Itertools;
 
+use crate::schedule::Tail;
+use crate::semantics::funcs::builtins::BUILTINS;
+use crate::semantics::funcs::directives::{DIRECTIVES, tail_documentation};
 use crate::semantics::script::methods::GROUPS;
 
 const INTRODUCTION: &str = "\
@@ -26,6 +29,24 @@ fn reference_page() -> String {
             let calls = method.signatures().map(|signature| format!("`{prefix}{signature}`")).join(", ");
             page += &format!("| {calls} | {} | {} |\n", method.gives, method.documentation);
         }
+    }
+    page += "\n## Directives\n\nA `tail` may be left out. See [Funcs and schedules](schedules.md).\n\n| call | meaning |\n| --- | --- |\n";
+    for entry in DIRECTIVES {
+        let calls = entry.signatures().map(|signature| format!("`{signature}`")).join(", ");
+        page += &format!("| {calls} | {} |\n", entry.documentation);
+    }
+    page += "\n## Tail strategies\n\n| name | meaning |\n| --- | --- |\n";
+    for tail in Tail::ALL {
+        page += &format!("| `{}` | {} |\n", tail.name(), tail_documentation(tail));
+    }
+    page += "\n## Functions in a func\n\n| names | parameters | meaning |\n| --- | --- | --- |\n";
+    for builtin in BUILTINS {
+        page += &format!(
+            "| `{}` | `{}` | {} |\n",
+            builtin.names.join("`, `"),
+            builtin.parameters,
+            builtin.documentation
+        );
     }
     page
 }

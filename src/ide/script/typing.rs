@@ -1,6 +1,7 @@
 //! Where the cursor is in a statement that is being typed. Such a statement seldom parses, so this reads its tokens.
 
 use super::Cursor;
+use crate::ide::funcs::Typed;
 use crate::semantics::script::{Session, Value, methods};
 use crate::syntax::{File, Lexeme, Statement, Token};
 use crate::text::Span;
@@ -61,6 +62,15 @@ impl<'a> Typing<'a> {
             }
         }
         open
+    }
+
+    /// Asks what funcs and schedules have to offer here.
+    pub(super) fn of_funcs<T>(&self, session: &Session<'_>, ask: fn(Typed<'_>) -> Option<T>) -> Option<T> {
+        let calls =
+            self.open_brackets().into_iter().filter(|open| self.token(open.at) == Some(Token::OpenParen));
+        let open: Vec<(usize, usize)> = calls.map(|open| (open.at, open.commas)).collect();
+        let spot = self.cursor.spot(session.solver())?;
+        ask(Typed { spot, before: &self.before, open: &open, replaces: self.cursor.place(self.word) })
     }
 
     /// The index of the `<` of the literal that the cursor is in.

@@ -74,7 +74,9 @@ impl Index {
             let value = match &atom.0.kind {
                 Kind::Var(var) => *point.get(*var)?,
                 Kind::Binary(op, a, b) => evaluate(*op, a.evaluate(point)?, b.evaluate(point)?)?,
-                Kind::Select(condition, a, b) => if condition.evaluate(point)? >= 0 { a } else { b }.evaluate(point)?,
+                Kind::Select(condition, a, b) => {
+                    if condition.evaluate(point)? >= 0 { a } else { b }.evaluate(point)?
+                }
                 _ => return None,
             };
             sum.checked_add(value.checked_mul(*factor)?)
@@ -127,7 +129,8 @@ impl Index {
     }
 
     pub(super) fn positive_first(&self) -> impl Iterator<Item = &(Atom, i64)> {
-        let with_sign = |positive: bool| self.terms.iter().filter(move |(_, factor)| (*factor > 0) == positive);
+        let with_sign =
+            |positive: bool| self.terms.iter().filter(move |(_, factor)| (*factor > 0) == positive);
         with_sign(true).chain(with_sign(false))
     }
 

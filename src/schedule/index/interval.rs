@@ -79,7 +79,10 @@ impl Index {
             self.terms.iter().find(|(atom, _)| atom == lead).map(|(_, factor)| Index::from(factor / by))
         });
         let exact = of_product.into_iter().chain(of_multiple).find_map(|whole| {
-            (self - whole.times(divisor)).as_const().filter(|rest| matches!(rest, -1 | 0)).map(|rest| whole + rest)
+            (self - whole.times(divisor))
+                .as_const()
+                .filter(|rest| matches!(rest, -1 | 0))
+                .map(|rest| whole + rest)
         });
         exact.unwrap_or_else(|| self.divided(divisor))
     }
@@ -94,7 +97,9 @@ impl Atom {
         match &self.0.kind {
             Kind::Var(var) => scope(*var).unwrap_or_else(itself),
             Kind::Binary(op, a, b) => binary(*op, &a.interval(scope), &b.interval(scope)),
-            Kind::Select(condition, a, b) => select(&condition.interval(scope), &a.interval(scope), &b.interval(scope)),
+            Kind::Select(condition, a, b) => {
+                select(&condition.interval(scope), &a.interval(scope), &b.interval(scope))
+            }
             _ => {
                 let end = |end: Option<i64>| end.map_or_else(|| self.into(), Index::from);
                 Interval::new(end(self.0.range.0), end(self.0.range.1))
@@ -122,7 +127,9 @@ fn binary(op: Op, a: &Interval, b: &Interval) -> Interval {
         Op::Mul if a.is_point && a.min.is_non_negative() => b.map(|end| end.times(&a.min)),
         Op::Mul => Interval::of_corners(a, b, Index::times),
         Op::Div if b.is_point => a.map(|end| end.divided_by_positive(&b.min)),
-        Op::Div if b.is_bounded() && (&b.min - 1).is_non_negative() => Interval::of_corners(a, b, |a, b| a.divided(b)),
+        Op::Div if b.is_bounded() && (&b.min - 1).is_non_negative() => {
+            Interval::of_corners(a, b, |a, b| a.divided(b))
+        }
         Op::Div => {
             let most = a.max.max(-&a.min);
             Interval::new(-&most, most)
@@ -139,7 +146,11 @@ fn select(condition: &Interval, a: &Interval, b: &Interval) -> Interval {
         return both;
     }
     let end = |a: &Index, both: &Index, b: &Index| {
-        if condition.is_point { condition.min.select(a, b) } else { condition.min.select(a, &condition.max.select(both, b)) }
+        if condition.is_point {
+            condition.min.select(a, b)
+        } else {
+            condition.min.select(a, &condition.max.select(both, b))
+        }
     };
     Interval::new(end(&a.min, &both.min, &b.min), end(&a.max, &both.max, &b.max))
 }

@@ -108,7 +108,9 @@ impl Atom {
 
     fn mentions(&self, var: VarId) -> bool {
         let (first, last) = self.0.vars;
-        first == var || last == var || (first < var && var < last && self.0.kind.operands().any(|e| e.mentions(var)))
+        first == var
+            || last == var
+            || (first < var && var < last && self.0.kind.operands().any(|e| e.mentions(var)))
     }
 }
 
@@ -360,7 +362,8 @@ impl Index {
         rest.constant /= common;
         let by = by / common;
         if let Some((inner, first)) = rest.as_binary(Op::Div)
-            && let Some((first, both)) = first.as_const().and_then(|first| Some((first, first.checked_mul(by)?)))
+            && let Some((first, both)) =
+                first.as_const().and_then(|first| Some((first, first.checked_mul(by)?)))
         {
             return whole + (inner + Index::from(rest.constant) * first).floor_divided(both);
         }
@@ -479,7 +482,11 @@ fn product_range(a: Extremes, b: Extremes) -> Extremes {
         return (times(a.0, b.0), times(a.1, b.1));
     }
     let corners = [times(a.0, b.0), times(a.0, b.1), times(a.1, b.0), times(a.1, b.1)];
-    if corners.contains(&None) { ANY } else { (corners.into_iter().flatten().min(), corners.into_iter().flatten().max()) }
+    if corners.contains(&None) {
+        ANY
+    } else {
+        (corners.into_iter().flatten().min(), corners.into_iter().flatten().max())
+    }
 }
 
 macro_rules! operators {

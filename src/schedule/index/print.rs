@@ -31,7 +31,9 @@ impl Index {
         match self.constant {
             _ if leads || self.terms.is_empty() => text,
             0 => text,
-            constant => format!("{text} {} {}", if constant < 0 { '-' } else { '+' }, constant.unsigned_abs()),
+            constant => {
+                format!("{text} {} {}", if constant < 0 { '-' } else { '+' }, constant.unsigned_abs())
+            }
         }
     }
 
@@ -39,7 +41,9 @@ impl Index {
     fn with_constant_inside(&self, names: Names) -> Option<String> {
         let ([(atom, 1)], true) = (&self.terms[..], self.constant != 0) else { return None };
         let kind = match &atom.0.kind {
-            Kind::Binary(op @ (Op::Min | Op::Max), a, b) => Kind::Binary(*op, a + self.constant, b + self.constant),
+            Kind::Binary(op @ (Op::Min | Op::Max), a, b) => {
+                Kind::Binary(*op, a + self.constant, b + self.constant)
+            }
             Kind::Binary(Op::Div, a, b) if a.constant != 0 => {
                 Kind::Binary(Op::Div, a + Index::from(b.as_const()?) * self.constant, b.clone())
             }
@@ -76,7 +80,9 @@ impl Index {
         };
         let right = self - &left;
         match left.terms.first() {
-            Some((_, ..0)) if self.has_vars() => format!("{} < {}", (-left).text(names), (right + 1).text(names)),
+            Some((_, ..0)) if self.has_vars() => {
+                format!("{} < {}", (-left).text(names), (right + 1).text(names))
+            }
             Some((_, ..0)) => format!("{} <= {}", (-left).text(names), right.text(names)),
             _ => format!("{} >= {}", left.text(names), (-right).text(names)),
         }
@@ -85,7 +91,9 @@ impl Index {
     pub(crate) fn operand_text(&self, names: Names) -> String {
         let is_plain = match &self.terms[..] {
             [] => self.constant >= 0,
-            [(atom, 1)] => self.constant == 0 && !matches!(atom.0.kind, Kind::Binary(Op::Mul | Op::Div | Op::Mod, ..)),
+            [(atom, 1)] => {
+                self.constant == 0 && !matches!(atom.0.kind, Kind::Binary(Op::Mul | Op::Div | Op::Mod, ..))
+            }
             _ => false,
         };
         if is_plain { self.text(names) } else { format!("({})", self.text(names)) }
@@ -100,7 +108,8 @@ impl Interval {
 }
 
 fn atom_text(kind: &Kind, names: Names) -> String {
-    let infix = |a: &Index, op: &str, b: &Index| format!("{} {op} {}", a.operand_text(names), b.operand_text(names));
+    let infix =
+        |a: &Index, op: &str, b: &Index| format!("{} {op} {}", a.operand_text(names), b.operand_text(names));
     match kind {
         Kind::Var(var) => names(*var),
         Kind::Param(param) => param.name().to_owned(),
@@ -110,7 +119,9 @@ fn atom_text(kind: &Kind, names: Names) -> String {
         Kind::Binary(Op::Mod, a, b) => infix(a, "%", b),
         Kind::Binary(Op::Min, a, b) => format!("min({}, {})", a.text(names), b.text(names)),
         Kind::Binary(Op::Max, a, b) => format!("max({}, {})", a.text(names), b.text(names)),
-        Kind::Binary(Op::Promise, a, b) => format!("promise_clamped({0}, {0}, {1})", a.text(names), b.text(names)),
+        Kind::Binary(Op::Promise, a, b) => {
+            format!("promise_clamped({0}, {0}, {1})", a.text(names), b.text(names))
+        }
         Kind::Select(condition, a, b) => {
             format!("select({}, {}, {})", condition.condition_text(names), a.text(names), b.text(names))
         }

@@ -171,7 +171,9 @@ impl Index {
     /// At least as large, with `(n / d) * d` replaced by its bound in `n`.
     pub(crate) fn without_rounding(&self) -> Index {
         self.terms.iter().fold(Index::from(self.constant), |sum, (atom, factor)| match &atom.0.kind {
-            Kind::Binary(Op::Div, dividend, divisor) if divisor.terms.is_empty() && factor % divisor.constant == 0 => {
+            Kind::Binary(Op::Div, dividend, divisor)
+                if divisor.terms.is_empty() && factor % divisor.constant == 0 =>
+            {
                 let slack = if *factor > 0 { 0 } else { divisor.constant - 1 };
                 sum.combined(&(dividend - slack), factor / divisor.constant)
             }
@@ -201,7 +203,9 @@ impl Index {
 }
 
 fn atom_slope(kind: &Kind, var: VarId) -> Extremes {
-    let keeps_sign = |(low, high): Extremes| (low.filter(|low| *low >= 0).map(|_| 0), high.filter(|high| *high <= 0).map(|_| 0));
+    let keeps_sign = |(low, high): Extremes| {
+        (low.filter(|low| *low >= 0).map(|_| 0), high.filter(|high| *high <= 0).map(|_| 0))
+    };
     match kind {
         Kind::Var(_) => (Some(1), Some(1)),
         Kind::Binary(Op::Promise, value, _) => value.slope(var),
@@ -220,7 +224,10 @@ fn atom_slope(kind: &Kind, var: VarId) -> Extremes {
         Kind::Binary(Op::Div, dividend, divisor) if !divisor.mentions(var) => {
             let (low, high) = dividend.slope(var);
             match divisor.as_const() {
-                Some(by) => (low.map(|low| low.div_euclid(by)), high.map(|high| -high.saturating_neg().div_euclid(by))),
+                Some(by) => (
+                    low.map(|low| low.div_euclid(by)),
+                    high.map(|high| -high.saturating_neg().div_euclid(by)),
+                ),
                 None if divisor.is_non_negative() => keeps_sign((low, high)),
                 None => (None, None),
             }

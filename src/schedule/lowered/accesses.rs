@@ -55,10 +55,21 @@ impl Lowered {
             let stays_inside = peak.value.as_const().is_some_and(|excess| excess <= 0);
             match peak.point.filter(|_| !stays_inside) {
                 Some(point) => {
-                    let value = |index: &Index| index.evaluate(&point).map_or("?".to_owned(), |value| value.to_string());
-                    let element = format!("`{}({})`", self.pipeline.name(edge.buffer), index.iter().map(value).join(", "));
-                    let iteration = self.iteration_text(touch.instance, &|id| point.get(id).map_or(0, |value| *value).to_string());
-                    return Culprit::Access(if iteration.is_empty() { element } else { format!("{element} at {iteration}") }, tag);
+                    let value = |index: &Index| {
+                        index.evaluate(&point).map_or("?".to_owned(), |value| value.to_string())
+                    };
+                    let element = format!(
+                        "`{}({})`",
+                        self.pipeline.name(edge.buffer),
+                        index.iter().map(value).join(", ")
+                    );
+                    let iteration = self.iteration_text(touch.instance, &|id| {
+                        point.get(id).map_or(0, |value| *value).to_string()
+                    });
+                    return Culprit::Access(
+                        if iteration.is_empty() { element } else { format!("{element} at {iteration}") },
+                        tag,
+                    );
                 }
                 None => is_complete &= stays_inside,
             }
@@ -69,7 +80,8 @@ impl Lowered {
     /// `` `yo = 1, yi = 3` ``, outermost first.
     pub(super) fn iteration_text(&self, instance: InstanceId, value: Names) -> String {
         let loops = self.nest.between(None, Some(self.nest.instances[instance].innermost()));
-        let text = loops.iter().map(|id| format!("{} = {}", self.loop_name(*id, instance), value(*id))).join(", ");
+        let text =
+            loops.iter().map(|id| format!("{} = {}", self.loop_name(*id, instance), value(*id))).join(", ");
         if text.is_empty() { text } else { format!("`{text}`") }
     }
 
@@ -89,13 +101,18 @@ impl Lowered {
             let accesses: Vec<Access> = accesses.into_iter().unique().collect();
             is_complete &= accesses.len() <= MAX_PATHS;
             // The first and last reads of a stencil are those that go furthest.
-            let is_kept = |(position, _): &(usize, &Access)| *position < MAX_PATHS / 2 || position + MAX_PATHS / 2 >= accesses.len();
+            let is_kept = |(position, _): &(usize, &Access)| {
+                *position < MAX_PATHS / 2 || position + MAX_PATHS / 2 >= accesses.len()
+            };
             let kept = accesses.iter().enumerate().filter(is_kept).map(|(_, access)| access);
             match next {
                 _ if next == buffer => return (kept.cloned().collect(), is_complete),
                 Buffer::Func(func) if self.nest.is_inlined[func] => {
-                    for ((outer, _), read) in kept.cartesian_product(&self.pipeline.funcs[func].stages[0].reads) {
-                        let index = read.index.iter().map(|index| index.substituted(&|var| outer.get(var).cloned()));
+                    for ((outer, _), read) in
+                        kept.cartesian_product(&self.pipeline.funcs[func].stages[0].reads)
+                    {
+                        let index =
+                            read.index.iter().map(|index| index.substituted(&|var| outer.get(var).cloned()));
                         pending.entry(read.buffer).or_default().push((index.collect(), Some(read.tag)));
                     }
                 }
@@ -108,38 +125,61 @@ impl Lowered {
     /// The directive that makes a stage go further than the definitions need, with the reason and a cure.
     pub(super) fn blame(&self, touch: &Touch, edge: Edge) -> Option<(Place, String, Option<Remedy>)> {
         let (accesses, _) = self.accesses(touch, edge.buffer);
-        let moved = accesses.iter().flat_map(|(index, _)| index[edge.dimension].vars()).fold(0u64, |roots, var| roots | 1 << var);
-        let consumers = self.nest.outwards(self.nest.site_of(touch.instance)).map(|id| (self.nest.loops[id].instance, u64::MAX));
+        let moved = accesses
+            .iter()
+            .flat_map(|(index, _)| index[edge.dimension].vars())
+            .fold(0u64, |roots, var| roots | 1 << var);
+        let consumers = self
+            .nest
+            .outwards(self.nest.site_of(touch.instance))
+            .map(|id| (self.nest.loops[id].instance, u64::MAX));
         let later = (0..touch.instance).rev().map(|instance| (instance, u64::MAX));
         let suspects = [(touch.instance, moved)].into_iter().chain(consumers.dedup());
         let of_split = |(instance, roots)| self.overrun(instance, roots, touch.is_store, edge.is_upper);
         let of_limit = |(instance, _): (InstanceId, u64)| {
             let func = self.nest.instances[instance].stage.func;
-            let limit = self.schedule.funcs[func].limits.iter().find(|limit| limit.kind != LimitKind::Fold)?;
+            let limit =
+                self.schedule.funcs[func].limits.iter().find(|limit| limit.kind != LimitKind::Fold)?;
             let reason = format!("this widens what `{}` computes", self.pipeline.funcs[func].name);
             Some((Place::Directive(limit.directive, None), reason, None))
         };
         suspects.clone().find_map(of_split).or_else(|| suspects.chain(later).find_map(of_limit))
     }
 
-    fn overrun(&self, instance: InstanceId, roots: u64, is_store: bool, is_upper: bool) -> Option<(Place, String, Option<Remedy>)> {
+    fn overrun(
+        &self,
+        instance: InstanceId,
+        roots: u64,
+        is_store: bool,
+        is_upper: bool,
+    ) -> Option<(Place, String, Option<Remedy>)> {
         let instance = &self.nest.instances[instance];
         let loops = self.schedule.loops(instance.stage);
         let reason = |split: &Split| {
-            let (extent, factor) = (self.sized(&instance.steps.ranges[split.old].extent()), self.sized(&split.factor));
+            let (extent, factor) =
+                (self.sized(&instance.steps.ranges[split.old].extent()), self.sized(&split.factor));
             let is_own = split.old < self.pipeline.definition(instance.stage).variables.len();
-            let is_masked = is_own && split.tail == if is_store { Tail::PredicateStores } else { Tail::PredicateLoads };
+            let is_masked =
+                is_own && split.tail == if is_store { Tail::PredicateStores } else { Tail::PredicateLoads };
             let (name, tail, size) = (&loops.vars[split.old].name, split.tail.name(), factor.size_text());
             if split.tail.shifts() {
                 let starts_early = !(&extent - &factor).is_non_negative();
-                starts_early.then(|| (!is_upper, format!("`{tail}` starts before the first `{name}` when there are fewer than {size}")))
+                starts_early.then(|| {
+                    (
+                        !is_upper,
+                        format!("`{tail}` starts before the first `{name}` when there are fewer than {size}"),
+                    )
+                })
             } else {
-                let overruns = !split.tail.guards() && !is_masked && extent.modulo(&factor).as_const() != Some(0);
+                let overruns =
+                    !split.tail.guards() && !is_masked && extent.modulo(&factor).as_const() != Some(0);
                 overruns.then(|| (is_upper, format!("`{tail}` rounds `{name}` up to a multiple of {size}")))
             }
         };
         let suspects = loops.reshapes.iter().enumerate().filter_map(|(position, reshape)| match reshape {
-            Reshape::Split(split) if loops.vars[split.old].roots & roots != 0 && !instance.steps.even.contains(&position) => {
+            Reshape::Split(split)
+                if loops.vars[split.old].roots & roots != 0 && !instance.steps.even.contains(&position) =>
+            {
                 Some((split.directive, reason(split)?))
             }
             _ => None,

@@ -61,19 +61,32 @@ impl Lowered {
         };
         let (production, arguments) = (&self.nest.productions[first], &self.pipeline.funcs[func].arguments);
         for (stage, instance) in production.stages.clone().enumerate() {
-            let copies = self.nest.productions_of[func].iter().map(|id| self.nest.productions[*id].stages.start + stage);
-            costs.points.push(copies.map(|copy| self.iterations(copy).count(solver)).try_fold(0u128, |sum, count| sum.checked_add(count?)));
+            let copies = self.nest.productions_of[func]
+                .iter()
+                .map(|id| self.nest.productions[*id].stages.start + stage);
+            costs.points.push(
+                copies
+                    .map(|copy| self.iterations(copy).count(solver))
+                    .try_fold(0u128, |sum, count| sum.checked_add(count?)),
+            );
             costs.strides.extend(self.strides(instance, solver));
         }
         let outside = |id: LoopId| self.loop_name(id, production.stages.start);
-        costs.slides = production.slides.iter().map(|(over, dimension)| (outside(*over), arguments[*dimension].clone())).collect();
-        costs.memory = self.allocation(first, solver).filter(|own| own.extents.iter().all(Index::is_known)).map(|own| Memory {
-            extents: extents_text(&own.extents),
-            elements: volume(own.extents.iter().cloned()),
-            is_exact: own.is_exact,
-            folded: own.folded.iter().map(|dimension| arguments[*dimension].clone()).collect(),
-            per: production.store_site.map(outside),
-        });
+        costs.slides = production
+            .slides
+            .iter()
+            .map(|(over, dimension)| (outside(*over), arguments[*dimension].clone()))
+            .collect();
+        costs.memory = self
+            .allocation(first, solver)
+            .filter(|own| own.extents.iter().all(Index::is_known))
+            .map(|own| Memory {
+                extents: extents_text(&own.extents),
+                elements: volume(own.extents.iter().cloned()),
+                is_exact: own.is_exact,
+                folded: own.folded.iter().map(|dimension| arguments[*dimension].clone()).collect(),
+                per: production.store_site.map(outside),
+            });
         costs
     }
 
@@ -83,12 +96,16 @@ impl Lowered {
         let mut reaches = vec![false; points.len()];
         reaches[func] = true;
         for other in func + 1..points.len() {
-            reaches[other] = self.nest.is_inlined[other] && self.pipeline.producers(other).any(|producer| reaches[producer]);
+            reaches[other] = self.nest.is_inlined[other]
+                && self.pipeline.producers(other).any(|producer| reaches[producer]);
         }
         let add = |points: &mut [Option<u128>], stage: StageId, times: Option<u128>| {
-            for read in self.pipeline.definition(stage).reads.iter().unique_by(|read| (read.buffer, &read.index)) {
+            for read in
+                self.pipeline.definition(stage).reads.iter().unique_by(|read| (read.buffer, &read.index))
+            {
                 if let Buffer::Func(producer) = read.buffer {
-                    points[producer] = points[producer].zip(times).and_then(|(sum, times)| sum.checked_add(times));
+                    points[producer] =
+                        points[producer].zip(times).and_then(|(sum, times)| sum.checked_add(times));
                 }
             }
         };
@@ -109,29 +126,55 @@ impl Lowered {
         let definition = self.pipeline.definition(own.stage);
         let reads = definition.reads.iter().map(|read| (read.buffer, &read.index));
         let is_stored = |(buffer, _): &(Buffer, _)| !matches!(buffer, Buffer::Func(func) if self.nest.is_inlined[*func] || self.pipeline.funcs[*func].is_anonymous);
-        let accesses = std::iter::once((Buffer::Func(own.stage.func), &definition.site)).chain(reads).unique().filter(is_stored).collect_vec();
-        let layouts: Vec<(Buffer, _)> = accesses.iter().map(|(buffer, _)| *buffer).unique().map(|buffer| (buffer, self.layout(buffer, solver))).collect();
+        let accesses = std::iter::once((Buffer::Func(own.stage.func), &definition.site))
+            .chain(reads)
+            .unique()
+            .filter(is_stored)
+            .collect_vec();
+        let layouts: Vec<(Buffer, _)> = accesses
+            .iter()
+            .map(|(buffer, _)| *buffer)
+            .unique()
+            .map(|buffer| (buffer, self.layout(buffer, solver)))
+            .collect();
         let describe = |(buffer, index): &(Buffer, &Vec<Index>)| {
             let index = index.iter().map(|index| self.with_sizes(index)).collect_vec();
             let names = &|var: usize| definition.variables[var].name.to_string();
-            let text = format!("{}({})", self.pipeline.name(*buffer), index.iter().map(|index| index.text(names)).join(", "));
+            let text = format!(
+                "{}({})",
+                self.pipeline.name(*buffer),
+                index.iter().map(|index| index.text(names)).join(", ")
+            );
             let step = |index: &Index| {
                 let index = store.of(index).with(innermost, &Index::var(innermost));
                 let step = index.with(innermost, &(Index::var(innermost) + 1)) - &index;
                 (index.is_known() && !step.has_vars()).then_some(step)
             };
-            let layout = layouts.iter().find(|(own, _)| own == buffer).and_then(|(_, layout)| layout.as_ref());
+            let layout =
+                layouts.iter().find(|(own, _)| own == buffer).and_then(|(_, layout)| layout.as_ref());
             let stride = layout.and_then(|layout: &Vec<Index>| {
-                index.iter().zip(layout).try_fold(Index::default(), |sum, (index, stride)| Some(sum + step(index)?.times(stride)))
+                index
+                    .iter()
+                    .zip(layout)
+                    .try_fold(Index::default(), |sum, (index, stride)| Some(sum + step(index)?.times(stride)))
             });
             (text, stride.filter(Index::is_known).map(|stride| stride.size_text()))
         };
-        Some(Strides { stage: own.stage, innermost: self.nest.loops[innermost].name.clone(), accesses: accesses.iter().map(describe).collect() })
+        Some(Strides {
+            stage: own.stage,
+            innermost: self.nest.loops[innermost].name.clone(),
+            accesses: accesses.iter().map(describe).collect(),
+        })
     }
 
     /// The stride of each dimension, taking inputs and outputs to be dense.
     fn layout(&self, buffer: Buffer, solver: &Solver) -> Option<Vec<Index>> {
-        let given = || self.sized_region(&self.pipeline.unsized_region(buffer)).iter().map(Interval::extent).collect_vec();
+        let given = || {
+            self.sized_region(&self.pipeline.unsized_region(buffer))
+                .iter()
+                .map(Interval::extent)
+                .collect_vec()
+        };
         let (extents, order) = match buffer {
             Buffer::Func(func) if !self.pipeline.funcs[func].is_output() => {
                 let allocation = self.allocation(*self.nest.productions_of[func].first()?, solver)?;
@@ -149,5 +192,7 @@ impl Lowered {
 }
 
 fn volume(mut extents: impl Iterator<Item = Index>) -> Option<u128> {
-    extents.try_fold(1u128, |product, extent| product.checked_mul(extent.as_const()?.max(0).cast_unsigned().into()))
+    extents.try_fold(1u128, |product, extent| {
+        product.checked_mul(extent.as_const()?.max(0).cast_unsigned().into())
+    })
 }

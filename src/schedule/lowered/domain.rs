@@ -30,11 +30,23 @@ pub(super) struct Peak {
 
 impl Domain {
     /// The loops from `site` out to just inside `until`, with the guards that cover a func of that rank there.
-    pub(super) fn new(nest: &Nest, bounds: &[Bounds], site: Option<LoopId>, mut rank: usize, until: Option<LoopId>) -> Domain {
+    pub(super) fn new(
+        nest: &Nest,
+        bounds: &[Bounds],
+        site: Option<LoopId>,
+        mut rank: usize,
+        until: Option<LoopId>,
+    ) -> Domain {
         let mut domain = Domain { loops: Vec::new(), conditions: Vec::new() };
         for id in nest.outwards(site).take_while(|id| Some(*id) != until) {
             domain.loops.push((id, bounds[id].range.clone()));
-            domain.conditions.extend(bounds[id].guards.iter().filter(|guard| guard.after < rank).map(|guard| guard.condition.clone()));
+            domain.conditions.extend(
+                bounds[id]
+                    .guards
+                    .iter()
+                    .filter(|guard| guard.after < rank)
+                    .map(|guard| guard.condition.clone()),
+            );
             rank = nest.rank[nest.owner(id)];
         }
         domain
@@ -47,7 +59,11 @@ impl Domain {
 
     /// The loops' own bounds, then the conditions.
     pub(super) fn constraints(&self) -> impl Iterator<Item = Index> {
-        let ends = self.loops.iter().rev().flat_map(|(id, range)| [Index::var(*id) - &range.min, &range.max - Index::var(*id)]);
+        let ends = self
+            .loops
+            .iter()
+            .rev()
+            .flat_map(|(id, range)| [Index::var(*id) - &range.min, &range.max - Index::var(*id)]);
         ends.chain(self.conditions.iter().cloned())
     }
 
@@ -68,16 +84,20 @@ impl Domain {
             return Some(peak);
         }
         let related = self.groups(goal).into_iter().next().unwrap_or_else(|| self.clone());
-        related.highest_by_visits(goal).unwrap_or_else(|| Some(related.highest_by_proof(goal, solver).unwrap_or(peak)))
+        related
+            .highest_by_visits(goal)
+            .unwrap_or_else(|| Some(related.highest_by_proof(goal, solver).unwrap_or(peak)))
     }
 
     /// Also gives each loop's narrowed range, and which end of it the goal prefers.
     fn eliminate(&self, goal: &Index) -> Option<(Peak, Vec<(Interval, Option<bool>)>)> {
         let mut is_exact = self.conditions.iter().all(Index::is_known);
-        let mut pending: Vec<Index> = self.conditions.iter().filter(|c| c.is_known()).flat_map(Index::conjuncts).collect();
+        let mut pending: Vec<Index> =
+            self.conditions.iter().filter(|c| c.is_known()).flat_map(Index::conjuncts).collect();
         let (mut goal, mut narrowed) = (goal.clone(), Vec::new());
         for (id, range) in &self.loops {
-            let (range, unsolved) = narrow(*id, range, pending.extract_if(.., |condition| condition.mentions(*id)));
+            let (range, unsolved) =
+                narrow(*id, range, pending.extract_if(.., |condition| condition.mentions(*id)));
             pending.extend((&range.max - &range.min).conjuncts());
             is_exact &= unsolved.is_empty();
             let mut direction = None;
@@ -90,7 +110,9 @@ impl Domain {
                 direction = is_monotone(&goal).then(|| goal.never_falls(*id));
                 goal = match direction {
                     Some(high) => goal.with(*id, if high { &range.max } else { &range.min }),
-                    None => goal.interval(&|var| (var == *id).then(|| Interval::new(&range.min, &range.max))).max,
+                    None => {
+                        goal.interval(&|var| (var == *id).then(|| Interval::new(&range.min, &range.max))).max
+                    }
                 };
             }
             narrowed.push((range, direction));
@@ -118,28 +140,50 @@ impl Domain {
     fn groups(&self, goal: &Index) -> Vec<Domain> {
         let position = |id: LoopId| self.loops.iter().position(|(own, _)| *own == id);
         let mut group: Vec<usize> = (1..=self.loops.len()).collect();
-        let of_loops = self.loops.iter().map(|(id, range)| [vec![*id], range.min.vars(), range.max.vars()].concat());
-        for (tie, vars) in [goal.vars()].into_iter().chain(of_loops).chain(self.conditions.iter().map(Index::vars)).enumerate() {
+        let of_loops =
+            self.loops.iter().map(|(id, range)| [vec![*id], range.min.vars(), range.max.vars()].concat());
+        for (tie, vars) in [goal.vars()]
+            .into_iter()
+            .chain(of_loops)
+            .chain(self.conditions.iter().map(Index::vars))
+            .enumerate()
+        {
             let joined: Vec<usize> = vars.into_iter().filter_map(position).map(|at| group[at]).collect();
             let label = if tie == 0 { 0 } else { joined.iter().copied().min().unwrap_or(0) };
             group.iter_mut().filter(|own| joined.contains(own)).for_each(|own| *own = label);
         }
         let part = |label: &usize| {
-            let loops: Vec<_> = self.loops.iter().zip(&group).filter(|(_, own)| *own == label).map(|(own, _)| own.clone()).collect();
-            let conditions = self.conditions.iter().filter(|condition| loops.iter().any(|(id, _)| condition.mentions(*id)));
+            let loops: Vec<_> = self
+                .loops
+                .iter()
+                .zip(&group)
+                .filter(|(_, own)| *own == label)
+                .map(|(own, _)| own.clone())
+                .collect();
+            let conditions = self
+                .conditions
+                .iter()
+                .filter(|condition| loops.iter().any(|(id, _)| condition.mentions(*id)));
             Domain { conditions: conditions.cloned().collect(), loops }
         };
         group.iter().sorted().dedup().map(part).collect()
     }
 
     /// Calls `visit` for each run of the innermost loop, with its first and last value. `None` if there are too many.
-    fn visit_rows(&self, one_at_a_time: bool, mut visit: impl FnMut(&mut [i64], i64, i64) -> Option<()>) -> Option<()> {
+    fn visit_rows(
+        &self,
+        one_at_a_time: bool,
+        mut visit: impl FnMut(&mut [i64], i64, i64) -> Option<()>,
+    ) -> Option<()> {
         let mut pending: Vec<Index> = self.conditions.iter().flat_map(Index::conjuncts).collect();
-        let own = |(id, range): &(LoopId, Interval)| (*id, narrow(*id, range, pending.extract_if(.., |c| c.mentions(*id))));
+        let own = |(id, range): &(LoopId, Interval)| {
+            (*id, narrow(*id, range, pending.extract_if(.., |c| c.mentions(*id))))
+        };
         let mut levels: Vec<(LoopId, (Interval, Vec<Index>))> = self.loops.iter().map(own).collect();
         levels.reverse();
         let (mut point, mut visits) = (self.origin(), 0);
-        let ends = |range: &Interval, point: &[i64]| Some((range.min.evaluate(point)?, range.max.evaluate(point)?));
+        let ends =
+            |range: &Interval, point: &[i64]| Some((range.min.evaluate(point)?, range.max.evaluate(point)?));
         let mut open = vec![ends(&levels.first()?.1.0, &point)?];
         while let Some((next, last)) = open.pop() {
             let (id, (_, unsolved)) = &levels[open.len()];
@@ -203,7 +247,11 @@ impl Domain {
 }
 
 /// The range under those conditions that are limits on the loop, and the other conditions.
-pub(super) fn narrow(id: LoopId, range: &Interval, conditions: impl Iterator<Item = Index>) -> (Interval, Vec<Index>) {
+pub(super) fn narrow(
+    id: LoopId,
+    range: &Interval,
+    conditions: impl Iterator<Item = Index>,
+) -> (Interval, Vec<Index>) {
     let (mut range, mut unsolved) = (range.clone(), Vec::new());
     for condition in conditions {
         match condition.solved_for(id) {

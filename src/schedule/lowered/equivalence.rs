@@ -37,7 +37,8 @@ impl Lowered {
     /// `None` if part of the nest is not known.
     pub(crate) fn outline(&self) -> Option<Outline> {
         let mut names = vec![Index::default(); self.nest.loops.len()];
-        let (mut parts, mut levels, mut is_done) = (Vec::new(), vec![0], vec![false; self.nest.instances.len()]);
+        let (mut parts, mut levels, mut is_done) =
+            (Vec::new(), vec![0], vec![false; self.nest.instances.len()]);
         for (depth, line) in self.lines() {
             levels.resize(depth + 1, levels.last().copied().unwrap_or(0));
             let level = levels[depth];
@@ -50,7 +51,9 @@ impl Lowered {
             let start = owner.map(|instance| self.core_start(instance));
             match (line, owner) {
                 (_, Some(instance)) if is_done[instance] => {}
-                (Line::Allocate(id), _) => parts.push((level, Part::Allocate(self.nest.productions[id].func))),
+                (Line::Allocate(id), _) => {
+                    parts.push((level, Part::Allocate(self.nest.productions[id].func)))
+                }
                 (Line::Produce(id), _) => {
                     let func = self.nest.productions[id].func;
                     parts.push((level, Part::Produce(func, self.schedule.funcs[func].storage.clone())));
@@ -83,7 +86,8 @@ impl Lowered {
     fn core(&self, instance: InstanceId) -> Core {
         let (own, store) = (&self.nest.instances[instance], self.store(instance));
         let ids = self.core_start(instance)..own.loops.end;
-        let guards = self.bounds[ids.clone()].iter().flat_map(|bounds| &bounds.guards).map(|guard| &guard.condition);
+        let guards =
+            self.bounds[ids.clone()].iter().flat_map(|bounds| &bounds.guards).map(|guard| &guard.condition);
         let mut core = Core {
             loops: ids.map(|id| (id, self.nest.loops[id].kind, self.bounds[id].range.clone())).collect(),
             conditions: guards.chain(store.masks()).cloned().collect(),
@@ -125,8 +129,15 @@ impl Core {
             self.indices().for_each(|index| *index = index.with(id, &range.min));
         }
         for position in (1..self.loops.len()).rev() {
-            let ((outer, outer_kind, outer_range), (inner, kind, range)) = (self.loops[position - 1].clone(), self.loops[position].clone());
-            let Some(width) = range.extent().as_const().filter(|_| [kind, outer_kind] == [LoopKind::Serial; 2] && !range.mentions(outer)) else { continue };
+            let ((outer, outer_kind, outer_range), (inner, kind, range)) =
+                (self.loops[position - 1].clone(), self.loops[position].clone());
+            let Some(width) = range
+                .extent()
+                .as_const()
+                .filter(|_| [kind, outer_kind] == [LoopKind::Serial; 2] && !range.mentions(outer))
+            else {
+                continue;
+            };
             let value = Index::var(inner) - Index::var(outer) * width;
             let mut joined: Vec<Index> = Vec::new();
             for index in self.indices() {
@@ -134,13 +145,17 @@ impl Core {
             }
             if joined.iter().all(|index| !index.mentions(outer)) {
                 self.indices().zip(joined).for_each(|(index, joined)| *index = joined);
-                self.loops[position].2 = Interval::new(outer_range.min * width + range.min, outer_range.max * width + range.max);
+                self.loops[position].2 =
+                    Interval::new(outer_range.min * width + range.min, outer_range.max * width + range.max);
                 self.loops.remove(position - 1);
             }
         }
         for position in (0..self.loops.len()).rev() {
             let (id, kind, range) = &self.loops[position];
-            let is_innermost = |condition: &mut Index| condition.mentions(*id) && self.loops[position + 1..].iter().all(|(inner, ..)| !condition.mentions(*inner));
+            let is_innermost = |condition: &mut Index| {
+                condition.mentions(*id)
+                    && self.loops[position + 1..].iter().all(|(inner, ..)| !condition.mentions(*inner))
+            };
             if *kind == LoopKind::Serial {
                 let (range, unsolved) = narrow(*id, range, self.conditions.extract_if(.., is_innermost));
                 self.loops[position].2 = range;
@@ -153,8 +168,11 @@ impl Core {
     fn unfuse(&mut self, width: i64, fresh: VarId) {
         let inner = Index::var_in(fresh, (Some(0), Some(width - 1)));
         let found = self.loops.iter().position(|(id, kind, range)| {
-            let is_whole = range.min.as_const() == Some(0) && range.extent().modulo(width).as_const() == Some(0);
-            *kind == LoopKind::Serial && is_whole && self.variables.iter().any(|index| index.mentions(*id) && index.linear_in(*id).is_none())
+            let is_whole =
+                range.min.as_const() == Some(0) && range.extent().modulo(width).as_const() == Some(0);
+            *kind == LoopKind::Serial
+                && is_whole
+                && self.variables.iter().any(|index| index.mentions(*id) && index.linear_in(*id).is_none())
         });
         let Some(position) = found.filter(|_| width > 0) else { return };
         let id = self.loops[position].0;
@@ -166,14 +184,17 @@ impl Core {
     fn finish(self, parts: &mut Vec<(usize, Part)>, mut level: usize, outer: &[Index]) {
         let mut own: Vec<(VarId, Index)> = Vec::new();
         let renamed = |index: &Index, own: &[(VarId, Index)]| {
-            index.substituted(&|var| own.iter().find(|(id, _)| *id == var).map(|(_, name)| name).or(outer.get(var)).cloned())
+            index.substituted(&|var| {
+                own.iter().find(|(id, _)| *id == var).map(|(_, name)| name).or(outer.get(var)).cloned()
+            })
         };
         for (id, kind, range) in &self.loops {
             let range = range.map(|end| renamed(end, &own));
             own.push((*id, push_loop(parts, level, *kind, &range)));
             level += usize::from(range.min != range.max);
         }
-        let mut guards: Vec<Index> = self.conditions.iter().map(|condition| renamed(condition, &own)).collect();
+        let mut guards: Vec<Index> =
+            self.conditions.iter().map(|condition| renamed(condition, &own)).collect();
         guards.sort_by_cached_key(|guard| guard.text(&|var| var.to_string()));
         parts.extend(guards.into_iter().map(|guard| (level, Part::Guard(guard))));
         parts.push((level, Part::Store(self.variables.iter().map(|index| renamed(index, &own)).collect())));

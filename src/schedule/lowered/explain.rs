@@ -35,19 +35,29 @@ impl Lowered {
         let reshapes = self.schedule.loops(stage).reshapes.iter().enumerate();
         let explain = |(position, reshape): (usize, &Reshape)| Reshaping {
             equations: self.equations(instance, position),
-            tail: if let Reshape::Split(split) = reshape { Some(self.tail_facts(instance, position, split)) } else { None },
+            tail: if let Reshape::Split(split) = reshape {
+                Some(self.tail_facts(instance, position, split))
+            } else {
+                None
+            },
         };
         reshapes.filter(|(_, reshape)| reshape.directive() == directive).map(explain).collect()
     }
 
     fn equations(&self, instance: InstanceId, position: usize) -> Vec<String> {
         let own = &self.nest.instances[instance];
-        let lets = || own.steps.list.iter().filter(|step| step.reshape == position && step.kind == StepKind::LetStmt);
+        let lets = || {
+            own.steps.list.iter().filter(|step| step.reshape == position && step.kind == StepKind::LetStmt)
+        };
         // A split's let for its base is written into the one for its variable.
-        let is_part = |var| self.step_name(instance, var).ends_with(".base") || self.step_name(instance, var).ends_with(".guarded");
+        let is_part = |var| {
+            self.step_name(instance, var).ends_with(".base")
+                || self.step_name(instance, var).ends_with(".guarded")
+        };
         let names = &|var| self.step_name(instance, var).replace('\'', "");
         let equation = |var, value: &Index| {
-            let value = value.substituted(&|var| lets().find(|step| step.var == var).map(|step| step.value.clone()));
+            let value =
+                value.substituted(&|var| lets().find(|step| step.var == var).map(|step| step.value.clone()));
             format!("{} = {}", names(var), self.with_sizes(&value).text(names))
         };
         lets().filter(|step| !is_part(step.var)).map(|step| equation(step.var, &step.value)).collect()
@@ -62,7 +72,10 @@ impl Lowered {
             is_ignored: own.steps.even.contains(&position),
             factor: factor.size_text(),
             extent: (extent.is_known() && !extent.has_vars()).then(|| extent.size_text()),
-            numbers: extent.as_const().zip(factor.as_const()).filter(|(extent, factor)| *extent > 0 && *factor > 0),
+            numbers: extent
+                .as_const()
+                .zip(factor.as_const())
+                .filter(|(extent, factor)| *extent > 0 && *factor > 0),
         }
     }
 

@@ -26,11 +26,12 @@ impl Lowered {
         let has_asked = std::cell::Cell::new(false);
         let mut findings: Vec<Finding> = Vec::new();
         for (id, instance) in self.nest.instances.iter().enumerate() {
-            let (loops, definition) = (self.schedule.loops(instance.stage), self.pipeline.definition(instance.stage));
+            let (loops, definition) =
+                (self.schedule.loops(instance.stage), self.pipeline.definition(instance.stage));
             let pair = |roots| {
- has_asked.set(true);
- Pair::new(self, id, family(loops, roots), solver)
-};
+                has_asked.set(true);
+                Pair::new(self, id, family(loops, roots), solver)
+            };
             let uneven = loops.reshapes.iter().enumerate().filter_map(|(position, reshape)| match reshape {
                 Reshape::Split(split) if !instance.steps.even.contains(&position) => Some(split),
                 _ => None,
@@ -38,15 +39,25 @@ impl Lowered {
             let of_tail = |split: &Split| {
                 let roots = loops.vars[split.old].roots;
                 let is_kin = |var: LocalVar| loops.vars[var].roots & family(loops, roots) != 0;
-                let mut kin = uneven.clone().filter(|other| !std::ptr::eq(*other, split) && is_kin(other.old));
+                let mut kin =
+                    uneven.clone().filter(|other| !std::ptr::eq(*other, split) && is_kin(other.old));
                 let overlaps = kin.clone().any(|other| other.tail.shifts() || other.tail.blends());
-                let has_lanes = loops.slots.iter().any(|slot| slot.kind == LoopKind::Vectorized && is_kin(slot.var));
+                let has_lanes =
+                    loops.slots.iter().any(|slot| slot.kind == LoopKind::Vectorized && is_kin(slot.var));
                 let may_repeat = overlaps && !split.tail.guards() && !definition.combination.may_repeat();
-                let may_mask_good = split.tail.blends() && has_lanes && (loops.vars[split.old].made_by.is_some() || kin.next().is_some());
-                let message = (overlaps && split.tail == Tail::PredicateLoads).then(|| pair(roots).junk()).flatten();
-                let message = message.or_else(|| (may_repeat && split.tail == Tail::RoundUp).then(|| pair(roots).twice())?);
+                let may_mask_good = split.tail.blends()
+                    && has_lanes
+                    && (loops.vars[split.old].made_by.is_some() || kin.next().is_some());
+                let message =
+                    (overlaps && split.tail == Tail::PredicateLoads).then(|| pair(roots).junk()).flatten();
+                let message = message
+                    .or_else(|| (may_repeat && split.tail == Tail::RoundUp).then(|| pair(roots).twice())?);
                 let message = message.or_else(|| may_mask_good.then(|| pair(roots).masked_lane())?)?;
-                let finding = Finding::new(FindingKind::ChangesResult, Place::Directive(split.directive, None), message);
+                let finding = Finding::new(
+                    FindingKind::ChangesResult,
+                    Place::Directive(split.directive, None),
+                    message,
+                );
                 Some(finding.with(Remedy::UseTail(split.directive, Tail::GuardWithIf)))
             };
             let of_order = || {
@@ -78,11 +89,15 @@ fn disorder(loops: &StageLoops, definition: &Definition) -> Option<usize> {
     for reshape in &loops.reshapes {
         let position = |var| order.iter().position(|own| *own == var);
         let (replaced, new) = match *reshape {
-            Reshape::Split(Split { old, outer, inner, .. }) => (position(old).map(|at| at..=at), vec![inner, outer]),
+            Reshape::Split(Split { old, outer, inner, .. }) => {
+                (position(old).map(|at| at..=at), vec![inner, outer])
+            }
             Reshape::Rename { old, new, .. } => (position(old).map(|at| at..=at), vec![new]),
             Reshape::Fuse { inner, outer, fused, directive } => match (position(inner), position(outer)) {
                 (Some(inner), Some(outer)) if inner + 1 != outer => return Some(directive),
-                (inner, outer) => (inner.or(outer).zip(outer.or(inner)).map(|(first, last)| first..=last), vec![fused]),
+                (inner, outer) => {
+                    (inner.or(outer).zip(outer.or(inner)).map(|(first, last)| first..=last), vec![fused])
+                }
             },
         };
         replaced.map(|replaced| order.splice(replaced, new));
@@ -112,9 +127,11 @@ impl<'a> Pair<'a> {
         let mut store = lowered.store(instance);
         store.site = store.site.iter().map(|index| index.with_data_as(&|id| DATA + id)).collect();
         let slots = own.loops.clone().zip(loops.slots.iter().rev());
-        let free = slots.filter(|(_, slot)| loops.vars[slot.var].roots & roots != 0).map(|(id, _)| id).collect();
+        let free =
+            slots.filter(|(_, slot)| loops.vars[slot.var].roots & roots != 0).map(|(id, _)| id).collect();
         let conditions = store.store_conditions.iter().map(|(condition, _)| condition);
-        let mut runs: Vec<Index> = lowered.iterations(instance).and(conditions).constraints().filter(Index::is_known).collect();
+        let mut runs: Vec<Index> =
+            lowered.iterations(instance).and(conditions).constraints().filter(Index::is_known).collect();
         let func = Buffer::Func(own.stage.func);
         let spreads = definition.reads_of(func).any(|read| read.index != definition.site);
         for (dimension, range) in lowered.needed(func, own.stage.stage).iter().flatten().enumerate() {
@@ -146,7 +163,8 @@ impl<'a> Pair<'a> {
         let spoils = |(condition, position): &(Index, usize)| {
             let blends = self.store.blends.iter().filter(|(_, blend)| blend < position);
             let loads_old = any_of(blends.map(|(mask, _)| mask.not()));
-            let loads_new = if self.definition.reads.is_empty() { Index::from(-1) } else { self.is_unmasked() };
+            let loads_new =
+                if self.definition.reads.is_empty() { Index::from(-1) } else { self.is_unmasked() };
             condition.not().min(loads_old.max(loads_new))
         };
         any_of(self.store.load_conditions.iter().map(spoils))
@@ -174,19 +192,29 @@ impl<'a> Pair<'a> {
         let mends = |junk: &[Index]| good.min(is_before(junk, &self.free_vars()));
         let witness = self.unmended(question, self.definition.combination.overwrites().then_some(&mends))?;
         let (element, first, second) = self.names(&witness);
-        Some(format!("{element} is computed at {first}, then overwritten with junk at {second}, where `PredicateLoads` skips the loads but not the store{}", sizes(&witness)))
+        Some(format!(
+            "{element} is computed at {first}, then overwritten with junk at {second}, where `PredicateLoads` skips the loads but not the store{}",
+            sizes(&witness)
+        ))
     }
 
     fn twice(&self) -> Option<String> {
         let question = self.in_order().equal(&self.store.variables, &self.seconds(&self.store.variables));
-        let question = question.and(self.is_unmasked()).and(self.second(&self.is_unmasked())).and(self.in_other_vectors());
+        let question = question
+            .and(self.is_unmasked())
+            .and(self.second(&self.is_unmasked()))
+            .and(self.in_other_vectors());
         let witness = question.answer(self.solver).ok()??;
         let (element, first, second) = self.names(&witness);
-        Some(format!("{element} is updated twice, at {first} and again at {second}: rounding up runs the shifted last tile again{}", sizes(&witness)))
+        Some(format!(
+            "{element} is updated twice, at {first} and again at {second}: rounding up runs the shifted last tile again{}",
+            sizes(&witness)
+        ))
     }
 
     fn masked_lane(&self) -> Option<String> {
-        let question = self.at_one_element().and(self.is_unmasked()).and(self.second(&self.is_unmasked()).not());
+        let question =
+            self.at_one_element().and(self.is_unmasked()).and(self.second(&self.is_unmasked()).not());
         let mends = |masked: &[Index]| {
             let elsewhere = self.in_other_vectors().substituted(&|var| {
                 self.free.iter().position(|id| id + SECOND == var).map(|position| masked[position].clone())
@@ -195,11 +223,15 @@ impl<'a> Pair<'a> {
         };
         let witness = self.unmended(question.and(self.in_other_vectors().not()), Some(&mends))?;
         let (element, first, second) = self.names(&witness);
-        Some(format!("{element} loses its value: the lane at {first} computes it, and the masked lane at {second} of the same vector stores the old value back{}", sizes(&witness)))
+        Some(format!(
+            "{element} loses its value: the lane at {first} computes it, and the masked lane at {second} of the same vector stores the old value back{}",
+            sizes(&witness)
+        ))
     }
 
     fn swapped(&self) -> Option<String> {
-        let written: Vec<Index> = self.definition.reductions().rev().map(|var| self.store.variables[var].clone()).collect();
+        let written: Vec<Index> =
+            self.definition.reductions().rev().map(|var| self.store.variables[var].clone()).collect();
         let unmasked = [self.is_unmasked(), self.second(&self.is_unmasked())];
         let inverted = self.in_order().all(unmasked).and(is_before(&self.seconds(&written), &written));
         let (site, second_site) = (&self.store.site, self.seconds(&self.store.site));
@@ -209,10 +241,23 @@ impl<'a> Pair<'a> {
             (self.unmended(same_site, Some(&mends))?, site.clone())
         } else {
             let func = Buffer::Func(self.lowered.nest.instances[self.instance].stage.func);
-            let of_read = |index: &Vec<Index>| index.iter().map(|i| self.store.of(&self.lowered.with_sizes(i)).with_data_as(&|id| DATA + id)).collect_vec();
-            let reads = self.definition.reads_of(func).map(|read| &read.index).unique().filter(|index| **index != self.definition.site);
+            let of_read = |index: &Vec<Index>| {
+                index
+                    .iter()
+                    .map(|i| self.store.of(&self.lowered.with_sizes(i)).with_data_as(&|id| DATA + id))
+                    .collect_vec()
+            };
+            let reads = self
+                .definition
+                .reads_of(func)
+                .map(|read| &read.index)
+                .unique()
+                .filter(|index| **index != self.definition.site);
             let flows = reads.map(of_read).flat_map(|read| {
-                [(inverted.clone().equal(&read, &second_site), site.clone()), (inverted.clone().equal(site, &self.seconds(&read)), second_site.clone())]
+                [
+                    (inverted.clone().equal(&read, &second_site), site.clone()),
+                    (inverted.clone().equal(site, &self.seconds(&read)), second_site.clone()),
+                ]
             });
             let mut questions = std::iter::once((same_site, site.clone())).chain(flows);
             questions.find_map(|(question, element)| Some((question.answer(self.solver).ok()??, element)))?
@@ -223,7 +268,10 @@ impl<'a> Pair<'a> {
         };
         let (early, late) = (variables(witness.at(&written)), variables(witness.at(&self.seconds(&written))));
         let element = self.element(&witness.at(&element));
-        Some(format!("{element} changes: `{early}` now runs before `{late}`, and the update depends on their order{}", sizes(&witness)))
+        Some(format!(
+            "{element} changes: `{early}` now runs before `{late}`, and the update depends on their order{}",
+            sizes(&witness)
+        ))
     }
 
     /// A pair whose second store stands. `mends` takes its free loops, and says which other stores would undo the harm.
@@ -233,13 +281,24 @@ impl<'a> Pair<'a> {
             let witness = question.answer(self.solver).ok()??;
             let Some(mends) = mends else { return Some(witness) };
             let (element, harm) = (witness.at(&self.store.site), witness.at(&second));
-            let mending = Question::default().all(self.runs.iter().cloned()).equal(&self.store.site, &element).and(mends(&harm));
-            let mending = mending.rewritten(|index| witness.fix(index, |var| var < DATA && !self.free.contains(&var)));
+            let mending = Question::default()
+                .all(self.runs.iter().cloned())
+                .equal(&self.store.site, &element)
+                .and(mends(&harm));
+            let mending =
+                mending.rewritten(|index| witness.fix(index, |var| var < DATA && !self.free.contains(&var)));
             if mending.answer(self.solver).ok()?.is_none() {
                 return Some(witness);
             }
             // Only a later store at this element can still do harm, and a store that is mended is mended in every row.
-            let same_element = all_of(self.store.site.iter().zip(&element).filter(|(index, _)| self.free.iter().any(|id| index.mentions(*id))).map(|(a, b)| a.equals(b)));
+            let same_element = all_of(
+                self.store
+                    .site
+                    .iter()
+                    .zip(&element)
+                    .filter(|(index, _)| self.free.iter().any(|id| index.mentions(*id)))
+                    .map(|(a, b)| a.equals(b)),
+            );
             question = question.and(same_element.not().max(is_before(&harm, &second)));
         }
         None
@@ -254,7 +313,11 @@ impl<'a> Pair<'a> {
     fn names(&self, witness: &Witness) -> (String, String, String) {
         let first = self.lowered.iteration_text(self.instance, &|id| witness.var(id).to_string());
         let second = &|id| witness.var(if self.free.contains(&id) { id + SECOND } else { id }).to_string();
-        (self.element(&witness.at(&self.store.site)), first, self.lowered.iteration_text(self.instance, second))
+        (
+            self.element(&witness.at(&self.store.site)),
+            first,
+            self.lowered.iteration_text(self.instance, second),
+        )
     }
 }
 
@@ -274,5 +337,9 @@ fn any_of(conditions: impl Iterator<Item = Index>) -> Index {
 /// Lexicographic order, with the first position the most significant.
 fn is_before(a: &[Index], b: &[Index]) -> Index {
     let steps = a.iter().zip(b).rev().map(|(a, b)| b - a);
-    steps.fold(None, |rest: Option<Index>, step| Some(rest.map_or(&step - 1, |rest| (&step - 1).max(step.min(rest))))).unwrap_or(Index::from(-1))
+    steps
+        .fold(None, |rest: Option<Index>, step| {
+            Some(rest.map_or(&step - 1, |rest| (&step - 1).max(step.min(rest))))
+        })
+        .unwrap_or(Index::from(-1))
 }

@@ -17,7 +17,9 @@ impl Pipeline {
         while let Some((reader, read)) = pending.pop() {
             match read.buffer {
                 _ if read.buffer == buffer => found.push((reader, read)),
-                Buffer::Func(func) if self.funcs[func].is_anonymous && func != reader.func => pending.extend(of(StageId { func, stage: 1 })),
+                Buffer::Func(func) if self.funcs[func].is_anonymous && func != reader.func => {
+                    pending.extend(of(StageId { func, stage: 1 }))
+                }
                 _ => {}
             }
         }
@@ -32,8 +34,10 @@ impl Lowered {
         let instance = self.only_instance(stage)?;
         let store = self.store(instance);
         let variables = self.pipeline.definition(stage).variables.iter().zip(&store.variables);
-        let (pure, reductions): (Vec<_>, Vec<_>) = variables.partition(|(variable, _)| matches!(variable.role, Role::Pure(_)));
-        let results: Vec<Index> = pure.into_iter().chain(reductions).map(|(_, value)| value.clone()).collect();
+        let (pure, reductions): (Vec<_>, Vec<_>) =
+            variables.partition(|(variable, _)| matches!(variable.role, Role::Pure(_)));
+        let results: Vec<Index> =
+            pure.into_iter().chain(reductions).map(|(_, value)| value.clone()).collect();
         self.map(instance, store.masks(), &results)
     }
 
@@ -50,7 +54,12 @@ impl Lowered {
         self.instance_of(stage).filter(|_| self.nest.productions_of[stage.func].len() == 1)
     }
 
-    fn map<'a>(&self, instance: InstanceId, conditions: impl Iterator<Item = &'a Index>, results: &[Index]) -> Option<Map> {
+    fn map<'a>(
+        &self,
+        instance: InstanceId,
+        conditions: impl Iterator<Item = &'a Index>,
+        results: &[Index],
+    ) -> Option<Map> {
         let mut domain = self.iterations(instance).and(conditions);
         domain.loops.retain(|(id, _)| !self.nest.loops[*id].is_hidden());
         if domain.constraints().chain(results.iter().cloned()).any(|index| index.is_nonlinear()) {
@@ -58,8 +67,13 @@ impl Lowered {
         }
         let vars: Vec<usize> = domain.loops.iter().rev().map(|(id, _)| *id).collect();
         let name = |id: &usize| {
-            let is_unique = vars.iter().filter(|other| self.nest.loops[**other].name == self.nest.loops[*id].name).count() == 1;
-            let name = if is_unique { self.nest.loops[*id].name.to_string() } else { self.loop_name(*id, instance) };
+            let is_unique = vars
+                .iter()
+                .filter(|other| self.nest.loops[**other].name == self.nest.loops[*id].name)
+                .count()
+                == 1;
+            let name =
+                if is_unique { self.nest.loops[*id].name.to_string() } else { self.loop_name(*id, instance) };
             name.replace(['.', '['], "_").replace(']', "")
         };
         let names: Vec<String> = vars.iter().map(name).collect();

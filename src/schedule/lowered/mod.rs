@@ -20,7 +20,7 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::FxHashMap;
 
 pub(crate) use costs::Costs;
-pub(crate) use explain::{Reshaping, TailFacts};
+pub(crate) use explain::TailFacts;
 pub use stores::NoStores;
 
 use super::index::{Index, Interval, Region, VarId};
@@ -69,14 +69,27 @@ impl Lowered {
     /// `schedule` has to be made for `pipeline` as it is now.
     pub fn new(pipeline: Arc<Pipeline>, schedule: Arc<Schedule>) -> Lowered {
         let (nest, sizes) = (Nest::new(&pipeline, &schedule), sizes(&pipeline, &schedule));
-        let mut lowered = Lowered { pipeline, schedule, nest, sizes, vars: Vec::new(), bounds: Vec::new(), needs: OnceLock::new() };
+        let mut lowered = Lowered {
+            pipeline,
+            schedule,
+            nest,
+            sizes,
+            vars: Vec::new(),
+            bounds: Vec::new(),
+            needs: OnceLock::new(),
+        };
         for id in 0..lowered.nest.loops.len() {
             let range = lowered.sized_range(&lowered.nest.bounds[id].range);
             let ends = (range.min.range().0, range.max.range().1);
             let never_runs = matches!(ends, (Some(least), Some(most)) if least > most);
             lowered.vars.push(if never_runs { Index::var(id) } else { Index::var_in(id, ends) });
-            let sized = |guard: &Guard| Guard { condition: lowered.sized(&guard.condition), after: guard.after };
-            let guards = lowered.nest.bounds[id].guards.iter().map(sized).filter(|guard| !guard.condition.is_non_negative());
+            let sized =
+                |guard: &Guard| Guard { condition: lowered.sized(&guard.condition), after: guard.after };
+            let guards = lowered.nest.bounds[id]
+                .guards
+                .iter()
+                .map(sized)
+                .filter(|guard| !guard.condition.is_non_negative());
             let guards = guards.collect();
             lowered.bounds.push(Bounds { range, guards });
         }
@@ -136,13 +149,24 @@ impl Lowered {
             sized.filter(|(condition, _)| !condition.is_non_negative()).collect()
         };
         let mut store = Store {
-            variables: instance.body.in_provides.iter().map(|variable| self.sized(&expand(variable))).collect(),
+            variables: instance
+                .body
+                .in_provides
+                .iter()
+                .map(|variable| self.sized(&expand(variable)))
+                .collect(),
             site: Vec::new(),
             load_conditions: conditions(&instance.body.load_conditions),
             store_conditions: conditions(&instance.body.store_conditions),
             blends: conditions(&instance.body.blends),
         };
-        store.site = self.pipeline.definition(instance.stage).site.iter().map(|index| store.of(&self.with_sizes(index))).collect();
+        store.site = self
+            .pipeline
+            .definition(instance.stage)
+            .site
+            .iter()
+            .map(|index| store.of(&self.with_sizes(index)))
+            .collect();
         store
     }
 
@@ -154,7 +178,9 @@ impl Lowered {
 
     /// The first copy of a stage.
     fn instance_of(&self, stage: StageId) -> Option<InstanceId> {
-        let production = self.nest.productions_of[stage.func].first().filter(|_| self.is_certain(Buffer::Func(stage.func)))?;
+        let production = self.nest.productions_of[stage.func]
+            .first()
+            .filter(|_| self.is_certain(Buffer::Func(stage.func)))?;
         Some(self.nest.productions[*production].stages.start + stage.stage)
     }
 
@@ -172,7 +198,8 @@ fn sizes(pipeline: &Pipeline, schedule: &Schedule) -> FxHashMap<Param, Index> {
     let mut sizes = FxHashMap::default();
     for buffer in (0..pipeline.inputs.len()).map(Buffer::Input).chain(pipeline.outputs().map(Buffer::Func)) {
         for dimension in 0..pipeline.dimensions(buffer).unwrap_or(0) {
-            let (unsized_, sized) = (pipeline.unsized_extent(buffer, dimension), pipeline.extent(buffer, dimension));
+            let (unsized_, sized) =
+                (pipeline.unsized_extent(buffer, dimension), pipeline.extent(buffer, dimension));
             let (mut min, mut extent) = (Index::from_expr(&sized.min), Index::from_expr(&sized.extent));
             // An output runs only at the size of its `bound`, so that is its size unless another is asked for.
             if let (Buffer::Func(func), None) = (buffer, pipeline.shape(buffer)) {

@@ -26,16 +26,23 @@ pub(super) enum Line {
 
 impl Lowered {
     pub(super) fn lines(&self) -> Vec<(usize, Line)> {
-        let stored_at = self.nest.productions.iter().enumerate().rev().filter(|(_, own)| own.store_site != own.site);
+        let stored_at =
+            self.nest.productions.iter().enumerate().rev().filter(|(_, own)| own.store_site != own.site);
         let stored_at = stored_at.map(|(id, own)| (own.store_site, id)).into_group_map();
         let body = |site: Option<LoopId>, mut depth: usize| {
             let mut lines: Vec<(usize, Line)> = Vec::new();
             let guards = site.map_or(&[][..], |id| &self.bounds[id].guards);
-            let mut guards = guards.iter().map(|guard| guard.after).enumerate().sorted_by_key(|(_, after)| *after).peekable();
+            let mut guards = guards
+                .iter()
+                .map(|guard| guard.after)
+                .enumerate()
+                .sorted_by_key(|(_, after)| *after)
+                .peekable();
             let mut allocations = stored_at.get(&site);
             let productions = site.map_or(&self.nest.root, |id| &self.nest.loops[id].productions);
             for production in productions.iter().rev().map(Some).chain([None]) {
-                let rank = production.map_or(usize::MAX, |id| self.nest.rank[self.nest.productions[*id].func]);
+                let rank =
+                    production.map_or(usize::MAX, |id| self.nest.rank[self.nest.productions[*id].func]);
                 while let Some((id, (position, _))) = site.zip(guards.next_if(|(_, after)| *after < rank)) {
                     lines.push((depth, Line::Guard(id, position)));
                     depth += 1;
@@ -45,7 +52,14 @@ impl Lowered {
             }
             lines.extend(site.map(|id| {
                 let instance = self.nest.loops[id].instance;
-                (depth, if id == self.nest.instances[instance].innermost() { Line::Store(instance) } else { Line::Loop(id + 1) })
+                (
+                    depth,
+                    if id == self.nest.instances[instance].innermost() {
+                        Line::Store(instance)
+                    } else {
+                        Line::Loop(id + 1)
+                    },
+                )
             }));
             lines.into_iter().rev()
         };
@@ -54,7 +68,9 @@ impl Lowered {
             match line {
                 Line::Produce(id) => {
                     let stages = self.nest.productions[id].stages.clone().rev();
-                    pending.extend(stages.map(|stage| (depth + 1, Line::Loop(self.nest.instances[stage].loops.start))));
+                    pending.extend(
+                        stages.map(|stage| (depth + 1, Line::Loop(self.nest.instances[stage].loops.start))),
+                    );
                 }
                 Line::Loop(id) if self.nest.loops[id].is_hidden() => {
                     pending.extend(body(Some(id), depth));
@@ -71,7 +87,8 @@ impl Lowered {
     /// The whole pipeline, with bounds and guards.
     pub fn nest_text(&self) -> String {
         let mut text = self.text_of(self.lines().into_iter());
-        let left_out = self.nest.order.iter().map(|func| Buffer::Func(*func)).filter(|func| !self.is_certain(*func));
+        let left_out =
+            self.nest.order.iter().map(|func| Buffer::Func(*func)).filter(|func| !self.is_certain(*func));
         for func in left_out {
             let _ = writeln!(text, "// not known: {}", self.pipeline.name(func));
         }
@@ -80,12 +97,20 @@ impl Lowered {
 
     /// The loops of one func, and those around them.
     pub(crate) fn func_nest_text(&self, func: FuncId) -> String {
-        let Some(production) = self.nest.productions_of[func].first().map(|id| &self.nest.productions[*id]) else { return String::new() };
-        let around = self.nest.between(None, production.site).into_iter().map(Line::Loop).enumerate().collect_vec();
+        let Some(production) = self.nest.productions_of[func].first().map(|id| &self.nest.productions[*id])
+        else {
+            return String::new();
+        };
+        let around =
+            self.nest.between(None, production.site).into_iter().map(Line::Loop).enumerate().collect_vec();
         let mut lines = Vec::new();
         for instance in production.stages.clone() {
             let own = self.nest.instances[instance].loops.clone().flat_map(|id| {
-                let guards = self.bounds[id].guards.iter().positions(|guard| guard.after == 0).map(move |position| Line::Guard(id, position));
+                let guards = self.bounds[id]
+                    .guards
+                    .iter()
+                    .positions(|guard| guard.after == 0)
+                    .map(move |position| Line::Guard(id, position));
                 (!self.nest.loops[id].is_hidden()).then_some(Line::Loop(id)).into_iter().chain(guards)
             });
             lines.extend((around.len()..).zip(own.chain([Line::Store(instance)])));
@@ -104,9 +129,15 @@ impl Lowered {
     /// Only a name that another func of the nest may also have is qualified.
     fn nest_name(&self, id: VarId) -> String {
         let is_alone = self.nest.loops.get(id).is_none_or(|own| {
-            self.nest.loops.iter().all(|other| other.name != own.name || self.nest.instances[other.instance].stage.func == self.nest.owner(id))
+            self.nest.loops.iter().all(|other| {
+                other.name != own.name
+                    || self.nest.instances[other.instance].stage.func == self.nest.owner(id)
+            })
         });
-        self.loop_name(id, if is_alone { self.nest.loops.get(id).map_or(0, |own| own.instance) } else { InstanceId::MAX })
+        self.loop_name(
+            id,
+            if is_alone { self.nest.loops.get(id).map_or(0, |own| own.instance) } else { InstanceId::MAX },
+        )
     }
 
     fn line_text(&self, line: &Line) -> String {
@@ -115,17 +146,33 @@ impl Lowered {
         match line {
             Line::Allocate(id) => format!("store {}", func_name(id)),
             Line::Produce(id) => format!("produce {}:", func_name(id)),
-            Line::Loop(id) => format!("{} {} in {}:", self.nest.loops[*id].kind.name(), names(*id), self.bounds[*id].range.text(names)),
-            Line::Guard(id, position) => format!("if {}:", self.bounds[*id].guards[*position].condition.condition_text(names)),
+            Line::Loop(id) => format!(
+                "{} {} in {}:",
+                self.nest.loops[*id].kind.name(),
+                names(*id),
+                self.bounds[*id].range.text(names)
+            ),
+            Line::Guard(id, position) => {
+                format!("if {}:", self.bounds[*id].guards[*position].condition.condition_text(names))
+            }
             Line::Store(instance) => {
                 let (store, stage) = (self.store(*instance), self.nest.instances[*instance].stage);
                 let site = store.site.iter().map(|index| index.text(names)).join(", ");
-                let conditions = [("loads", &store.load_conditions), ("stores", &store.store_conditions), ("blends in", &store.blends)];
+                let conditions = [
+                    ("loads", &store.load_conditions),
+                    ("stores", &store.store_conditions),
+                    ("blends in", &store.blends),
+                ];
                 let notes = conditions.iter().flat_map(|(verb, list)| {
-                    list.iter().map(move |(condition, _)| format!("{verb} if {}", condition.condition_text(names)))
+                    list.iter()
+                        .map(move |(condition, _)| format!("{verb} if {}", condition.condition_text(names)))
                 });
                 let notes = notes.collect_vec().join("; ");
-                format!("{}({site}) = ...{}{notes}", self.pipeline.funcs[stage.func].name, if notes.is_empty() { "" } else { "  // " })
+                format!(
+                    "{}({site}) = ...{}{notes}",
+                    self.pipeline.funcs[stage.func].name,
+                    if notes.is_empty() { "" } else { "  // " }
+                )
             }
         }
     }
@@ -137,9 +184,15 @@ impl Lowered {
         for id in firsts.flat_map(|production| self.nest.productions[*production].stages.clone()) {
             let instance = &self.nest.instances[id];
             for (position, steps) in &instance.steps.list.iter().chunk_by(|step| step.reshape) {
-                let _ = writeln!(text, "{}.{}", self.pipeline.stage_name(instance.stage), self.reshape_text(id, position));
+                let _ = writeln!(
+                    text,
+                    "{}.{}",
+                    self.pipeline.stage_name(instance.stage),
+                    self.reshape_text(id, position)
+                );
                 for step in steps {
-                    let _ = writeln!(text, "  {:<22} {}", format!("{:?}", step.kind), self.step_text(id, step));
+                    let _ =
+                        writeln!(text, "  {:<22} {}", format!("{:?}", step.kind), self.step_text(id, step));
                 }
             }
         }
@@ -158,7 +211,9 @@ impl Lowered {
                 split.tail.name(),
                 if instance.steps.even.contains(&position) { "  // divides evenly: no tail" } else { "" }
             ),
-            Reshape::Fuse { inner, outer, fused, .. } => format!("fuse({})", names(&[*inner, *outer, *fused])),
+            Reshape::Fuse { inner, outer, fused, .. } => {
+                format!("fuse({})", names(&[*inner, *outer, *fused]))
+            }
             Reshape::Rename { old, new, .. } => format!("rename({})", names(&[*old, *new])),
         }
     }

@@ -42,7 +42,13 @@ impl Question {
     }
 
     pub(super) fn rewritten(&self, rewrite: impl Fn(&Index) -> Index) -> Question {
-        Question { conditions: self.conditions.iter().map(|(index, is_equality)| (rewrite(index), *is_equality)).collect() }
+        Question {
+            conditions: self
+                .conditions
+                .iter()
+                .map(|(index, is_equality)| (rewrite(index), *is_equality))
+                .collect(),
+        }
     }
 
     fn vars(&self) -> Vec<VarId> {
@@ -51,9 +57,14 @@ impl Question {
 
     /// The set whose dims are `vars`.
     pub(super) fn set(&self, space: Space, vars: &[VarId]) -> Option<Set> {
-        let is_trivial = |(index, is_equality): &&(Index, bool)| index.as_const().is_some_and(|value| value == 0 || (value > 0 && !is_equality));
-        let constraint = |(index, is_equality): &(Index, bool)| Some(Constraint { expr: expr(index, vars)?, is_equality: *is_equality });
-        let constraints: Option<Vec<_>> = self.conditions.iter().unique().filter(|c| !is_trivial(c)).map(constraint).collect();
+        let is_trivial = |(index, is_equality): &&(Index, bool)| {
+            index.as_const().is_some_and(|value| value == 0 || (value > 0 && !is_equality))
+        };
+        let constraint = |(index, is_equality): &(Index, bool)| {
+            Some(Constraint { expr: expr(index, vars)?, is_equality: *is_equality })
+        };
+        let constraints: Option<Vec<_>> =
+            self.conditions.iter().unique().filter(|c| !is_trivial(c)).map(constraint).collect();
         Set::universe(space).and(constraints?).ok()
     }
 
@@ -65,7 +76,8 @@ impl Question {
     pub(super) fn answer(&self, solver: &Solver) -> Answer<Option<Witness>> {
         let (set, vars) = self.own_set().ok_or(Unknown::NoClosedForm)?;
         let point = solver.sample(&set)?;
-        Ok(point.map(|point| Witness { vars: vars.into_iter().zip(point.dims).collect(), params: point.params }))
+        Ok(point
+            .map(|point| Witness { vars: vars.into_iter().zip(point.dims).collect(), params: point.params }))
     }
 
     pub(super) fn highest(&self, goal: &Index, solver: &Solver) -> Option<i64> {
@@ -92,7 +104,9 @@ impl Witness {
 
     /// Puts in the params, and the variables that `is_fixed` picks.
     pub(super) fn fix(&self, index: &Index, is_fixed: impl Fn(VarId) -> bool) -> Index {
-        let param = |param: &Param| self.params.iter().find(|(own, _)| own == param).map(|(_, value)| Index::from(*value));
+        let param = |param: &Param| {
+            self.params.iter().find(|(own, _)| own == param).map(|(_, value)| Index::from(*value))
+        };
         index.bound(&|var| is_fixed(var).then(|| self.var(var).into()), &param)
     }
 

@@ -21,7 +21,9 @@ impl Lowered {
     /// All that is computed of a func, or required of an input or an inlined func. `None` if it is not known exactly.
     pub fn region(&self, buffer: Buffer, solver: &Solver) -> Option<Vec<Range>> {
         let (region, _) = self.overall(buffer, solver).filter(|(_, is_exact)| *is_exact)?;
-        let range = |range: &Interval| Some(Range::new(range.min.to_expr(&|_| None)?, (&range.max + 1).to_expr(&|_| None)?));
+        let range = |range: &Interval| {
+            Some(Range::new(range.min.to_expr(&|_| None)?, (&range.max + 1).to_expr(&|_| None)?))
+        };
         region.iter().map(range).collect()
     }
 
@@ -39,10 +41,19 @@ impl Lowered {
             Buffer::Func(func) => nest.instances_of(func).collect(),
             Buffer::Input(_) => Vec::new(),
         };
-        let is_inside = |instance: &&InstanceId| nest.is_within(Some(nest.instances[**instance].innermost()), within);
-        let stores = own.iter().filter(is_inside).map(|&instance| Touch { instance, is_store: true, region: nest.stored(pipeline, instance, within) });
+        let is_inside =
+            |instance: &&InstanceId| nest.is_within(Some(nest.instances[**instance].innermost()), within);
+        let stores = own.iter().filter(is_inside).map(|&instance| Touch {
+            instance,
+            is_store: true,
+            region: nest.stored(pipeline, instance, within),
+        });
         let loads = own.iter().chain(nest.readers(buffer)).filter(is_inside).filter_map(|&instance| {
-            Some(Touch { instance, is_store: false, region: nest.loaded(pipeline, instance, within, buffer)? })
+            Some(Touch {
+                instance,
+                is_store: false,
+                region: nest.loaded(pipeline, instance, within, buffer)?,
+            })
         });
         stores.chain(loads).collect()
     }
@@ -56,9 +67,14 @@ impl Lowered {
         solver: &Solver,
     ) -> Option<(Region, bool)> {
         let of_touch = |touch: Touch| {
-            let (bounds, region) = if is_sized { (&self.bounds, self.sized_region(&touch.region)) } else { (&self.nest.bounds, touch.region) };
+            let (bounds, region) = if is_sized {
+                (&self.bounds, self.sized_region(&touch.region))
+            } else {
+                (&self.nest.bounds, touch.region)
+            };
             let domain = self.around(touch.instance, bounds, within);
-            let hulls: Vec<(Interval, bool)> = region.iter().map(|range| domain.hull(range, solver)).collect::<Option<_>>()?;
+            let hulls: Vec<(Interval, bool)> =
+                region.iter().map(|range| domain.hull(range, solver)).collect::<Option<_>>()?;
             let is_exact = hulls.iter().all(|(_, is_exact)| *is_exact);
             Some((hulls.into_iter().map(|(range, _)| range).collect::<Region>(), is_exact))
         };
@@ -68,7 +84,8 @@ impl Lowered {
     /// The loops around a stage, without its own, as far as they lie inside `within`.
     pub(super) fn around(&self, instance: InstanceId, bounds: &[Bounds], within: Option<LoopId>) -> Domain {
         let own = &self.nest.instances[instance];
-        let site = self.nest.site_of(instance).filter(|_| within.is_none_or(|within| !own.loops.contains(&within)));
+        let site =
+            self.nest.site_of(instance).filter(|_| within.is_none_or(|within| !own.loops.contains(&within)));
         Domain::new(&self.nest, bounds, site, self.nest.rank[own.stage.func], within)
     }
 

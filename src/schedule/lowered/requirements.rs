@@ -30,7 +30,8 @@ struct Checker<'a> {
 impl Lowered {
     pub(super) fn requirements(&self, solver: &Solver) -> Vec<Finding> {
         let mut checker = Checker { lowered: self, solver: solver.clone(), findings: Vec::new() };
-        for &func in self.nest.order.iter().rev().filter(|func| !self.nest.productions_of[**func].is_empty()) {
+        for &func in self.nest.order.iter().rev().filter(|func| !self.nest.productions_of[**func].is_empty())
+        {
             if self.is_certain(Buffer::Func(func)) && !solver.is_cancelled() {
                 checker.check_func(func);
             }
@@ -47,10 +48,20 @@ impl Lowered {
 impl Checker<'_> {
     fn check_func(&mut self, func: FuncId) {
         let plan = &self.lowered.schedule.funcs[func];
-        let splits = plan.stages.iter().flat_map(|loops| loops.splits()).map(|split| (&split.factor, split.directive, split.factor_tag));
-        for (factor, directive, tag) in splits.chain(plan.limits.iter().map(|limit| (&limit.amount, limit.directive, limit.amount_tag))) {
+        let splits = plan
+            .stages
+            .iter()
+            .flat_map(|loops| loops.splits())
+            .map(|split| (&split.factor, split.directive, split.factor_tag));
+        for (factor, directive, tag) in
+            splits.chain(plan.limits.iter().map(|limit| (&limit.amount, limit.directive, limit.amount_tag)))
+        {
             let shortfall = Peak { value: -self.lowered.sized(factor) + 1, is_exact: true, point: None };
-            let finding = Finding::new(FindingKind::BadFactor, Place::Directive(directive, Some(tag)), "this has to be at least 1");
+            let finding = Finding::new(
+                FindingKind::BadFactor,
+                Place::Directive(directive, Some(tag)),
+                "this has to be at least 1",
+            );
             let verdict = self.decide(&shortfall);
             self.report(verdict, finding);
         }
@@ -62,7 +73,8 @@ impl Checker<'_> {
                 LimitKind::AlignBounds { .. } | LimitKind::AlignExtent => {}
             }
         }
-        let has_failed = self.findings[before..].iter().any(|finding| finding.kind == FindingKind::OutOfBounds);
+        let has_failed =
+            self.findings[before..].iter().any(|finding| finding.kind == FindingKind::OutOfBounds);
         if self.lowered.pipeline.funcs[func].is_output() && !has_failed {
             self.check_buffer(Buffer::Func(func));
         }
@@ -71,13 +83,23 @@ impl Checker<'_> {
     fn check_buffer(&mut self, buffer: Buffer) {
         let lowered = self.lowered;
         let (touches, name) = (lowered.touches(buffer, None), lowered.pipeline.name(buffer));
-        for (dimension, limit) in lowered.sized_region(&lowered.pipeline.unsized_region(buffer)).iter().enumerate() {
-            let has = || format!("`{name}` has `{}` in dimension {dimension}", limit.text(&|_| String::new()));
+        for (dimension, limit) in
+            lowered.sized_region(&lowered.pipeline.unsized_region(buffer)).iter().enumerate()
+        {
+            let has =
+                || format!("`{name}` has `{}` in dimension {dimension}", limit.text(&|_| String::new()));
             self.check_touches(&touches, buffer, dimension, limit, &has);
         }
     }
 
-    fn check_touches(&mut self, touches: &[Touch], buffer: Buffer, dimension: usize, limit: &Interval, has: &dyn Fn() -> String) {
+    fn check_touches(
+        &mut self,
+        touches: &[Touch],
+        buffer: Buffer,
+        dimension: usize,
+        limit: &Interval,
+        has: &dyn Fn() -> String,
+    ) {
         let lowered = self.lowered;
         for edge in [false, true].map(|is_upper| Edge { buffer, dimension, is_upper }) {
             for touch in touches {
@@ -97,12 +119,21 @@ impl Checker<'_> {
         }
     }
 
-    fn overrun(&self, touch: &Touch, edge: Edge, [range, limit]: [&Interval; 2], fails: bool, has: &str) -> Finding {
+    fn overrun(
+        &self,
+        touch: &Touch,
+        edge: Edge,
+        [range, limit]: [&Interval; 2],
+        fails: bool,
+        has: &str,
+    ) -> Finding {
         let lowered = self.lowered;
         let stage = lowered.nest.instances[touch.instance].stage;
-        let (who, verb) = (lowered.pipeline.stage_name(stage), if touch.is_store { "writes" } else { "reads" });
+        let (who, verb) =
+            (lowered.pipeline.stage_name(stage), if touch.is_store { "writes" } else { "reads" });
         let span = range.text(&|_| String::new());
-        let culprit = if fails { lowered.culprit(touch, edge, limit, &self.solver) } else { Culprit::Unknown };
+        let culprit =
+            if fails { lowered.culprit(touch, edge, limit, &self.solver) } else { Culprit::Unknown };
         let mut message = match &culprit {
             Culprit::Access(access, _) => format!("`{who}` {verb} {access}, but {has}"),
             Culprit::BoxOnly => format!(
@@ -111,10 +142,13 @@ impl Checker<'_> {
             Culprit::Unknown => format!("`{who}` {verb} `{span}`, and {has}"),
         };
         let needed = lowered.needed(edge.buffer, 0).map(|needed| edge.excess(&needed[edge.dimension], limit));
-        let is_inherent = needed.is_some_and(|excess| !(-&excess).is_non_negative() && (fails || excess == edge.excess(range, limit)));
+        let is_inherent = needed.is_some_and(|excess| {
+            !(-&excess).is_non_negative() && (fails || excess == edge.excess(range, limit))
+        });
         let mut reads = lowered.pipeline.definition(stage).reads_of(edge.buffer).filter(|_| !touch.is_store);
         let tag = if let Culprit::Access(_, tag) = culprit { tag } else { reads.next().map(|read| read.tag) };
-        let mut finding = Finding::new(FindingKind::OutOfBounds, tag.map_or(Place::Definition(stage), Place::Read), "");
+        let mut finding =
+            Finding::new(FindingKind::OutOfBounds, tag.map_or(Place::Definition(stage), Place::Read), "");
         if let Some((place, reason, remedy)) = lowered.blame(touch, edge).filter(|_| !is_inherent) {
             message = format!("{message}; {reason}");
             (finding.place, finding.remedies) = (place, remedy.into_iter().collect());
@@ -128,16 +162,31 @@ impl Checker<'_> {
         let (name, var) = (&own.name, &own.arguments[dimension]);
         for production in lowered.nest.productions_of[func].iter().map(|id| &lowered.nest.productions[*id]) {
             let asked = lowered.sized_range(&production.asked[dimension]);
-            let bound = Interval::with_extent(&min.map_or(asked.min.clone(), |min| lowered.sized(min)), &lowered.sized(&limit.amount));
+            let bound = Interval::with_extent(
+                &min.map_or(asked.min.clone(), |min| lowered.sized(min)),
+                &lowered.sized(&limit.amount),
+            );
             let domain = lowered.at_site(production.site, func);
             for is_upper in [false, true] {
-                let verdict = self.decide_over(&domain, &Edge { buffer, dimension, is_upper }.excess(&asked, &bound));
+                let verdict =
+                    self.decide_over(&domain, &Edge { buffer, dimension, is_upper }.excess(&asked, &bound));
                 let fails = matches!(verdict, Verdict::Fails);
                 if !matches!(verdict, Verdict::Holds) {
-                    let text = |range: &Interval| domain.hull(range, &self.solver).map(|(whole, _)| whole.text(&|_| String::new()));
+                    let text = |range: &Interval| {
+                        domain.hull(range, &self.solver).map(|(whole, _)| whole.text(&|_| String::new()))
+                    };
                     let (asked, bound) = (text(&asked).unwrap_or_default(), text(&bound).unwrap_or_default());
-                    let message = format!("`{name}` is needed over `{asked}` in `{var}`, but this bounds it to `{bound}`");
-                    self.report(verdict, Finding::new(FindingKind::OutOfBounds, Place::Directive(limit.directive, None), message));
+                    let message = format!(
+                        "`{name}` is needed over `{asked}` in `{var}`, but this bounds it to `{bound}`"
+                    );
+                    self.report(
+                        verdict,
+                        Finding::new(
+                            FindingKind::OutOfBounds,
+                            Place::Directive(limit.directive, None),
+                            message,
+                        ),
+                    );
                 }
                 if fails {
                     return;
@@ -155,11 +204,28 @@ impl Checker<'_> {
         let lowered = self.lowered;
         for production in &lowered.nest.productions_of[func] {
             let windows = lowered.windows(*production, &self.solver);
-            let Some(window) = windows.iter().find(|window| window.dimension == limit.dimension) else { continue };
-            let Some(peak) = lowered.at_site(Some(window.over), func).highest(&lowered.sized(&window.extent), &self.solver) else { continue };
-            let (name, over) = (lowered.pipeline.stage_name(StageId { func, stage: 0 }), &lowered.nest.loops[window.over].name);
-            let message = format!("each iteration of `{over}` needs {} values of `{name}` along this dimension at once", peak.value.size_text());
-            let mut finding = Finding::new(FindingKind::BadFactor, Place::Directive(limit.directive, Some(limit.amount_tag)), message);
+            let Some(window) = windows.iter().find(|window| window.dimension == limit.dimension) else {
+                continue;
+            };
+            let Some(peak) = lowered
+                .at_site(Some(window.over), func)
+                .highest(&lowered.sized(&window.extent), &self.solver)
+            else {
+                continue;
+            };
+            let (name, over) = (
+                lowered.pipeline.stage_name(StageId { func, stage: 0 }),
+                &lowered.nest.loops[window.over].name,
+            );
+            let message = format!(
+                "each iteration of `{over}` needs {} values of `{name}` along this dimension at once",
+                peak.value.size_text()
+            );
+            let mut finding = Finding::new(
+                FindingKind::BadFactor,
+                Place::Directive(limit.directive, Some(limit.amount_tag)),
+                message,
+            );
             finding.remedies.extend(peak.value.as_const().map(Remedy::UseNumber));
             let verdict = self.decide(&Peak { value: &peak.value - lowered.sized(&limit.amount), ..peak });
             self.report(verdict, finding);
@@ -177,7 +243,9 @@ impl Checker<'_> {
     fn decide(&mut self, excess: &Peak) -> Verdict {
         let mut needs = Vec::new();
         for condition in (-&excess.value).conjuncts().iter().filter(|condition| condition.is_known()) {
-            let is_impossible = |condition: Index| matches!(Question::default().and(condition).answer(&self.solver), Ok(None));
+            let is_impossible = |condition: Index| {
+                matches!(Question::default().and(condition).answer(&self.solver), Ok(None))
+            };
             if condition.as_const().is_none() && is_impossible(condition.not()) {
                 continue;
             }
@@ -185,7 +253,8 @@ impl Checker<'_> {
                 return if excess.is_exact { Verdict::Fails } else { Verdict::Needs(Vec::new(), false) };
             }
             needs.push(condition_text(condition));
-            self.solver = self.solver.clone().assuming(condition.to_expr(&|_| None).map(Constraint::non_negative));
+            self.solver =
+                self.solver.clone().assuming(condition.to_expr(&|_| None).map(Constraint::non_negative));
         }
         if needs.is_empty() { Verdict::Holds } else { Verdict::Needs(needs, excess.is_exact) }
     }
@@ -216,7 +285,9 @@ impl Checker<'_> {
 fn condition_text(condition: &Index) -> String {
     let names = &|_| String::new();
     let text = match condition.as_divisibility() {
-        Some((value, divisor)) => format!("{} % {} == 0", value.operand_text(names), divisor.operand_text(names)),
+        Some((value, divisor)) => {
+            format!("{} % {} == 0", value.operand_text(names), divisor.operand_text(names))
+        }
         None => condition.reduced().condition_text(names),
     };
     text.replace(" % ", " mod ").replace(" / ", " floordiv ")

@@ -1,10 +1,10 @@
 //! How much memory a func takes: its allocated box, folded where only a window of it is live.
 
 use super::Lowered;
+use crate::schedule::Buffer;
 use crate::schedule::index::{Index, Region};
 use crate::schedule::nest::{LoopId, ProductionId};
 use crate::schedule::plan::LimitKind;
-use crate::schedule::Buffer;
 use crate::solve::Solver;
 
 /// The largest window that Halide folds unasked.
@@ -29,7 +29,13 @@ pub(super) struct Allocation {
 }
 
 impl Lowered {
-    fn touched_within(&self, production: ProductionId, within: Option<LoopId>, is_sized: bool, solver: &Solver) -> Option<(Region, bool)> {
+    fn touched_within(
+        &self,
+        production: ProductionId,
+        within: Option<LoopId>,
+        is_sized: bool,
+        solver: &Solver,
+    ) -> Option<(Region, bool)> {
         let func = Buffer::Func(self.nest.productions[production].func);
         self.hull_of(self.touches(func, within), within, is_sized, solver)
     }
@@ -41,16 +47,22 @@ impl Lowered {
         let mut windows: Vec<Window> = Vec::new();
         for over in self.nest.between(production.store_site, production.site) {
             let Some((region, _)) = self.touched_within(id, Some(over), false, solver) else { break };
-            let slid = production.slides.iter().find(|(own, _)| *own == over).map(|(_, dimension)| *dimension);
+            let slid =
+                production.slides.iter().find(|(own, _)| *own == over).map(|(_, dimension)| *dimension);
             for (dimension, range) in region.iter().enumerate().rev() {
                 // What a slid dimension keeps alive is its whole window, not just the fresh part.
                 let asked = &production.asked[dimension];
-                let moves = [range, asked].iter().any(|range| range.min.never_falls(over) || range.max.never_rises(over));
-                if !range.mentions(over) || !moves || windows.iter().any(|known| known.dimension == dimension) {
+                let moves = [range, asked]
+                    .iter()
+                    .any(|range| range.min.never_falls(over) || range.max.never_rises(over));
+                if !range.mentions(over) || !moves || windows.iter().any(|known| known.dimension == dimension)
+                {
                     continue;
                 }
                 let extent = range.extent();
-                let given = limits.iter().rfind(|limit| limit.dimension == dimension && limit.kind == LimitKind::Fold);
+                let given = limits
+                    .iter()
+                    .rfind(|limit| limit.dimension == dimension && limit.kind == LimitKind::Fold);
                 let automatic = || {
                     let most = extent.upper_bound().filter(|most| (1..=MAX_AUTOMATIC_FOLD).contains(most))?;
                     Some(Index::from(most.cast_unsigned().next_power_of_two().cast_signed()))
@@ -75,10 +87,17 @@ impl Lowered {
         let mut extents = Vec::new();
         for (dimension, range) in region.iter().enumerate() {
             let window = windows.iter().find(|window| window.dimension == dimension);
-            let peak = domain.highest(&self.sized(&window.map_or_else(|| range.extent(), |window| window.factor.clone())), solver)?;
+            let peak = domain.highest(
+                &self.sized(&window.map_or_else(|| range.extent(), |window| window.factor.clone())),
+                solver,
+            )?;
             is_exact &= peak.is_exact;
             extents.push(peak.value);
         }
-        Some(Allocation { extents, folded: windows.iter().map(|window| window.dimension).collect(), is_exact })
+        Some(Allocation {
+            extents,
+            folded: windows.iter().map(|window| window.dimension).collect(),
+            is_exact,
+        })
     }
 }

@@ -4,7 +4,9 @@ use rustc_hash::FxHashMap;
 
 use super::demand::stage_regions;
 use super::slide::WarmUps;
-use super::{Bounds, Demand, Guard, Instance, InstanceId, Loop, LoopId, Nest, Production, ProductionId, legality};
+use super::{
+    Bounds, Demand, Guard, Instance, InstanceId, Loop, LoopId, Nest, Production, ProductionId, legality,
+};
 use crate::schedule::index::{Index, Interval, Region};
 use crate::schedule::steps::{Body, Steps};
 use crate::schedule::{Buffer, Finding, FindingKind, FuncId, Level, Pipeline, Place, Schedule, StageId};
@@ -26,10 +28,19 @@ impl Nest {
         let (order, count) = (pipeline.realization_order(), pipeline.funcs.len());
         let mut rank = vec![0; count];
         order.iter().enumerate().for_each(|(position, func)| rank[*func] = position + 1);
-        let is_inlined = schedule.funcs.iter().map(|plan| plan.compute.level == Level::Inline && plan.stages.len() == 1);
-        let nest = Nest { order, rank, is_inlined: is_inlined.collect(), productions_of: vec![Vec::new(); count], ..Nest::default() };
-        let nest = Nest { uncertain: pipeline.doubted.iter().chain(&schedule.doubted).copied().collect(), ..nest };
-        let mut builder = Builder { pipeline, schedule, nest, demands: FxHashMap::default(), warm_ups: WarmUps::default() };
+        let is_inlined =
+            schedule.funcs.iter().map(|plan| plan.compute.level == Level::Inline && plan.stages.len() == 1);
+        let nest = Nest {
+            order,
+            rank,
+            is_inlined: is_inlined.collect(),
+            productions_of: vec![Vec::new(); count],
+            ..Nest::default()
+        };
+        let nest =
+            Nest { uncertain: pipeline.doubted.iter().chain(&schedule.doubted).copied().collect(), ..nest };
+        let mut builder =
+            Builder { pipeline, schedule, nest, demands: FxHashMap::default(), warm_ups: WarmUps::default() };
         for position in (0..builder.nest.order.len()).rev() {
             builder.add_func(builder.nest.order[position]);
         }
@@ -43,7 +54,8 @@ impl Builder<'_> {
     fn add_func(&mut self, func: FuncId) {
         let own = Buffer::Func(func);
         let is_certain = !self.schedule.funcs[func].is_uncertain && !self.nest.uncertain.contains(&own);
-        let is_placed = is_certain && self.place(func).map_err(|finding| self.nest.findings.push(finding)).is_ok();
+        let is_placed =
+            is_certain && self.place(func).map_err(|finding| self.nest.findings.push(finding)).is_ok();
         for (stage, definition) in self.pipeline.funcs[func].stages.iter().enumerate() {
             let buffers = definition.reads.iter().map(|read| read.buffer).filter(|buffer| *buffer != own);
             if !is_placed {
@@ -53,7 +65,10 @@ impl Builder<'_> {
             let readers: Vec<InstanceId> = if self.nest.is_inlined[func] {
                 self.nest.readers(own).to_vec()
             } else {
-                self.nest.productions_of[func].iter().map(|id| self.nest.productions[*id].stages.start + stage).collect()
+                self.nest.productions_of[func]
+                    .iter()
+                    .map(|id| self.nest.productions[*id].stages.start + stage)
+                    .collect()
             };
             for buffer in buffers {
                 let known = self.nest.readers.entry(buffer).or_default();
@@ -74,9 +89,19 @@ impl Builder<'_> {
         for (site, store_site) in self.sites(func)? {
             let asked = self.asked(site, func).unwrap_or_default();
             let is_usable = |range: &Interval| !range.min.is_invalid() && !range.max.is_invalid();
-            if self.nest.loops.len() > MAX_LOOPS || !asked.iter().all(is_usable) || asked.len() != self.pipeline.funcs[func].arguments.len() {
-                let message = format!("the loops or bounds of `{}` are too large to follow", self.pipeline.funcs[func].name);
-                return Err(Finding::new(FindingKind::Limit, Place::Definition(StageId { func, stage: 0 }), message));
+            if self.nest.loops.len() > MAX_LOOPS
+                || !asked.iter().all(is_usable)
+                || asked.len() != self.pipeline.funcs[func].arguments.len()
+            {
+                let message = format!(
+                    "the loops or bounds of `{}` are too large to follow",
+                    self.pipeline.funcs[func].name
+                );
+                return Err(Finding::new(
+                    FindingKind::Limit,
+                    Place::Definition(StageId { func, stage: 0 }),
+                    message,
+                ));
             }
             self.produce(Production { func, site, store_site, asked, stages: 0..0, slides: Vec::new() });
         }
@@ -99,7 +124,8 @@ impl Builder<'_> {
             if nest.is_inlined[consumer] {
                 demand.add_func(nest, pipeline, consumer, &[region]);
             } else if nest.productions_of[consumer].iter().any(is_inside) {
-                let regions = stage_regions(pipeline, consumer, &region, Some(&self.schedule.funcs[consumer]));
+                let regions =
+                    stage_regions(pipeline, consumer, &region, Some(&self.schedule.funcs[consumer]));
                 demand.add_func(nest, pipeline, consumer, &regions);
             }
         }
@@ -108,7 +134,8 @@ impl Builder<'_> {
 
     fn produce(&mut self, mut production: Production) {
         let (id, func, site) = (self.nest.productions.len(), production.func, production.site);
-        let mut regions = stage_regions(self.pipeline, func, &production.asked, Some(&self.schedule.funcs[func]));
+        let mut regions =
+            stage_regions(self.pipeline, func, &production.asked, Some(&self.schedule.funcs[func]));
         self.slide(&mut production, &mut regions);
         if let Some(demand) = self.demands.get_mut(&site) {
             demand.add_func(&self.nest, self.pipeline, func, &regions);
@@ -122,7 +149,8 @@ impl Builder<'_> {
             self.add_instance(id, StageId { func, stage }, region);
         }
         if self.nest.productions_of[func].len() == 1 {
-            let illegal = stages.filter_map(|instance| legality::check_loops(self.pipeline, &self.nest, instance).err());
+            let illegal = stages
+                .filter_map(|instance| legality::check_loops(self.pipeline, &self.nest, instance).err());
             let illegal: Vec<Finding> = illegal.collect();
             self.nest.findings.extend(illegal);
         }
@@ -167,17 +195,23 @@ impl Builder<'_> {
     fn hoist_guards(&mut self, instance: &Instance) {
         let of_where = self.pipeline.definition(instance.stage).guards.iter();
         let of_where = of_where.map(|guard| guard.substituted(&|var| Some(instance.steps.var(var))));
-        let guards: Vec<Index> = instance.body.guards.iter().map(|(guard, _)| guard.clone()).chain(of_where).collect();
+        let guards: Vec<Index> =
+            instance.body.guards.iter().map(|(guard, _)| guard.clone()).chain(of_where).collect();
         if guards.is_empty() {
             return;
         }
         let innermost = |index: &Index, of_let: &dyn Fn(usize) -> Option<LoopId>| {
-            index.vars().into_iter().map(|var| of_let(var).unwrap_or(var)).fold(instance.loops.start, LoopId::max)
+            index
+                .vars()
+                .into_iter()
+                .map(|var| of_let(var).unwrap_or(var))
+                .fold(instance.loops.start, LoopId::max)
         };
         let lets = instance.body.through_lets(|value, lets| innermost(value, &|var| lets.get(var)));
         let expand = instance.expander();
         for guard in guards {
-            let home = if guard.is_known() { innermost(&guard, &|var| lets.get(var)) } else { instance.innermost() };
+            let home =
+                if guard.is_known() { innermost(&guard, &|var| lets.get(var)) } else { instance.innermost() };
             self.nest.bounds[home].guards.push(Guard { condition: expand(&guard), after: 0 });
         }
     }

@@ -19,12 +19,21 @@ impl Demand {
     }
 
     /// Adds what a stage reads of others while its variables stay in `ranges`.
-    pub(super) fn add_stage(&mut self, nest: &Nest, pipeline: &Pipeline, stage: StageId, mut ranges: Vec<Interval>) {
+    pub(super) fn add_stage(
+        &mut self,
+        nest: &Nest,
+        pipeline: &Pipeline,
+        stage: StageId,
+        mut ranges: Vec<Interval>,
+    ) {
         let definition = pipeline.definition(stage);
         definition.narrow(&mut ranges);
         for read in definition.reads.iter().filter(|read| read.buffer != Buffer::Func(stage.func)) {
             let region = touched(&read.index, &ranges);
-            self.0.entry(nest.key(read.buffer)).and_modify(|known| *known = hull(known, &region)).or_insert(region);
+            self.0
+                .entry(nest.key(read.buffer))
+                .and_modify(|known| *known = hull(known, &region))
+                .or_insert(region);
         }
     }
 
@@ -66,7 +75,12 @@ impl Demand {
 }
 
 /// The region of each stage: an earlier one also covers what later ones read of the func.
-pub(super) fn stage_regions(pipeline: &Pipeline, func: FuncId, asked: &Region, plan: Option<&FuncPlan>) -> Vec<Region> {
+pub(super) fn stage_regions(
+    pipeline: &Pipeline,
+    func: FuncId,
+    asked: &Region,
+    plan: Option<&FuncPlan>,
+) -> Vec<Region> {
     let stages = &pipeline.funcs[func].stages;
     let (mut needed, mut regions) = (asked.clone(), Vec::with_capacity(stages.len()));
     for definition in stages.iter().rev() {
@@ -93,7 +107,12 @@ impl Nest {
     }
 
     /// The box that a stage stores to while the loops inside `fixed` run.
-    pub(in crate::schedule) fn stored(&self, pipeline: &Pipeline, instance: InstanceId, fixed: Option<LoopId>) -> Region {
+    pub(in crate::schedule) fn stored(
+        &self,
+        pipeline: &Pipeline,
+        instance: InstanceId,
+        fixed: Option<LoopId>,
+    ) -> Region {
         let instance = &self.instances[instance];
         let definition = pipeline.definition(instance.stage);
         let mut ranges = instance.intervals(&instance.body.in_provides, fixed);
@@ -117,8 +136,11 @@ impl Nest {
             ranges
         };
         if buffer == Buffer::Func(instance.stage.func) {
-            let reads = definition.reads_of(buffer).map(|read| touched(&read.index, &ranges(&instance.body.in_calls)));
-            let blends = instance.body.in_blends.iter().map(|variables| touched(&definition.site, &ranges(variables)));
+            let reads = definition
+                .reads_of(buffer)
+                .map(|read| touched(&read.index, &ranges(&instance.body.in_calls)));
+            let blends =
+                instance.body.in_blends.iter().map(|variables| touched(&definition.site, &ranges(variables)));
             return reads.chain(blends).reduce(|a, b| hull(&a, &b));
         }
         let mut demand = Demand::default();

@@ -5,15 +5,25 @@ use super::{InstanceId, Loop, LoopId, Nest};
 use crate::schedule::index::Index;
 use crate::schedule::loops::{Split, StageLoops};
 use crate::schedule::plan::FuncPlan;
-use crate::schedule::{Finding, FindingKind, FuncId, Level, LoopKind, Pipeline, Place, Remedy, Schedule, Tail};
+use crate::schedule::{
+    Finding, FindingKind, FuncId, Level, LoopKind, Pipeline, Place, Remedy, Schedule, Tail,
+};
 
 /// Adds warnings to the nest, and gives the first error.
-pub(super) fn check_plan(pipeline: &Pipeline, schedule: &Schedule, func: FuncId, nest: &mut Nest) -> Result<(), Finding> {
+pub(super) fn check_plan(
+    pipeline: &Pipeline,
+    schedule: &Schedule,
+    func: FuncId,
+    nest: &mut Nest,
+) -> Result<(), Finding> {
     let (name, plan) = (&pipeline.funcs[func].name, &schedule.funcs[func]);
     if let (Some(store), Level::Inline) = (&plan.store, &plan.compute.level) {
-        let message = format!("`{name}` is inlined, so it has no storage to place; give it a `compute_at` or `compute_root` too");
+        let message = format!(
+            "`{name}` is inlined, so it has no storage to place; give it a `compute_at` or `compute_root` too"
+        );
         let finding = Finding::new(FindingKind::BadPlacement, place(func, store), message);
-        let same_place = if let Level::Loop(owner, name) = &store.level { Some((*owner, name.clone())) } else { None };
+        let same_place =
+            if let Level::Loop(owner, name) = &store.level { Some((*owner, name.clone())) } else { None };
         return Err(finding.with(Remedy::ComputeAt(same_place)).with(Remedy::Remove));
     }
     if nest.is_inlined[func] {
@@ -22,7 +32,11 @@ pub(super) fn check_plan(pipeline: &Pipeline, schedule: &Schedule, func: FuncId,
     for loops in &plan.stages {
         loops.splits().try_for_each(|split| check_split(loops, split))?;
         if let Some(split) = loops.racing_blend(true) {
-            let finding = Finding::new(FindingKind::PossibleRace, Place::Directive(split.directive, None), loops.blend_race_message(split));
+            let finding = Finding::new(
+                FindingKind::PossibleRace,
+                Place::Directive(split.directive, None),
+                loops.blend_race_message(split),
+            );
             nest.findings.push(finding.with(Remedy::UseTail(split.directive, Tail::GuardWithIf)));
         }
     }
@@ -33,25 +47,50 @@ fn check_inlined(name: &str, plan: &FuncPlan, warnings: &mut Vec<Finding>) -> Re
     let loops = &plan.stages[0];
     let finding = |kind, directive, effect: &str| {
         let message = format!("`{name}` is inlined, so {effect}; give it a `compute_root` or `compute_at`");
-        Finding::new(kind, Place::Directive(directive, None), message).with(Remedy::CallFirst("compute_root()"))
+        Finding::new(kind, Place::Directive(directive, None), message)
+            .with(Remedy::CallFirst("compute_root()"))
     };
-    if let Some((kind, directive)) = loops.slots.iter().find_map(|slot| Some((slot.kind, slot.marked_by?)).filter(|_| slot.kind != LoopKind::Serial)) {
-        return Err(finding(FindingKind::IllegalLoopKind, directive, &format!("it cannot have a {} loop", kind.name())));
+    if let Some((kind, directive)) = loops
+        .slots
+        .iter()
+        .find_map(|slot| Some((slot.kind, slot.marked_by?)).filter(|_| slot.kind != LoopKind::Serial))
+    {
+        return Err(finding(
+            FindingKind::IllegalLoopKind,
+            directive,
+            &format!("it cannot have a {} loop", kind.name()),
+        ));
     }
-    let directives = loops.reshapes.iter().map(|reshape| reshape.directive()).chain(plan.limits.iter().map(|limit| limit.directive));
-    warnings.extend(directives.min().map(|first| finding(FindingKind::Ignored, first, "it has no loops and this does nothing")));
+    let directives = loops
+        .reshapes
+        .iter()
+        .map(|reshape| reshape.directive())
+        .chain(plan.limits.iter().map(|limit| limit.directive));
+    warnings.extend(
+        directives
+            .min()
+            .map(|first| finding(FindingKind::Ignored, first, "it has no loops and this does nothing")),
+    );
     Ok(())
 }
 
 fn check_split(loops: &StageLoops, split: &Split) -> Result<(), Finding> {
     if let Some(factor @ ..=0) = split.factor.as_const() {
         let place = Place::Directive(split.directive, Some(split.factor_tag));
-        return Err(Finding::new(FindingKind::BadFactor, place, format!("the factor is {factor}, but has to be at least 1")));
+        return Err(Finding::new(
+            FindingKind::BadFactor,
+            place,
+            format!("the factor is {factor}, but has to be at least 1"),
+        ));
     }
-    let is_predicated = |earlier: &&Split| earlier.inner == split.old && matches!(earlier.tail, Tail::PredicateLoads | Tail::PredicateStores);
+    let is_predicated = |earlier: &&Split| {
+        earlier.inner == split.old && matches!(earlier.tail, Tail::PredicateLoads | Tail::PredicateStores)
+    };
     let Some(earlier) = loops.splits().find(is_predicated) else { return Ok(()) };
     let (name, tail) = (&loops.vars[split.old].name, earlier.tail.name());
-    let message = format!("`{name}` is the inner loop of a `{tail}` split, which Halide cannot split again; use `GuardWithIf` there");
+    let message = format!(
+        "`{name}` is the inner loop of a `{tail}` split, which Halide cannot split again; use `GuardWithIf` there"
+    );
     let finding = Finding::new(FindingKind::IllegalTail, Place::Directive(split.directive, None), message);
     Err(finding.with(Remedy::UseTail(earlier.directive, Tail::GuardWithIf)))
 }
@@ -72,9 +111,12 @@ pub(super) fn check_loops(pipeline: &Pipeline, nest: &Nest, instance: InstanceId
             _ => gpu_fault(nest, own),
         };
         if let Some(reason) = reason {
-            let place = own.marked_by.map_or(Place::Definition(instance.stage), |directive| Place::Directive(directive, None));
+            let place = own
+                .marked_by
+                .map_or(Place::Definition(instance.stage), |directive| Place::Directive(directive, None));
             let (stage, kind) = (pipeline.stage_name(instance.stage), own.kind.name());
-            let message = format!("`{}` of `{stage}` cannot be a {kind} loop: {reason}", own.name).replace("a unrolled", "an unrolled");
+            let message = format!("`{}` of `{stage}` cannot be a {kind} loop: {reason}", own.name)
+                .replace("a unrolled", "an unrolled");
             return Err(Finding::new(FindingKind::IllegalLoopKind, place, message));
         }
     }
@@ -96,16 +138,26 @@ fn has_constant_bound(nest: &Nest, id: LoopId) -> bool {
 fn gpu_fault(nest: &Nest, own: &Loop) -> Option<String> {
     let around = || nest.outwards(own.parent).map(|id| &nest.loops[id]).filter(|outer| !outer.is_hidden());
     let count = |kind| around().filter(|outer| outer.kind == kind).count();
-    let (blocks, threads) = (count(LoopKind::GpuBlock), count(LoopKind::GpuThread) + count(LoopKind::GpuLane));
+    let (blocks, threads) =
+        (count(LoopKind::GpuBlock), count(LoopKind::GpuThread) + count(LoopKind::GpuLane));
     let reason = match own.kind {
         LoopKind::Parallel if blocks > 0 => "it lies inside a GPU kernel; use `gpu_threads`",
-        LoopKind::GpuThread | LoopKind::GpuLane if blocks == 0 => "it lies outside every block loop; mark an outer loop with `gpu_blocks`",
-        LoopKind::GpuThread | LoopKind::GpuLane if threads >= 3 => "three thread loops are already around it; fuse some",
-        LoopKind::GpuBlock if threads > 0 => "it lies inside a thread loop; reorder them, or compute it further out",
+        LoopKind::GpuThread | LoopKind::GpuLane if blocks == 0 => {
+            "it lies outside every block loop; mark an outer loop with `gpu_blocks`"
+        }
+        LoopKind::GpuThread | LoopKind::GpuLane if threads >= 3 => {
+            "three thread loops are already around it; fuse some"
+        }
+        LoopKind::GpuBlock if threads > 0 => {
+            "it lies inside a thread loop; reorder them, or compute it further out"
+        }
         LoopKind::GpuBlock if blocks >= 3 => "three block loops are already around it; fuse some",
         LoopKind::GpuBlock if blocks > 0 => {
             let next = around().next().filter(|outer| outer.kind != LoopKind::GpuBlock)?;
-            return Some(format!("the loop `{}` lies between it and another block loop; reorder them", next.name));
+            return Some(format!(
+                "the loop `{}` lies between it and another block loop; reorder them",
+                next.name
+            ));
         }
         _ => return None,
     };

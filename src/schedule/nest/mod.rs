@@ -111,9 +111,12 @@ impl Instance {
     pub(super) fn intervals(&self, indices: &[Index], fixed: Option<LoopId>) -> Vec<Interval> {
         let running = |var: VarId| {
             let runs = self.loops.contains(&var) && fixed.is_none_or(|fixed| var > fixed);
-            runs.then(|| &self.ranges[var - self.loops.start]).map(|range| Interval::new(&range.min, &range.max))
+            runs.then(|| &self.ranges[var - self.loops.start])
+                .map(|range| Interval::new(&range.min, &range.max))
         };
-        let lets = self.body.through_lets(|value, lets| value.interval(&|var| lets.get(var).or_else(|| running(var))));
+        let lets = self
+            .body
+            .through_lets(|value, lets| value.interval(&|var| lets.get(var).or_else(|| running(var))));
         indices.iter().map(|index| index.interval(&|var| lets.get(var).or_else(|| running(var)))).collect()
     }
 

@@ -33,7 +33,9 @@ impl Builder<'_> {
     }
 
     fn enclosing(&self, from: Option<LoopId>, owner: FuncId, name: &Name) -> Option<LoopId> {
-        self.nest.outwards(from).find(|id| self.nest.loops[*id].name == *name && self.nest.owner(*id) == owner)
+        self.nest
+            .outwards(from)
+            .find(|id| self.nest.loops[*id].name == *name && self.nest.owner(*id) == owner)
     }
 
     fn store_site(&self, func: FuncId, site: Option<LoopId>) -> Result<Option<LoopId>, Finding> {
@@ -41,12 +43,14 @@ impl Builder<'_> {
         let store_site = match &store.level {
             Level::Inline => site,
             Level::Root => None,
-            Level::Loop(owner, name) => {
-                Some(self.enclosing(site, *owner, name).ok_or_else(|| self.stored_inside(func, store, *owner, name))?)
-            }
+            Level::Loop(owner, name) => Some(
+                self.enclosing(site, *owner, name)
+                    .ok_or_else(|| self.stored_inside(func, store, *owner, name))?,
+            ),
         };
         let between = self.nest.between(store_site, site).into_iter();
-        let Some(racing) = between.map(|id| &self.nest.loops[id]).find(|found| !found.kind.is_in_order()) else {
+        let Some(racing) = between.map(|id| &self.nest.loops[id]).find(|found| !found.kind.is_in_order())
+        else {
             return Ok(store_site);
         };
         let (name, kind) = (&self.pipeline.funcs[func].name, racing.kind.name());
@@ -59,11 +63,15 @@ impl Builder<'_> {
 
     fn stored_inside(&self, func: FuncId, store: &Placement, owner: FuncId, name: &Name) -> Finding {
         let mut uses = self.nest.readers(Buffer::Func(func)).iter();
-        if let Some(outside) = uses.find(|id| self.enclosing(Some(self.nest.instances[**id].innermost()), owner, name).is_none()) {
+        if let Some(outside) =
+            uses.find(|id| self.enclosing(Some(self.nest.instances[**id].innermost()), owner, name).is_none())
+        {
             return self.misplaced(func, store, "stored", *outside);
         }
         let func_name = &self.pipeline.funcs[func].name;
-        let message = format!("`{func_name}` is stored at `{name}`, inside the level where it is computed; store it at that level or outside");
+        let message = format!(
+            "`{func_name}` is stored at `{name}`, inside the level where it is computed; store it at that level or outside"
+        );
         Finding::new(FindingKind::BadPlacement, place(func, store), message).with(Remedy::Remove)
     }
 
@@ -79,12 +87,18 @@ impl Builder<'_> {
         } else if self.schedule.funcs[*owner].stages.iter().all(|loops| loops.slot(name).is_none()) {
             format!("`{theirs}` has no loop `{name}`")
         } else {
-            format!("`{}` reads it outside that loop", self.pipeline.stage_name(self.nest.instances[reader].stage))
+            format!(
+                "`{}` reads it outside that loop",
+                self.pipeline.stage_name(self.nest.instances[reader].stage)
+            )
         };
         let legal = self.legal_sites(func);
-        let listed = legal.iter().take(MAX_LISTED).map(|(owner, name)| format!("`{}.{name}`", name_of(*owner)));
+        let listed =
+            legal.iter().take(MAX_LISTED).map(|(owner, name)| format!("`{}.{name}`", name_of(*owner)));
         let places = std::iter::once("root".to_owned()).chain(listed).join(", ");
-        let message = format!("`{own}` cannot be {verb} at `{theirs}.{name}`: {reason}; around every use of it are {places}");
+        let message = format!(
+            "`{own}` cannot be {verb} at `{theirs}.{name}`: {reason}; around every use of it are {places}"
+        );
         let mut finding = Finding::new(FindingKind::BadPlacement, place(func, placement), message);
         let same_owner = legal.iter().filter(|(other, _)| other == owner).map(|(_, name)| name.clone());
         finding.remedies.push(Remedy::UseLoop(same_owner.collect()));
@@ -97,11 +111,15 @@ impl Builder<'_> {
 
     /// The loops around every use of the func, outermost first.
     fn legal_sites(&self, func: FuncId) -> Vec<(FuncId, Name)> {
-        let uses = self.nest.readers(Buffer::Func(func)).iter().map(|id| Some(self.nest.instances[*id].innermost()));
+        let uses =
+            self.nest.readers(Buffer::Func(func)).iter().map(|id| Some(self.nest.instances[*id].innermost()));
         let around_first = uses.clone().take(1).flat_map(|first| self.nest.outwards(first));
-        let named = around_first.filter(|id| !self.nest.loops[*id].is_hidden()).map(|id| (self.nest.owner(id), self.nest.loops[id].name.clone()));
+        let named = around_first
+            .filter(|id| !self.nest.loops[*id].is_hidden())
+            .map(|id| (self.nest.owner(id), self.nest.loops[id].name.clone()));
         let is_legal = |(owner, name): &(FuncId, Name)| {
-            !self.pipeline.funcs[*owner].is_anonymous && uses.clone().all(|from| self.enclosing(from, *owner, name).is_some())
+            !self.pipeline.funcs[*owner].is_anonymous
+                && uses.clone().all(|from| self.enclosing(from, *owner, name).is_some())
         };
         let mut legal: Vec<(FuncId, Name)> = named.filter(is_legal).collect();
         legal.reverse();

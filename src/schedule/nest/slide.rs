@@ -36,7 +36,13 @@ impl Builder<'_> {
         }
     }
 
-    fn moving_dimension(&self, production: &Production, regions: &[Region], id: LoopId, inner: &[LoopId]) -> Option<usize> {
+    fn moving_dimension(
+        &self,
+        production: &Production,
+        regions: &[Region],
+        id: LoopId,
+        inner: &[LoopId],
+    ) -> Option<usize> {
         let changes_shape = |inner: &LoopId| self.nest.bounds[*inner].range.mentions(id);
         let region = regions.last().filter(|_| !inner.iter().any(changes_shape))?;
         let mut moving = (0..region.len()).filter(|dimension| region[*dimension].mentions(id));
@@ -48,17 +54,32 @@ impl Builder<'_> {
     }
 
     /// What lies past the previous iteration's window, unless windows never overlap.
-    fn fresh_part(&mut self, production: &Production, window: &Interval, id: LoopId, inner: &[LoopId]) -> Option<Interval> {
+    fn fresh_part(
+        &mut self,
+        production: &Production,
+        window: &Interval,
+        id: LoopId,
+        inner: &[LoopId],
+    ) -> Option<Interval> {
         let previous = window.map(|end| end.with(id, &(Index::var(id) - 1)));
-        if (&window.min - &previous.max - 1).is_non_negative() || (&previous.min - &window.max - 1).is_non_negative() {
+        if (&window.min - &previous.max - 1).is_non_negative()
+            || (&previous.min - &window.max - 1).is_non_negative()
+        {
             return None;
         }
         let start = self.start_for(production.func, id);
-        let early = window.max.linear_in(id).filter(|(step, _)| *step > 0).map(|(step, rest)| {
-            ((window.min.with(id, &start) - rest - 1).divided(step) + 1).min(&start)
-        });
-        let Some(early) = early.filter(|early| *early != start && !inner.iter().any(|inner| early.mentions(*inner))) else {
-            return Some(Interval::new((start - Index::var(id)).select(&window.min, &(previous.max + 1)), &window.max));
+        let early = window
+            .max
+            .linear_in(id)
+            .filter(|(step, _)| *step > 0)
+            .map(|(step, rest)| ((window.min.with(id, &start) - rest - 1).divided(step) + 1).min(&start));
+        let Some(early) =
+            early.filter(|early| *early != start && !inner.iter().any(|inner| early.mentions(*inner)))
+        else {
+            return Some(Interval::new(
+                (start - Index::var(id)).select(&window.min, &(previous.max + 1)),
+                &window.max,
+            ));
         };
         let first = self.nest.bounds[id].range.min.clone();
         self.nest.bounds[id].range.min = early.min(&first);
@@ -82,7 +103,11 @@ impl Builder<'_> {
             if next == func {
                 return true;
             }
-            pending.extend(self.pipeline.producers(next).filter(|id| self.nest.rank[*id] >= self.nest.rank[func] && seen.insert(*id)));
+            pending.extend(
+                self.pipeline
+                    .producers(next)
+                    .filter(|id| self.nest.rank[*id] >= self.nest.rank[func] && seen.insert(*id)),
+            );
         }
         false
     }

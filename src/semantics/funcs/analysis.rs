@@ -16,7 +16,9 @@ impl Program {
             return (Cow::Borrowed(reports), true);
         }
         let (mut reports, mut is_final, mut seen) = (self.reports.clone(), true, FxHashSet::default());
-        for schedule in self.used_schedules().take_while(|_| !self.pipeline.funcs.is_empty() && !solver.is_cancelled()) {
+        for schedule in
+            self.used_schedules().take_while(|_| !self.pipeline.funcs.is_empty() && !solver.is_cancelled())
+        {
             let (findings, needs_no_proof) = self.lowered(schedule).checked(solver);
             is_final &= needs_no_proof || is_full;
             // What is wrong with a definition is the same under every schedule.
@@ -24,7 +26,12 @@ impl Program {
                 Place::Directive(..) => true,
                 place => !seen.contains(&(place, finding.kind)),
             };
-            reports.extend(findings.iter().filter(is_new).map(|finding| self.report_of(finding, &self.items, &self.pipeline)));
+            reports.extend(
+                findings
+                    .iter()
+                    .filter(is_new)
+                    .map(|finding| self.report_of(finding, &self.items, &self.pipeline)),
+            );
             seen.extend(findings.iter().map(|finding| (finding.place, finding.kind)));
         }
         reports.extend(self.duplicate_funcs());
@@ -40,19 +47,32 @@ impl Program {
         let head = |func| self.definitions.get(&StageId { func, stage: 0 }).copied();
         let is_whole = |func: usize| !self.pipeline.is_doubted(Buffer::Func(func));
         self.pipeline.duplicate_funcs().into_iter().filter_map(move |(func, first)| {
-            let (name, other) = (self.pipeline.name(Buffer::Func(func)), self.pipeline.name(Buffer::Func(first)));
+            let (name, other) =
+                (self.pipeline.name(Buffer::Func(func)), self.pipeline.name(Buffer::Func(first)));
             let message = format!("`{name}` has the same definition as `{other}`, apart from names");
-            (is_whole(func) && is_whole(first)).then_some(repeat(Code::DuplicateFunc, head(func)?, message, head(first)))
+            (is_whole(func) && is_whole(first)).then_some(repeat(
+                Code::DuplicateFunc,
+                head(func)?,
+                message,
+                head(first),
+            ))
         })
     }
 
     fn equivalent_schedules(&self) -> Vec<Report> {
         let (mut firsts, mut reports) = (FxHashMap::default(), Vec::new());
-        for number in self.used_schedules().filter(|_| self.used_schedules().len() > 1 && !self.pipeline.funcs.is_empty()) {
+        for number in self
+            .used_schedules()
+            .filter(|_| self.used_schedules().len() > 1 && !self.pipeline.funcs.is_empty())
+        {
             let Some(outline) = self.lowered(number).outline() else { continue };
-            let (own, first) = (&self.schedules[number], &self.schedules[*firsts.entry(outline).or_insert(number)]);
+            let (own, first) =
+                (&self.schedules[number], &self.schedules[*firsts.entry(outline).or_insert(number)]);
             if let Some(location) = own.location.filter(|_| !std::ptr::eq(own, first)) {
-                let message = format!("`{}` visits the same points as `{}`, in the same order and with the same kinds of loop", own.name, first.name);
+                let message = format!(
+                    "`{}` visits the same points as `{}`, in the same order and with the same kinds of loop",
+                    own.name, first.name
+                );
                 reports.push(repeat(Code::EquivalentSchedule, location, message, first.location));
             }
         }
@@ -62,5 +82,10 @@ impl Program {
 
 fn repeat(code: Code, location: Location, message: String, first: Option<Location>) -> Report {
     let related = first.map(|first| (first, "the earlier one".to_owned()));
-    Report { item: location.item, diagnostic: Diagnostic::new(code, location.span, message), related, changes: Vec::new() }
+    Report {
+        item: location.item,
+        diagnostic: Diagnostic::new(code, location.span, message),
+        related,
+        changes: Vec::new(),
+    }
 }

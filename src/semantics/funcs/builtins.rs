@@ -94,7 +94,11 @@ impl Builtin {
 impl Call<'_> {
     fn misfit(&self, parameters: &str) -> Stop {
         let given = crate::affine::counted(self.arguments.len(), "argument");
-        Stop::new(Code::Arity, self.span, format!("`{0}` does not take {given}: write `{0}({parameters})`", self.name.text))
+        Stop::new(
+            Code::Arity,
+            self.span,
+            format!("`{0}` does not take {given}: write `{0}({parameters})`", self.name.text),
+        )
     }
 
     fn operands(&self, reader: &mut Reader<'_>) -> Read<Vec<Value>> {
@@ -112,13 +116,19 @@ impl Call<'_> {
 
 fn extreme(reader: &mut Reader<'_>, call: &Call<'_>) -> Read<Vec<Value>> {
     let operator = if call.name.text == "min" { Operator::Min } else { Operator::Max };
-    let folded = call.operands(reader)?.into_iter().map(Ok).reduce(|a, b| apply(operator, vec![a?, b?], call.span));
+    let folded =
+        call.operands(reader)?.into_iter().map(Ok).reduce(|a, b| apply(operator, vec![a?, b?], call.span));
     folded.into_iter().collect()
 }
 
 fn clamp(reader: &mut Reader<'_>, call: &Call<'_>) -> Read<Vec<Value>> {
-    let [value, low, high] = call.operands(reader)?.try_into().map_err(|_| call.misfit("value, low, high"))?;
-    let (low, high) = if value.ty() == Type::Float || value.as_size().is_some() { (low, high) } else { (cast(low, value.ty(), call.span)?, cast(high, value.ty(), call.span)?) };
+    let [value, low, high] =
+        call.operands(reader)?.try_into().map_err(|_| call.misfit("value, low, high"))?;
+    let (low, high) = if value.ty() == Type::Float || value.as_size().is_some() {
+        (low, high)
+    } else {
+        (cast(low, value.ty(), call.span)?, cast(high, value.ty(), call.span)?)
+    };
     Ok(vec![clamped(value, low, high, call.span)?])
 }
 
@@ -128,10 +138,17 @@ fn clamped(value: Value, low: Value, high: Value, span: Span) -> Read<Value> {
 
 fn select(reader: &mut Reader<'_>, call: &Call<'_>) -> Read<Vec<Value>> {
     let mut operands: Vec<Vec<Value>> = call.arguments.map(|operand| reader.values(operand)).try_collect()?;
-    let otherwise = operands.pop().filter(|_| operands.len() % 2 == 0).ok_or_else(|| call.misfit("condition, value, otherwise"))?;
+    let otherwise = operands
+        .pop()
+        .filter(|_| operands.len() % 2 == 0)
+        .ok_or_else(|| call.misfit("condition, value, otherwise"))?;
     operands.into_iter().rev().tuples().try_fold(otherwise, |otherwise, (value, condition)| {
         if value.len() != otherwise.len() {
-            return Err(Stop::new(Code::Arity, call.span, "the arms of this `select` have different numbers of values"));
+            return Err(Stop::new(
+                Code::Arity,
+                call.span,
+                "the arms of this `select` have different numbers of values",
+            ));
         }
         let arms = condition.into_iter().cycle().zip(value).zip(otherwise);
         arms.map(|((condition, a), b)| apply(Operator::Select, vec![condition, a, b], call.span)).collect()
@@ -177,9 +194,15 @@ fn reduction(reader: &mut Reader<'_>, call: &Call<'_>) -> Read<Vec<Value>> {
         _ => return Err(call.misfit("value")),
     };
     let (value, tag) = (reader.value(value)?, reader.program.tag(reader.item, call.span));
-    let (func, reduced) = reader.pipeline.reduce(call.name.text, operator, over, &value, tag).map_err(|finding| reader.refusal(&finding, call.span))?;
+    let (func, reduced) = reader
+        .pipeline
+        .reduce(call.name.text, operator, over, &value, tag)
+        .map_err(|finding| reader.refusal(&finding, call.span))?;
     let location = reader.program.tags[tag];
-    reader.program.definitions.extend([0, 1].map(|stage| (crate::schedule::StageId { func, stage }, location)));
+    reader
+        .program
+        .definitions
+        .extend([0, 1].map(|stage| (crate::schedule::StageId { func, stage }, location)));
     Ok(vec![reduced])
 }
 
@@ -187,9 +210,12 @@ fn reduction(reader: &mut Reader<'_>, call: &Call<'_>) -> Read<Vec<Value>> {
 fn position(reader: &mut Reader<'_>, call: &Call<'_>) -> Read<Vec<Value>> {
     let mut values = reduction(reader, call)?;
     let rdom = reader.pipeline.funcs.last().and_then(|func| func.stages.last()?.rdom);
-    let unknown = apply(Operator::Function("argmax"), values.clone(), call.span)?.cast(Type::INDEX).map_err(at(call.span))?;
+    let unknown = apply(Operator::Function("argmax"), values.clone(), call.span)?
+        .cast(Type::INDEX)
+        .map_err(at(call.span))?;
     let extents = rdom.map_or(&[][..], |rdom| &reader.pipeline.rdoms[rdom].extents);
-    let coordinates: Vec<Value> = extents.iter().map(|extent| Border::Clamp.index(&unknown, extent, call.span)).try_collect()?;
+    let coordinates: Vec<Value> =
+        extents.iter().map(|extent| Border::Clamp.index(&unknown, extent, call.span)).try_collect()?;
     values.splice(..0, coordinates);
     Ok(values)
 }
@@ -204,6 +230,10 @@ fn function(reader: &mut Reader<'_>, call: &Call<'_>, ty: Option<Type>) -> Read<
     Ok(vec![cast(apply(Operator::Function(name), operands, call.span)?, ty, call.span)?])
 }
 
+/// The usual spellings of element types.
+pub(crate) const TYPES: [&str; 9] =
+    ["uint8", "uint16", "uint32", "int8", "int16", "int32", "float", "double", "bool"];
+
 pub(super) fn constant(name: &str) -> Option<Value> {
     match name {
         "true" | "false" => Value::int((name == "true").into()).cast(Type::Bool).ok(),
@@ -214,10 +244,21 @@ pub(super) fn constant(name: &str) -> Option<Value> {
 
 /// `uint8`, `uint8_t`, `u8`, `UInt(8)`, `float` and their like.
 pub(super) fn type_named(text: &str) -> Option<Type> {
-    let last = text.rsplit([':', '.']).next().unwrap_or(text).trim().trim_start_matches("const ").to_ascii_lowercase();
-    let (stem, bits) = last.split_at(last.find(|c: char| !c.is_ascii_alphabetic() && c != ' ').unwrap_or(last.len()));
+    let last = text
+        .rsplit([':', '.'])
+        .next()
+        .unwrap_or(text)
+        .trim()
+        .trim_start_matches("const ")
+        .to_ascii_lowercase();
+    let (stem, bits) =
+        last.split_at(last.find(|c: char| !c.is_ascii_alphabetic() && c != ' ').unwrap_or(last.len()));
     let bits = bits.trim_matches(|c: char| !c.is_ascii_digit());
-    let bits = if bits.is_empty() { 32 } else { bits.parse().ok().filter(|bits| [1, 8, 16, 32, 64].contains(bits))? };
+    let bits = if bits.is_empty() {
+        32
+    } else {
+        bits.parse().ok().filter(|bits| [1, 8, 16, 32, 64].contains(bits))?
+    };
     match stem.trim() {
         "int" | "i" | "long" => Some(Type::Int(bits)),
         "uint" | "u" | "unsigned" | "unsigned int" | "size" => Some(Type::UInt(bits)),
@@ -231,9 +272,8 @@ pub(super) fn type_named(text: &str) -> Option<Type> {
 
 pub(super) fn element_type(name: Name<'_>) -> Read<Type> {
     type_named(name.text).ok_or_else(|| {
-        let known = ["uint8", "uint16", "uint32", "int8", "int16", "int32", "float", "double", "bool"];
         let message = format!("`{}` is not a type such as `uint8`, `int32` or `float`", name.text);
-        suggesting(Diagnostic::new(Code::UndefinedName, name.span, message), closest(name.text, known)).into()
+        suggesting(Diagnostic::new(Code::UndefinedName, name.span, message), closest(name.text, TYPES)).into()
     })
 }
 
@@ -249,8 +289,15 @@ impl Border {
         let (min, size) = (Value::size(extent.min.clone()), Value::size(extent.extent.clone()));
         let op = |op, a: &Value, b: &Value| binary(op, a.clone(), b.clone(), span);
         match self {
-            Border::Clamp => clamped(index.clone(), min.clone(), op(BinaryOp::Sub, &op(BinaryOp::Add, &min, &size)?, &Value::int(1))?, span),
-            Border::Wrap => op(BinaryOp::Add, &op(BinaryOp::Rem, &op(BinaryOp::Sub, index, &min)?, &size)?, &min),
+            Border::Clamp => clamped(
+                index.clone(),
+                min.clone(),
+                op(BinaryOp::Sub, &op(BinaryOp::Add, &min, &size)?, &Value::int(1))?,
+                span,
+            ),
+            Border::Wrap => {
+                op(BinaryOp::Add, &op(BinaryOp::Rem, &op(BinaryOp::Sub, index, &min)?, &size)?, &min)
+            }
         }
     }
 }
@@ -258,7 +305,9 @@ impl Border {
 impl Reader<'_> {
     /// What `repeat_edge(src)` or its like stands for, if the node is such a call.
     pub(super) fn bordered(&mut self, func: &str, node: Node<'_>) -> Read<Option<Meaning>> {
-        let (Kind::Call { name, arguments, .. } | Kind::Method { name, arguments, .. }) = node.kind() else { return Ok(None) };
+        let (Kind::Call { name, arguments, .. } | Kind::Method { name, arguments, .. }) = node.kind() else {
+            return Ok(None);
+        };
         let (border, skipped) = match name.text {
             _ if self.meaning(name.text).is_some() => return Ok(None),
             "repeat_edge" => (Border::Clamp, 1),
@@ -267,16 +316,34 @@ impl Reader<'_> {
             "mirror_image" | "mirror_interior" => return Err(self.skipped()),
             _ => return Ok(None),
         };
-        let Some(written) = arguments.get(0) else { return Err(Stop::new(Code::Arity, node.span(), "name the input to read")) };
-        let source = self.buffer(written).map_or_else(|| self.func(written.as_name()).map(Buffer::Func), Ok)?;
+        let Some(written) = arguments.get(0) else {
+            return Err(Stop::new(Code::Arity, node.span(), "name the input to read"));
+        };
+        let source =
+            self.buffer(written).map_or_else(|| self.func(written.as_name()).map(Buffer::Func), Ok)?;
         let bounds = arguments.skip(skipped).flat_map(flattened).tuples();
-        let mut extents: Vec<Extent> = bounds.map(|(min, extent)| Ok(Extent { min: self.size(min)?, extent: self.size(extent)? })).collect::<Read<_>>()?;
+        let mut extents: Vec<Extent> = bounds
+            .map(|(min, extent)| Ok(Extent { min: self.size(min)?, extent: self.size(extent)? }))
+            .collect::<Read<_>>()?;
         match (source, self.pipeline.dimensions(source)) {
             _ if !extents.is_empty() => {}
-            (Buffer::Func(_), _) => return Err(Stop::new(Code::Arity, node.span(), "a func has no edges of its own: give them as `{{min, extent}, ...}`")),
+            (Buffer::Func(_), _) => {
+                return Err(Stop::new(
+                    Code::Arity,
+                    node.span(),
+                    "a func has no edges of its own: give them as `{{min, extent}, ...}`",
+                ));
+            }
             (_, None) => return Ok(Some(Meaning::Bordered(source, border))),
-            (_, Some(dimensions)) => extents.extend((0..dimensions).map(|dimension| self.pipeline.unsized_extent(source, dimension))),
+            (_, Some(dimensions)) => extents
+                .extend((0..dimensions).map(|dimension| self.pipeline.unsized_extent(source, dimension))),
         }
-        Ok(Some(Meaning::Buffer(Buffer::Func(self.border_func(func, source, border, &extents, node.span())?))))
+        Ok(Some(Meaning::Buffer(Buffer::Func(self.border_func(
+            func,
+            source,
+            border,
+            &extents,
+            node.span(),
+        )?))))
     }
 }

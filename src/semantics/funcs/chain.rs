@@ -10,7 +10,9 @@ use super::directives::{self, DIRECTIVES, Effect, Entry, UNSUPPORTED};
 use super::reader::{Read, Reader, flattened};
 use super::{Call, Location, Meaning, NamedSchedule, Program};
 use crate::affine::{Expr, counted};
-use crate::schedule::{self, Buffer, FindingKind, FuncId, LoopName, OUTERMOST, Schedule, Site, StageId, Tagged, Tail};
+use crate::schedule::{
+    self, Buffer, FindingKind, FuncId, LoopName, OUTERMOST, Schedule, Site, StageId, Tagged, Tail,
+};
 use crate::semantics::diagnostic::{Code, Diagnostic};
 use crate::semantics::literal::Stop;
 use crate::semantics::spelling::{closest, suggesting};
@@ -36,15 +38,26 @@ impl Draft {
 
 pub(super) fn read_schedules(mut reader: Reader<'_>) -> Program {
     let draft = |name: &str, location, reader: &Reader<'_>| {
-        let mut draft = Draft { name: name.into(), location, schedule: Schedule::new(&reader.pipeline), has_directives: false, silent: FxHashSet::default() };
-        reader.incomplete.iter().for_each(|func| draft.give_up_on(*func, 0..reader.pipeline.funcs[*func].stages.len()));
+        let mut draft = Draft {
+            name: name.into(),
+            location,
+            schedule: Schedule::new(&reader.pipeline),
+            has_directives: false,
+            silent: FxHashSet::default(),
+        };
+        reader
+            .incomplete
+            .iter()
+            .for_each(|func| draft.give_up_on(*func, 0..reader.pipeline.funcs[*func].stages.len()));
         draft
     };
     let (items, mut drafts, mut current) = (reader.items, vec![draft("default", None, &reader)], None);
     for (item, own) in items.iter().enumerate() {
         reader.item = item;
         // The block of a broken `schedule` line belongs to no schedule.
-        let number = own.block.map_or(Some(0), |block| current.filter(|(opener, _)| *opener == block).map(|(_, number)| number));
+        let number = own.block.map_or(Some(0), |block| {
+            current.filter(|(opener, _)| *opener == block).map(|(_, number)| number)
+        });
         match (own.unit.statement(), number) {
             (Statement::OpenSchedule(name), _) if name.text == "default" => current = Some((item, 0)),
             (Statement::OpenSchedule(name), _) => {
@@ -63,8 +76,12 @@ pub(super) fn read_schedules(mut reader: Reader<'_>) -> Program {
             _ => {}
         }
     }
-    let finished = |Draft { name, location, schedule, has_directives, .. }| {
-        NamedSchedule { name, location, schedule: Arc::new(schedule), has_directives, lowered: OnceLock::new() }
+    let finished = |Draft { name, location, schedule, has_directives, .. }| NamedSchedule {
+        name,
+        location,
+        schedule: Arc::new(schedule),
+        has_directives,
+        lowered: OnceLock::new(),
     };
     let mut program = reader.program;
     program.schedules = drafts.into_iter().map(finished).collect();
@@ -81,16 +98,26 @@ struct Walk<'a, 'b> {
 impl Walk<'_, '_> {
     fn chain(&mut self, chain: Node<'_>) -> Read {
         let (head, links) = chain.chain();
-        let (Some(name), Some(first)) = (head.name(), links.first()) else { return Err(self.not_a_chain(chain)) };
+        let (Some(name), Some(first)) = (head.name(), links.first()) else {
+            return Err(self.not_a_chain(chain));
+        };
         match self.reader.meaning(name.text) {
-            Some(Meaning::Rdom(_) | Meaning::Size(_) | Meaning::Values(_)) if first.name.text == "where" || first.name.text.starts_with("set_") => return Ok(()),
+            Some(Meaning::Rdom(_) | Meaning::Size(_) | Meaning::Values(_))
+                if first.name.text == "where" || first.name.text.starts_with("set_") =>
+            {
+                return Ok(());
+            }
             Some(Meaning::Rdom(_)) => return Ok(()),
             Some(Meaning::Buffer(_)) if first.name.text == "dim" => return Ok(()),
             Some(&Meaning::Buffer(input @ Buffer::Input(_))) if UNSUPPORTED.contains(&first.name.text) => {
                 self.draft.schedule.doubt(input);
                 return Err(unsupported(first));
             }
-            Some(Meaning::Buffer(Buffer::Input(_))) if directives::find(first.name.text).is_none_or(Entry::is_hint) => return Ok(()),
+            Some(Meaning::Buffer(Buffer::Input(_)))
+                if directives::find(first.name.text).is_none_or(Entry::is_hint) =>
+            {
+                return Ok(());
+            }
             _ => {}
         }
         let mut stage = StageId { func: self.reader.func(name)?, stage: 0 };
@@ -99,7 +126,8 @@ impl Walk<'_, '_> {
         for link in &links {
             let span = Span { start: std::mem::replace(&mut start, link.span.end), end: link.span.end };
             if let Err(stop) = self.link(&mut stage, link, span, links.len() == 1) {
-                let is_skipped = matches!(&stop, Stop::Mistake(mistake) if mistake.code == Code::UnsupportedDirective);
+                let is_skipped =
+                    matches!(&stop, Stop::Mistake(mistake) if mistake.code == Code::UnsupportedDirective);
                 let was_silent = self.draft.silent.contains(&stage);
                 self.draft.give_up_on(stage.func, stage.stage..stage.stage + 1);
                 if is_skipped {
@@ -117,12 +145,27 @@ impl Walk<'_, '_> {
                 self.draft.give_up_on(func, 0..self.reader.pipeline.funcs[func].stages.len());
             }
         }
-        self.reader.skipped()
+        match chain.kind() {
+            Kind::Field { receiver, name }
+                if self.reader.program.func_named(receiver.chain().0.text()).is_some() =>
+            {
+                Stop::new(
+                    Code::Syntax,
+                    name.span,
+                    format!("a directive is a call: write `{}(...)`", name.text),
+                )
+            }
+            _ => self.reader.skipped(),
+        }
     }
 
     /// `compute_with` also changes the loops of the func that it names, and `rfactor` adds stages.
     fn give_up_on_mentions(&mut self, link: &Link<'_>) {
-        let named = link.arguments.filter(|_| link.name.text == "compute_with").flat_map(Node::descendants).filter_map(Node::name);
+        let named = link
+            .arguments
+            .filter(|_| link.name.text == "compute_with")
+            .flat_map(Node::descendants)
+            .filter_map(Node::name);
         let head = self.reader.items[self.reader.item].unit.words().take(1);
         for func in named.chain(head).filter_map(|name| self.reader.program.func_named(name.text)) {
             self.draft.give_up_on(func, 0..self.reader.pipeline.funcs[func].stages.len());
@@ -132,10 +175,23 @@ impl Walk<'_, '_> {
     fn link(&mut self, stage: &mut StageId, link: &Link<'_>, span: Span, is_alone: bool) -> Read {
         let Some(entry) = directives::find(link.name.text) else { return Err(unknown_directive(link)) };
         let (item, number) = (self.reader.item, self.reader.program.calls.len());
-        let call = Call { item, name: link.name.span, span, is_alone, entry, schedule: self.number, stage: *stage, tail: None, loops: None, new_loops: Vec::new() };
+        let call = Call {
+            item,
+            name: link.name.span,
+            span,
+            is_alone,
+            entry,
+            schedule: self.number,
+            stage: *stage,
+            tail: None,
+            loops: None,
+            new_loops: Vec::new(),
+        };
         self.reader.program.calls.push(call);
         if entry.is_hint() {
-            let loops = link.arguments.filter_map(Node::name).filter(|name| self.reader.meaning(name.text).is_none() && !name.text.starts_with(char::is_uppercase));
+            let loops = link.arguments.filter_map(Node::name).filter(|name| {
+                self.reader.meaning(name.text).is_none() && !name.text.starts_with(char::is_uppercase)
+            });
             let mentions = loops.map(|name| Location { item, span: name.span }).collect_vec();
             self.reader.program.loop_mentions.extend(mentions);
             return Ok(());
@@ -152,13 +208,19 @@ impl Walk<'_, '_> {
         if self.draft.silent.contains(stage) {
             return Ok(());
         }
-        let loops = |draft: &Draft| draft.schedule.loops(*stage).visible().map(|(name, kind)| (name.clone(), kind)).collect_vec();
+        let loops = |draft: &Draft| {
+            draft.schedule.loops(*stage).visible().map(|(name, kind)| (name.clone(), kind)).collect_vec()
+        };
         let before = loops(self.draft);
         for directive in &directives {
-            let Err(finding) = self.draft.schedule.apply(&self.reader.pipeline, *stage, number, directive) else { continue };
+            let Err(finding) = self.draft.schedule.apply(&self.reader.pipeline, *stage, number, directive)
+            else {
+                continue;
+            };
             let is_doubted = self.reader.pipeline.is_doubted(Buffer::Func(stage.func));
             if finding.kind != FindingKind::Ignored || !is_doubted {
-                let report = self.reader.program.report_of(&finding, self.reader.items, &self.reader.pipeline);
+                let report =
+                    self.reader.program.report_of(&finding, self.reader.items, &self.reader.pipeline);
                 self.reader.program.reports.push(report);
             }
             if finding.is_illegal() {
@@ -166,7 +228,9 @@ impl Walk<'_, '_> {
             }
         }
         let made = self.draft.schedule.loops(*stage).made_by(number);
-        let written = |name: &str| link.arguments.flat_map(flattened).filter(|node| node.text() == name).last().map(Node::span);
+        let written = |name: &str| {
+            link.arguments.flat_map(flattened).filter(|node| node.text() == name).last().map(Node::span)
+        };
         let call = &mut self.reader.program.calls[number];
         call.new_loops = made.filter_map(|(var, name)| Some((written(name)?, var))).collect();
         call.loops = Some([before, loops(self.draft)]);
@@ -175,7 +239,10 @@ impl Walk<'_, '_> {
 }
 
 fn unsupported(link: &Link<'_>) -> Stop {
-    let message = format!("`{}` is not supported: the rest of this chain is skipped, and what it could change is `unknown`", link.name.text);
+    let message = format!(
+        "`{}` is not supported: the rest of this chain is skipped, and what it could change is `unknown`",
+        link.name.text
+    );
     Stop::new(Code::UnsupportedDirective, link.name.span, message)
 }
 
@@ -185,7 +252,11 @@ fn unknown_directive(link: &Link<'_>) -> Stop {
     if UNSUPPORTED.contains(&name.text) || meant.is_none() {
         return unsupported(link);
     }
-    suggesting(Diagnostic::new(Code::UndefinedName, name.span, format!("there is no directive `{}`", name.text)), meant).into()
+    suggesting(
+        Diagnostic::new(Code::UndefinedName, name.span, format!("there is no directive `{}`", name.text)),
+        meant,
+    )
+    .into()
 }
 
 /// The arguments of one directive, without its tail strategy.
@@ -202,38 +273,66 @@ pub(super) struct Arguments<'a, 'b> {
 
 /// The last name of `GuardWithIf`, `TailStrategy::GuardWithIf` or `hl.TailStrategy.GuardWithIf`.
 fn last_name(node: Node<'_>) -> Option<crate::syntax::Name<'_>> {
-    if let Kind::Name(name) | Kind::Path(name) | Kind::Field { name, .. } = node.kind() { Some(name) } else { None }
+    if let Kind::Name(name) | Kind::Path(name) | Kind::Field { name, .. } = node.kind() {
+        Some(name)
+    } else {
+        None
+    }
 }
 
 impl<'a, 'b> Arguments<'a, 'b> {
-    fn new(reader: &'a mut Reader<'b>, schedule: &'a Schedule, stage: StageId, entry: &'static Entry, link: &'a Link<'a>) -> Read<Self> {
+    fn new(
+        reader: &'a mut Reader<'b>,
+        schedule: &'a Schedule,
+        stage: StageId,
+        entry: &'static Entry,
+        link: &'a Link<'a>,
+    ) -> Read<Self> {
         let mut nodes = link.arguments.collect_vec();
         nodes.pop_if(|last| last.text().contains("DeviceAPI"));
         let starts_with_list = nodes.first().is_some_and(|first| matches!(first.kind(), Kind::List(_)));
         let count = nodes.len();
         let is_tail = |node: &Node<'_>| {
-            let is_spelt_so = |name: crate::syntax::Name<'_>| Tail::ALL.iter().any(|tail| tail.name() == name.text) && reader.meaning(name.text).is_none();
+            let is_spelt_so = |name: crate::syntax::Name<'_>| {
+                Tail::ALL.iter().any(|tail| tail.name() == name.text) && reader.meaning(name.text).is_none()
+            };
             node.text().contains("TailStrategy") || last_name(*node).is_some_and(is_spelt_so)
         };
-        let is_extra = !entry.takes(count, starts_with_list, false) && entry.takes(count.saturating_sub(1), starts_with_list, true);
-        let tail = nodes.pop_if(|last| entry.takes_tail && (flattened(*last).iter().any(is_tail) || (is_extra && last.name().is_some())));
+        let is_extra = !entry.takes(count, starts_with_list, false)
+            && entry.takes(count.saturating_sub(1), starts_with_list, true);
+        let tail = nodes.pop_if(|last| {
+            entry.takes_tail && (flattened(*last).iter().any(is_tail) || (is_extra && last.name().is_some()))
+        });
         if !entry.takes(nodes.len(), starts_with_list, tail.is_some()) {
             let (given, forms) = (counted(count, "argument"), entry.signatures().format("` or `"));
-            let is_level = link.arguments.any(|node| node.text().contains("LoopLevel"));
+            let is_level = nodes.iter().any(|node| node.text().contains("LoopLevel"));
             let message = format!("`{}` does not take these {given}: write `{forms}`", entry.name);
-            return Err(if is_level { unsupported(link) } else { Stop::new(Code::Arity, link.span, message.replace("these 1 argument", "this argument")) });
+            return Err(if is_level {
+                unsupported(link)
+            } else {
+                Stop::new(Code::Arity, link.span, message.replace("these 1 argument", "this argument"))
+            });
         }
         let strategy = |node: Node<'_>| {
             let name = last_name(node).unwrap_or(node.as_name());
             let Some(value) = Tail::ALL.into_iter().find(|tail| tail.name() == name.text) else {
                 let meant = closest(name.text, Tail::ALL.map(Tail::name));
-                let known = if meant.is_some() { String::new() } else { format!("; write one of `{}`", Tail::ALL.map(Tail::name).join("`, `")) };
-                let diagnostic = Diagnostic::new(Code::UndefinedName, name.span, format!("`{}` is not a tail strategy{known}", name.text));
+                let known = if meant.is_some() {
+                    String::new()
+                } else {
+                    format!("; write one of `{}`", Tail::ALL.map(Tail::name).join("`, `"))
+                };
+                let diagnostic = Diagnostic::new(
+                    Code::UndefinedName,
+                    name.span,
+                    format!("`{}` is not a tail strategy{known}", name.text),
+                );
                 return Err(Stop::from(suggesting(diagnostic, meant)));
             };
             Ok(Tagged { value, tag: reader.program.tag(reader.item, node.span()) })
         };
-        let mut tails: Vec<Tagged<Tail>> = tail.into_iter().flat_map(flattened).map(strategy).try_collect()?;
+        let mut tails: Vec<Tagged<Tail>> =
+            tail.into_iter().flat_map(flattened).map(strategy).try_collect()?;
         if tails.is_empty() {
             tails.push(Tagged { value: Tail::Auto, tag: reader.program.tag(reader.item, link.span) });
         }
@@ -253,7 +352,12 @@ impl<'a, 'b> Arguments<'a, 'b> {
     }
 
     fn tail_span(&self) -> Option<Span> {
-        let after_last = || self.nodes.last().filter(|_| self.entry.takes_tail && self.nodes.len() > 1).map(|last| Span::empty_at(last.span().end as usize));
+        let after_last = || {
+            self.nodes
+                .last()
+                .filter(|_| self.entry.takes_tail && self.nodes.len() > 1)
+                .map(|last| Span::empty_at(last.span().end as usize))
+        };
         self.tail.map_or_else(after_last, |tail| Some(last_name(tail).map_or(tail.span(), |name| name.span)))
     }
 
@@ -293,7 +397,10 @@ impl<'a, 'b> Arguments<'a, 'b> {
             let message = "the vector size depends on the target, so the rest of this chain is skipped; write a number to have it checked";
             return Err(Stop::new(Code::UnsupportedDirective, node.span(), message));
         }
-        Ok(Tagged { value: self.reader.size(node)?, tag: self.reader.program.tag(self.reader.item, node.span()) })
+        Ok(Tagged {
+            value: self.reader.size(node)?,
+            tag: self.reader.program.tag(self.reader.item, node.span()),
+        })
     }
 
     fn loop_name(&mut self, node: Node<'_>) -> Read<LoopName> {
@@ -308,7 +415,9 @@ impl<'a, 'b> Arguments<'a, 'b> {
                 }
                 (name.text.into(), reader.loop_kinds.get(name.text).copied())
             }
-            Kind::Name(_) | Kind::Field { .. } | Kind::Index { .. } if let Some((rdom, dimension)) = reader.value(node)?.as_rvar() => {
+            Kind::Name(_) | Kind::Field { .. } | Kind::Index { .. }
+                if let Some((rdom, dimension)) = reader.value(node)?.as_rvar() =>
+            {
                 (reader.pipeline.rdoms[rdom].variable_name(dimension), Some(true))
             }
             _ => return Err(Stop::new(Code::Type, node.span(), "expected the name of a loop")),
@@ -319,8 +428,14 @@ impl<'a, 'b> Arguments<'a, 'b> {
     /// A name for the inner half that `vectorize(x, 8)` makes. No user can write it, so it collides with none.
     pub(super) fn fresh_name(&self, old: &LoopName) -> LoopName {
         let loops = self.schedule.loops(self.stage);
-        let candidates = (1..).map(|count| if count == 1 { format!("{}.i", old.name) } else { format!("{}.i{count}", old.name) });
-        let name = candidates.into_iter().find(|name| loops.vars.iter().all(|var| *var.name != **name)).unwrap_or_default();
+        let candidates =
+            (1..).map(
+                |count| if count == 1 { format!("{}.i", old.name) } else { format!("{}.i{count}", old.name) },
+            );
+        let name = candidates
+            .into_iter()
+            .find(|name| loops.vars.iter().all(|var| *var.name != **name))
+            .unwrap_or_default();
         LoopName { name: name.into(), is_rvar: None, tag: old.tag }
     }
 
@@ -332,11 +447,18 @@ impl<'a, 'b> Arguments<'a, 'b> {
     fn update(&mut self) -> Read<StageId> {
         let index = if self.nodes.is_empty() { Some(0) } else { self.size(0)?.value.as_const() };
         let func = self.stage.func;
-        let is_above = |stage: &StageId| self.reader.program.definitions.get(stage).is_some_and(|own| own.item < self.reader.item);
+        let is_above = |stage: &StageId| {
+            self.reader.program.definitions.get(stage).is_some_and(|own| own.item < self.reader.item)
+        };
         let updates = (1..).map(|stage| StageId { func, stage }).take_while(is_above).collect_vec();
         index.and_then(|index| updates.get(usize::try_from(index).ok()?)).copied().ok_or_else(|| {
-            let (name, has) = (self.reader.pipeline.name(Buffer::Func(func)), counted(updates.len(), "update"));
-            Stop::new(Code::UnknownLoop, self.link.span, format!("`{name}` has {has} above this statement, counted from 0"))
+            let (name, has) =
+                (self.reader.pipeline.name(Buffer::Func(func)), counted(updates.len(), "update"));
+            Stop::new(
+                Code::UnknownLoop,
+                self.link.span,
+                format!("`{name}` has {has} above this statement, counted from 0"),
+            )
         })
     }
 }

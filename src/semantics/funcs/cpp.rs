@@ -13,9 +13,21 @@ impl Reader<'_> {
     /// The warning for the statement that is being read.
     pub(super) fn skipped(&self) -> Stop {
         let unit = &self.items[self.item].unit;
-        let first_line = unit.name_at(unit.span()).text.lines().next().unwrap_or_default().split('\r').next().unwrap_or_default();
+        let first_line = unit
+            .name_at(unit.span())
+            .text
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .split('\r')
+            .next()
+            .unwrap_or_default();
         let span = crate::text::Span::new(0, first_line.len()).shifted(unit.span().start as usize);
-        Stop::new(Code::UnsupportedDirective, span, "this C++ is skipped, so nothing is said about the funcs that it may change")
+        Stop::new(
+            Code::UnsupportedDirective,
+            span,
+            "this C++ is skipped, so nothing is said about the funcs that it may change",
+        )
     }
 
     pub(super) fn skip(&mut self, declares: Nodes<'_>) -> Read {
@@ -27,7 +39,10 @@ impl Reader<'_> {
         }
         // It may define what is only declared, assign to a C++ variable, or update a func.
         for word in unit.words() {
-            let is_assigned = unit.text()[word.span.end as usize..].trim_start().strip_prefix('=').is_some_and(|rest| !rest.starts_with('='));
+            let is_assigned = unit.text()[word.span.end as usize..]
+                .trim_start()
+                .strip_prefix('=')
+                .is_some_and(|rest| !rest.starts_with('='));
             match self.meaning(word.text) {
                 Some(Meaning::Size(_)) if is_assigned => self.bind(word, Meaning::Broken),
                 Some(Meaning::Values(_)) if !is_assigned => {}
@@ -38,7 +53,12 @@ impl Reader<'_> {
         Err(self.skipped())
     }
 
-    pub(super) fn declaration(&mut self, ty: Name<'_>, types: Option<Name<'_>>, declarators: Declarators<'_>) -> Read {
+    pub(super) fn declaration(
+        &mut self,
+        ty: Name<'_>,
+        types: Option<Name<'_>>,
+        declarators: Declarators<'_>,
+    ) -> Read {
         let mut outcome = Ok(());
         for declarator in declarators {
             let result = self.declarator(ty.text, types.map_or("", |types| types.text), declarator);
@@ -52,7 +72,8 @@ impl Reader<'_> {
 
     fn declarator(&mut self, ty: &str, types: &str, own: Declarator<'_>) -> Read {
         let name = own.name;
-        let arguments: Vec<Node<'_>> = own.arguments.into_iter().flatten().filter(|node| !matches!(node.kind(), Kind::Str(_))).collect();
+        let arguments: Vec<Node<'_>> =
+            own.arguments.into_iter().flatten().filter(|node| !matches!(node.kind(), Kind::Str(_))).collect();
         let initial = own.value.or(arguments.first().copied());
         let scalar = type_named(if types.is_empty() { ty } else { types });
         let meaning = match (ty, initial) {
@@ -62,26 +83,39 @@ impl Reader<'_> {
                 return Ok(());
             }
             ("RDom", _) => match (own.arguments, own.value.map(Node::kind)) {
-                (Some(arguments), _) | (_, Some(Kind::Call { arguments, .. })) => self.rdom(name, arguments).map_err(|stop| self.forgiven(stop))?,
+                (Some(arguments), _) | (_, Some(Kind::Call { arguments, .. })) => {
+                    self.rdom(name, arguments).map_err(|stop| self.forgiven(stop))?
+                }
                 _ => Meaning::Broken,
             },
-            ("Func" | "Expr" | "Tuple" | "auto", Some(value)) if !is_func_constructor(value) && (ty != "Func" || own.value.is_some()) => {
+            ("Func" | "Expr" | "Tuple" | "auto", Some(value))
+                if !is_func_constructor(value) && (ty != "Func" || own.value.is_some()) =>
+            {
                 if self.meaning(name.text).is_none() {
                     self.bind(name, Meaning::Declared { is_output: false });
                 }
-                return self.named(name, AssignOp::Set, value).map_err(|stop| if ty == "Expr" { stop } else { self.forgiven(stop) });
+                return self
+                    .named(name, AssignOp::Set, value)
+                    .map_err(|stop| if ty == "Expr" { stop } else { self.forgiven(stop) });
             }
-            ("Func" | "Expr" | "Output" | "GeneratorOutput", _) => Meaning::Declared { is_output: ty.ends_with("Output") },
+            ("Func" | "Expr" | "Output" | "GeneratorOutput", _) => {
+                Meaning::Declared { is_output: ty.ends_with("Output") }
+            }
             ("ImageParam" | "Buffer", _) => self.pasted_input(name, ty, types, &arguments)?,
-            ("Input" | "GeneratorInput", _) if types.contains("Buffer") || types.contains("Func") => self.pasted_input(name, ty, types, &arguments)?,
+            ("Input" | "GeneratorInput", _) if types.contains("Buffer") || types.contains("Func") => {
+                self.pasted_input(name, ty, types, &arguments)?
+            }
             ("Input" | "GeneratorInput" | "Param", _) => match scalar.ok_or_else(|| self.skipped())? {
                 Type::Int(32..) => Meaning::Size(Expr::Param(Param::new(name.text))),
                 other => Meaning::Values(vec![Value::scalar(name.text, other)]),
             },
-            (_, Some(value)) if matches!(scalar, Some(Type::Int(_) | Type::UInt(_))) => Meaning::Size(self.size(value).map_err(|stop| self.forgiven(stop))?),
+            (_, Some(value)) if matches!(scalar, Some(Type::Int(_) | Type::UInt(_))) => {
+                Meaning::Size(self.size(value).map_err(|stop| self.forgiven(stop))?)
+            }
             (_, Some(value)) if let Some(scalar) = scalar => {
                 self.variables = Some(Vec::new());
-                let value = self.value(value).and_then(|known| super::expression::cast(known, scalar, value.span()));
+                let value =
+                    self.value(value).and_then(|known| super::expression::cast(known, scalar, value.span()));
                 Meaning::Values(vec![value.unwrap_or_else(|_| Value::scalar(name.text, scalar))])
             }
             _ => return Err(self.skipped()),
@@ -93,30 +127,53 @@ impl Reader<'_> {
     /// C++ may use names and calls that mean nothing here. That is no error of the user's.
     fn forgiven(&self, stop: Stop) -> Stop {
         match stop {
-            Stop::Mistake(mistake) if matches!(mistake.code, Code::UndefinedName | Code::Type) => self.skipped(),
+            Stop::Mistake(mistake) if matches!(mistake.code, Code::UndefinedName | Code::Type) => {
+                self.skipped()
+            }
             other => other,
         }
     }
 
     /// `Input<Buffer<uint8_t, 2>> a{"a"}`, `Input<Buffer<float>> a{"a", 2}`, `ImageParam a(UInt(8), 2)`, `Buffer<float> a(8, 8)`.
-    fn pasted_input(&mut self, name: Name<'_>, ty: &str, types: &str, arguments: &[Node<'_>]) -> Read<Meaning> {
-        let words = || types.split(['<', '>', ',']).map(str::trim).chain(arguments.iter().map(|node| node.text()));
+    fn pasted_input(
+        &mut self,
+        name: Name<'_>,
+        ty: &str,
+        types: &str,
+        arguments: &[Node<'_>],
+    ) -> Read<Meaning> {
+        let words =
+            || types.split(['<', '>', ',']).map(str::trim).chain(arguments.iter().map(|node| node.text()));
         let element = words().find_map(type_named).unwrap_or(Type::INDEX);
-        let mut dimensions = words().find_map(|word| word.parse().ok()).filter(|count| *count <= MAX_DIMENSIONS);
+        let mut dimensions =
+            words().find_map(|word| word.parse().ok()).filter(|count| *count <= MAX_DIMENSIONS);
         let mut shape = None;
         if ty == "Buffer" {
-            let sizes = arguments.iter().map(|node| self.size(*node).ok().map(|extent| Extent { min: Expr::Const(0), extent }));
-            shape = sizes.collect::<Option<Vec<_>>>().filter(|shape| (1..=MAX_DIMENSIONS).contains(&shape.len()));
+            let sizes = arguments
+                .iter()
+                .map(|node| self.size(*node).ok().map(|extent| Extent { min: Expr::Const(0), extent }));
+            shape =
+                sizes.collect::<Option<Vec<_>>>().filter(|shape| (1..=MAX_DIMENSIONS).contains(&shape.len()));
             dimensions = shape.as_ref().map(Vec::len);
         }
-        Ok(Meaning::Buffer(Buffer::Input(self.pipeline.add_input(Input { name: name.text.into(), dimensions, shape, element }))))
+        Ok(Meaning::Buffer(Buffer::Input(self.pipeline.add_input(Input {
+            name: name.text.into(),
+            dimensions,
+            shape,
+            element,
+        }))))
     }
 
     /// Notes what `buffer.dim(0).set_bounds(0, 64)` says. Strides, estimates and alignment change no box.
     pub(super) fn constrain(&mut self, buffer: Buffer, links: &[Link<'_>]) -> Read {
         let mut dimension = None;
         for link in links {
-            let mut sizes = || link.arguments.map(|node| self.size(node).ok()).collect::<Option<Vec<Expr>>>().unwrap_or_default();
+            let mut sizes = || {
+                link.arguments
+                    .map(|node| self.size(node).ok())
+                    .collect::<Option<Vec<Expr>>>()
+                    .unwrap_or_default()
+            };
             let (min, extent) = match link.name.text {
                 "dim" => {
                     dimension = sizes().first().and_then(|own| usize::try_from(own.as_const()?).ok());
@@ -131,7 +188,9 @@ impl Reader<'_> {
             let free = self.pipeline.extent(buffer, dimension);
             let known = self.constraints.entry((buffer, dimension)).or_insert(free);
             // One that is given in terms of the buffer's own size says only what that is a multiple of.
-            let is_plain = |size: &Expr| crate::affine::params_in([size]).iter().all(|param| !param.name().contains('.'));
+            let is_plain = |size: &Expr| {
+                crate::affine::params_in([size]).iter().all(|param| !param.name().contains('.'))
+            };
             known.min = min.filter(is_plain).unwrap_or(known.min.clone());
             known.extent = extent.filter(is_plain).unwrap_or(known.extent.clone());
         }
@@ -140,9 +199,18 @@ impl Reader<'_> {
 
     pub(super) fn apply_constraints(&mut self) {
         for (buffer, _) in self.constraints.keys() {
-            let dimensions = self.pipeline.dimensions(*buffer).filter(|_| self.pipeline.shape(*buffer).is_none());
-            let given = |dimension| self.constraints.get(&(*buffer, dimension)).filter(|given| !matches!(&given.extent, Expr::Param(own) if own.name().contains('.')));
-            let Some(shape) = dimensions.and_then(|count| (0..count).map(|dimension| given(dimension).cloned()).collect()) else { continue };
+            let dimensions =
+                self.pipeline.dimensions(*buffer).filter(|_| self.pipeline.shape(*buffer).is_none());
+            let given = |dimension| {
+                self.constraints
+                    .get(&(*buffer, dimension))
+                    .filter(|given| !matches!(&given.extent, Expr::Param(own) if own.name().contains('.')))
+            };
+            let Some(shape) =
+                dimensions.and_then(|count| (0..count).map(|dimension| given(dimension).cloned()).collect())
+            else {
+                continue;
+            };
             match *buffer {
                 Buffer::Input(input) => self.pipeline.inputs[input].shape = Some(shape),
                 Buffer::Func(func) => self.pipeline.want(func, Some(shape)),

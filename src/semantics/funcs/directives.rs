@@ -27,7 +27,12 @@ pub(super) enum Effect {
     Nothing,
 }
 
-const fn entry(name: &'static str, overloads: &'static [&'static str], documentation: &'static str, expand: fn(&mut Arguments<'_, '_>) -> Read<Vec<Directive>>) -> Entry {
+const fn entry(
+    name: &'static str,
+    overloads: &'static [&'static str],
+    documentation: &'static str,
+    expand: fn(&mut Arguments<'_, '_>) -> Read<Vec<Directive>>,
+) -> Entry {
     Entry { name, overloads, takes_tail: false, documentation, effect: Effect::Apply(expand) }
 }
 
@@ -120,9 +125,32 @@ pub(crate) const DIRECTIVES: &[Entry] = &[
 
 /// Halide's other methods of funcs and stages.
 pub(crate) const UNSUPPORTED: &[&str] = &[
-    "in", "clone_in", "specialize", "specialize_fail", "rfactor", "compute_with", "async", "ring_buffer", "memoize", "gpu", "gpu_single_thread",
-    "hexagon", "copy_to_host", "copy_to_device", "define_extern", "debug_to_file", "eager_inline", "purify", "realize", "compile_jit",
-    "compile_to_file", "compile_to_lowered_stmt", "compile_to_static_library", "output_buffer", "infer_input_bounds", "estimate",
+    "in",
+    "clone_in",
+    "specialize",
+    "specialize_fail",
+    "rfactor",
+    "compute_with",
+    "async",
+    "ring_buffer",
+    "memoize",
+    "gpu",
+    "gpu_single_thread",
+    "hexagon",
+    "copy_to_host",
+    "copy_to_device",
+    "define_extern",
+    "debug_to_file",
+    "eager_inline",
+    "purify",
+    "realize",
+    "compile_jit",
+    "compile_to_file",
+    "compile_to_lowered_stmt",
+    "compile_to_static_library",
+    "output_buffer",
+    "infer_input_bounds",
+    "estimate",
 ];
 
 pub(crate) fn find(name: &str) -> Option<&'static Entry> {
@@ -147,7 +175,11 @@ impl Entry {
         self.overloads.iter().any(|overload| {
             let own = overload.split(", ").filter(|name| !name.is_empty()).count();
             let is_open = overload.ends_with("...");
-            (if is_open { count + 1 >= own } else { count == own && overload.starts_with('{') == starts_with_list }) && (!has_tail || overload.contains("factor"))
+            (if is_open {
+                count + 1 >= own
+            } else {
+                count == own && overload.starts_with('{') == starts_with_list
+            }) && (!has_tail || overload.contains("factor"))
         })
     }
 
@@ -159,13 +191,19 @@ impl Entry {
 /// What a tail strategy does, in a few words.
 pub(crate) fn tail_documentation(tail: Tail) -> &'static str {
     match tail {
-        Tail::Auto => "`ShiftInwards` in a pure definition, `RoundUp` in an update, and `GuardWithIf` where those are not safe.",
+        Tail::Auto => {
+            "`ShiftInwards` in a pure definition, `RoundUp` in an update, and `GuardWithIf` where those are not safe."
+        }
         Tail::RoundUp => "Computes whole tiles, past the end. Inputs and outputs have to be that large.",
         Tail::GuardWithIf | Tail::Predicate => "Skips the iterations past the end. It is always legal.",
         Tail::PredicateLoads => "Past the end, skips the loads and stores junk.",
         Tail::PredicateStores => "Past the end, loads but does not store.",
-        Tail::ShiftInwards => "Moves the last tile back to end at the end, and computes the overlap twice. It needs one whole tile.",
-        Tail::ShiftInwardsAndBlend => "As `ShiftInwards`, but keeps the old values in the overlap, so it suits updates.",
+        Tail::ShiftInwards => {
+            "Moves the last tile back to end at the end, and computes the overlap twice. It needs one whole tile."
+        }
+        Tail::ShiftInwardsAndBlend => {
+            "As `ShiftInwards`, but keeps the old values in the overlap, so it suits updates."
+        }
         Tail::RoundUpAndBlend => "As `RoundUp`, but stores the old values back past the end.",
     }
 }
@@ -181,12 +219,22 @@ fn mark(arguments: &mut Arguments<'_, '_>, kind: LoopKind) -> Read<Vec<Directive
     }
     let inner = arguments.fresh_name(&var);
     let marked = if kind == LoopKind::Parallel { var.clone() } else { inner.clone() };
-    let split = Directive::Split { old: var.clone(), outer: var, inner, factor: arguments.size(1)?, tail: arguments.tail() };
+    let split = Directive::Split {
+        old: var.clone(),
+        outer: var,
+        inner,
+        factor: arguments.size(1)?,
+        tail: arguments.tail(),
+    };
     Ok(vec![split, Directive::Mark(marked, kind)])
 }
 
 /// The directives, and the names of the outer and inner halves.
-fn tile(arguments: &mut Arguments<'_, '_>, width: usize, reorders: bool) -> Read<(Vec<Directive>, [Vec<LoopName>; 2])> {
+fn tile(
+    arguments: &mut Arguments<'_, '_>,
+    width: usize,
+    reorders: bool,
+) -> Read<(Vec<Directive>, [Vec<LoopName>; 2])> {
     let width = if arguments.starts_with_list() { 1 } else { width };
     let groups = arguments.len() / width;
     let mut group = |position: usize| arguments.names(position * width..(position + 1) * width);
@@ -194,10 +242,16 @@ fn tile(arguments: &mut Arguments<'_, '_>, width: usize, reorders: bool) -> Read
     let factors: Vec<Tagged<Expr>> = arguments.sizes((groups - 1) * width..groups * width)?;
     let tails = arguments.tails(olds.len());
     if ![outers.len(), inners.len(), factors.len(), tails.len()].iter().all(|length| *length == olds.len()) {
-        return Err(Stop::new(Code::Arity, arguments.span(), "the lists of a `tile` have different lengths; give each loop its names and its factor"));
+        return Err(Stop::new(
+            Code::Arity,
+            arguments.span(),
+            "the lists of a `tile` have different lengths; give each loop its names and its factor",
+        ));
     }
     let splits = izip!(olds, outers.clone(), inners.clone(), factors, tails);
-    let mut directives = splits.map(|(old, outer, inner, factor, tail)| Directive::Split { old, outer, inner, factor, tail }).collect_vec();
+    let mut directives = splits
+        .map(|(old, outer, inner, factor, tail)| Directive::Split { old, outer, inner, factor, tail })
+        .collect_vec();
     directives.extend(reorders.then(|| Directive::Reorder([&inners[..], &outers].concat())));
     Ok((directives, [outers, inners]))
 }

@@ -14,12 +14,14 @@ mod remedies;
 
 use std::sync::{Arc, OnceLock};
 
-pub(crate) use object::{Entity, Object};
+pub(crate) use object::{Entity, Known, Object};
 use rustc_hash::FxHashMap;
 
 use super::diagnostic::Diagnostic;
 use crate::affine::Expr;
-use crate::schedule::{Buffer, Finding, FuncId, LoopKind, Lowered, Name, Pipeline, RdomId, Schedule, StageId, Value};
+use crate::schedule::{
+    Buffer, Finding, FuncId, LoopKind, Lowered, Name, Pipeline, RdomId, Schedule, StageId, Value,
+};
 use crate::syntax::Unit;
 use crate::text::Span;
 
@@ -90,7 +92,9 @@ pub(crate) enum Meaning {
     Values(Vec<Value>),
     Schedule(usize),
     /// C++ has declared a func or an expression, and not yet defined it.
-    Declared { is_output: bool },
+    Declared {
+        is_output: bool,
+    },
     /// A boundary condition on an input whose dimensions the first read will tell.
     Bordered(Buffer, builtins::Border),
     /// Its definition has an error or was skipped, so nothing is said about its uses.

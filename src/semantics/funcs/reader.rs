@@ -6,7 +6,10 @@ use rustc_hash::FxHashMap;
 use super::builtins::{self, Border};
 use super::{Item, Location, Meaning, Program, Report, Symbol, remedies};
 use crate::affine::{self, Expr, counted};
-use crate::schedule::{self, Buffer, Extent, Finding, FuncId, Input, MAX_DIMENSIONS, Operator, Pipeline, Place, StageId, Type, Value};
+use crate::schedule::{
+    self, Buffer, Extent, Finding, FuncId, Input, MAX_DIMENSIONS, Operator, Pipeline, Place, StageId, Type,
+    Value,
+};
 use crate::semantics::diagnostic::{Code, Diagnostic};
 use crate::semantics::literal::Stop;
 use crate::semantics::spelling::{closest, suggesting};
@@ -57,10 +60,17 @@ impl<'a> Reader<'a> {
             (self.item, self.variables) = (item, None);
             let result = match unit.statement() {
                 Statement::Param(params) => {
-                    params.for_each(|own| self.declare(own.name, (self.param)(own.name.text).map_or(Meaning::Broken, Meaning::Size)));
+                    params.for_each(|own| {
+                        self.declare(
+                            own.name,
+                            (self.param)(own.name.text).map_or(Meaning::Broken, Meaning::Size),
+                        )
+                    });
                     Ok(())
                 }
-                Statement::Input { name, shape, element } => self.define(name, |reader| reader.input(name, shape, element)),
+                Statement::Input { name, shape, element } => {
+                    self.define(name, |reader| reader.input(name, shape, element))
+                }
                 Statement::Rdom { name, bounds } => self.define(name, |reader| reader.rdom(name, bounds)),
                 Statement::Output { name, shape } => self.output(name, shape),
                 Statement::Define { target, op, value } => self.assignment(target, op, value),
@@ -114,7 +124,10 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn meaning(&self, name: &str) -> Option<&Meaning> {
-        self.program.symbol(name).filter(|symbol| symbol.location.item <= self.item).map(|symbol| &symbol.meaning)
+        self.program
+            .symbol(name)
+            .filter(|symbol| symbol.location.item <= self.item)
+            .map(|symbol| &symbol.meaning)
     }
 
     /// Gives the name a meaning, or a new one.
@@ -123,7 +136,8 @@ impl<'a> Reader<'a> {
         if let Some(&position) = program.positions.get(name.text) {
             program.symbols[position].meaning = meaning;
         } else {
-            let (location, name) = (Location { item: self.item, span: name.span }, schedule::Name::from(name.text));
+            let (location, name) =
+                (Location { item: self.item, span: name.span }, schedule::Name::from(name.text));
             program.positions.insert(name.clone(), program.symbols.len());
             program.symbols.push(Symbol { name, location, meaning });
         }
@@ -147,13 +161,16 @@ impl<'a> Reader<'a> {
         let defines = |item: &Item| match item.unit.statement() {
             Statement::Input { name: own, .. } | Statement::Rdom { name: own, .. } => own.text == name.text,
             Statement::Param(mut params) => params.any(|own| own.name.text == name.text),
-            Statement::Define { target, .. } => target.text().split('(').next().map(str::trim) == Some(name.text),
+            Statement::Define { target, .. } => {
+                target.text().split('(').next().map(str::trim) == Some(name.text)
+            }
             _ => false,
         };
         // Looking further for every undefined name of a long file would be quadratic.
         const REACH: usize = 200;
         if self.items.iter().skip(self.item + 1).take(REACH).any(defines) {
-            let message = format!("`{}` is defined further down: move its definition above this statement", name.text);
+            let message =
+                format!("`{}` is defined further down: move its definition above this statement", name.text);
             return Stop::new(Code::UndefinedName, name.span, message);
         }
         let own = self.program.symbols.iter().rev().take(REACH).map(|symbol| &*symbol.name);
@@ -162,10 +179,16 @@ impl<'a> Reader<'a> {
         suggesting(Diagnostic::new(Code::UndefinedName, name.span, message), meant).into()
     }
 
-    fn input(&mut self, name: Name<'_>, shape: Option<Nodes<'_>>, element: Option<Name<'_>>) -> Read<Meaning> {
+    fn input(
+        &mut self,
+        name: Name<'_>,
+        shape: Option<Nodes<'_>>,
+        element: Option<Name<'_>>,
+    ) -> Read<Meaning> {
         let shape = shape.map(|shape| self.shape(shape)).transpose()?;
         let element = element.map_or(Ok(Type::INDEX), builtins::element_type)?;
-        let input = Input { name: name.text.into(), dimensions: shape.as_ref().map(Vec::len), shape, element };
+        let input =
+            Input { name: name.text.into(), dimensions: shape.as_ref().map(Vec::len), shape, element };
         Ok(Meaning::Buffer(Buffer::Input(self.pipeline.add_input(input))))
     }
 
@@ -176,11 +199,17 @@ impl<'a> Reader<'a> {
         let extent = |node: Node<'_>| {
             let (min, end) = match node.kind() {
                 Kind::Range(Some(min), Some(end)) => (self.size(min)?, self.size(end)?),
-                Kind::Range(..) => return Err(Stop::new(Code::Type, node.span(), "a buffer's range needs both its ends")),
+                Kind::Range(..) => {
+                    return Err(Stop::new(Code::Type, node.span(), "a buffer's range needs both its ends"));
+                }
                 _ => (Expr::Const(0), self.size(node)?),
             };
             match end.minus(&min).map_err(at(node.span()))? {
-                Expr::Const(extent @ ..=0) => Err(Stop::new(Code::Precondition, node.span(), format!("this extent is {extent}, but has to be at least 1"))),
+                Expr::Const(extent @ ..=0) => Err(Stop::new(
+                    Code::Precondition,
+                    node.span(),
+                    format!("this extent is {extent}, but has to be at least 1"),
+                )),
                 extent => Ok(Extent { min, extent }),
             }
         };
@@ -190,8 +219,12 @@ impl<'a> Reader<'a> {
     pub(super) fn rdom(&mut self, name: Name<'_>, bounds: Nodes<'_>) -> Read<Meaning> {
         let whole = bounds.get(0).filter(|_| bounds.len() == 1).and_then(|only| self.buffer(only));
         let bounds: Vec<Node<'_>> = bounds.flat_map(flattened).collect();
-        let extents: Vec<Extent> = match whole.and_then(|buffer| Some((buffer, self.pipeline.dimensions(buffer)?))) {
-            Some((buffer, dimensions)) => (0..dimensions).map(|dimension| self.pipeline.unsized_extent(buffer, dimension)).collect(),
+        let extents: Vec<Extent> = match whole
+            .and_then(|buffer| Some((buffer, self.pipeline.dimensions(buffer)?)))
+        {
+            Some((buffer, dimensions)) => {
+                (0..dimensions).map(|dimension| self.pipeline.unsized_extent(buffer, dimension)).collect()
+            }
             None if bounds.is_empty() || bounds.len() % 2 == 1 || bounds.len() > 2 * MAX_DIMENSIONS => {
                 let message = format!(
                     "a reduction domain takes a minimum and an extent for each of 1 to {MAX_DIMENSIONS} dimensions, as in `rdom {}(0, 3)`",
@@ -199,7 +232,11 @@ impl<'a> Reader<'a> {
                 );
                 return Err(Stop::new(Code::Arity, name.span, message));
             }
-            None => bounds.into_iter().tuples().map(|(min, extent)| Ok(Extent { min: self.size(min)?, extent: self.size(extent)? })).collect::<Read<_>>()?,
+            None => bounds
+                .into_iter()
+                .tuples()
+                .map(|(min, extent)| Ok(Extent { min: self.size(min)?, extent: self.size(extent)? }))
+                .collect::<Read<_>>()?,
         };
         Ok(Meaning::Rdom(self.pipeline.add_rdom(name.text, extents)))
     }
@@ -209,11 +246,19 @@ impl<'a> Reader<'a> {
         let shape = shape.map(|shape| self.shape(shape)).transpose()?;
         let own = &self.pipeline.funcs[func];
         if own.shape.is_some() {
-            return Err(Stop::new(Code::DuplicateName, name.span, format!("`{}` already has a shape: remove one of them", name.text)));
+            return Err(Stop::new(
+                Code::DuplicateName,
+                name.span,
+                format!("`{}` already has a shape: remove one of them", name.text),
+            ));
         }
         if let Some(shape) = shape.as_ref().filter(|shape| shape.len() != own.arguments.len()) {
             let (has, given) = (counted(own.arguments.len(), "dimension"), counted(shape.len(), "size"));
-            return Err(Stop::new(Code::Arity, name.span, format!("`{}` has {has}, but this gives {given}", name.text)));
+            return Err(Stop::new(
+                Code::Arity,
+                name.span,
+                format!("`{}` has {has}, but this gives {given}", name.text),
+            ));
         }
         self.pipeline.want(func, shape);
         Ok(())
@@ -223,11 +268,19 @@ impl<'a> Reader<'a> {
         match self.meaning(name.text) {
             Some(Meaning::Buffer(Buffer::Func(func))) => Ok(*func),
             Some(Meaning::Broken | Meaning::Bordered(..)) => Err(Stop::Uses(name.text.to_owned())),
-            Some(Meaning::Declared { .. }) => {
-                Err(Stop::new(Code::UndefinedName, name.span, format!("`{}` is declared, but has no definition yet", name.text)))
+            Some(Meaning::Declared { .. }) => Err(Stop::new(
+                Code::UndefinedName,
+                name.span,
+                format!("`{}` is declared, but has no definition yet", name.text),
+            )),
+            Some(other) => Err(Stop::new(
+                Code::Type,
+                name.span,
+                format!("expected a func, but `{}` is {}", name.text, other.noun()),
+            )),
+            None => {
+                Err(self.undefined(name, &format!("; define it, as in `{}(x, y) = ...`", name.text), &[]))
             }
-            Some(other) => Err(Stop::new(Code::Type, name.span, format!("expected a func, but `{}` is {}", name.text, other.noun()))),
-            None => Err(self.undefined(name, &format!("; define it, as in `{}(x, y) = ...`", name.text), &[])),
         }
     }
 
@@ -247,7 +300,8 @@ impl<'a> Reader<'a> {
     /// `e = value`, which may also be `g = repeat_edge(src)` or another name for a func.
     pub(super) fn named(&mut self, name: Name<'_>, op: AssignOp, value: Node<'_>) -> Read {
         let is_pasted = |symbol: &Symbol| self.items[symbol.location.item].unit.form() == Form::Declare;
-        let earlier = self.program.symbol(name.text).filter(|symbol| !is_pasted(symbol)).map(|symbol| &symbol.meaning);
+        let earlier =
+            self.program.symbol(name.text).filter(|symbol| !is_pasted(symbol)).map(|symbol| &symbol.meaning);
         if earlier.is_some_and(|meaning| !matches!(meaning, Meaning::Values(_) | Meaning::Broken)) {
             self.declare(name, Meaning::Broken);
             return Ok(());
@@ -263,7 +317,12 @@ impl<'a> Reader<'a> {
                 values = self.combined(op, old, values, value.span())?;
             }
             match &values[..] {
-                [only] if let Some(size) = only.as_size() && matches!(self.meaning(name.text), Some(Meaning::Size(_))) => Meaning::Size(size),
+                [only]
+                    if let Some(size) = only.as_size()
+                        && matches!(self.meaning(name.text), Some(Meaning::Size(_))) =>
+                {
+                    Meaning::Size(size)
+                }
                 _ => Meaning::Values(values),
             }
         };
@@ -280,33 +339,62 @@ impl<'a> Reader<'a> {
             AssignOp::Div => Operator::Div,
         };
         if old.len() != new.len() {
-            return Err(Stop::new(Code::Arity, span, format!("this has {}, but what it updates has {}", counted(new.len(), "value"), old.len())));
+            return Err(Stop::new(
+                Code::Arity,
+                span,
+                format!("this has {}, but what it updates has {}", counted(new.len(), "value"), old.len()),
+            ));
         }
-        old.into_iter().zip(new).map(|(old, new)| super::expression::apply(operator, vec![old, new], span)).collect()
+        old.into_iter()
+            .zip(new)
+            .map(|(old, new)| super::expression::apply(operator, vec![old, new], span))
+            .collect()
     }
 
-    fn definition(&mut self, target: Node<'_>, name: Name<'_>, arguments: Nodes<'_>, op: AssignOp, value: Node<'_>) -> Read {
+    fn definition(
+        &mut self,
+        target: Node<'_>,
+        name: Name<'_>,
+        arguments: Nodes<'_>,
+        op: AssignOp,
+        value: Node<'_>,
+    ) -> Read {
         let is_output = matches!(self.meaning(name.text), Some(Meaning::Declared { is_output: true }));
         let mut func = match self.meaning(name.text) {
             None | Some(Meaning::Declared { .. }) => None,
             Some(Meaning::Buffer(Buffer::Func(func))) => Some(*func),
             Some(Meaning::Broken) => return Err(Stop::Uses(name.text.to_owned())),
             Some(other) => {
-                let message = format!("`{}` is already {}: give this func another name", name.text, other.noun());
+                let message =
+                    format!("`{}` is already {}: give this func another name", name.text, other.noun());
                 return Err(Stop::new(Code::DuplicateName, name.span, message));
             }
         };
-        let is_variable = |own: &Name<'_>| matches!(self.meaning(own.text), None | Some(Meaning::Buffer(_) | Meaning::Declared { .. } | Meaning::Schedule(_)));
+        let is_variable = |own: &Name<'_>| {
+            matches!(
+                self.meaning(own.text),
+                None | Some(Meaning::Buffer(_) | Meaning::Declared { .. } | Meaning::Schedule(_))
+            )
+        };
         let written = arguments.filter_map(Node::name).filter(is_variable).map(|own| own.text.into());
-        self.variables = Some(func.map_or_else(|| written.collect(), |func| self.pipeline.funcs[func].arguments.clone()));
+        self.variables =
+            Some(func.map_or_else(|| written.collect(), |func| self.pipeline.funcs[func].arguments.clone()));
         let left: Vec<Value> = arguments.map(|argument| self.value(argument)).try_collect()?;
         let location = Location { item: self.item, span: target.span() };
         let mut right = None;
         if func.is_none() {
             let values = self.values(value).map_err(|stop| recursion(name, value).unwrap_or(stop))?;
-            let (first_left, first_values) = if op == AssignOp::Set { (left.clone(), values.clone()) } else { start_of(op, &left, &values, target.span())? };
-            let id = self.pipeline.define(name.text, first_left, first_values).map_err(|finding| self.refusal(&finding, target.span()))?;
-            self.loop_kinds.extend(self.pipeline.funcs[id].arguments.iter().map(|argument| (argument.clone(), false)));
+            let (first_left, first_values) = if op == AssignOp::Set {
+                (left.clone(), values.clone())
+            } else {
+                start_of(op, &left, &values, target.span())?
+            };
+            let id = self
+                .pipeline
+                .define(name.text, first_left, first_values)
+                .map_err(|finding| self.refusal(&finding, target.span()))?;
+            self.loop_kinds
+                .extend(self.pipeline.funcs[id].arguments.iter().map(|argument| (argument.clone(), false)));
             self.program.definitions.insert(StageId { func: id, stage: 0 }, location);
             self.bind(name, Meaning::Buffer(Buffer::Func(id)));
             if is_output {
@@ -316,9 +404,16 @@ impl<'a> Reader<'a> {
         }
         let Some(func) = func else { return Ok(()) };
         let right = right.map_or_else(|| self.values(value), Ok)?;
-        let old = if op == AssignOp::Set { Vec::new() } else { self.read(Buffer::Func(func), left.clone(), target.span())? };
+        let old = if op == AssignOp::Set {
+            Vec::new()
+        } else {
+            self.read(Buffer::Func(func), left.clone(), target.span())?
+        };
         let values = self.combined(op, old, right, value.span())?;
-        let stage = self.pipeline.update(func, left, values).map_err(|finding| self.refusal(&finding, target.span()))?;
+        let stage = self
+            .pipeline
+            .update(func, left, values)
+            .map_err(|finding| self.refusal(&finding, target.span()))?;
         self.program.definitions.insert(stage, location);
         Ok(())
     }
@@ -348,11 +443,24 @@ impl<'a> Reader<'a> {
     }
 
     /// A func that reads `source` with its indices kept inside.
-    pub(super) fn border_func(&mut self, name: &str, source: Buffer, border: Border, extents: &[Extent], span: Span) -> Read<FuncId> {
-        let variables: Vec<Value> = (0..extents.len()).map(|dimension| Value::var(&format!("_{dimension}"))).collect();
-        let indices = variables.iter().zip(extents).map(|(variable, extent)| border.index(variable, extent, span)).try_collect()?;
+    pub(super) fn border_func(
+        &mut self,
+        name: &str,
+        source: Buffer,
+        border: Border,
+        extents: &[Extent],
+        span: Span,
+    ) -> Read<FuncId> {
+        let variables: Vec<Value> =
+            (0..extents.len()).map(|dimension| Value::var(&format!("_{dimension}"))).collect();
+        let indices = variables
+            .iter()
+            .zip(extents)
+            .map(|(variable, extent)| border.index(variable, extent, span))
+            .try_collect()?;
         let values = self.read(source, indices, span)?;
-        let func = self.pipeline.define(name, variables, values).map_err(|finding| self.refusal(&finding, span))?;
+        let func =
+            self.pipeline.define(name, variables, values).map_err(|finding| self.refusal(&finding, span))?;
         self.program.definitions.insert(StageId { func, stage: 0 }, Location { item: self.item, span });
         Ok(func)
     }
@@ -364,14 +472,21 @@ pub(super) fn flattened(node: Node<'_>) -> Vec<Node<'_>> {
 }
 
 fn recursion(name: Name<'_>, value: Node<'_>) -> Option<Stop> {
-    let read = value.descendants().find(|node| matches!(node.kind(), Kind::Call { name: own, .. } if own.text == name.text))?;
-    let message = format!("the first definition of `{0}` cannot read `{0}`; start from a plain value, and read it in an update", name.text);
+    let read = value
+        .descendants()
+        .find(|node| matches!(node.kind(), Kind::Call { name: own, .. } if own.text == name.text))?;
+    let message = format!(
+        "the first definition of `{0}` cannot read `{0}`; start from a plain value, and read it in an update",
+        name.text
+    );
     Some(Stop::new(Code::BadDefinition, read.span(), message))
 }
 
 /// The pure definition that Halide supplies when a func begins with `+=` or its like.
 fn start_of(op: AssignOp, left: &[Value], values: &[Value], span: Span) -> Read<(Vec<Value>, Vec<Value>)> {
-    let variable = |(position, index): (usize, &Value)| index.as_var().map_or_else(|| Value::var(&format!("_{position}")), |_| index.clone());
+    let variable = |(position, index): (usize, &Value)| {
+        index.as_var().map_or_else(|| Value::var(&format!("_{position}")), |_| index.clone())
+    };
     let identity = Value::int(matches!(op, AssignOp::Mul | AssignOp::Div).into());
     let values = values.iter().map(|value| identity.cast(value.ty()).map_err(at(span))).try_collect()?;
     Ok((left.iter().enumerate().map(variable).collect(), values))

@@ -53,12 +53,20 @@ impl Program {
     pub(super) fn report_of(&self, finding: &Finding, items: &[Item], pipeline: &Pipeline) -> Report {
         let location = self.finding_location(finding);
         let call = if let Place::Directive(call, _) = finding.place { self.calls.get(call) } else { None };
-        let changes = finding.remedies.iter().flat_map(|remedy| self.changes(remedy, location, call, items, pipeline));
+        let changes =
+            finding.remedies.iter().flat_map(|remedy| self.changes(remedy, location, call, items, pipeline));
         let diagnostic = Diagnostic::new(code(finding.kind), location.span, finding.message.clone());
         Report { item: location.item, diagnostic, related: None, changes: changes.collect() }
     }
 
-    fn changes(&self, remedy: &Remedy, location: Location, call: Option<&Call>, items: &[Item], pipeline: &Pipeline) -> Vec<Change> {
+    fn changes(
+        &self,
+        remedy: &Remedy,
+        location: Location,
+        call: Option<&Call>,
+        items: &[Item],
+        pipeline: &Pipeline,
+    ) -> Vec<Change> {
         let unit = &items[location.item].unit;
         let written = unit.name_at(location.span).text;
         let one = match (remedy, call) {
@@ -67,26 +75,43 @@ impl Program {
                 let writable = || loops.iter().map(|name| &**name).filter(|name| !name.contains(".i"));
                 let begins_alike = |name: &&str| name.chars().next() == written.chars().next();
                 let meant = closest(written, writable());
-                let offered = meant.into_iter().chain(writable().filter(|name| begins_alike(name) && Some(*name) != meant));
-                return offered.take(MAX_OFFERED_LOOPS).map(|name| change(format!("Change to `{name}`"), location, name)).collect();
+                let offered = meant
+                    .into_iter()
+                    .chain(writable().filter(|name| begins_alike(name) && Some(*name) != meant));
+                return offered
+                    .take(MAX_OFFERED_LOOPS)
+                    .map(|name| change(format!("Change to `{name}`"), location, name))
+                    .collect();
             }
-            (Remedy::UseNumber(number), _) => Some(change(format!("Change to `{number}`"), location, number.to_string())),
+            (Remedy::UseNumber(number), _) => {
+                Some(change(format!("Change to `{number}`"), location, number.to_string()))
+            }
             (Remedy::Assume(condition), _) => assumption(items, condition),
-            (Remedy::CallFirst(directive), Some(call)) => {
-                Some(change(format!("Add `{directive}`"), call.at(Span::empty_at(call.name.start as usize)), format!("{directive}.")))
-            }
+            (Remedy::CallFirst(directive), Some(call)) => Some(change(
+                format!("Add `{directive}`"),
+                call.at(Span::empty_at(call.name.start as usize)),
+                format!("{directive}."),
+            )),
             (Remedy::ComputeAt(site), Some(call)) => {
                 let text = match site {
-                    Some((func, name)) => format!("compute_at({}, {name})", pipeline.name(Buffer::Func(*func))),
+                    Some((func, name)) => {
+                        format!("compute_at({}, {name})", pipeline.name(Buffer::Func(*func)))
+                    }
                     None => "compute_root()".to_owned(),
                 };
                 let (start, end) = (call.name.start as usize, call.span.end as usize);
-                let edit = if call.entry.name.starts_with("compute") { (Span::new(start, end), text.clone()) } else { (Span::empty_at(end), format!(".{text}")) };
+                let edit = if call.entry.name.starts_with("compute") {
+                    (Span::new(start, end), text.clone())
+                } else {
+                    (Span::empty_at(end), format!(".{text}"))
+                };
                 (!text.contains(".i")).then(|| change(format!("Use `{text}`"), call.at(edit.0), edit.1))
             }
             (Remedy::Remove, Some(call)) => {
                 let span = if call.is_alone { unit.span() } else { call.span };
-                let has_comment = unit.comments().any(|comment| span.start < comment.span.start && comment.span.end < span.end);
+                let has_comment = unit
+                    .comments()
+                    .any(|comment| span.start < comment.span.start && comment.span.end < span.end);
                 (!has_comment).then(|| change(format!("Remove `{}`", call.entry.name), call.at(span), ""))
             }
             _ => None,
@@ -97,10 +122,20 @@ impl Program {
 
 /// A line after the last definition, where every size that it may name is known.
 fn assumption(items: &[Item], condition: &str) -> Option<Change> {
-    let defines = |own: &Item| matches!(own.unit.form(), Form::Param | Form::Input | Form::Output | Form::Define(_) | Form::Declare | Form::Assume);
+    let defines = |own: &Item| {
+        matches!(
+            own.unit.form(),
+            Form::Param | Form::Input | Form::Output | Form::Define(_) | Form::Declare | Form::Assume
+        )
+    };
     let item = items.iter().rposition(defines)?;
     let text = items[item].unit.text();
     let line_end = ["\r\n", "\n", "\r"].into_iter().find(|end| text.ends_with(end));
-    let line = line_end.map_or_else(|| format!("\nassume {condition}\n"), |end| format!("assume {condition}{end}"));
-    Some(change(format!("Add `assume {condition}`"), Location { item, span: Span::empty_at(text.len()) }, line))
+    let line =
+        line_end.map_or_else(|| format!("\nassume {condition}\n"), |end| format!("assume {condition}{end}"));
+    Some(change(
+        format!("Add `assume {condition}`"),
+        Location { item, span: Span::empty_at(text.len()) },
+        line,
+    ))
 }

@@ -14,6 +14,7 @@ use super::value::Value;
 use crate::affine::{Constraint, Expr, Param, Set, Space};
 use crate::semantics::diagnostic::{Code, Diagnostic};
 use crate::semantics::equal_maps::EqualMaps;
+use crate::semantics::funcs::{Item, Meaning, Object, Program};
 use crate::semantics::literal::{Stop, syntax_diagnostic};
 use crate::solve::Solver;
 use crate::syntax::{Declarator, Form, Name, Node, Statement, Unit};
@@ -33,6 +34,7 @@ pub(super) struct Context {
     pub(super) equal_maps: EqualMaps,
     pub(super) has_broken_assumption: bool,
     pub(super) braces: Braces,
+    pub(super) program: Arc<Program>,
     /// By item, with spans that count from that item.
     pub(super) diagnostics: Vec<(usize, Diagnostic)>,
 }
@@ -67,6 +69,7 @@ impl Context {
             solver: Solver::default(),
             equal_maps: EqualMaps::new(&Solver::default()),
             has_broken_assumption: false,
+            program: Arc::default(),
             diagnostics,
         };
         for (item, unit) in units.iter().enumerate() {
@@ -79,6 +82,7 @@ impl Context {
                 _ => {}
             }
         }
+        context.read_funcs(&units);
         context.assume(&units);
         context.note_uses(&units);
         context.diagnostics.sort_by_key(|(item, _)| *item);
@@ -120,6 +124,23 @@ impl Context {
             }),
         };
         self.bind(item, param.name, value.map(Value::Expr));
+    }
+
+    fn read_funcs(&mut self, units: &[Arc<Unit>]) {
+        let items =
+            units.iter().zip(&self.braces.schedules).map(|(unit, &block)| Item { unit: unit.clone(), block });
+        let param = |name: &str| {
+            if let Some(Value::Expr(size)) = &self.binding(name)?.value { Some(size.clone()) } else { None }
+        };
+        let program = Arc::new(Program::new(items.collect(), &param));
+        for (position, symbol) in program.symbols.iter().enumerate() {
+            let value = match &symbol.meaning {
+                Meaning::Size(size) => Some(Value::Expr(size.clone())),
+                _ => Object::of_symbol(&program, position).map(Value::Object),
+            };
+            self.bind(symbol.location.item, Name { text: &symbol.name, span: symbol.location.span }, value);
+        }
+        self.program = program;
     }
 
     fn bind(&mut self, item: usize, name: Name<'_>, value: Option<Value>) {

@@ -12,6 +12,7 @@ use super::session::{Depth, Session, defined_below};
 use super::value::Value;
 use crate::semantics::allow::Codes;
 use crate::semantics::diagnostic::{Code, Diagnostic, Fix, Severity};
+use crate::semantics::funcs::Report;
 use crate::semantics::literal::Stop;
 use crate::semantics::spelling::{closest, suggesting};
 use crate::syntax::{Form, Kind, Name};
@@ -56,6 +57,9 @@ impl Session<'_> {
         let repeats = (!wanted.only_errors).then(|| self.repeats());
         pass.complete = repeats.as_ref().is_none_or(|repeats| repeats.complete);
         let mut repetitions = repeats.iter().flat_map(|repeats| &repeats.found).peekable();
+        let (reports, is_final) = model.program().reports(self.solver(), self.depth == Depth::Full);
+        let mut reports = reports.iter().peekable();
+        pass.complete &= is_final;
         let mut item = 0;
         for (index, entry) in model.entries.iter().enumerate() {
             pass.start(index);
@@ -70,6 +74,10 @@ impl Session<'_> {
             while let Some((_, diagnostic)) = of_context.next_if(|(at, _)| *at == item) {
                 is_sound &= diagnostic.severity != Severity::Error;
                 pass.add_cached(index, diagnostic);
+            }
+            while let Some(report) = reports.next_if(|report| report.item == item) {
+                is_sound &= report.diagnostic.severity != Severity::Error;
+                pass.report(index, report);
             }
             while let Some((binding, &is_used)) = bindings.next_if(|(binding, _)| binding.item == item) {
                 let is_declared_here = matches!(entry.form, Form::Param | Form::Input | Form::Rdom);
@@ -166,6 +174,18 @@ impl Pass<'_> {
     fn add_cached(&mut self, index: usize, diagnostic: &Diagnostic) {
         if self.admits(diagnostic.code, diagnostic.severity) {
             self.push(diagnostic.clone().shifted(self.model.file.placed(index).start()));
+        }
+    }
+
+    fn report(&mut self, index: usize, report: &Report) {
+        let model = self.model;
+        if self.admits(report.diagnostic.code, report.diagnostic.severity) {
+            let mut diagnostic = report.diagnostic.clone().shifted(model.units()[index].start());
+            diagnostic.related.extend(
+                report.related.iter().map(|(location, note)| (model.locate(*location), note.clone())),
+            );
+            diagnostic.fixes.extend(report.changes.iter().map(|change| model.fix(change)));
+            self.push(diagnostic);
         }
     }
 

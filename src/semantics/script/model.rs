@@ -15,9 +15,10 @@ use super::methods;
 use super::repeats::Repeats;
 use super::value::Value;
 use crate::semantics::allow::Codes;
-use crate::semantics::diagnostic::Code;
+use crate::semantics::diagnostic::{Code, Fix};
+use crate::semantics::funcs::{Change, Location, Program};
 use crate::syntax::{File, Form, Name, Placed, SharedList, Unit};
-use crate::text::Span;
+use crate::text::{Span, TextEdit};
 
 pub(crate) struct Model {
     pub(super) file: Arc<File>,
@@ -199,6 +200,22 @@ impl Model {
     /// A param, input, func or other name without `#`.
     pub(crate) fn binding(&self, name: &str) -> Option<&Binding> {
         self.context.binding(name)
+    }
+
+    /// The funcs and schedules.
+    pub(crate) fn program(&self) -> &Arc<Program> {
+        &self.context.program
+    }
+
+    pub(crate) fn locate(&self, location: Location) -> Span {
+        self.place(self.unit_of_item(location.item), location.span)
+    }
+
+    /// A change to a schedule is never applied unasked.
+    pub(crate) fn fix(&self, change: &Change) -> Fix {
+        let edits =
+            change.edits.iter().map(|(location, text)| TextEdit::replace(self.locate(*location), text));
+        Fix { title: change.title.clone(), edits: edits.collect(), keeps_meaning: false }
     }
 
     pub(crate) fn bindings(&self) -> &[Binding] {

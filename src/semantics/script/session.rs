@@ -9,6 +9,7 @@ use super::model::Model;
 use super::value::Value;
 use crate::affine::{Expr, Param};
 use crate::semantics::diagnostic::{Code, Diagnostic};
+use crate::semantics::funcs::Object;
 use crate::semantics::literal::{Stop, syntax_diagnostic};
 use crate::solve::{Cancel, Solver};
 use crate::syntax::{Name, Node, Statement};
@@ -214,7 +215,9 @@ impl Scope for Names<'_> {
 
     fn bare(&self, name: Name<'_>) -> Evaluated<Option<Value>> {
         let model = self.session.model;
-        let Some(binding) = model.binding(name.text) else { return Ok(None) };
+        let Some(binding) = model.binding(name.text) else {
+            return Ok((name.text == "default").then(|| Object::default_schedule(model.program()).into()));
+        };
         if model.unit_of_item(binding.item) >= self.index {
             return if Value::built_in(name.text).is_some() {
                 Ok(None)

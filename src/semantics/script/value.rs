@@ -6,6 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use crate::affine::{self, Constraint, Expr, Map, Point, Range, Set};
+use crate::semantics::funcs::Object;
 use crate::semantics::literal::MapOrSet;
 use crate::solve::Answer;
 
@@ -31,6 +32,8 @@ pub(crate) enum Value {
     Range(Range),
     Map(Arc<Map>),
     Set(Arc<Set>),
+    /// A func, stage, input or schedule.
+    Object(Object),
 }
 
 #[derive(Debug)]
@@ -94,7 +97,7 @@ impl Value {
     pub(crate) fn can_be_asserted(&self) -> bool {
         match self {
             Value::List(list) => list.items.iter().all(Value::can_be_asserted),
-            Value::Unknown(_) | Value::Condition(_) => false,
+            Value::Unknown(_) | Value::Condition(_) | Value::Object(_) => false,
             _ => true,
         }
     }
@@ -112,6 +115,7 @@ impl Value {
             Value::Range(_) => "a range",
             Value::Map(_) => "a map",
             Value::Set(_) => "a set",
+            Value::Object(object) => object.noun(),
         }
     }
 }
@@ -131,6 +135,7 @@ impl Display for Value {
             Value::Range(range) => range.fmt(f),
             Value::Map(map) => map.fmt(f),
             Value::Set(set) => set.fmt(f),
+            Value::Object(object) => object.fmt(f),
         }
     }
 }
@@ -148,6 +153,7 @@ macro_rules! values_from {
 values_from! {
     bool => Value::Bool,
     Expr => Value::Expr,
+    Object => Value::Object,
     Range => Value::Range,
     i64 => |value| Value::Expr(Expr::Const(value)),
     // Counts and positions are far below the limit.

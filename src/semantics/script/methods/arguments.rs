@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::affine::{self, Expr, Map, Range, Set};
 use crate::semantics::diagnostic::Code;
+use crate::semantics::funcs::Object;
 use crate::semantics::literal::Stop;
 use crate::semantics::script::evaluate::{Evaluator, mismatch};
 use crate::semantics::script::value::Value;
@@ -177,6 +178,14 @@ impl Argument for Arc<Map> {
 
     fn of(value: &Value) -> Option<Self> {
         if let Value::Map(map) = value { Some(map.clone()) } else { None }
+    }
+}
+
+impl Argument for Object {
+    const NOUN: &'static str = "a func, an input or a schedule";
+
+    fn of(value: &Value) -> Option<Self> {
+        if let Value::Object(object) = value { Some(object.clone()) } else { None }
     }
 }
 

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use super::arguments::{Call, Refusal, broken};
+use super::funcs::known;
 use super::{Group, Receiver, give, method};
 use crate::affine::{self, Expr, Map, Op, Range, Set, counted};
 use crate::hash::{Structural, structural_hash, structurally_equal};
+use crate::semantics::funcs::Object;
 use crate::semantics::script::value::Value;
 use crate::solve::{Answer, Unknown};
 
@@ -87,6 +89,9 @@ pub(super) const STRUCTURE: Group = Group {
              With `true`, params and inputs count by order of first use, and not by identity.",
             |c| {
                 let flag = c.optional(0)?.unwrap_or(false);
+                if let Value::Object(object) = &c.receiver {
+                    return known(object.structural_hash(flag)?);
+                }
                 with_structure(&c.receiver, None, |node| give(structural_hash(node, flag).cast_signed()))
             }),
         method("structurallyEqual", &["other", "other, mapFreeVars"], "condition",
@@ -94,6 +99,11 @@ pub(super) const STRUCTURE: Group = Group {
              With `true`, params and inputs count by order of first use, and not by identity.",
             |c| {
                 let (other, flag) = (c.arguments.first().unwrap_or(&Value::None), c.optional(1)?.unwrap_or(false));
+                match (&c.receiver, other) {
+                    (Value::Object(_), Value::Map(_) | Value::Set(_)) | (Value::Map(_) | Value::Set(_), Value::Object(_)) => return give(false),
+                    (Value::Object(own), _) => return known(own.structurally_equal(&c.get::<Object>(0)?, flag)?),
+                    _ => {}
+                }
                 with_structure(&c.receiver, None, |a| with_structure(other, Some(0), |b| give(structurally_equal(a, b, flag))))
             }),
     ],

@@ -3,6 +3,7 @@
 
 mod arguments;
 mod exact;
+mod funcs;
 mod members;
 
 use arguments::{Call, Refusal};
@@ -12,6 +13,7 @@ use super::evaluate::{Evaluated, Evaluator, at};
 use super::value::Value;
 use crate::affine::{self, counted};
 use crate::semantics::diagnostic::{Code, Diagnostic, Fix};
+use crate::semantics::funcs::Entity;
 use crate::semantics::literal::Stop;
 use crate::semantics::spelling::{closest, suggesting};
 use crate::syntax::{Name, Node, Nodes};
@@ -45,12 +47,19 @@ pub(crate) enum Receiver {
     Set,
     /// Anything that has a structural hash.
     Structure,
+    Stage,
+    /// A func or an input.
+    Buffer,
+    Dimension,
 }
 
 pub(crate) const GROUPS: &[Group] = &[
     exact::MAPS,
     exact::SETS,
     exact::STRUCTURE,
+    funcs::STAGES,
+    funcs::BUFFERS,
+    funcs::DIMENSIONS,
     members::COMPOSING,
     members::QUERIES,
     members::PREDICATES,
@@ -62,6 +71,15 @@ pub(crate) const GROUPS: &[Group] = &[
 
 impl Receiver {
     fn takes(self, value: Option<&Value>) -> bool {
+        if let Some(Value::Object(object)) = value {
+            return matches!(
+                (self, object.entity),
+                (Receiver::Stage | Receiver::Buffer | Receiver::Structure, Entity::Stage(_))
+                    | (Receiver::Buffer, Entity::Input(_))
+                    | (Receiver::Structure, Entity::Schedule)
+                    | (Receiver::Dimension, Entity::Dimension(..))
+            );
+        }
         matches!(
             (self, value),
             (Receiver::Nothing, None)
@@ -77,6 +95,9 @@ impl Receiver {
             Receiver::Map => "map.",
             Receiver::Set => "set.",
             Receiver::Structure => "value.",
+            Receiver::Stage => "stage.",
+            Receiver::Buffer => "buffer.",
+            Receiver::Dimension => "dimension.",
         }
     }
 
@@ -86,6 +107,9 @@ impl Receiver {
             Receiver::Map => "a map",
             Receiver::Set => "a set",
             Receiver::Structure => "a map, a set, a func or a schedule",
+            Receiver::Stage => "a func or one of its updates",
+            Receiver::Buffer => "a func or an input",
+            Receiver::Dimension => "a dimension, such as `f.dim(0)`",
         }
     }
 }
@@ -181,6 +205,11 @@ pub(super) fn call(
 
 /// `receiver.name`, without a call.
 pub(super) fn field(receiver: Value, name: Name<'_>) -> Evaluated {
+    if let Value::Object(schedule) = &receiver
+        && let Some(member) = schedule.member(name)
+    {
+        return member.map(Value::Object);
+    }
     if find(Some(&receiver), name.text).is_none() {
         return Err(no_such_method(Some(&receiver), name));
     }
