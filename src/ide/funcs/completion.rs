@@ -79,7 +79,7 @@ impl<'a> Typed<'a> {
         let (spot, dot) = (self.spot, self.before.get(bracket.checked_sub(2)?)?);
         // A directive that changes nothing ends the chain, so that its call tells the stage.
         let chain = format!("{}.store_in()", &spot.unit().text()[..dot.span.start as usize]);
-        let unit = File::parse(&chain).units().first()?.unit.clone();
+        let unit = File::parse(&chain).units().next()?.unit.clone();
         let items = spot.program.items[..spot.item]
             .iter()
             .cloned()

@@ -208,10 +208,10 @@ impl Language for ScriptDocument {
             let hints = model
                 .item_of_unit(index)
                 .map(|item| funcs::inlay_hints(model.program(), item, session.solver()));
-            hints
-                .into_iter()
-                .flatten()
-                .map(move |(end, label)| InlayHint { offset: model.units()[index].start() + end, label })
+            hints.into_iter().flatten().map(move |(end, label)| InlayHint {
+                offset: model.place(index, Span::empty_at(end)).range().start,
+                label,
+            })
         };
         self.indices(span)
             .flat_map(|index| extents(index).chain(hint(index)))
