@@ -134,7 +134,8 @@ fn one_function_keystroke(bencher: Bencher, lines: usize) {
 #[divan::bench(args = LINES, max_time = 3)]
 fn one_function_hover(bencher: Bencher, lines: usize) {
     let text = one_function(lines);
-    let (document, request, offset) = (checked(&text), request(), in_the_middle(&text, " = affine.apply") - 1);
+    let (document, request, offset) =
+        (checked(&text), request(), in_the_middle(&text, " = affine.apply") - 1);
     bencher.bench(|| document.hover(offset, &request).expect("a hover"));
 }
 

@@ -4,7 +4,7 @@
 #tile_of = affine_map<(i) -> (i floordiv 32)>
 #lane = affine_map<(i) -> (i mod 32)>
 // The same function as #lane, as a compiler pass may leave it.
-#lane_expanded = affine_map<(d0) -> (d0 mod 64 - ((d0 mod 64) floordiv 32) * 32)>
+#lane_expanded = affine_map<(d0) -> ((d0 floordiv 8) mod 4 * 8 + d0 mod 8)>
 #inside = affine_set<(i) : (127 - i >= 0)>
 
 // 100 rows are not four whole tiles, so the last tile runs off the end.

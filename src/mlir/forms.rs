@@ -465,9 +465,7 @@ impl<'a> Reading<'a> {
         let types: Vec<Run> = if self.rest().after("outs").is_none() {
             self.operand_types().collect()
         } else {
-            let lists =
-                ["ins", "outs"].into_iter().filter_map(|key| self.rest().after(key)?.inside().after(":"));
-            lists.flat_map(Run::list).collect()
+            self.listed_types().collect()
         };
         let operands = self.operands.iter().copied().zip(types.iter().copied().map(Shaped::new)).collect();
         let inputs = self.operands.len() - self.destinations(0).len();

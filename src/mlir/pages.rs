@@ -8,10 +8,11 @@ use super::lexer::Scanner;
 use super::statement::{self, Mention, Role, Shape, Statement};
 use crate::text::Span;
 
-/// A page ends before the first function or alias after this many bytes...
-const SMALL_PAGE: usize = if cfg!(test) { 1 << 7 } else { 1 << 12 };
-/// ...or, inside a long function, before any statement after this many.
-const LARGE_PAGE: usize = 4 * SMALL_PAGE;
+/// A page ends before the first function or alias after this many bytes, or inside a function after twice
+/// as many. Few pages make a version cheap to copy...
+const FRESH_PAGE: usize = if cfg!(test) { 1 << 9 } else { 1 << 15 };
+/// ...and small ones where the user types make it cheap to check.
+const EDITED_PAGE: usize = FRESH_PAGE / 8;
 /// The reader looks two statements ahead. With more than that on a page, it never looks past the next page.
 const MIN_STATEMENTS: usize = 4;
 
@@ -142,7 +143,7 @@ pub(crate) struct Splice {
 impl Pages {
     pub(crate) fn new(text: &str) -> Pages {
         let mut pages = Pages::default();
-        pages.extend(paginate(text, &[]).0);
+        pages.extend(paginate(text, FRESH_PAGE, &[]).0);
         pages
     }
 
@@ -166,7 +167,7 @@ impl Pages {
                 boundaries.push(window.len());
                 window += &page.text;
             }
-            match paginate(&window, &boundaries) {
+            match paginate(&window, EDITED_PAGE, &boundaries) {
                 (fresh, Some(agreed)) => break (fresh, untouched + agreed),
                 (fresh, None) if untouched + boundaries.len() == self.pages.len() => {
                     break (fresh, self.pages.len());
@@ -303,7 +304,7 @@ impl Pages {
 }
 
 /// Reads pages until one ends at one of `boundaries`, and says at which; or else to the end of the text.
-fn paginate(text: &str, boundaries: &[usize]) -> (Vec<Arc<Page>>, Option<usize>) {
+fn paginate(text: &str, size: usize, boundaries: &[usize]) -> (Vec<Arc<Page>>, Option<usize>) {
     let (mut pages, mut statements, mut mentions) = (Vec::new(), Vec::new(), Vec::new());
     let (mut base, mut at) = (0, 0);
     while base < text.len() {
@@ -311,7 +312,7 @@ fn paginate(text: &str, boundaries: &[usize]) -> (Vec<Arc<Page>>, Option<usize>)
         let agreed = if is_long_enough { boundaries.binary_search(&(base + at)).ok() } else { None };
         if agreed.is_none() && base + at < text.len() {
             let (next, end) = statement::read(&text[base..], at, &mut mentions);
-            if !is_long_enough || at < if next.starts_unit() { SMALL_PAGE } else { LARGE_PAGE } {
+            if !is_long_enough || at < if next.starts_unit() { size } else { 2 * size } {
                 statements.push(next);
                 at = end;
                 continue;

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::body::{Body, Definition, ValueId};
 use super::lexer::{self, Token};
-use super::ops::{Access, Flow, Kind, Width};
+use super::ops::{Access, Flow, Kind, OpId, Width};
 use super::reading::{Reading, Run, Words};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -43,15 +43,17 @@ pub(crate) struct Shaped<'a> {
 pub(crate) struct Type<'a> {
     pub(crate) text: String,
     pub(crate) shaped: Option<Shaped<'a>>,
+    /// Whether it is only the last type in the custom form of an unknown op.
+    pub(crate) is_guess: bool,
 }
 
 impl<'a> Type<'a> {
     fn new(run: Run<'_, 'a>) -> Type<'a> {
-        Type { text: run.printed(), shaped: Shaped::new(run) }
+        Type { text: run.printed(), shaped: Shaped::new(run), is_guess: false }
     }
 
     fn named(text: &str) -> Type<'a> {
-        Type { text: text.to_owned(), shaped: None }
+        Type { text: text.to_owned(), shaped: None, is_guess: false }
     }
 
     pub(crate) fn is_buffer(&self) -> bool {
@@ -140,6 +142,37 @@ impl<'a> Reading<'a> {
         self.result_type(0, 1)?.first().map(|word| word.text)
     }
 
+    /// Whether the op is of a dialect whose habits are known, or lists a type for each result after `->`.
+    fn states_result_types(&self, results: usize) -> bool {
+        const DIALECTS: [&str; 7] =
+            ["arith.", "bufferization.", "linalg.", "math.", "memref.", "scf.", "tensor."];
+        let returned = self.rest().after(":").unwrap_or(self.rest()).after("->");
+        DIALECTS.iter().any(|dialect| self.name().starts_with(dialect))
+            || returned.is_some_and(|list| type_list(list).count() == results)
+    }
+
+    /// The type that the op writes for an operand, if it is the buffer that the op is about.
+    fn type_of_buffer(&self, value: ValueId) -> Option<Run<'_, 'a>> {
+        let position = self.operands.iter().position(|&operand| operand == value)?;
+        if self.is_generic() {
+            return self.operand_types().nth(position);
+        }
+        let is_the_buffer = match self.kind {
+            Kind::View(_) | Kind::Dim | Kind::Metadata => position == 0,
+            Kind::Access(access) => self.accessed(access)?.buffer == value,
+            _ => return self.listed_types().nth(position),
+        };
+        let is_buffer =
+            |run: &Run| Shaped::new(*run).is_some_and(|shape| shape.container != Container::Vector);
+        self.operand_types().find(is_buffer).filter(|_| is_the_buffer)
+    }
+
+    /// The types in `ins(...)` and `outs(...)`.
+    pub(super) fn listed_types(&self) -> impl Iterator<Item = Run<'_, 'a>> {
+        let lists = ["ins", "outs"].into_iter().filter_map(|key| self.rest().after(key)?.inside().after(":"));
+        lists.flat_map(Run::list)
+    }
+
     /// Custom forms end in their result types, nearly always; so for an unknown op this is a guess.
     fn result_type(&self, position: usize, results: usize) -> Option<Run<'_, 'a>> {
         let types = self.rest().after(":");
@@ -168,6 +201,11 @@ impl<'a> Body<'a> {
                     Kind::Access(Access { writes: false, width: Width::Element, .. }) => {
                         written()?.inside().list().next().map(Type::new)
                     }
+                    Kind::Opaque if !reading.states_result_types(self.results(owner).len()) => {
+                        let guess =
+                            || Some(Type { text: written()?.printed(), shaped: None, is_guess: true });
+                        self.type_at_a_use(value).or_else(guess)
+                    }
                     _ => written().map(Type::new),
                 }
             }
@@ -185,6 +223,20 @@ impl<'a> Body<'a> {
             }),
             Definition::Missing => None,
         }
+    }
+
+    fn type_at_a_use(&self, value: ValueId) -> Option<Type<'a>> {
+        /// So many uses are tried.
+        const USES: usize = 4;
+        let after =
+            self.occurrences().partition_point(|one| one.span.start <= self.value(value).span().start);
+        let uses = self.occurrences()[after..].iter().filter(|one| one.value == value).take(USES);
+        let mut users = uses.filter_map(|one| self.op_at(one.span.start as usize));
+        let is_known = |op| self.op(op).id != OpId::UNKNOWN;
+        users.find_map(|op| {
+            let reading = self.read(op);
+            reading.type_of_buffer(value).filter(|_| reading.is_generic() || is_known(op)).map(Type::new)
+        })
     }
 
     /// The type in `%name: type`.

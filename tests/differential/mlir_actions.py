@@ -25,7 +25,8 @@ MARKER = re.compile(r"^\s*// -----\s*$", re.MULTILINE)
 PLACES = re.compile(r'affine_(?:map|set)<|#\w+|(?:affine|arith|index)\.\w+')
 # So many results go to mlir-opt at once; they are tried one by one only if that finds a fault.
 BATCH = 50
-UNROLL = ["--affine-loop-unroll=unroll-factor=-1"] * 2 + ["--canonicalize"]
+UNROLL = "affine-loop-unroll{unroll-factor=-1}"
+FOLD = f"--pass-pipeline=builtin.module(func.func({UNROLL},{UNROLL},canonicalize))"
 
 
 class Server:
@@ -93,7 +94,7 @@ def mlir_opt(text: str, *flags: str) -> subprocess.CompletedProcess[str]:
 
 def computed(text: str) -> list[int]:
     """The numbers that reach `test.use` once the loops are unrolled and everything is folded."""
-    folded = mlir_opt(text, *UNROLL).stdout
+    folded = mlir_opt(text, FOLD).stdout
     return [int(number) for number in re.findall(r'"test\.use"\(%c(-?\d+)', folded)]
 
 

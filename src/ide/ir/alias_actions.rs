@@ -1,4 +1,4 @@
-//! Refactorings of aliases: extract, inline, and merge the equal ones.
+//! Refactorings of literals and aliases: simplify, extract, inline, and merge the equal ones.
 
 use itertools::Itertools;
 
@@ -8,6 +8,7 @@ use crate::ide::Request;
 use crate::mlir::{Name, Role, Shape};
 use crate::semantics::diagnostic::Fix;
 use crate::semantics::ir::Ir;
+use crate::solve::Solver;
 use crate::text::TextEdit;
 
 pub(super) fn at(ir: &Ir, offset: usize, request: &Request) -> Vec<Fix> {
@@ -17,10 +18,27 @@ pub(super) fn at(ir: &Ir, offset: usize, request: &Request) -> Vec<Fix> {
     if ir.literal(written.text).value.is_err() {
         return Vec::new();
     }
-    if written.alias.is_none() {
-        return extract(ir, name).unwrap_or_default();
+    let others = match written.alias {
+        None => extract(ir, name).unwrap_or_default(),
+        Some(_) => {
+            inline(ir, name, &written).into_iter().chain(ir.merge_all_aliases(quick(request))).collect()
+        }
+    };
+    simplify(ir, name, request).into_iter().chain(others).collect()
+}
+
+/// What the hint `simplifiable` does not offer: a rewrite that is hard to find, or that saves only divisions.
+fn simplify(ir: &Ir, name: Name, request: &Request) -> Option<Fix> {
+    let literal = (name.role == Role::Literal && !name.is_in_type).then(|| ir.literal(name.text))?;
+    if literal.hint(name.text, &request.cancel).is_some() {
+        return None;
     }
-    inline(ir, name, &written).into_iter().chain(ir.merge_all_aliases(quick(request))).collect()
+    let solver = quick(request).solver().with_budget(10 * Solver::QUICK_BUDGET);
+    let Fix { title, edits, .. } = literal.simplification(name.text, &solver)?.fix();
+    Some(fix(
+        title,
+        edits.into_iter().map(|edit| TextEdit { span: edit.span.shifted(name.start), ..edit }).collect(),
+    ))
 }
 
 fn fix(title: String, edits: Vec<TextEdit>) -> Fix {

@@ -5,7 +5,7 @@ use itertools::{Itertools, izip};
 use super::hints::readings;
 use super::hover_values::{self, leaf_range, where_clause};
 use super::trace::{show_element, simplest, simplified};
-use crate::affine::Expr;
+use crate::affine::{Expr, counted};
 use crate::ide::Request;
 use crate::ide::markdown::{block, code};
 use crate::mlir::{Access, Accessed, Kind, OpRef, Reading, Width};
@@ -54,7 +54,7 @@ fn access(analysis: &mut Analysis, op: OpRef, access: Access, context: &Context)
         let element = analysis.settled(root, element);
         let element = simplified(analysis, element, context);
         text = format!("{text} = {}", show_element(analysis, root, &element));
-        shown.extend(if let Element::At(indices) = element { indices } else { Vec::new() });
+        shown.extend_from_slice(element.exprs());
     }
     let mut parts = vec![block("mlir", &text)];
     parts.extend(where_clause(analysis, &shown, context));
@@ -81,15 +81,19 @@ fn width<'a>(
     let (vector, lanes, promised) =
         (accessed.vector.as_ref()?, analysis.lanes(reading, accessed), reading.in_bounds());
     let dims = analysis.vector_dims(reading, accessed)?;
+    let elements = |count: i64| counted(usize::try_from(count).unwrap_or(0), "element");
     let run = |(position, dim, size): (usize, Option<usize>, &Option<i64>)| {
         let count = match (&lanes, size) {
-            (Some(lanes), _) => code(&analysis.show(lanes.get(position)?)),
-            (None, Some(size)) => format!("up to {size}"),
-            (None, None) => "a scalable number of".to_owned(),
+            (Some(lanes), _) => match lanes.get(position)? {
+                Expr::Const(count) => elements(*count),
+                count => format!("{} elements", code(&analysis.show(count))),
+            },
+            (None, Some(size)) => format!("up to {}", elements(*size)),
+            (None, None) => "a scalable number of elements".to_owned(),
         };
         let is_clipped = access.width == Width::Transfer && promised.get(position) != Some(&true);
         Some(format!(
-            "{count} elements along dimension {}{}",
+            "{count} along dimension {}{}",
             dim?,
             if is_clipped { " (as far as it goes)" } else { "" }
         ))
@@ -98,7 +102,7 @@ fn width<'a>(
     let (verb, mask) =
         (if access.writes { "Writes" } else { "Reads" }, accessed.mask.map(|mask| analysis.body.name(mask)));
     let mask = mask.map_or(String::new(), |mask| format!(", under the mask {}", code(&mask)));
-    (!runs.is_empty()).then(|| format!("{verb} {runs} from there{mask}."))
+    (!runs.is_empty()).then(|| format!("{verb} {runs}{mask}."))
 }
 
 fn insertion(analysis: &mut Analysis, op: OpRef, context: &Context) -> Option<String> {
@@ -123,9 +127,8 @@ fn loops(analysis: &mut Analysis, op: OpRef) -> Option<String> {
     for own in &frame.loops {
         let count = own.upper.minus(&own.lower).and_then(|length| length.ceildiv(&own.step)).ok();
         let count = count.and_then(|count| simplest(analysis, count, &context).as_const());
-        let count = count.map(|count| {
-            format!(", {}", crate::affine::counted(usize::try_from(count).unwrap_or(0), "iteration"))
-        });
+        let count =
+            count.map(|count| format!(", {}", counted(usize::try_from(count).unwrap_or(0), "iteration")));
         lines.push(leaf_range(analysis, &own.variable, &context)? + &count.unwrap_or_default());
     }
     (!lines.is_empty()).then(|| block("mlir", &lines.join("\n")))

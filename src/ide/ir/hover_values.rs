@@ -3,12 +3,12 @@
 use itertools::Itertools;
 
 use super::hover_ops;
-use super::trace::{Sources, context, is_buffer, show_element, simplest, sources};
+use super::trace::{Sources, context, show_element, simplest, simplified, sources};
 use crate::affine::{Expr, Range};
 use crate::ide::Request;
 use crate::ide::markdown::{block, code, prose};
-use crate::mlir::{Kind, Occurrence, ValueId};
-use crate::semantics::ir::{Analysis, Context, Element, Numbering};
+use crate::mlir::{Body, Kind, Occurrence, ValueId};
+use crate::semantics::ir::{Analysis, Context, Element, Numbering, variables};
 
 /// The most leaves or origins that a hover lists.
 const MAX_LISTED: usize = 12;
@@ -28,12 +28,19 @@ pub(super) fn describe(
             return Some(text);
         }
     }
-    if is_buffer(body, value) {
-        let readings =
-            if body.kind(op) == Kind::Structured { super::hints::readings(analysis, op) } else { Vec::new() };
-        let access = readings.into_iter().find(|reading| reading.after == occurrence.span.end as usize);
-        let access = access.map(|reading| block("mlir", &(reading.subject + &reading.text)));
-        return Some(access.into_iter().chain([buffer(analysis, occurrence, request)]).join("\n\n"));
+    if body.type_of(value).is_some_and(|found| found.is_buffer() && !found.is_guess) {
+        let in_op = match body.kind(op) {
+            Kind::Structured | Kind::InsertSlice if occurrence.defines => {
+                hover_ops::describe(analysis, op, request)
+            }
+            Kind::Structured => {
+                let mut readings = super::hints::readings(analysis, op).into_iter();
+                let access = readings.find(|reading| reading.after == occurrence.span.end as usize);
+                access.map(|reading| block("mlir", &(reading.subject + &reading.text)))
+            }
+            _ => None,
+        };
+        return Some(in_op.into_iter().chain([buffer(analysis, occurrence, request)]).join("\n\n"));
     }
     let members =
         if occurrence.defines { body.namesakes(value).take(MAX_LISTED).collect() } else { vec![value] };
@@ -49,14 +56,21 @@ pub(super) fn index(analysis: &mut Analysis, values: &[ValueId], context: &Conte
         return leaf(analysis, *values.first()?);
     }
     let mut parts = vec![block("mlir", &equations.join("\n"))];
-    let leaves = simple.iter().zip(values).filter(|(expr, value)| **expr != analysis.leaf(**value));
+    let leaves =
+        simple.iter().zip(values).filter(|(expr, value)| analysis.value_behind(expr) != Some(**value));
     let leaves = leaves.map(|(expr, _)| expr.clone()).collect_vec();
     parts.extend(where_clause(analysis, &leaves, context));
     if let ([value], [composed], [simple]) = (values, &composed[..], &simple[..]) {
         let op =
             analysis.body.defining_op(*value).filter(|&op| matches!(analysis.body.kind(op), Kind::Apply(_)));
-        let written =
-            op.and_then(|op| super::hints::readings(analysis, op).pop()).map(|reading| reading.text);
+        let is_direct = composed == simple
+            && op.is_some_and(|op| {
+                analysis.body.operands(op).iter().all(|&v| analysis.expr(v) == analysis.leaf(v))
+            });
+        let written = op
+            .filter(|_| !is_direct)
+            .and_then(|op| super::hints::readings(analysis, op).pop())
+            .map(|reading| reading.text);
         let (composed, simple) = (analysis.show(composed), analysis.show(simple));
         if composed != simple && written.as_ref() != Some(&composed) {
             parts.push(format!("Before simplifying: {}", code(&composed)));
@@ -74,17 +88,10 @@ pub(super) fn index(analysis: &mut Analysis, values: &[ValueId], context: &Conte
 /// A value of which only the type is known.
 fn leaf(analysis: &mut Analysis, value: ValueId) -> Option<String> {
     let body = analysis.body;
-    // The result type of an op that is not known would be a guess.
-    let is_sure =
-        body.defining_op(value).is_none_or(|op| body.kind(op) != Kind::Opaque || body.read(op).is_generic());
-    let found = body.type_of(value).filter(|_| is_sure).map(|found| format!(": {}", found.text));
     let verb = if body.defining_op(value).is_some() { "A result of" } else { "An argument of" };
     let source = chain_end(analysis, value)
         .unwrap_or(format!("{verb} {}.", code(body.read(body.owner(value)?).name())));
-    Some(format!(
-        "{}\n\n{source}",
-        block("mlir", &super::hover::quoted(&(body.name(value) + &found.unwrap_or_default())))
-    ))
+    Some(format!("{}\n\n{source}", block("mlir", &typed(body, value))))
 }
 
 /// Why an op on integers is a leaf.
@@ -156,25 +163,41 @@ pub(super) fn buffer(analysis: &mut Analysis, occurrence: &Occurrence, request: 
     let (body, value) = (analysis.body, occurrence.value);
     let Sources { indices, origins, context, endless } = sources(analysis, occurrence, None, request);
     let own = show_element(analysis, value, &Element::At(indices.clone()));
-    let others = origins.iter().filter(|(origin, _)| *origin != value).take(MAX_LISTED).collect_vec();
-    let equation = |(origin, element): &&(ValueId, Option<Element>)| {
-        Some(format!("{own} = {}", show_element(analysis, *origin, element.as_ref()?)))
-    };
-    let mut lines = others.iter().filter_map(equation).collect_vec();
-    let typed = |value| {
-        body.name(value) + &body.type_of(value).map_or(String::new(), |found| format!(": {}", found.text))
-    };
-    lines.push(super::hover::quoted(&typed(value)));
-    let mut parts = vec![block("mlir", &lines.join("\n"))];
     let (root, element) = analysis.root(value, indices.clone());
-    if let Some(position) = analysis.linear(root, &element).filter(|_| !indices.is_empty()) {
+    let position = analysis.linear(root, &element).filter(|_| !indices.is_empty());
+    let (mut lines, mut shown) = (vec![typed(body, value)], Vec::new());
+    if root != value && analysis.shape(value).is_some() {
+        let element = analysis.settled(root, element);
+        let element = simplified(analysis, element, &context);
+        lines.insert(0, format!("{own} = {}", show_element(analysis, root, &element)));
+        shown = variables(element.exprs()).into_iter().filter(|leaf| !indices.contains(leaf)).collect();
+    }
+    let mut parts = vec![block("mlir", &lines.join("\n"))];
+    parts.extend(where_clause(analysis, &shown, &context));
+    if let Some(position) = position {
         let position = simplest(analysis, position, &context);
         parts.push(format!("Linear offset of {}: {}", code(&own), code(&analysis.show(&position))));
     }
-    if !others.is_empty() {
-        let names = others.iter().map(|(origin, _)| code(&super::hover::quoted(&typed(*origin))));
-        parts.push(format!("Comes from {}", names.format(" or ")));
-    }
+    let others = origins.iter().filter(|(origin, _)| *origin != value).take(MAX_LISTED);
+    let origin = |(origin, element): &(ValueId, Option<Element>)| match element {
+        Some(element) if *origin != root && *element != Element::At(indices.clone()) => {
+            format!("{}, at {}", code(&typed(body, *origin)), code(&show_element(analysis, *origin, element)))
+        }
+        _ => code(&typed(body, *origin)),
+    };
+    parts.extend(
+        Some(others.map(origin).join(" or "))
+            .filter(|list| !list.is_empty())
+            .map(|list| format!("Comes from {list}")),
+    );
     parts.extend(endless.map(|reason| prose(&reason)));
     parts.join("\n\n")
+}
+
+/// `%x: f32`.
+fn typed(body: &Body, value: ValueId) -> String {
+    let known = body.type_of(value).filter(|found| !found.is_guess);
+    super::hover::quoted(
+        &(body.name(value) + &known.map_or(String::new(), |found| format!(": {}", found.text))),
+    )
 }

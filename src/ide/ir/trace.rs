@@ -149,12 +149,14 @@ fn trace_buffer(
         return Err(Failure::Input(reason));
     }
     let (name, own) = (analysis.body.name(occurrence.value), Element::At(indices.clone()));
+    let root = analysis.root(occurrence.value, indices.clone()).0;
     let line = |(origin, element): &(ValueId, Option<Element>)| match element {
         _ if *origin == occurrence.value => format!("{name} is its own origin\n"),
         Some(element) => {
             format!(
-                "{} = {}\n",
+                "{} {} {}\n",
                 show_element(analysis, occurrence.value, &own),
+                if *origin == root { "=" } else { "comes from" },
                 show_element(analysis, *origin, element)
             )
         }

@@ -9,11 +9,13 @@ use crate::semantics::diagnostic::Diagnostic;
 use crate::semantics::equal_maps::{EqualMaps, MapKey};
 use crate::semantics::literal::{MapOrSet, read_mlir};
 use crate::semantics::simplifiable::Simplification;
-use crate::solve::Solver;
+use crate::solve::{Cancel, Solver};
 use crate::syntax::{Kind, LoneLiteral};
 
 /// Texts that no version uses any more are dropped once there are this many more than at the last sweep.
 const SLACK: usize = 256;
+/// A hint that nobody asked for gets little work. The action at the cursor gets more.
+const HINT_BUDGET: u64 = Solver::QUICK_BUDGET / 4;
 
 pub(crate) enum Value {
     Map(Arc<Map>),
@@ -24,7 +26,7 @@ pub(crate) struct Literal {
     /// The spans of a mistake count from the start of the text.
     pub(crate) value: Result<Value, Box<Diagnostic>>,
     key: OnceLock<MapKey>,
-    simplification: OnceLock<Option<Box<Simplification>>>,
+    hint: OnceLock<Option<Box<Diagnostic>>>,
 }
 
 impl Literal {
@@ -44,24 +46,33 @@ impl Literal {
         }))
     }
 
-    /// Whether [`Literal::simplification`] answers at once.
+    /// Whether [`Literal::hint`] answers at once.
     pub(super) fn is_quick_to_simplify(&self) -> bool {
         let is_small = |map: &Map| map.cost().divisions <= 1 && map.cost().operators <= 16;
-        self.simplification.get().is_some() || self.map().is_none_or(is_small)
+        self.hint.get().is_some() || self.map().is_none_or(is_small)
     }
 
     /// `text` is the literal's own.
-    pub(crate) fn simplification(&self, text: &str, solver: &Solver) -> Option<&Simplification> {
-        if self.simplification.get().is_none() {
-            let (map, parsed) = (self.map()?, LoneLiteral::parse(text).ok()?);
-            let Kind::Literal(written) = parsed.root()?.kind() else { return None };
-            let found = Simplification::of(written, map, solver);
-            if solver.is_cancelled() {
+    pub(crate) fn simplification(&self, text: &str, solver: &Solver) -> Option<Simplification> {
+        let (map, parsed) = (self.map()?, LoneLiteral::parse(text).ok()?);
+        let Kind::Literal(written) = parsed.root()?.kind() else { return None };
+        Simplification::of(written, map, solver)
+    }
+
+    /// The hint `simplifiable`, with spans that count from the start of `text`.
+    pub(crate) fn hint(&self, text: &str, cancel: &Cancel) -> Option<&Diagnostic> {
+        if self.hint.get().is_none() {
+            let has_operator = text.contains(['+', '*'])
+                || ["div", "mod"].iter().any(|word| text.contains(word))
+                || text.matches('-').nth(1).is_some();
+            let solver = || Solver::default().with_budget(HINT_BUDGET).cancelled_by(cancel.clone());
+            let found = has_operator.then(|| self.simplification(text, &solver())?.diagnostic()).flatten();
+            if cancel.is_cancelled() {
                 return None;
             }
-            self.simplification.get_or_init(|| found.map(Box::new));
+            self.hint.get_or_init(|| found.map(Box::new));
         }
-        self.simplification.get()?.as_deref()
+        self.hint.get()?.as_deref()
     }
 }
 
@@ -84,7 +95,7 @@ impl Literals {
             MapOrSet::Map(map) => Value::Map(Arc::new(map)),
             MapOrSet::Set(set) => Value::Set(Box::new(set)),
         });
-        let literal = Arc::new(Literal { value, key: OnceLock::new(), simplification: OnceLock::new() });
+        let literal = Arc::new(Literal { value, key: OnceLock::new(), hint: OnceLock::new() });
         let mut table = table();
         table.added += 1;
         if table.added > SLACK + table.by_text.len() / 16 {

@@ -85,6 +85,19 @@ pub(super) fn connected(constraints: Vec<Constraint>, mut seeds: Vec<Expr>) -> V
     kept
 }
 
+/// In each result that computes something, an input that can have only one value gives way to that value.
+fn without_fixed_inputs(map: &Map) -> Option<Map> {
+    let shape = map.domain().as_shape().0;
+    let only_value = &mut |part: &Expr| {
+        let range = shape[map.space().position_of(part)?].as_const()?;
+        (range.start.checked_add(1) == Some(range.end)).then_some(Expr::Const(range.start))
+    };
+    let result = |result: &Expr| {
+        if matches!(result, Expr::Binary(_)) { result.rewrite(only_value).ok() } else { Some(result.clone()) }
+    };
+    map.with_results(map.results().iter().map(result).collect::<Option<_>>()?).ok()
+}
+
 /// A place in the program, and what a question supposes there beside what the program says.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Context {
@@ -150,6 +163,7 @@ impl Analysis<'_, '_> {
     pub(crate) fn simplified(&mut self, exprs: &[Expr], context: &Context) -> Vec<Expr> {
         let mut simplify = || {
             let (map, numbering) = self.map_in(exprs, context)?;
+            let map = without_fixed_inputs(&map)?;
             // Where nothing runs, anything is equal.
             let simple = (!self.prover.is_empty(map.domain())).then(|| self.prover.solver.simplify(&map))?;
             let keep = |(old, new): (&Expr, &Expr)| {

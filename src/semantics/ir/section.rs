@@ -10,7 +10,6 @@ use crate::mlir::{Alias, Body, Line, Name, Place, Role, Shape};
 use crate::semantics::allow::{Allowances, Codes};
 use crate::semantics::diagnostic::Diagnostic;
 use crate::semantics::equal_maps::Sameness;
-use crate::solve::Solver;
 use crate::text::Span;
 
 #[derive(Default)]
@@ -78,7 +77,6 @@ struct Scan<'a> {
     ir: &'a Ir,
     base: usize,
     pace: Pace<'a>,
-    solver: Solver,
     checked: Checked,
     aliases: Option<Vec<Arc<Alias>>>,
 }
@@ -95,8 +93,7 @@ impl Ir {
         let (stretch, base) =
             (Place::start_of(pages.start)..Place::start_of(pages.end), self.file.pages.base(pages.start));
         let checked = Checked { aliases: Arc::downgrade(&self.alias_facts), ..Checked::default() };
-        let solver = Solver::default().cancelled_by(pace.cancel.clone());
-        let mut scan = Scan { ir: self, base, pace, solver, checked, aliases: Some(Vec::new()) };
+        let mut scan = Scan { ir: self, base, pace, checked, aliases: Some(Vec::new()) };
         self.file.pages.lines(stretch.clone()).for_each(|line| scan.line(line));
         let Scan { mut checked, aliases, .. } = scan;
         let stands = |old: &Arc<Checked>| {
@@ -183,10 +180,8 @@ impl Scan<'_> {
     fn simplifiable(&mut self, literal: &Literal, name: Name) {
         if self.pace.is_quick && !literal.is_quick_to_simplify() {
             self.checked.is_incomplete = true;
-        } else if let Some(hint) =
-            literal.simplification(name.text, &self.solver).and_then(|s| s.diagnostic())
-        {
-            self.checked.of_text.push(hint.shifted(name.start - self.base));
+        } else if let Some(hint) = literal.hint(name.text, self.pace.cancel) {
+            self.checked.of_text.push(hint.clone().shifted(name.start - self.base));
         }
     }
 

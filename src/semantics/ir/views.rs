@@ -21,6 +21,15 @@ pub(crate) enum Element {
     Linear(Expr),
 }
 
+impl Element {
+    pub(crate) fn exprs(&self) -> &[Expr] {
+        match self {
+            Element::At(indices) => indices,
+            Element::Linear(position) => std::slice::from_ref(position),
+        }
+    }
+}
+
 /// The dimensions of a slice that its type still has. Only those of size 1 can be dropped.
 fn kept_dims(slice: &Slice, result: &Shaped) -> Option<Vec<usize>> {
     let mut kept = Vec::new();
@@ -233,10 +242,7 @@ impl<'a> Analysis<'_, 'a> {
                 if is_relative { self.settled(source, element.clone()) } else { element.clone() }
             }
         };
-        let nodes = match &element {
-            Element::At(indices) => indices.iter().map(Expr::node_count).sum(),
-            Element::Linear(position) => position.node_count(),
-        };
+        let nodes: usize = element.exprs().iter().map(Expr::node_count).sum();
         (nodes <= MAX_VIEW_NODES).then_some((source, element))
     }
 

@@ -1,0 +1,118 @@
+//! Any series of edits gives what a fresh open gives, and no text upsets any feature.
+
+use fastrand::Rng;
+
+use super::*;
+use crate::mlir::File;
+use crate::text::{Span, TextEdit};
+
+const SOURCES: [&str; 2] = [
+    include_str!("../../../../examples/tiling.mlir"),
+    include_str!("../../../../tests/differential/fixtures/legality.mlir"),
+];
+
+#[rustfmt::skip]
+const SNIPPETS: &[&str] = &[
+    "{", "}", "(", ")", "[", "]", "<", ">", "\"", "\n", "\r\n", "//", ",", ":", " = ", "%", "%i", "#", "#row", "é", "0", "99", "-", "?",
+    "9223372036854775807", "\n// -----\n", "\n// --------\n", "affine_map<", "\n^bb1:\n", "\nfunc.func @g() {\n", "{-#",
+    "\n#row = affine_map<(a, b) -> (a + b)>\n", "\n// affine-ls: allow(out-of-bounds)\n",
+];
+
+fn random_edit(rng: &mut Rng, text: &str) -> TextEdit {
+    let mut span = |longest: usize| {
+        let start = text.floor_char_boundary(rng.usize(..=text.len()));
+        start..text.floor_char_boundary(start + rng.usize(..=longest))
+    };
+    let (short, long, copied) = (span(2), span(700), span(700));
+    match rng.u8(..10) {
+        0 => TextEdit::delete(long.into()),
+        1 => TextEdit::replace(short.into(), &text[copied]),
+        2 | 3 => TextEdit::delete(short.into()),
+        _ => TextEdit::replace(short.into(), SNIPPETS[rng.usize(..SNIPPETS.len())]),
+    }
+}
+
+fn statements(file: &File) -> Vec<impl PartialEq + std::fmt::Debug + use<>> {
+    let lines = file.pages.lines(file.pages.everything());
+    let described = lines.map(|line| {
+        let names = line.names().map(|name| (name.role, name.span(), name.is_in_type)).collect_vec();
+        (line.start(), line.shape(), line.statement().op, line.statement().opens_region, names)
+    });
+    described.collect()
+}
+
+#[test]
+fn edits_give_what_a_fresh_open_gives() {
+    let request = Request::default();
+    for seed in 0..24 {
+        let (mut rng, mut text) = (Rng::with_seed(seed), SOURCES[seed as usize % 2].to_owned());
+        let (mut document, mut file) = (open(FileKind::Mlir, &text), File::new(&text));
+        for step in 0..20 {
+            let edit = random_edit(&mut rng, &text);
+            text.replace_range(edit.span.range(), &edit.text);
+            (document, file) = (document.edited(&edit), file.edited(&edit).0);
+            assert_eq!(statements(&file), statements(&File::new(&text)), "seed {seed}, step {step}:\n{text}");
+            if rng.bool() {
+                document.diagnostics(Effort::Quick, &request);
+            }
+            if rng.bool() {
+                let fresh = open(FileKind::Mlir, &text).diagnostics(Effort::Full, &request);
+                assert_eq!(
+                    document.diagnostics(Effort::Full, &request),
+                    fresh,
+                    "seed {seed}, step {step}:\n{text}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn every_feature_stays_inside_a_damaged_file() {
+    let request = Request::default();
+    for seed in 0..24 {
+        let (mut rng, mut text) = (Rng::with_seed(seed), SOURCES[seed as usize % 2].to_owned());
+        for _ in 0..seed {
+            let edit = random_edit(&mut rng, &text);
+            text.replace_range(edit.span.range(), &edit.text);
+        }
+        let document = open(FileKind::Mlir, &text);
+        let mut spans = document.folds();
+        spans.extend(document.symbols().iter().map(|symbol| symbol.span));
+        spans.extend(
+            document.inlay_hints(Span::new(0, text.len()), &request).iter().map(|h| Span::empty_at(h.offset)),
+        );
+        for offset in
+            (0..30).map(|_| text.floor_char_boundary(rng.usize(..=text.len()))).chain([0, text.len()])
+        {
+            spans.extend(document.hover(offset, &request).map(|hover| hover.span));
+            spans.extend(
+                document
+                    .refactorings(Span::empty_at(offset), &request)
+                    .iter()
+                    .flat_map(|f| &f.edits)
+                    .map(|e| e.span),
+            );
+            spans.extend(document.rename(offset, "fresh").into_iter().flatten().map(|edit| edit.span));
+            spans.extend(document.completions(offset, &request).iter().map(|item| item.replaces));
+            spans.extend(document.map_at(offset, &request).map(|map| map.span));
+            spans.extend(document.origins(offset, &request).into_iter().chain(document.selections(offset)));
+        }
+        assert!(spans.iter().all(|span| text.get(span.range()).is_some()), "seed {seed}:\n{text}");
+    }
+}
+
+#[test]
+fn a_file_reads_the_same_however_it_is_saved() {
+    let clean = SOURCES[0];
+    assert!(!findings(clean).is_empty());
+    let tabs = clean.replace("  ", "\t");
+    for saved in [
+        clean.replace('\n', "\r\n"),
+        clean.replace('\n', "\r"),
+        format!("\u{FEFF}{}", clean.trim_end()),
+        tabs,
+    ] {
+        assert_eq!(findings(&saved), findings(clean));
+    }
+}
