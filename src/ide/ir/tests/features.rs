@@ -64,7 +64,11 @@ scf.forall (%j) in (32) {
 %$0row = affine.apply affine_map<(d0) -> (d0 floordiv 64)>(%flat)
 }
 }";
-    expect![[r#""#]].assert_eq(&hover(&function("", body)));
+    expect![[r#"
+        %row = %i floordiv 2, in 0..64
+        where `%i in 0..128`
+        Before simplifying: `(%i * 32 + %j) floordiv 64`
+        As written: `%flat floordiv 64`"#]].assert_eq(&hover(&function("", body)));
 }
 
 #[test]
@@ -74,7 +78,10 @@ fn an_access_through_views_names_the_element_of_the_buffer() {
 %row = memref.subview %turned[%k, 0] [1, 4] [1, 1] : !turned to memref<4xf32, strided<[?], offset: ?>>
 %v = vector.load %r$0ow[%c1] : memref<4xf32, strided<[?], offset: ?>>, vector<2xf32>";
     let types = "!any = memref<4x8xf32, strided<[?, ?], offset: ?>>\n!turned = memref<8x4xf32, strided<[?, ?], offset: ?>>\n";
-    expect![[r#""#]].assert_eq(&hover(&(types.to_owned() + &function("%a: !any, %k: index", body))));
+    expect![[r#"
+        %row[1] = %a[1, %k]
+        Linear offset: `%strides#0 + %k * %strides#1 + %offset`
+        Reads 2 elements along dimension 0."#]].assert_eq(&hover(&(types.to_owned() + &function("%a: !any, %k: index", body))));
 }
 
 #[test]
@@ -82,7 +89,11 @@ fn a_reinterpreted_buffer_is_found_by_its_linear_offset() {
     let body = "%a = x.buffer(%c0) : memref<1xi8>
 %part = memref.subview %a[2, 0] [2, 8] [1, 1] : memref<4x8xf32> to memref<2x8xf32, strided<[8, 1], offset: 16>>
 %$0v = memref.reinterpret_cast %part to offset: [4], sizes: [16], strides: [1] : memref<2x8xf32, strided<[8, 1], offset: 16>> to memref<16xf32, strided<[1], offset: 4>>";
-    expect![[r#""#]].assert_eq(&hover(&function("", body)));
+    expect![[r#"
+        %v[d0] = %a[(d0 + 4) floordiv 8, (d0 + 4) mod 8]
+        %v: memref<16xf32, strided<[1], offset: 4>>
+        Linear offset of `%v[d0]`: `d0 + 4`
+        Comes from `%a: memref<4x8xf32>`"#]].assert_eq(&hover(&function("", body)));
 }
 
 const NEST: &str = "#trait = {indexing_maps = [affine_map<(m, k) -> (m, k)>, affine_map<(m, k) -> (m)>], iterator_types = [\"parallel\", \"reduction\"]}
@@ -96,7 +107,14 @@ func.func @f(%A: tensor<4x?xf32>, %s: tensor<4xf32>, %i: index) {
 
 #[test]
 fn a_nest_shows_its_accesses_and_loops() {
-    expect![[r#""#]].assert_eq(&hover(NEST));
+    expect![[r#"
+        ins  %A[m, k]
+        outs %s[m]
+        | loop | extent | kind |
+        | --- | --- | --- |
+        | `m` | `4` | parallel |
+        | `k` | `dim(%A, 1)` | reduction |
+        `linalg.generic`: A nest of loops that reaches each operand through its indexing map."#]].assert_eq(&hover(NEST));
 }
 
 #[test]
@@ -187,7 +205,14 @@ fn composing_removes_the_links_that_nothing_else_uses() {
     x.use %a, %c
   }
 }";
-    expect![[r#""#]].assert_eq(&after_action(text, "Compose").unwrap());
+    expect![[r#"
+        func.func @f(%n: index) {
+          affine.for %i = 0 to 8 {
+            %a = arith.muli %i, %n : index // row
+            %c = affine.apply affine_map<(d0)[s0] -> ((d0 * s0 + 1) * 2)>(%i)[%n] loc(#here)
+            x.use %a, %c
+          }
+        }"#]].assert_eq(&after_action(text, "Compose").unwrap());
 }
 
 #[test]
