@@ -59,7 +59,7 @@ fn faults(language: &str, text: &str, codes: &[String]) -> Vec<String> {
 #[test]
 fn every_block_in_the_manual_gives_what_it_says() {
     let mut found = Vec::new();
-    for page in files_in("docs", &["md"]).into_iter().chain(files_in("README.md", &["md"])) {
+    for page in files_in(".", &["md"]) {
         for Block { line, language, codes, text } in blocks(&page) {
             found.extend(
                 faults(&language, &text, &codes)
