@@ -46,7 +46,9 @@ pub(super) fn eval(arguments: &Eval) -> Outcome {
     let source = source.transpose()?;
     let (rows, name) = match &source {
         Some(source) if arguments.values.is_empty() => {
-            (rows_of(&source.open(FileKind::Affine)), Some(&source.name))
+            // The process is about to end, which frees it faster.
+            let document = std::mem::ManuallyDrop::new(source.open(FileKind::Affine));
+            (rows_of(&document), Some(&source.name))
         }
         _ => {
             let context = source.as_ref().map_or("", |source| &source.text);

@@ -29,6 +29,14 @@ pub(crate) enum Sameness {
 }
 
 impl Sameness {
+    /// What stands between the two in a message.
+    pub(crate) fn relation(self) -> &'static str {
+        match self {
+            Sameness::Structure => "is the same as",
+            Sameness::Function => "is another spelling of",
+        }
+    }
+
     pub(crate) fn code(self) -> Code {
         match self {
             Sameness::Structure => Code::DuplicateMap,

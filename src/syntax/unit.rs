@@ -266,9 +266,11 @@ impl Unit {
             let is_word = |lexeme: &Lexeme| lexeme.token.is_name() || lexeme.token == Token::Alias;
             let is_defined =
                 |lexeme: &Lexeme| self.parts().next().is_some_and(|name| name.span() == lexeme.span);
-            let words = self
-                .tokens()
-                .filter(|lexeme| is_word(lexeme) && (self.form == Form::Chain || !is_defined(lexeme)));
+            let words = self.tokens().filter(|lexeme| {
+                is_word(lexeme)
+                    && (matches!(self.form, Form::Chain | Form::Define(_) | Form::Output)
+                        || !is_defined(lexeme))
+            });
             return words
                 .collect::<Vec<_>>()
                 .into_iter()
@@ -286,6 +288,12 @@ impl Unit {
                 }
                 Tag::Name if literal.touches(node.span().start as usize) && bound.contains(&node.text()) => {}
                 Tag::Name | Tag::Alias => visit(node.as_name()),
+                Tag::Word
+                    if self.form == Form::Output
+                        && self.parts().next().is_some_and(|func| func.span() == node.span()) =>
+                {
+                    visit(node.as_name())
+                }
                 // In a literal, `f.dim` is one word.
                 Tag::Call => {
                     node.parts().next().into_iter().for_each(|name| visit(name.as_name().before_dot()))

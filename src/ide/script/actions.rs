@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::Cursor;
-use crate::affine::Map;
+use crate::affine::{Cost, Map, Range, Set};
 use crate::semantics::diagnostic::Fix;
-use crate::semantics::script::{Model, Session, Value, Written};
+use crate::semantics::script::{Model, Session, Value, Written, methods};
 use crate::syntax::{Form, Kind, Name, Node, Statement, Token};
 use crate::text::{Span, TextEdit};
 
@@ -88,11 +88,8 @@ impl<'a> Actions<'a> {
         if written.literal.is_set {
             let Value::Set(set) = self.session.symbolic_value_of(index, written.node)? else { return None };
             let simplest = self.session.solver().simplify_set(&set);
-            let size = |set: &crate::affine::Set| {
-                (
-                    set.constraints().len(),
-                    set.constraints().iter().map(|c| c.expr.cost()).sum::<crate::affine::Cost>(),
-                )
+            let size = |set: &Set| {
+                (set.constraints().len(), set.constraints().iter().map(|c| c.expr.cost()).sum::<Cost>())
             };
             let edits = (size(&simplest) < size(&set))
                 .then(|| self.replacement(written.node.span(), simplest.to_string()))??;
@@ -118,15 +115,16 @@ impl<'a> Actions<'a> {
             self.path.iter().take_while(|node| !matches!(node.kind(), Kind::Literal(_))).filter(is_call);
         let calls = calls.filter(|node| Written::of(**node).is_none()).collect_vec();
         let value_of = |node: Node<'_>| {
-            let index = self.cursor.index;
-            self.session
-                .symbolic_value_of(index, node)
-                .filter(|value| matches!(value, Value::Map(_) | Value::Set(_)))
-                .or_else(|| {
-                    self.session
-                        .value_of(index, node)
-                        .filter(|value| matches!(value, Value::Map(_) | Value::Set(_)))
-                })
+            let (index, is_literal) =
+                (self.cursor.index, |value: &Value| matches!(value, Value::Map(_) | Value::Set(_)));
+            // Params keep their names, unless a step could tell a name from its value.
+            let sees_structure = |part: Node<'_>| matches!(part.kind(), Kind::Method { name, .. } if methods::sees_structure(name.text));
+            let symbolic = (!node.descendants().any(sees_structure))
+                .then(|| self.session.symbolic_value_of(index, node));
+            symbolic
+                .flatten()
+                .filter(is_literal)
+                .or_else(|| self.session.value_of(index, node).filter(is_literal))
         };
         // On the head of a chain, the subject is the whole of it; on a step, the chain up to there.
         let on_step = self.path.last().is_some_and(|last| is_call(&last));
@@ -241,7 +239,7 @@ impl<'a> Actions<'a> {
 
     fn proved_facts(&self, map: &Map) -> Vec<String> {
         let solver = self.session.solver();
-        let is_closed = |range: &crate::affine::Range| range.start.is_some() && range.end.is_some();
+        let is_closed = |range: &Range| range.start.is_some() && range.end.is_some();
         let bounds = solver
             .bounds(map)
             .ok()

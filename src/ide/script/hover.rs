@@ -49,7 +49,7 @@ fn alias(definition: usize, session: &Session<'_>) -> Option<Vec<String>> {
         ]);
     };
     let mut parts = described(value, Some(name.text), Some(definition), session);
-    parts.push(documentation);
+    parts.insert(parts.len().min(1), documentation);
     Some(parts)
 }
 
@@ -66,7 +66,7 @@ fn bare(binding: &Binding, session: &Session<'_>) -> Option<Vec<String>> {
     let facts = std::iter::once(format!("param {name}"))
         .chain(session.model.assumptions_about(name).map_into())
         .join("\n");
-    Some(vec![code_block(&facts), "An unknown size of at least 1.".to_owned(), documentation])
+    Some(vec![code_block(&facts), documentation, "An unknown size of at least 1.".to_owned()])
 }
 
 fn statement(cursor: Cursor<'_>, session: &Session<'_>) -> Option<Vec<String>> {

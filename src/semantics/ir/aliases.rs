@@ -27,13 +27,6 @@ pub(super) struct AliasFacts {
     pub(super) equal: Mutex<Option<Arc<EqualAliases>>>,
 }
 
-fn relation(sameness: Sameness) -> &'static str {
-    match sameness {
-        Sameness::Structure => "is the same as",
-        Sameness::Function => "is another spelling of",
-    }
-}
-
 impl Ir {
     fn redefined(&self) -> &[(usize, usize)] {
         self.alias_facts.redefined.get_or_init(|| {
@@ -118,7 +111,7 @@ impl Ir {
 
     fn twin_diagnostic(&self, twin: &Twin, uses: &Uses) -> Option<Diagnostic> {
         let ((name, span), (earlier, place)) = (self.alias_name(twin.alias)?, self.alias_name(twin.earlier)?);
-        let message = format!("`{name}` {} `{earlier}`", relation(twin.sameness));
+        let message = format!("`{name}` {} `{earlier}`", twin.sameness.relation());
         let mut diagnostic = Diagnostic::new(twin.sameness.code(), span, message);
         diagnostic.fixes.extend(self.merge(twin, uses).map(|edits| Fix {
             title: format!("Merge `{name}` into `{earlier}`"),
@@ -162,7 +155,7 @@ impl Ir {
         let keeps_meaning = !self.file.aliases().are_ruled_apart(repeat.alias, before);
         let fix =
             Fix { title: format!("Use `{name}`"), edits: vec![TextEdit::replace(span, name)], keeps_meaning };
-        let message = format!("this literal {} `{name}`", relation(repeat.sameness));
+        let message = format!("this literal {} `{name}`", repeat.sameness.relation());
         let diagnostic = Diagnostic::new(repeat.sameness.code(), span, message);
         Some(diagnostic.with_related(place, format!("`{name}` is defined here")).with_fix(fix))
     }

@@ -83,6 +83,7 @@ impl Context {
             }
         }
         context.read_funcs(&units);
+        context.explain_late_names(&units);
         context.assume(&units);
         context.note_uses(&units);
         context.diagnostics.sort_by_key(|(item, _)| *item);
@@ -159,6 +160,26 @@ impl Context {
             Err(Stop::Uses(_)) => {}
         }
         None
+    }
+
+    /// Params are evaluated first, so a name that one could not find may have a definition after all.
+    fn explain_late_names(&mut self, units: &[Arc<Unit>]) {
+        for (item, diagnostic) in
+            self.diagnostics.iter_mut().filter(|(_, found)| found.code == Code::UndefinedName)
+        {
+            let name = units[*item].name_at(diagnostic.span);
+            let Some(binding) = self.positions.get(name.text).map(|&position| &self.bindings[position])
+            else {
+                continue;
+            };
+            *diagnostic = if units[binding.item].form() == Form::Param {
+                defined_below(name)
+            } else {
+                let message =
+                    format!("a param's value can use only earlier params, and `{}` is none", name.text);
+                Diagnostic::new(Code::Type, name.span, message)
+            };
+        }
     }
 
     fn assume(&mut self, units: &[Arc<Unit>]) {

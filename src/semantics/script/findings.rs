@@ -19,7 +19,7 @@ use crate::syntax::{Form, Kind, Name};
 use crate::text::{Span, TextEdit};
 
 /// How many names one pass may compare with misspelt ones.
-const SUGGESTION_BUDGET: usize = 40_000;
+const SUGGESTION_BUDGET: usize = 8_000;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Wanted {

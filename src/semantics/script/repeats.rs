@@ -172,11 +172,7 @@ impl<'a> Session<'a> {
             }
             _ => return None,
         };
-        let relation = match (sameness, is_set) {
-            (Sameness::Structure, _) => "has the same structure as",
-            (Sameness::Function, false) => "is the same function as",
-            (Sameness::Function, true) => "has the same points as",
-        };
+        let relation = sameness.relation();
         // What is computed, or follows a param, is equal only for now.
         let is_fixed = |index: usize| model.entries[index].uses.is_empty();
         let fix = Fix {

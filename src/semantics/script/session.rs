@@ -236,7 +236,6 @@ impl Scope for Names<'_> {
 }
 
 pub(super) fn defined_below(name: Name<'_>) -> Diagnostic {
-    let message =
-        format!("`{}` is defined further down: move its definition above this statement", name.text);
+    let message = format!("`{}` is defined later: move its definition above this use", name.text);
     Diagnostic::new(Code::UndefinedName, name.span, message)
 }

@@ -68,7 +68,8 @@ scf.forall (%j) in (32) {
         %row = %i floordiv 2, in 0..64
         where `%i in 0..128`
         Before simplifying: `(%i * 32 + %j) floordiv 64`
-        As written: `%flat floordiv 64`"#]].assert_eq(&hover(&function("", body)));
+        As written: `%flat floordiv 64`"#]]
+    .assert_eq(&hover(&function("", body)));
 }
 
 #[test]
@@ -81,7 +82,8 @@ fn an_access_through_views_names_the_element_of_the_buffer() {
     expect![[r#"
         %row[1] = %a[1, %k]
         Linear offset: `%strides#0 + %k * %strides#1 + %offset`
-        Reads 2 elements along dimension 0."#]].assert_eq(&hover(&(types.to_owned() + &function("%a: !any, %k: index", body))));
+        Reads 2 elements along dimension 0."#]]
+    .assert_eq(&hover(&(types.to_owned() + &function("%a: !any, %k: index", body))));
 }
 
 #[test]
@@ -93,7 +95,8 @@ fn a_reinterpreted_buffer_is_found_by_its_linear_offset() {
         %v[d0] = %a[(d0 + 4) floordiv 8, (d0 + 4) mod 8]
         %v: memref<16xf32, strided<[1], offset: 4>>
         Linear offset of `%v[d0]`: `d0 + 4`
-        Comes from `%a: memref<4x8xf32>`"#]].assert_eq(&hover(&function("", body)));
+        Comes from `%a: memref<4x8xf32>`"#]]
+    .assert_eq(&hover(&function("", body)));
 }
 
 const NEST: &str = "#trait = {indexing_maps = [affine_map<(m, k) -> (m, k)>, affine_map<(m, k) -> (m)>], iterator_types = [\"parallel\", \"reduction\"]}
@@ -114,7 +117,8 @@ fn a_nest_shows_its_accesses_and_loops() {
         | --- | --- | --- |
         | `m` | `4` | parallel |
         | `k` | `dim(%A, 1)` | reduction |
-        `linalg.generic`: A nest of loops that reaches each operand through its indexing map."#]].assert_eq(&hover(NEST));
+        `linalg.generic`: A nest of loops that reaches each operand through its indexing map."#]]
+    .assert_eq(&hover(NEST));
 }
 
 #[test]
@@ -212,7 +216,8 @@ fn composing_removes_the_links_that_nothing_else_uses() {
             %c = affine.apply affine_map<(d0)[s0] -> ((d0 * s0 + 1) * 2)>(%i)[%n] loc(#here)
             x.use %a, %c
           }
-        }"#]].assert_eq(&after_action(text, "Compose").unwrap());
+        }"#]]
+    .assert_eq(&after_action(text, "Compose").unwrap());
 }
 
 #[test]

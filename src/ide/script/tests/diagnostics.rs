@@ -45,7 +45,7 @@ fn bad_input_is_one_diagnostic_at_its_place() {
             11 duplicate-name `#swap`: `#swap` is already defined: give this one another name
             12 undefined-name `#swpa`: `#swpa` is not defined; did you mean `#swap`?
             13 undefined-name `swap`: `swap` is not defined; did you mean `#swap`?
-            14 undefined-name `#later`: `#later` is defined further down: move its definition above this statement
+            14 undefined-name `#later`: `#later` is defined later: move its definition above this use
             15 undefined-name `#later`: `#later` is used in its own definition
         "#]],
     );
@@ -257,11 +257,39 @@ fn a_map_that_repeats_another_is_found_however_it_is_spelled() {
         #even = affine_set<(i) : (i mod 2 == 0)>
         show affine_set<(i) : ((i + 1) mod 2 >= 1)>.count()",
         expect![[r#"
-            5 duplicate-map `#renamed`: `#renamed` has the same structure as `#a`
-            6 equivalent-map `#respelled`: `#respelled` is the same function as `#a`
-            7 duplicate-map `#computed`: `#computed` has the same structure as `#a`
-            8 duplicate-map `affine_map<(i, j) -> (i mod 4, j)>`: this map has the same structure as `#a`
-            13 equivalent-map `affine_set<(i) : ((i + 1) mod 2 >= 1)>`: this set has the same points as `#even`
+            5 duplicate-map `#renamed`: `#renamed` is the same as `#a`
+            6 equivalent-map `#respelled`: `#respelled` is another spelling of `#a`
+            7 duplicate-map `#computed`: `#computed` is the same as `#a`
+            8 duplicate-map `affine_map<(i, j) -> (i mod 4, j)>`: this map is the same as `#a`
+            13 equivalent-map `affine_set<(i) : ((i + 1) mod 2 >= 1)>`: this set is another spelling of `#even`
+        "#]],
+    );
+}
+
+#[test]
+fn a_param_sees_only_the_params_above_it() {
+    check(
+        "const int vec = 8;\nparam A = vec\nparam B = C\nparam C = 1, C = 2\n#n = 1\nparam D = #n\nshow A + B + C + D",
+        expect![[r#"
+            2 type `vec`: a param's value can use only earlier params, and `vec` is none
+            3 undefined-name `C`: `C` is defined later: move its definition above this use
+            4 duplicate-name `C`: `C` is already defined: give this one another name
+            6 type `#n`: a param or assumption cannot use `#n`, since every `#name` may depend on them
+        "#]],
+    );
+}
+
+#[test]
+fn braces_have_to_match() {
+    check(
+        "f(x) = x\nschedule a {\nschedule b { f.unroll(x, 2) }\n}\nschedule {\n}\nschedule c {",
+        expect![[r#"
+            2 syntax `schedule a {`: this block is never closed: add `}`
+            3 requires `unroll(x, 2)`: this runs only if `f.dim(0).extent() >= 2`: `f` writes `min(f.dim(0).extent() - 2, 0)..f.dim(0).extent()`, and `f` has `0..f.dim(0).extent()` in dimension 0; `ShiftInwards` starts before the first `x` when there are fewer than 2
+            4 syntax `}`: this `}` closes nothing: remove it
+            5 syntax `{`: expected the schedule's name, found `{`
+            7 syntax `schedule c {`: this block is never closed: add `}`
+            7 equivalent-schedule `c`: `c` visits the same points as `a`, in the same order and with the same kinds of loop
         "#]],
     );
 }

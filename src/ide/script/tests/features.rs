@@ -29,9 +29,9 @@ fn hover_on_a_name_gives_its_value_and_documentation() {
             #split = affine_map<(i) -> (i floordiv 4, i mod 4)>
             ```
 
-            Results lie in `[.., 0..4]`. Injective.
-
             Splits an index, \<b\>twice\</b\>.
+
+            Results lie in `[.., 0..4]`. Injective.
         "#]],
     );
     check_hover(
@@ -219,4 +219,23 @@ fn outline_highlighting_hints_folds_and_selections() {
         "// a\n// b" "show #m\n.isIdentity() || d0 == d0"
         "i" "i mod T" "i mod T + n" "affine_map<(i)[n] -> (i mod T + n)>" "#m = affine_map<(i)[n] -> (i mod T + n)>"
     "##]].assert_eq(&(listing.join("\n") + "\n"));
+}
+
+#[test]
+fn rename_reaches_every_mention_of_a_func_input_or_schedule() {
+    let text = "input src(8)\nFunc f;\nf(x) = src(x)\nf(x) += 1\noutput f(8)\nschedule s {\nf.update().unroll(x)\n}\n\
+                assume src.dim(0).extent() > 1\nshow [s.f.accessMap(src), affine_map<() -> (f.dim(0).extent())>]";
+    for (old, new) in [("src", "image"), ("f", "g"), ("s", "tiled")] {
+        let is_name = |c: char| c.is_alphanumeric() || c == '_';
+        let starts = text.match_indices(old).map(|(at, _)| at);
+        let starts = starts
+            .filter(|&at| !text[..at].ends_with(is_name) && !text[at + old.len()..].starts_with(is_name))
+            .collect_vec();
+        let mut expected = text.to_owned();
+        starts.iter().rev().for_each(|&at| expected.replace_range(at..at + old.len(), new));
+        for at in starts {
+            let fixture = format!("{}$0{}", &text[..at], &text[at..]);
+            assert_eq!(renamed(&fixture, new).as_ref(), Ok(&expected), "{fixture}");
+        }
+    }
 }
