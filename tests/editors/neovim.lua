@@ -213,14 +213,10 @@ end)
 
 test(':Affine equal-maps finds a map in a file that is not open', function()
   local nvim = open('maps.affine')
-  nvim:type('ggO#wide = affine_map<(a, b) -> (b + 32 * a)><Esc>0')
-  sees('#wide', nvim:windows())
-  sees('#first = affine_map', nvim:watch(function()
-    if vim.bo.filetype == 'affine' then
-      vim.cmd('Affine equal-maps')
-    end
-    return vim.inspect(vim.fn.getqflist())
-  end))
+  nvim:type('ggO#wide = affine_map<lt>(a, b) -> (b + 32 * a)><Esc>0')
+  sees('32 * a)>', nvim:windows())
+  nvim:command('Affine equal-maps')
+  sees('kernel.mlir|1 col 10', nvim:windows())
 end)
 
 test(':Affine restart starts a new server', function()

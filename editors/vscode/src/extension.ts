@@ -1,7 +1,6 @@
 import * as vscode from "vscode";
 
-import { showPlaces } from "./places";
-import { equalMapsRequest, originRequest } from "./protocol";
+import { equalMaps, origin, showPlaces } from "./places";
 import { Server } from "./server";
 import { Views } from "./views";
 
@@ -21,8 +20,8 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     "affine-ls.showLoopNest": atCursor((editor) => views.open("nest", editor)),
     "affine-ls.showSteps": atCursor((editor) => views.open("steps", editor)),
     "affine-ls.showPicture": atCursor((editor) => views.open("picture", editor)),
-    "affine-ls.goToOrigin": atCursor((editor) => showPlaces(running, originRequest, editor, "No origin found")),
-    "affine-ls.findEqualMaps": atCursor((editor) => showPlaces(running, equalMapsRequest, editor, "No equal maps found")),
+    "affine-ls.goToOrigin": atCursor((editor) => showPlaces(running, origin, editor)),
+    "affine-ls.findEqualMaps": atCursor((editor) => showPlaces(running, equalMaps, editor)),
     "affine-ls.restart": () => running.restart(),
     "affine-ls.showLog": () => {
       running.log.show();

@@ -1,24 +1,38 @@
 import * as vscode from "vscode";
 
-import type { PlacesRequest } from "./protocol";
+import { equalMapsRequest, originRequest, type PlacesRequest } from "./protocol";
 import type { Server } from "./server";
 
-/** Jumps to the one place in the server's answer, or lists several beside the cursor. */
+interface Search {
+  request: PlacesRequest;
+  command: "editor.action.goToLocations" | "editor.action.peekLocations";
+  whenEmpty: string;
+}
+
+export const origin: Search = {
+  request: originRequest,
+  command: "editor.action.goToLocations",
+  whenEmpty: "No origin here: put the cursor on a value of a .mlir file.",
+};
+
+export const equalMaps: Search = {
+  request: equalMapsRequest,
+  command: "editor.action.peekLocations",
+  whenEmpty: "No equal map: is the cursor on a map?",
+};
+
+/** Asks the server for places, and hands them to one of VS Code's commands that show locations. */
 export async function showPlaces(
   server: Server,
-  request: PlacesRequest,
+  { request, command, whenEmpty }: Search,
   { document, selection }: vscode.TextEditor,
-  whenEmpty: string,
 ): Promise<void> {
   const client = await server.clientFor(document);
   const params = client.code2ProtocolConverter.asTextDocumentPositionParams(document, selection.active);
   const places = await client.protocol2CodeConverter.asReferences(await client.sendRequest(request, params));
-  await vscode.commands.executeCommand(
-    "editor.action.goToLocations",
-    document.uri,
-    selection.active,
-    places ?? [],
-    "peek",
-    whenEmpty,
-  );
+  if (places?.length) {
+    await vscode.commands.executeCommand(command, document.uri, selection.active, places, "peek");
+  } else {
+    void vscode.window.showInformationMessage(whenEmpty);
+  }
 }

@@ -165,6 +165,14 @@ describe("VS Code", () => {
     await code.sees(".statusbar", "Ln 2, Col 41");
   });
 
+  scenario("finds equal maps in a file that is not open", async () => {
+    code.write("wide.affine", "#wide = affine_map<(a, b) -> (b + 32 * a)>\n");
+    await code.sees(".explorer-item", "wide.affine");
+    await code.open("kernel.mlir", 1, 3);
+    await code.command("Affine: Find Equal Maps");
+    await code.sees(".peekview-widget .reference-file", "wide.affine");
+  });
+
   scenario("serves an untitled buffer, also after a restart", async () => {
     await code.command("File: New Untitled Text File");
     await code.command("Change Language Mode");

@@ -18,24 +18,35 @@ local function view(kind)
   end
 end
 
---- A command that jumps to the one place in the server's answer, or lists several in the quickfix window.
----@param method string
 ---@param title string
----@return fun()
-local function places(method, title)
-  return function()
-    server.request(method, cursor(), {}, function(locations, client)
-      if not locations or #locations == 0 then
-        server.notify(('no %s found'):format(title))
-      elseif #locations == 1 then
-        vim.lsp.util.show_document(locations[1], client.offset_encoding, { focus = true })
-      else
-        local items = vim.lsp.util.locations_to_items(locations, client.offset_encoding)
-        vim.fn.setqflist({}, ' ', { title = 'affine-ls: ' .. title, items = items })
-        vim.cmd('botright copen')
-      end
-    end)
-  end
+---@param locations lsp.Location[]
+---@param client vim.lsp.Client
+local function list(title, locations, client)
+  local items = vim.lsp.util.locations_to_items(locations, client.offset_encoding)
+  vim.fn.setqflist({}, ' ', { title = title, items = items })
+  vim.cmd('botright copen')
+end
+
+local function origin()
+  server.request('affine-ls/origin', cursor(), {}, function(locations, client)
+    if #locations == 0 then
+      server.notify('no origin here: put the cursor on a value of a .mlir file')
+    elseif #locations == 1 then
+      vim.lsp.util.show_document(locations[1], client.offset_encoding, { focus = true })
+    else
+      list('Origins', locations, client)
+    end
+  end)
+end
+
+local function equal_maps()
+  server.request('affine-ls/equalMaps', cursor(), {}, function(locations, client)
+    if #locations == 0 then
+      server.notify('no equal map: is the cursor on a map?')
+    else
+      list('Equal maps', locations, client)
+    end
+  end)
 end
 
 local function restart()
@@ -51,8 +62,8 @@ local subcommands = {
   nest = view('nest'),
   steps = view('steps'),
   picture = view('picture'),
-  origin = places('affine-ls/origin', 'origin'),
-  ['equal-maps'] = places('affine-ls/equalMaps', 'equal maps'),
+  origin = origin,
+  ['equal-maps'] = equal_maps,
   restart = restart,
 }
 
