@@ -39,7 +39,7 @@ function installOtherMlirExtension(): void {
     version: "1.0.0",
     engines: { vscode: "^1.91.0" },
     main: "main.js",
-    activationEvents: ["onLanguage:mlir"],
+    activationEvents: ["onStartupFinished"],
     capabilities: { untrustedWorkspaces: { supported: true } },
     contributes: {
       languages: [{ id: "mlir", extensions: [".mlir"] }],
