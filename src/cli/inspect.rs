@@ -204,7 +204,15 @@ pub(super) fn draw(arguments: &Draw) -> Outcome {
         FileKind::Affine => {
             let (document, shown) = show(&source.text, value);
             shown.value.map_err(Failure::Input)?;
-            document.map_at(shown.span.start as usize, &request)
+            let found = document.map_at(shown.span.start as usize, &request);
+            let why_not =
+                || shown.note.or_else(|| show(&source.text, &format!("{value}.iterationMap()")).1.note);
+            if found.is_none()
+                && let Some(reason) = why_not()
+            {
+                return Err(Failure::Input(format!("`{value}` cannot be drawn: {reason}")));
+            }
+            found
         }
         FileKind::Mlir => source
             .open(FileKind::Mlir)
@@ -213,7 +221,7 @@ pub(super) fn draw(arguments: &Draw) -> Outcome {
             .find(|map| map.name.as_ref() == Some(value)),
     };
     let mut map = found
-        .ok_or_else(|| Failure::Call(format!("`{value}` is no known map or stage of {}", source.name)))?;
+        .ok_or_else(|| Failure::Call(format!("`{value}` is not a map or a stage of {}", source.name)))?;
     map.name = Some(value.clone());
     let kind = arguments.kind.map(|kind| match kind {
         Picture::Layout => PictureKind::Layout,

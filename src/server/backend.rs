@@ -17,7 +17,7 @@ use super::{publish, workspace};
 use crate::ide::{Effort, View};
 
 /// How long code actions wait for proofs before they make do with what is known.
-const PATIENCE_FOR_PROOFS: Duration = Duration::from_millis(500);
+const PATIENCE_FOR_PROOFS: Duration = Duration::from_millis(150);
 
 pub(super) struct Backend(Arc<Session>);
 

@@ -3,12 +3,11 @@
 //! A panel has a box for each iteration of as many outer loops as it has room for, and the next panel opens the first
 //! box. The boxes come from the prover, so the time does not grow with the image.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 
 use itertools::Itertools;
 
-use super::svg::{Anchor, Canvas, LINE_HEIGHT, MARGIN, Rect, shade, text_width};
+use super::svg::{Anchor, Canvas, LABEL_HEIGHT, LINE_HEIGHT, MARGIN, Rect, shade, text_width};
 use crate::affine::{self, Constraint, Expr, Map, Point, Set};
 use crate::solve::{Answer, Solver, Unknown};
 
@@ -66,7 +65,7 @@ fn draw_panels(stage: &Stage, mut whole: Block, loops: &[String], canvas: &mut C
         };
         let inside =
             loops.iter().zip(&whole.outer).map(|(name, value)| format!("{name} = {value}")).join(", ");
-        let inside = if panel == 0 { inside } else { format!("Where {inside}: ") };
+        let inside = if panel == 0 { inside } else { format!("Inside {inside}. ") };
         canvas.caption(&format!("{inside}{what}{hatching}"));
         paint(&whole, &blocks, &overlaps, if panel == 0 { PANEL.1 } else { INNER_PANEL_HEIGHT }, canvas);
         let opened = match run {
@@ -206,10 +205,22 @@ fn paint(whole: &Block, blocks: &[Block], overlaps: &[Area], most_height: i64, c
     canvas.fill(rects.iter().enumerate().map(|(rank, rect)| (*rect, shade(rank, rects.len()))), has_borders);
     canvas.hatch(overlaps.iter().map(place));
     canvas.outline(tiles(whole, blocks).iter().map(place));
-    // Where boxes coincide, the first has the label. Labels that fit only some boxes would look like a pattern.
-    let widest = text_width(&(rects.len() - 1).to_string());
-    let mut labelled = BTreeSet::new();
-    let labels = rects.iter().enumerate().filter(|(_, rect)| rect.width >= widest && labelled.insert(**rect));
-    canvas.label(labels.map(|(rank, rect)| (*rect, rank.to_string())));
+    canvas.label(labels(&rects));
     canvas.bottom = y + height + 8;
+}
+
+/// The numbers of the boxes that have room for the longest. Where two would collide, the earlier one stays.
+fn labels(rects: &[Rect]) -> Vec<(Rect, String)> {
+    let widest = text_width(&rects.len().saturating_sub(1).to_string());
+    let collide = |a: &Rect, b: &Rect| {
+        let ((ax, ay), (bx, by)) = (a.middle(), b.middle());
+        (ax - bx).abs() < widest && (ay - by).abs() < LABEL_HEIGHT - 1
+    };
+    let mut labels: Vec<(Rect, String)> = Vec::new();
+    for (rank, rect) in rects.iter().enumerate() {
+        if rect.width >= widest && labels.iter().all(|(earlier, _)| !collide(earlier, rect)) {
+            labels.push((*rect, rank.to_string()));
+        }
+    }
+    labels
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 /// The width of a character in a label.
-pub(super) const CHAR_WIDTH: i64 = 7;
+const CHAR_WIDTH: i64 = 7;
+pub(super) const LABEL_HEIGHT: i64 = 11;
 pub(super) const LINE_HEIGHT: i64 = 17;
 pub(super) const MARGIN: i64 = 12;
 
@@ -22,7 +23,7 @@ text{font:11px ui-monospace,Menlo,Consolas,'DejaVu Sans Mono',monospace;fill:#44
 
 const HATCH: &str = r##"<pattern id="h" width="5" height="5" patternUnits="userSpaceOnUse" patternTransform="rotate(45)"><path d="M1 0v5" stroke="#14181c" stroke-opacity=".4"/></pattern>"##;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy)]
 pub(super) struct Rect {
     pub(super) x: i64,
     pub(super) y: i64,
@@ -31,6 +32,10 @@ pub(super) struct Rect {
 }
 
 impl Rect {
+    pub(super) fn middle(self) -> (i64, i64) {
+        (self.x + self.width / 2, self.y + self.height / 2)
+    }
+
     fn path(self) -> String {
         format!("M{} {}h{}v{}h-{}z", self.x, self.y, self.width, self.height, self.width)
     }
@@ -106,8 +111,9 @@ impl Canvas {
     pub(super) fn label(&mut self, cells: impl IntoIterator<Item = (Rect, String)>) {
         self.body += r#"<g class="c">"#;
         for (rect, label) in cells {
-            if text_width(&label) <= rect.width && rect.height >= 11 {
-                self.text(rect.x + rect.width / 2, rect.y + rect.height / 2 + 4, Anchor::Start, &label);
+            if text_width(&label) <= rect.width && rect.height >= LABEL_HEIGHT {
+                let (x, y) = rect.middle();
+                self.text(x, y + 4, Anchor::Start, &label);
             }
         }
         self.body += "</g>";

@@ -48,7 +48,7 @@ pub(in crate::server) fn offer(
     if is_wanted(params, &CodeActionKind::QUICKFIX) {
         actions.extend(here.clone().take(MAX_FIXED_DIAGNOSTICS).flat_map(|one| quick_fixes(context, one)));
     }
-    if is_wanted(params, &CodeActionKind::REFACTOR) && effort == Effort::Full {
+    if is_wanted(params, &CodeActionKind::REFACTOR) {
         let refactorings = file.document.refactorings(span, request);
         actions.extend(refactorings.iter().map(|fix| action(context, fix, CodeActionKind::REFACTOR)));
     }
