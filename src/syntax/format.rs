@@ -31,7 +31,7 @@ pub fn format(text: &str) -> Vec<TextEdit> {
         indent: 0,
     };
     for placed in file.units() {
-        formatter.unit(&placed.unit, placed.start());
+        formatter.unit(placed.unit, placed.start());
     }
     formatter.put_gap(text.len(), if formatter.previous.is_some() { line_end } else { "" });
     if reads_alike(&file, &File::parse(&formatter.output)) { formatter.edits } else { Vec::new() }

@@ -160,7 +160,8 @@ fn declaration(input: &mut Input<'_, '_>) -> Parsed<Siblings> {
     let word_ahead = |input: &mut Input<'_, '_>, count| input.ahead(count).map(|next| next.span);
     while let Some((word, next)) = word_ahead(input, 0).zip(word_ahead(input, 1)) {
         let (word, next) = (input.text_of(word), input.text_of(next));
-        if !is_qualifier(word) && !(is_scalar_type(word) && is_scalar_type(next)) {
+        let is_adjective = is_qualifier(word) || (is_scalar_type(word) && is_scalar_type(next));
+        if !is_adjective {
             break;
         }
         input.skip();

@@ -153,8 +153,7 @@ pub(crate) enum Kind<'a> {
     /// `None` if it does not fit in 64 signed bits.
     Int(Option<i64>),
     Float,
-    /// The text between the quotes.
-    Str(&'a str),
+    Str,
     Name(Name<'a>),
     /// `#name`; the text includes the `#`.
     Alias(Name<'a>),
@@ -282,7 +281,7 @@ impl<'a> Node<'a> {
         Some(match self.stored.tag {
             Tag::Int => Kind::Int(integer(self.text())),
             Tag::Float => Kind::Float,
-            Tag::Str => Kind::Str(self.text().get(1..self.text().len().checked_sub(1)?)?),
+            Tag::Str => Kind::Str,
             Tag::Name | Tag::Word | Tag::Type | Tag::Absent => Kind::Name(self.as_name()),
             Tag::Alias => Kind::Alias(self.as_name()),
             Tag::Path => Kind::Path(parts.next()?.as_name()),

@@ -141,7 +141,6 @@ pub(crate) struct Declarator<'a> {
     pub(crate) name: Name<'a>,
     pub(crate) value: Option<Node<'a>>,
     pub(crate) arguments: Option<Nodes<'a>>,
-    pub(crate) span: Span,
 }
 
 #[derive(Clone, Copy)]
@@ -170,12 +169,7 @@ impl<'a> Iterator for Declarators<'a> {
         let name = parts.next()?.as_name();
         let initial = parts.next();
         let arguments = initial.filter(|node| node.tag() == Tag::Group).map(Node::parts);
-        Some(Declarator {
-            name,
-            value: initial.filter(|_| arguments.is_none()),
-            arguments,
-            span: group.span(),
-        })
+        Some(Declarator { name, value: initial.filter(|_| arguments.is_none()), arguments })
     }
 }
 
@@ -259,7 +253,7 @@ impl Unit {
         paths.rfind(|path| !path.is_empty()).unwrap_or_default()
     }
 
-    /// The names that the statement looks up, from the right: aliases, variables and what it calls, but not a
+    /// The names that the statement looks up, in no order: aliases, variables and what it calls, but not a
     /// literal's own dims and symbols. Without a tree, it is every word.
     pub(crate) fn visit_free_names<'a>(&'a self, mut visit: impl FnMut(Name<'a>)) {
         if self.error.is_some() || self.form == Form::Foreign {
@@ -271,11 +265,7 @@ impl Unit {
                     && (matches!(self.form, Form::Chain | Form::Define(_) | Form::Output)
                         || !is_defined(lexeme))
             });
-            return words
-                .collect::<Vec<_>>()
-                .into_iter()
-                .rev()
-                .for_each(|word| visit(self.name_at(word.span)));
+            return words.for_each(|word| visit(self.name_at(word.span)));
         }
         // A node is stored after all that is inside it.
         let (mut literal, mut bound) = (Span::default(), SmallVec::<[&str; 8]>::new());
@@ -288,6 +278,10 @@ impl Unit {
                 }
                 Tag::Name if literal.touches(node.span().start as usize) && bound.contains(&node.text()) => {}
                 Tag::Name | Tag::Alias => visit(node.as_name()),
+                // `tiled.f` names a func. In a func, `r.x` names no `x`.
+                Tag::Field if matches!(self.form, Form::Bind | Form::Show | Form::Assert | Form::Assume) => {
+                    node.parts().get(1).into_iter().for_each(|member| visit(member.as_name()));
+                }
                 Tag::Word
                     if self.form == Form::Output
                         && self.parts().next().is_some_and(|func| func.span() == node.span()) =>

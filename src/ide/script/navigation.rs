@@ -116,16 +116,6 @@ fn bare_uses(model: &Model, name: &str) -> Vec<(usize, Span)> {
             .unit(index)
             .visit_free_names(|free| uses.extend((free.text == name).then_some((index, free.span))));
     }
-    // `tiled.f` names a func too.
-    let members = (0..model.units().len())
-        .filter(|&index| model.item_of_unit(index).is_none() && model.unit(index).text().contains(name));
-    for index in members {
-        for node in model.unit(index).expressions().into_iter().flat_map(Node::descendants) {
-            if let Kind::Field { name: member, .. } = node.kind() {
-                uses.extend((member.text == name).then_some((index, member.span)));
-            }
-        }
-    }
     let loops = &model.program().loop_mentions;
     uses.retain(|&(index, span)| {
         !model.item_of_unit(index).is_some_and(|item| loops.contains(&Location { item, span }))

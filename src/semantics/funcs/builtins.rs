@@ -187,7 +187,7 @@ fn reduction(reader: &mut Reader<'_>, call: &Call<'_>) -> Read<Vec<Value>> {
         _ => Operator::Add,
     };
     // A last argument may be the name that Halide gives the func.
-    let operands = call.arguments.filter(|node| !matches!(node.kind(), Kind::Str(_))).collect_vec();
+    let operands = call.arguments.filter(|node| !matches!(node.kind(), Kind::Str)).collect_vec();
     let (over, value) = match operands[..] {
         [value] => (None, value),
         [rdom, value] => (Some(reader.rdom_named(rdom)?.ok_or_else(|| call.misfit("rdom, value"))?), value),

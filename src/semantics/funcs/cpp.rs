@@ -73,7 +73,7 @@ impl Reader<'_> {
     fn declarator(&mut self, ty: &str, types: &str, own: Declarator<'_>) -> Read {
         let name = own.name;
         let arguments: Vec<Node<'_>> =
-            own.arguments.into_iter().flatten().filter(|node| !matches!(node.kind(), Kind::Str(_))).collect();
+            own.arguments.into_iter().flatten().filter(|node| !matches!(node.kind(), Kind::Str)).collect();
         let initial = own.value.or(arguments.first().copied());
         let scalar = type_named(if types.is_empty() { ty } else { types });
         let meaning = match (ty, initial) {

@@ -108,7 +108,7 @@ impl<'a> Evaluator<'a> {
                 node.span(),
                 "values are integers: a float can stand only in a func",
             )),
-            Kind::Str(_) => unfit("a string"),
+            Kind::Str => unfit("a string"),
             Kind::Path(_) => unfit("a C++ name"),
             Kind::Cast { .. } => unfit("a cast"),
             Kind::Apply { callee, .. } => {

@@ -21,6 +21,7 @@ use crate::text::{Span, TextEdit};
 
 /// Entries that have a receiver and a topic in common: a section of the reference page.
 pub(crate) struct Group {
+    #[cfg_attr(not(test), expect(dead_code, reason = "a test writes the reference page"))]
     pub(crate) title: &'static str,
     pub(crate) receiver: Receiver,
     /// Whether the answers depend on how a map is spelled, and not only on the function that it is.
