@@ -46,7 +46,7 @@ function installOtherMlirExtension(): void {
       grammars: [{ language: "mlir", scopeName: "source.mlir", path: "grammar.json" }],
     },
   };
-  const grammar = { scopeName: "source.mlir", patterns: [{ name: "keyword.control", match: "return" }] };
+  const grammar = { scopeName: "source.mlir", patterns: [{ name: "keyword.control", match: "\\bto\\b" }] };
   code.write(`${folder}/package.json`, JSON.stringify(manifest));
   code.write(`${folder}/grammar.json`, JSON.stringify(grammar));
   code.write(
@@ -149,7 +149,7 @@ describe("VS Code", () => {
 
   scenario("hovers and fixes a .mlir file beside another MLIR extension", async () => {
     await code.open("kernel.mlir", 4, 4);
-    await seesHighlighted("return");
+    await seesHighlighted("to"); // Only the other grammar colours this word.
     await code.page.locator(".squiggly-info").first().waitFor({ state: "attached" });
     await code.hover();
     await code.sees(hover, "%i * 32 + %j");
