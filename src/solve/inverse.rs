@@ -194,13 +194,18 @@ impl<'a> Peeler<'a> {
         Ok(())
     }
 
-    /// Pieces that are equal as functions are one piece.
+    /// Pieces that are equal as functions are one piece, in its shortest spelling.
     fn piece(&mut self, expr: &Expr) -> Answer<usize> {
         let canonical = self.question.lower(expr)?;
-        Ok(self.pieces.iter().position(|piece| piece.canonical == canonical).unwrap_or_else(|| {
+        let Some(at) = self.pieces.iter().position(|piece| piece.canonical == canonical) else {
             self.pieces.push(Piece { expr: expr.clone(), canonical, value: None });
-            self.pieces.len() - 1
-        }))
+            return Ok(self.pieces.len() - 1);
+        };
+        if expr.node_count() < self.pieces[at].expr.node_count() {
+            self.pieces[at].expr = expr.clone();
+            self.pieces[at].value.clone().map(|value| self.learn(at, value)).transpose()?;
+        }
+        Ok(at)
     }
 
     fn value_of(&self, expr: &Expr) -> Answer<Option<Expr>> {
