@@ -27,8 +27,10 @@ pub(crate) fn of_map(map: &Map, solver: &Solver, language: &str) -> Vec<String> 
     let layout = has_more.then(|| layout(&simplest, bounds.as_deref(), &solver)).flatten();
     let ranges = bounds
         .filter(|shape| !simplest.is_constant() && shape.iter().any(|range| *range != Range::default()));
-    let ranges =
-        ranges.map(|shape| format!("Results lie in {}.", code(&format!("[{}]", shape.iter().format(", ")))));
+    let ranges = ranges.map(|shape| match &shape[..] {
+        [only] => format!("The result lies in {}.", code(&only.to_string())),
+        _ => format!("The results lie in {}.", code(&format!("[{}]", shape.iter().format(", ")))),
+    });
     let facts = [kind, ranges, layout].into_iter().flatten().join(" ");
     simpler.into_iter().chain(Some(facts).filter(|facts| !facts.is_empty())).collect()
 }
@@ -123,7 +125,7 @@ fn layout(map: &Map, bounds: Option<&[Range]>, solver: &Solver) -> Option<String
     let with = Some(assignment(map, &fixed))
         .filter(|fixed| !fixed.is_empty())
         .map(|fixed| format!(" at {}", code(&fixed)));
-    let scope = if map.has_domain() { "" } else { " on all integers" };
+    let scope = if map.has_domain() { "" } else { " without a domain" };
     let most = solver
         .max_collisions(map)
         .ok()
@@ -188,22 +190,22 @@ mod tests {
     fn layouts() {
         check(
             "affine_map<(i, j) -> (i * 8 + j)>.on([4, 8])",
-            expect!["Results lie in `[0..32]`. Bijective: each of these is reached exactly once."],
+            expect!["The result lies in `0..32`. Bijective: each of these is reached exactly once."],
         );
         check(
             "affine_map<(i, j) -> (i * 9 + j)>.on([4, 8])",
-            expect!["Results lie in `[0..35]`. Injective, with gaps in that range."],
+            expect!["The result lies in `0..35`. Injective, with gaps in that range."],
         );
         check(
             "affine_map<(t) -> ((t * 8) mod 32)>.on([32])",
             expect![
-                "Results lie in `[0..25]`. Not injective: `t = 0` and `t = 4` both give `0`. Up to 8 points share an image."
+                "The result lies in `0..25`. Not injective: `t = 0` and `t = 4` both give `0`. Up to 8 points share an image."
             ],
         );
         check(
             "affine_map<(i, j)[n] -> (i * n + j)>",
             expect![
-                "Not injective on all integers: `(i, j) = (0, 0)` and `(i, j) = (1, 0)` both give `0` at `n = 0`."
+                "Not injective without a domain: `(i, j) = (0, 0)` and `(i, j) = (1, 0)` both give `0` at `n = 0`."
             ],
         );
         check("affine_map<(i) -> (i)>.on([0])", expect!["Its domain is empty."]);

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::diagnostic::{Code, Diagnostic, Fix};
-use crate::affine::{Cost, Map, counted};
+use crate::affine::{Cost, Expr, Map, Op, counted};
 use crate::solve::Solver;
 use crate::syntax::{BinaryOp, Kind, Literal, Node};
 use crate::text::{Span, TextEdit};
@@ -15,6 +15,8 @@ pub(crate) struct Simplification {
     after: Cost,
     /// Whether the map stays undefined at the same points.
     keeps_domain: bool,
+    /// Whether it does no more than turn `a * 4 + b * 4` into `(a + b) * 4`, which MLIR's passes undo.
+    only_factors: bool,
 }
 
 impl Simplification {
@@ -27,21 +29,23 @@ impl Simplification {
         let [dims, symbols] =
             [literal.dims, literal.symbols].map(|names| names.map(Node::text).collect_vec());
         let (mut edits, mut before, mut after, mut keeps_domain) = (Vec::new(), Vec::new(), Vec::new(), true);
+        let mut only_factors = true;
         for (written, (old, new)) in literal.body.zip(map.results().iter().zip(simplest.results())) {
             let cost = written_cost(written);
             if new.cost() < cost {
                 edits.push(TextEdit::replace(written.span(), new.named(&dims, &symbols).to_string()));
                 before.push(cost);
                 after.push(new.cost());
+                only_factors &= old.cost() == cost && distributed_cost(new) >= distributed_cost(old);
                 keeps_domain &= !old.has_variable_divisor();
             }
         }
         let (before, after) = (before.into_iter().sum(), after.into_iter().sum());
-        (!edits.is_empty()).then_some(Simplification { edits, before, after, keeps_domain })
+        (!edits.is_empty()).then_some(Simplification { edits, before, after, keeps_domain, only_factors })
     }
 
     pub(crate) fn saves_operators(&self) -> bool {
-        self.after.operators < self.before.operators
+        self.after.operators < self.before.operators && !self.only_factors
     }
 
     pub(crate) fn fix(&self) -> Fix {
@@ -62,6 +66,13 @@ impl Simplification {
         };
         Some(Diagnostic::new(Code::Simplifiable, span, message).with_fix(self.fix()))
     }
+}
+
+/// As `Expr::cost`, but with each multiplied sum multiplied out.
+fn distributed_cost(expr: &Expr) -> Cost {
+    let mut cost = expr.cost();
+    expr.walk(&mut |part| cost.operators += part.as_op(Op::Mul).map_or(0, |(sum, _)| sum.terms().len() - 1));
+    cost
 }
 
 /// As `Expr::cost`, but before folding.

@@ -5,5 +5,6 @@ mod limits;
 mod manual;
 mod protocol;
 mod protocol_faults;
+mod prover;
 mod saved_files;
 mod support;

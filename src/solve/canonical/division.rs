@@ -54,8 +54,19 @@ impl Terms<'_> {
         bases.sort_unstable();
         for base in bases.into_iter().rev().skip(1) {
             let (high, low) = a.partition(|_, coefficient| divides(base, coefficient));
-            if let Some(carry) = self.range(&low).floor_div(base).as_point() {
-                return Ok(Some((high.divided(base).offset(carry)?, base)));
+            // In `x mod 4`, which is `x - 4 * (x floordiv 4)`, the second term belongs to the low digit too.
+            let completes_a_mod = |(id, by): &(Id, i128)| match self.atom(*id) {
+                Atom::Floor(inner, own) => {
+                    divides(*own, *by) && inner.atoms().any(|atom| low.coefficient(atom) != 0)
+                }
+                _ => false,
+            };
+            let moves =
+                high.terms.iter().copied().filter(completes_a_mod).map(|(id, by)| (Linear::atom(id), by));
+            for (moved, by) in [(Linear::default(), 0)].into_iter().chain(moves) {
+                if let Some(carry) = self.range(&low.clone().plus(&moved, by)?).floor_div(base).as_point() {
+                    return Ok(Some((high.clone().plus(&moved, -by)?.divided(base).offset(carry)?, base)));
+                }
             }
         }
         Ok(None)

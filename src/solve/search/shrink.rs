@@ -7,6 +7,8 @@ use crate::solve::question::Values;
 
 /// A witness is a witness at any size, so a smaller one is worth only so much.
 const EXACT_SHRINKING_STEPS: u64 = 300_000;
+/// Indices are seldom negative, so a witness without negative values is better, up to this size.
+const LARGEST_PREFERRED: i128 = 1 << 24;
 
 impl Terms<'_> {
     pub fn shrink(&mut self, goal: &[Fact], mut values: Values) -> Answer<Values> {
@@ -46,8 +48,15 @@ impl Terms<'_> {
 
     /// Gives each variable in turn its least value, without letting a later one grow much.
     fn minimize(&self, problem: &Problem, goal: &[Fact], values: &mut Values) -> Answer<()> {
-        let reach = values.iter().map(|value| value.abs()).max().unwrap_or(0).max(64);
         let mut terms = self.clone();
+        if values.iter().any(|value| *value < 0) {
+            let mut natural = self.clone();
+            (0..self.variables).for_each(|id| natural.narrow(id, Interval::between(0, LARGEST_PREFERRED)));
+            if let Some(found) = natural.find(goal)? {
+                (terms, *values) = (natural, found);
+            }
+        }
+        let reach = values.iter().map(|value| value.abs()).max().unwrap_or(0).max(64);
         (0..self.variables).for_each(|id| terms.narrow(id, Interval::between(-reach, reach)));
         for &id in problem.variables(self) {
             let mut find = |sign: i128, low: i128, high: i128| {

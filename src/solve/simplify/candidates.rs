@@ -136,7 +136,7 @@ impl Speller<'_> {
         }
         // The constant may vanish into a division inside.
         if constant != 0 && spelled.parts.iter().any(|(part, _)| part.cost.divisions > 0) {
-            forms.extend(self.spell(dividend)?.filter(|whole| whole.cost() < spelled.cost()));
+            forms.extend(self.spell(dividend)?.filter(|whole| whole.effort() < spelled.effort()));
         }
         for form in forms.clone() {
             let is_mostly_negative =

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::relations::relations;
-use super::sum::{Part, Sum, joining_operators};
+use super::sum::{Effort, Part, Sum, effort};
 use crate::affine::{Cost, Expr, MAX_NODES, Op};
 use crate::solve::budget::{Answer, Unknown};
 use crate::solve::canonical::linear::{LARGEST_CONSTANT, divides, multiply};
@@ -148,7 +148,7 @@ impl<'a> Speller<'a> {
         }
         let sums =
             beam.into_iter().map(|Partial { spelled, rest }| Sum { constant: rest.constant, ..spelled });
-        Ok(sums.min_by_key(Sum::cost))
+        Ok(sums.min_by_key(Sum::effort))
     }
 
     /// Each way to account for the last atom of what is left.
@@ -208,11 +208,8 @@ impl<'a> Speller<'a> {
         }
     }
 
-    fn estimate(&self, Partial { spelled, rest }: &Partial) -> Cost {
-        let coefficients =
-            spelled.parts.iter().map(|(_, by)| *by).chain(rest.terms.iter().map(|(_, by)| *by));
-        let joining = Cost { divisions: 0, operators: joining_operators(coefficients, rest.constant) };
-        let parts = spelled.parts.iter().map(|(part, _)| part.cost);
-        parts.chain(rest.atoms().map(|id| self.atom_costs[id])).chain([joining]).sum()
+    fn estimate(&self, Partial { spelled, rest }: &Partial) -> Effort {
+        let parts = spelled.parts.iter().map(|(part, by)| (part.cost, *by));
+        effort(parts.chain(rest.terms.iter().map(|(id, by)| (self.atom_costs[*id], *by))), rest.constant)
     }
 }

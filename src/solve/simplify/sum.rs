@@ -37,11 +37,8 @@ impl Sum {
         Sum { parts: parts.collect(), constant }
     }
 
-    /// What [`Sum::expr`] costs, but for any folding.
-    pub fn cost(&self) -> Cost {
-        let coefficients = self.parts.iter().map(|(_, by)| *by);
-        let own = Cost { divisions: 0, operators: joining_operators(coefficients, self.constant) };
-        self.parts.iter().map(|(part, _)| part.cost).chain([own]).sum()
+    pub fn effort(&self) -> Effort {
+        effort(self.parts.iter().map(|(part, by)| (part.cost, *by)), self.constant)
     }
 
     /// Keeps the user's order, but starts with a positive term, and multiplies once for each coefficient.
@@ -81,12 +78,15 @@ fn joined(mut terms: Vec<(Expr, i64)>) -> Answer<Expr> {
     Ok(scaled.try_fold(Expr::Const(0), |sum, term| Expr::binary(Op::Add, sum, term?))?)
 }
 
-/// The `+`, `-` and `*` that a sum with these coefficients needs.
-pub fn joining_operators(coefficients: impl Iterator<Item = i128> + Clone, constant: i128) -> usize {
-    let terms = coefficients.clone().count();
-    let sizes = coefficients.clone().map(i128::abs).enumerate();
-    let products =
-        sizes.clone().filter(|(at, size)| *size > 1 && !sizes.clone().take(*at).any(|(_, s)| s == *size));
-    let needs_negation = terms > 0 && coefficients.clone().all(|by| by == -1);
-    (terms + usize::from(constant != 0)).saturating_sub(1) + products.count() + usize::from(needs_negation)
+/// The cost of a sum and then its negative terms, of which a reader wants few.
+pub type Effort = (Cost, usize);
+
+/// Shared coefficients earn nothing here, or the search would contrive them.
+pub fn effort(terms: impl Iterator<Item = (Cost, i128)> + Clone, constant: i128) -> Effort {
+    let count = |test: fn(i128) -> bool| terms.clone().filter(|(_, by)| test(*by)).count();
+    let all = count(|_| true);
+    let needs_negation = all > 0 && count(|by| by == -1) == all;
+    let additions = (all + usize::from(constant != 0)).saturating_sub(1) + usize::from(needs_negation);
+    let own = Cost { divisions: 0, operators: additions + count(|by| by.abs() > 1) };
+    (terms.clone().map(|(cost, _)| cost).chain([own]).sum(), count(|by| by < 0))
 }

@@ -31,7 +31,7 @@ fn hover_on_a_name_gives_its_value_and_documentation() {
 
             Splits an index, \<b\>twice\</b\>.
 
-            Results lie in `[.., 0..4]`. Injective.
+            The results lie in `[.., 0..4]`. Injective.
         "#]],
     );
     check_hover(
