@@ -116,7 +116,6 @@ pub(super) fn binary(left: NodeId, op: BinaryOp, right: NodeId, folding: &mut Fo
     folding.state().join(Tag::Binary(op), [left, right])
 }
 
-/// `/` and `%` are read so that they can be refused with advice.
 pub(super) fn multiplicative(token: Token) -> Option<BinaryOp> {
     Some(match token {
         Token::Star => BinaryOp::Mul,
@@ -130,7 +129,14 @@ pub(super) fn multiplicative(token: Token) -> Option<BinaryOp> {
 }
 
 fn sum(input: &mut Input<'_, '_>) -> Parsed {
-    let times = chumsky::primitive::select(|lexeme: Lexeme, _| multiplicative(lexeme.token));
+    // C's operators are read so that they can be refused with advice.
+    let times = chumsky::primitive::select(|lexeme: Lexeme, _| match lexeme.token {
+        Token::Shl => Some(BinaryOp::Shl),
+        Token::Shr => Some(BinaryOp::Shr),
+        Token::Caret => Some(BinaryOp::BitXor),
+        Token::Amp => Some(BinaryOp::BitAnd),
+        token => multiplicative(token),
+    });
     let plus = select! {
         Lexeme { token: Token::Plus, .. } => BinaryOp::Add,
         Lexeme { token: Token::Minus, .. } => BinaryOp::Sub,
@@ -142,7 +148,7 @@ fn operand(input: &mut Input<'_, '_>) -> Parsed {
     const OPERAND: &str = "a dim, a symbol or an integer";
     let first = input.operand_start(OPERAND)?;
     let (tag, inner) = match first.token {
-        Token::Int => return Ok(input.take(Tag::Int, first)),
+        Token::Int => return integer(input, first),
         token if token.is_name() => {
             let is_call = input.ahead(1).is_some_and(|next| next.token == Token::OpenParen);
             return if is_call { call(input, first) } else { Ok(input.take(Tag::Name, first)) };
@@ -161,6 +167,23 @@ fn operand(input: &mut Input<'_, '_>) -> Parsed {
     };
     let inner = input.builder().siblings([inner]);
     Ok(input.finish(tag, first.span.start, inner))
+}
+
+fn integer(input: &mut Input<'_, '_>, number: Lexeme) -> Parsed {
+    let text = input.text_of(number.span);
+    let factor =
+        input.ahead(1).filter(|next| next.token == Token::Name && next.span.start == number.span.end);
+    // `2l` is an integer in C++ alone.
+    if factor.is_none() && !text.ends_with(['u', 'U', 'l', 'L']) {
+        return Ok(input.take(Tag::Int, number));
+    }
+    let span = factor.map_or(number.span, |factor| number.span.cover(factor.span));
+    let written = input.text_of(span);
+    let (digits, name) = written.split_at(text.trim_end_matches(['u', 'U', 'l', 'L']).len());
+    let product = format!("{digits} * {name}");
+    input.builder().fail(
+        SyntaxError::new(span, format!("a product needs its `*`: write `{product}`")).replaced_by(&product),
+    )
 }
 
 /// `min(a, b)`, or a size: `f.dim(0).extent()`, where `f.dim` is one name, as it would be in MLIR.

@@ -3,6 +3,7 @@
 use super::builder::{self, Input, Parsed, Reader, Siblings};
 use super::expression::{arguments, bracketed, expression, is_scalar_type, path, types};
 use super::lexer::{Lexeme, Token};
+use super::literal::LoneLiteral;
 use super::opening::{KEYWORDS, Opening, assignment, is_control};
 use super::scanner::Extent;
 use super::tree::{NO_NODE, NodeId, Stored, Tag};
@@ -31,7 +32,7 @@ pub(super) fn parse(text: &str, lexemes: &[Lexeme], extent: &Extent) -> Unit {
         }
         Err(error) if !error.is_limit && source.may_be_foreign() => source.foreign(span),
         Err(error) => {
-            let form = source.intended_form();
+            let (form, error) = (source.intended_form(), source.unwrapped_map().unwrap_or(error));
             Unit {
                 error: Some(Box::new(error)),
                 ..source.with_names(form, span, &source.intended_names(form))
@@ -107,6 +108,17 @@ fn definition_or_chain(input: &mut Input<'_, '_>, source: &Source<'_>) -> Parsed
     let is_about_funcs = first.token.is_name() && !source.word(0).starts_with("affine_");
     if let Some(op) = input.ahead(0).and_then(|next| assignment(next.token)).filter(|_| is_about_funcs) {
         input.skip();
+        if tag == Tag::Name
+            && (source.token(2) == Some(Token::Alias)
+                || matches!(source.word(2), "affine_map" | "affine_set"))
+        {
+            let alias = format!("#{}", source.word(0));
+            let error = SyntaxError::new(
+                first.span,
+                format!("the name of a map or set starts with `#`: write `{alias}`"),
+            );
+            return input.builder().fail(error.replaced_by(&alias));
+        }
         let value = expression(input)?;
         return Ok((Form::Define(op), input.builder().siblings([target, value])));
     }
@@ -115,6 +127,10 @@ fn definition_or_chain(input: &mut Input<'_, '_>, source: &Source<'_>) -> Parsed
             input.builder().fail(not_a_keyword(first.span, source.word(0)))
         }
         Tag::Alias => input.expected("`=`"),
+        Tag::Field if first.token == Token::Alias && input.at(Token::Assign) => {
+            let span = input.since(first.span.start);
+            input.builder().fail(SyntaxError::new(span, "a name has only letters, digits, `_` and `$`"))
+        }
         Tag::Call | Tag::Name if is_about_funcs => input.expected("`=`"),
         Tag::Field if is_about_funcs => input.expected("`(`"),
         Tag::Method if is_about_funcs => Ok((Form::Chain, input.builder().siblings([target]))),
@@ -268,10 +284,31 @@ impl Source<'_> {
         self.with_names(Form::Foreign, span, &names)
     }
 
+    /// The mistake of `#m = (d0) -> (d0)`, which is how a map is printed in some of MLIR's ops.
+    fn unwrapped_map(&self) -> Option<SyntaxError> {
+        let start = match self.opening.form()? {
+            Form::Bind => 2,
+            Form::Show | Form::Assert => 1,
+            _ => return None,
+        };
+        let has = |token| self.lexemes.iter().any(|lexeme| lexeme.token == token);
+        let span = self.lexemes.get(start)?.span.cover(self.lexemes.last()?.span);
+        let error = SyntaxError::new(span, "a map is written `affine_map<(d0) -> (d0)>`");
+        let bare = self.text.get(span.range())?.trim_start_matches("affine_map").trim_start();
+        (has(Token::Arrow) && !has(Token::OpenAngle)).then(|| match LoneLiteral::parse(bare) {
+            Ok(_) => error.replaced_by(&format!("affine_map<{bare}>")),
+            Err(_) => error,
+        })
+    }
+
     fn intended_form(&self) -> Form {
         match (self.opening.form(), self.token(0), self.token(1)) {
             (Some(form), ..) => form,
-            (_, Some(Token::Alias), next) if next != Some(Token::Dot) => Form::Bind,
+            (_, Some(Token::Alias), next)
+                if next != Some(Token::Dot) || self.token(3) == Some(Token::Assign) =>
+            {
+                Form::Bind
+            }
             (_, Some(Token::Name), Some(Token::OpenParen)) => Form::Define(AssignOp::Set),
             _ => Form::Empty,
         }

@@ -293,3 +293,22 @@ fn braces_have_to_match() {
         "#]],
     );
 }
+
+#[test]
+fn a_habit_from_elsewhere_is_answered_with_the_spelling_here() {
+    check(
+        "#bare = (i, j) -> (j, i)
+        plain = affine_map<(i) -> (i)>
+        #product = affine_map<(i) -> (2i)>
+        #swizzle = affine_map<(i) -> (i ^ 3)>
+        #a.b = affine_map<(i) -> (i)>
+        show [#bare, plain, #product, #swizzle, #a.b]",
+        expect![[r#"
+            1 syntax `(i, j) -> (j, i)`: a map is written `affine_map<(d0) -> (d0)>`
+            2 syntax `plain`: the name of a map or set starts with `#`: write `#plain`
+            3 syntax `2i`: a product needs its `*`: write `2 * i`
+            4 syntax `^`: an affine expression has no `^`: write `xor(a, b)`
+            5 syntax `#a.b`: a name has only letters, digits, `_` and `$`
+        "#]],
+    );
+}
