@@ -8,7 +8,7 @@ use libfuzzer_sys::arbitrary::{Error, Result, Unstructured};
 const DIMS: usize = 3;
 const OPS: [Op; 10] = [Op::Add, Op::Add, Op::Mul, Op::FloorDiv, Op::CeilDiv, Op::Mod, Op::Mod, Op::Min, Op::Max, Op::Xor];
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = check(&mut Unstructured::new(bytes)));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| check(&mut Unstructured::new(bytes)).unwrap_or(()));
 
 fn check(input: &mut Unstructured) -> Result<()> {
     let (mut shape, mut values) = (Vec::new(), Vec::new());

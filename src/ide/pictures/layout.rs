@@ -6,7 +6,7 @@ use super::grid::{Grid, cell};
 use super::svg::{Canvas, MARGIN, Rect, shade, text_width};
 
 /// The widest table, in pixels.
-const TABLE_WIDTH: i64 = 800;
+const TABLE_WIDTH: i64 = 640;
 /// The most rows and columns of a table that shows the whole domain.
 const WHOLE_SIDE: i64 = 32;
 /// The rows and columns of the corner that is shown of a larger domain.
@@ -114,5 +114,5 @@ fn label(cell: &Cell) -> String {
 }
 
 fn cell_width(cells: &[Cell]) -> i64 {
-    (cells.iter().map(|cell| text_width(&label(cell))).max().unwrap_or(0) + 4).clamp(22, TABLE_WIDTH)
+    (cells.iter().map(|cell| text_width(&label(cell))).max().unwrap_or(0) + 4).clamp(20, TABLE_WIDTH)
 }

@@ -17,7 +17,7 @@ const MAX_BOXES: usize = 640;
 const RUNS: i64 = 16;
 const MAX_PANELS: usize = 3;
 /// The most pixels that a panel takes, and that one point takes.
-const PANEL: (i64, i64) = (704, 360);
+const PANEL: (i64, i64) = (624, 360);
 /// The height of the panels after the first.
 const INNER_PANEL_HEIGHT: i64 = 128;
 const POINT: (i64, i64) = (26, 20);
