@@ -1,12 +1,35 @@
-/** Remakes the README's screenshot. */
+/** Remakes the README's screenshot: a hover and the loop nest of a schedule in `examples/blur.affine`. */
+import { readFileSync } from "node:fs";
 import * as path from "node:path";
 
 import { repository, Workbench } from "./workbench";
 
+const settings = {
+  "breadcrumbs.enabled": false,
+  "editor.lightbulb.enabled": "off",
+  "editor.stickyScroll.enabled": false,
+  "editor.hover.above": false,
+  "affine-ls.pictures": false,
+  "security.workspace.trust.enabled": false,
+  "workbench.activityBar.location": "hidden",
+};
+
 async function main(): Promise<void> {
   const code = new Workbench(path.join(repository, "examples"));
+  const lines = readFileSync(path.join(code.workspace, "blur.affine"), "utf8").split("\n");
+  const line = lines.findIndex((text) => text.includes("blur_x.compute_at")) + 1;
   try {
-    await code.start();
+    await code.start(settings, { width: 1280, height: 620 });
+    await code.page.keyboard.press("Control+B");
+    await code.open("blur.affine", line, 4);
+    await code.command("Affine: Show Loop Nest");
+    await code.sees(".view-line", "produce");
+    await code.command("View: Increase Editor Width");
+    await code.command("View: Increase Editor Width");
+    await code.open("blur.affine", line, 4);
+    await code.page.mouse.move(0, 0);
+    await code.hover();
+    await code.sees(".monaco-hover", "Computes");
     await code.page.screenshot({ path: path.join(repository, "docs/images/vscode.png") });
   } finally {
     await code.stop();

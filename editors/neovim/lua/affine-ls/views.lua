@@ -32,8 +32,9 @@ local function text_display(kind)
   if window then
     vim.api.nvim_win_set_buf(window, buffer)
   else
-    vim.api.nvim_open_win(buffer, false, { split = 'right', style = 'minimal' })
+    window = vim.api.nvim_open_win(buffer, false, { split = 'right', style = 'minimal' })
   end
+  vim.wo[window][0].wrap = false
 
   local title = ''
   return {
