@@ -127,7 +127,7 @@ describe("VS Code", () => {
   scenario("shows a picture beside the source", async () => {
     await code.open("maps.affine", 5, 3);
     await code.command("Affine: Show Picture");
-    await code.page.frameLocator("iframe.webview").frameLocator("#active-frame").locator("img").waitFor();
+    await code.picture().waitFor();
     await code.command("View: Close Editors in Other Groups");
   });
 

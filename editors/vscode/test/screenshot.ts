@@ -1,15 +1,17 @@
-/** Remakes the README's screenshot: a hover and the loop nest of a schedule in `examples/blur.affine`. */
+/** Remakes the README's screenshot: a hover and the picture of a schedule in `examples/blur.affine`. */
 import { readFileSync } from "node:fs";
 import * as path from "node:path";
 
 import { repository, Workbench } from "./workbench";
 
 const settings = {
+  "affine-ls.pictures": false,
   "breadcrumbs.enabled": false,
+  "editor.fontSize": 13,
+  "editor.hover.above": false,
+  "editor.wordWrap": "on",
   "editor.lightbulb.enabled": "off",
   "editor.stickyScroll.enabled": false,
-  "editor.hover.above": false,
-  "affine-ls.pictures": false,
   "security.workspace.trust.enabled": false,
   "workbench.activityBar.location": "hidden",
 };
@@ -19,14 +21,11 @@ async function main(): Promise<void> {
   const lines = readFileSync(path.join(code.workspace, "blur.affine"), "utf8").split("\n");
   const line = lines.findIndex((text) => text.includes("blur_x.compute_at")) + 1;
   try {
-    await code.start(settings, { width: 1280, height: 620 });
+    await code.start(settings, { width: 1640, height: 740 });
     await code.page.keyboard.press("Control+B");
     await code.open("blur.affine", line, 4);
-    await code.command("Affine: Show Loop Nest");
-    await code.sees(".view-line", "produce");
-    await code.command("View: Increase Editor Width");
-    await code.command("View: Increase Editor Width");
-    await code.open("blur.affine", line, 4);
+    await code.command("Affine: Show Picture");
+    await code.picture().waitFor();
     await code.page.mouse.move(0, 0);
     await code.hover();
     await code.sees(".monaco-hover", "Computes");

@@ -91,6 +91,10 @@ export class Workbench {
     await this.page.keyboard.press("Control+I");
   }
 
+  picture(): Locator {
+    return this.page.frameLocator("iframe.webview").frameLocator("#active-frame").locator("img");
+  }
+
   async sees(selector: string, text: string): Promise<Locator> {
     const found = this.page.locator(selector, { hasText: drawn(text) }).filter({ visible: true }).first();
     await found.waitFor();
