@@ -11,6 +11,9 @@ use super::pages::{Line, Name, Place};
 use super::statement::{Role, Shape};
 use crate::text::Span;
 
+/// Once a body has this many values, `%r:n` defines only the first of its results.
+const MAX_VALUES: usize = 1 << 22;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct ValueId(u32);
 
@@ -324,6 +327,7 @@ impl<'a> Builder<'a> {
         let (op, first) = (OpRef(self.body.ops.len() as u32), self.next_value());
         for name in line.names() {
             let Role::Result(count) = name.role else { break };
+            let count = if self.body.values.len() < MAX_VALUES { count } else { 1 };
             let position = (self.next_value() - first) as usize;
             self.define(name, count, |member| Definition::Result { op, position: position + member });
         }

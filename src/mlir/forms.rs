@@ -13,6 +13,7 @@ use super::lexer::Token;
 use super::ops::{Access, Kind, Width};
 use super::reading::{Reading, Run};
 use super::types::{Container, Shaped};
+use crate::affine::MAX_RANK;
 use crate::text::Span;
 
 /// How the generic form marks an entry of a static list that an operand supplies.
@@ -155,6 +156,7 @@ fn subscripts<'a>(run: Run<'_, 'a>, span: Span) -> Option<Applied<'a>> {
             _ => (&mut dims, 'd', word.value, rest),
         };
         match value {
+            Some(_) if list.len() > MAX_RANK => return None,
             Some(value) => {
                 let position = list.iter().position(|&known| known == value).unwrap_or(list.len());
                 if position == list.len() {

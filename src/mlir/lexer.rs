@@ -158,6 +158,7 @@ fn literal(lexer: &mut Lexer<Token>) {
 fn literal_length(text: &str, is_set: bool) -> usize {
     let bytes = text.as_bytes();
     let (mut at, mut end, mut depth) = (0, 0, 0_usize);
+    let mut awaits_arrow = !is_set;
     while let Some(&byte) = bytes.get(at) {
         let next = bytes.get(at + 1).copied();
         at += 1;
@@ -178,10 +179,10 @@ fn literal_length(text: &str, is_set: bool) -> usize {
             b'(' | b'[' if next == Some(b'%') => break,
             b'(' => depth += 1,
             b')' => depth = depth.saturating_sub(1),
-            b'-' if next == Some(b'>') => at += 1,
+            b'-' if next == Some(b'>') => (at, awaits_arrow) = (at + 1, false),
             b'>' if is_set && depth > 0 && compares(&text[at..]) => {}
             // A mistyped arrow, as in `(d0) > (d0)` or `(d0) => (d0)`.
-            b'>' if !is_set && text[at..].starts_with(" (") && !text[..at].contains("->") => {}
+            b'>' if awaits_arrow && text[at..].starts_with(" (") => awaits_arrow = false,
             b'>' => return at,
             _ => {}
         }

@@ -5,7 +5,8 @@ use smallvec::SmallVec;
 use super::body::{Body, Definition, ValueId};
 use super::lexer::{self, Token};
 use super::ops::{Access, Flow, Kind, OpId, Width};
-use super::reading::{Reading, Run, Words};
+use super::reading::{Reading, Run, Word, Words};
+use crate::affine::MAX_RANK;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Container {
@@ -70,7 +71,8 @@ impl<'a> Shaped<'a> {
             _ => Container::Vector,
         };
         let mut parts = run.inside().list();
-        let element = parts.next().filter(|_| !sizes.contains('*'))?;
+        let element =
+            parts.next().filter(|_| !sizes.contains('*') && sizes.matches('x').nth(MAX_RANK).is_none())?;
         let layout = parts.next().filter(|_| container == Container::Memref).map_or(Layout::RowMajor, layout);
         let sizes = sizes.split_terminator('x').map(|size| lexer::integer(size.trim())).collect();
         let holds_vectors = element.first().is_some_and(|word| word.text.starts_with("vector<"));
@@ -99,7 +101,7 @@ fn layout<'a>(run: Run<'_, 'a>) -> Layout<'a> {
 /// The type that starts a run.
 fn leading<'r, 'a>(run: Run<'r, 'a>) -> Run<'r, 'a> {
     let first = run.first().map(|word| word.span.start);
-    let is_next = |word: &super::reading::Word| {
+    let is_next = |word: &Word| {
         Some(word.span.start) != first && word.token != Token::OpenAngle || word.token == Token::OpenBrace
     };
     run.split_at(is_next).map_or(run, |(before, _)| before)
@@ -226,11 +228,12 @@ impl<'a> Body<'a> {
     }
 
     fn type_at_a_use(&self, value: ValueId) -> Option<Type<'a>> {
-        /// So many uses are tried.
+        /// So many uses are tried, among so many names after the definition.
         const USES: usize = 4;
+        const REACH: usize = 4096;
         let after =
             self.occurrences().partition_point(|one| one.span.start <= self.value(value).span().start);
-        let uses = self.occurrences()[after..].iter().filter(|one| one.value == value).take(USES);
+        let uses = self.occurrences()[after..].iter().take(REACH).filter(|one| one.value == value).take(USES);
         let mut users = uses.filter_map(|one| self.op_at(one.span.start as usize));
         let is_known = |op| self.op(op).id != OpId::UNKNOWN;
         users.find_map(|op| {

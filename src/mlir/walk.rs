@@ -1,11 +1,12 @@
 //! The reverse use-def walk of MLIR's `findValueInReverseUseDefChain`, for tensors and for memrefs.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
+use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::File;
-use super::body::{Body, Definition, OpRef, ValueId};
+use super::body::{Body, Definition, OpRef, RegionRef, ValueId};
 use super::ops::{Flow, Kind, View};
 use super::statement::{Role, Shape};
 
@@ -29,6 +30,8 @@ struct Edge {
     value: ValueId,
     is_equivalent: bool,
     is_in_place: bool,
+    /// Whether an analysis has decided on a copy.
+    is_copied: bool,
 }
 
 #[derive(Debug, Default)]
@@ -42,7 +45,8 @@ pub(crate) struct Walk {
 
 impl Walk {
     pub(crate) fn new(body: &Body, start: ValueId, flags: Traversal, until: Option<&str>) -> Walk {
-        let graph = Graph { body, edges: RefCell::default() };
+        let graph =
+            Graph { body, edges: RefCell::default(), branches: OnceCell::new(), functions: OnceCell::new() };
         let is_wanted = |value| {
             let name = |op| body.read(op).name();
             until.zip(body.defining_op(value).map(name)).is_some_and(|(until, name)| {
@@ -51,8 +55,10 @@ impl Walk {
         };
         let (mut walk, mut visited, mut found) =
             (Walk::default(), FxHashSet::default(), FxHashSet::default());
-        let mut pending = vec![start];
+        // The stack ignores a value that is on it already.
+        let (mut pending, mut on_stack) = (vec![start], FxHashSet::default());
         while let Some(value) = pending.pop() {
+            on_stack.remove(&value);
             let is_new = visited.insert(value);
             let is_result = if !is_new && !flags.revisit_already_visited_values {
                 flags.always_include_leaves
@@ -61,7 +67,7 @@ impl Walk {
             } else if is_new {
                 let (edges, is_blocked) = graph.open_edges(value, flags);
                 walk.steps.extend(edges.iter().map(|edge| (value, edge.value, edge.is_equivalent)));
-                push_new(&mut pending, edges.iter().map(|edge| edge.value));
+                pending.extend(edges.iter().map(|edge| edge.value).filter(|&value| on_stack.insert(value)));
                 (is_blocked || edges.is_empty()) && flags.always_include_leaves
             } else {
                 // Going behind it again finds what the first time did, unless there is a cycle.
@@ -100,21 +106,18 @@ impl Walk {
     }
 }
 
-/// The stack ignores a value that is on it already.
-fn push_new(pending: &mut Vec<ValueId>, values: impl Iterator<Item = ValueId>) {
-    for value in values {
-        if !pending.contains(&value) {
-            pending.push(value);
-        }
-    }
-}
-
 struct Graph<'b, 'a> {
     body: &'b Body<'a>,
     edges: RefCell<FxHashMap<ValueId, Vec<Edge>>>,
+    /// For each label in a region, the branches to it and the operands that they pass, the latest first.
+    branches: OnceCell<Branches<'a>>,
+    /// The functions that have a body.
+    functions: OnceCell<FxHashMap<&'a str, OpRef>>,
 }
 
-impl Graph<'_, '_> {
+type Branches<'a> = FxHashMap<(RegionRef, &'a str), Vec<(OpRef, Range<usize>)>>;
+
+impl<'a> Graph<'_, 'a> {
     /// The edges that the flags let through, and whether they block one.
     fn open_edges(&self, value: ValueId, flags: Traversal) -> (Vec<Edge>, bool) {
         let id = self.body.owner(value).map(|op| self.body.op(op).id);
@@ -141,15 +144,11 @@ impl Graph<'_, '_> {
         let edges = match self.body.value(value).definition {
             Definition::Result { op, position } => self.result_edges(op, position, nesting),
             Definition::Argument { block, position } if !self.body.is_entry(block) => {
-                let (label, region) = (self.body.block(block).label, self.body.block(block).region);
-                let branches =
-                    self.body.region(region).blocks.iter().rev().filter_map(|&b| self.body.block(b).last);
-                let passed = branches.flat_map(|branch| {
-                    let targets =
-                        self.body.read(branch).successors().into_iter().filter(|(to, _)| *to == label);
-                    targets.filter_map(move |(_, mut operands)| Some((branch, operands.nth(position)?)))
-                });
-                passed.filter_map(|(branch, operand)| self.edge(branch, operand, true, false)).collect()
+                let target = (self.body.block(block).region, self.body.block(block).label);
+                let passed = self.branches().get(&target).into_iter().flatten();
+                passed
+                    .filter_map(|(op, operands)| self.edge(*op, operands.clone().nth(position)?, true, false))
+                    .collect()
             }
             Definition::Argument { .. } | Definition::Missing => Vec::new(),
         };
@@ -157,13 +156,29 @@ impl Graph<'_, '_> {
         edges
     }
 
-    /// Without marks, an operand is in place exactly when it is not written.
+    fn branches(&self) -> &Branches<'a> {
+        self.branches.get_or_init(|| {
+            let mut branches = Branches::default();
+            for op in self.body.ops().rev().filter(|&op| self.body.kind(op) == Kind::Branch) {
+                let Some(region) = self.body.parent_region(op) else { continue };
+                for (label, operands) in self.body.read(op).successors() {
+                    branches.entry((region, label)).or_default().push((op, operands));
+                }
+            }
+            branches
+        })
+    }
+
     fn edge(&self, op: OpRef, operand: usize, is_equivalent: bool, is_written: bool) -> Option<Edge> {
         let reading = self.body.read(op);
-        let value = *reading.operands.get(operand)?;
         let mark = reading.in_place_marks().and_then(|marks| marks.get(operand).copied());
+        Some(self.marked_edge(*reading.operands.get(operand)?, mark, is_equivalent, is_written))
+    }
+
+    /// Without a mark, a tensor is in place exactly when it is not written.
+    fn marked_edge(&self, value: ValueId, mark: Option<bool>, is_equivalent: bool, is_written: bool) -> Edge {
         let is_in_place = mark.unwrap_or_else(|| !is_written || self.is_memref(value));
-        Some(Edge { value, is_equivalent, is_in_place })
+        Edge { value, is_equivalent, is_in_place, is_copied: mark == Some(false) }
     }
 
     fn is_memref(&self, value: ValueId) -> bool {
@@ -207,9 +222,11 @@ impl Graph<'_, '_> {
     }
 
     fn every_buffer(&self, op: OpRef) -> Vec<Edge> {
-        let edges =
-            (0..self.body.operands(op).len()).filter_map(|operand| self.edge(op, operand, false, true));
-        edges.filter(|edge| self.body.type_of(edge.value).is_some_and(|found| found.is_buffer())).collect()
+        let reading = self.body.read(op);
+        let marks = reading.in_place_marks().unwrap_or_default();
+        let is_buffer = |value| self.body.type_of(value).is_some_and(|found| found.is_buffer());
+        let buffers = reading.operands.iter().enumerate().filter(|(_, value)| is_buffer(**value));
+        buffers.map(|(at, &value)| self.marked_edge(value, marks.get(at).copied(), false, true)).collect()
     }
 
     /// The ops by which the regions of `op` hand back values.
@@ -245,37 +262,52 @@ impl Graph<'_, '_> {
     }
 
     fn is_equivalent(&self, value: ValueId, argument: ValueId, nesting: usize) -> bool {
-        let behind = self.behind(value, nesting, |edge| edge.is_equivalent && edge.is_in_place);
+        let behind = self.behind(value, nesting, |edge| edge.is_equivalent && !edge.is_copied);
         behind.into_iter().all(|(value, leads_on)| leads_on || value == argument)
     }
 
+    fn callee(&self, call: OpRef) -> Option<OpRef> {
+        let functions = self.functions.get_or_init(|| {
+            let has_body =
+                |&op: &OpRef| self.body.kind(op) == Kind::Function && self.yields(op).next().is_some();
+            self.body
+                .ops()
+                .rev()
+                .filter(has_body)
+                .filter_map(|op| Some((self.body.symbol(op)?, op)))
+                .collect()
+        });
+        functions.get(self.body.symbol(call)?).copied()
+    }
+
     fn call_edges(&self, call: OpRef, position: usize, nesting: usize) -> Vec<Edge> {
-        let body = self.body;
-        let is_callee = |&op: &OpRef| body.kind(op) == Kind::Function && body.symbol(op) == body.symbol(call);
-        let Some(callee) = body.ops().filter(is_callee).find(|&op| self.yields(op).next().is_some()) else {
-            return self.every_buffer(call);
-        };
+        let (body, Some(callee)) = (self.body, self.callee(call)) else { return self.every_buffer(call) };
         let returned: Vec<ValueId> =
             self.yields(callee).filter_map(|end| body.operands(end).get(position).copied()).collect();
-        let behind =
-            |follows| returned.iter().flat_map(move |&value| self.behind(value, nesting + 1, follows));
-        let aliased: FxHashSet<ValueId> = behind(|edge| edge.is_in_place).map(|(value, _)| value).collect();
+        let behind = |follows| {
+            let values = returned.iter().flat_map(|&value| self.behind(value, nesting + 1, follows));
+            values.map(|(value, _)| value).collect::<FxHashSet<_>>()
+        };
+        let (aliased, unwritten) = (behind(|edge| !edge.is_copied), behind(|edge| edge.is_in_place));
         let arguments = body.entry_arguments(callee).into_iter().enumerate();
-        let edges =
-            arguments.filter(|(_, argument)| aliased.contains(argument)).filter_map(|(operand, argument)| {
-                let is_equivalent =
-                    returned.iter().all(|&value| self.is_equivalent(value, argument, nesting + 1));
-                self.edge(call, operand, is_equivalent, false)
-            });
-        edges.collect()
+        let edge = |(operand, argument)| {
+            let is_equivalent =
+                returned.iter().all(|&value| self.is_equivalent(value, argument, nesting + 1));
+            self.edge(call, operand, is_equivalent, !unwritten.contains(&argument))
+        };
+        arguments.filter(|(_, argument)| aliased.contains(argument)).filter_map(edge).collect()
     }
 }
 
 impl<'a> Body<'a> {
-    /// As [`Body::around`], with the functions that it calls, and those that they call.
+    /// As [`Body::around`]; at a tensor or memref, also with the functions that its own calls, directly or not.
     pub(crate) fn with_callees(file: &'a File, offset: usize) -> Option<Body<'a>> {
         let body = Body::around(file, offset)?;
-        if body.ops().all(|op| body.kind(op) != Kind::Call) || !body.is_in_function(offset) {
+        let is_scalar = |value| body.type_of(value).is_none_or(|found| !found.is_buffer());
+        if body.ops().all(|op| body.kind(op) != Kind::Call)
+            || !body.is_in_function(offset)
+            || body.occurrence_at(offset).is_some_and(|one| is_scalar(one.value))
+        {
             return Some(body);
         }
         let (pages, place) = (&file.pages, file.pages.line_at(offset)?.place);

@@ -22,7 +22,7 @@ Json = dict[str, Any]
 HERE = Path(__file__).parent
 URI = "untitled:actions.mlir"
 MARKER = re.compile(r"^\s*// -----\s*$", re.MULTILINE)
-PLACES = re.compile(r'affine_(?:map|set)<|#\w+|(?:affine|arith|index)\.\w+')
+PLACES = re.compile(r"affine_(?:map|set)<|#\w+|(?:affine|arith|index)\.\w+")
 # So many results go to mlir-opt at once; they are tried one by one only if that finds a fault.
 BATCH = 50
 UNROLL = "affine-loop-unroll{unroll-factor=-1}"
@@ -81,7 +81,10 @@ class Server:
 def edited(text: str, edits: list[Json]) -> str:
     data = text.encode()
     starts = [0, *(end.end() for end in re.finditer(b"\n", data))]
-    spans = [[starts[edit["range"][end]["line"]] + edit["range"][end]["character"] for end in ("start", "end")] for edit in edits]
+    spans = [
+        [starts[edit["range"][end]["line"]] + edit["range"][end]["character"] for end in ("start", "end")]
+        for edit in edits
+    ]
     for (start, end), edit in sorted(zip(spans, edits, strict=True), key=lambda pair: pair[0], reverse=True):
         data = data[:start] + edit["newText"].encode() + data[end:]
     return data.decode()
@@ -117,7 +120,22 @@ def nest(draw: random.Random) -> str:
             aliases += [f"#map{n} = {literal}", f"#again{n} = {literal}"][: draw.randint(1, 2)]
             ops.append(f"%v{n} = affine.apply {draw.choice([literal, aliases[-1].split()[0]])}({a}, {b})")
         else:
-            name = draw.choice("addi subi muli divsi remsi floordivsi ceildivsi shli shrsi andi ori minsi".split())
+            name = draw.choice(
+                [
+                    "addi",
+                    "subi",
+                    "muli",
+                    "divsi",
+                    "remsi",
+                    "floordivsi",
+                    "ceildivsi",
+                    "shli",
+                    "shrsi",
+                    "andi",
+                    "ori",
+                    "minsi",
+                ]
+            )
             right = b if name in ("addi", "subi", "minsi") else f"%c{draw.choice([1, 3, 4, 6])}"
             ops.append(f"%v{n} = arith.{name} {a}, {right} : index")
         values.append(f"%v{n}")

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::quick;
 use crate::ide::{InlayHint, Request};
-use crate::mlir::{Applied, Body, Bound, Combine, Kind, MapText, OpRef, Reading, Subscripts};
+use crate::mlir::{Applied, Body, Bound, Combine, Kind, MapText, OpRef, Reading, Role, Subscripts};
 use crate::semantics::ir::{Analysis, Ir};
 use crate::text::Span;
 
@@ -48,6 +48,10 @@ pub(super) fn within(ir: &Ir, span: Span, request: &Request) -> Vec<InlayHint> {
 }
 
 pub(super) fn readings(analysis: &mut Analysis, op: OpRef) -> Vec<MapReading> {
+    let mut names = analysis.body.statements(op).flat_map(|(line, _)| line.names());
+    if !names.any(|name| matches!(name.role, Role::Literal | Role::AliasUse)) {
+        return Vec::new();
+    }
     let reading = analysis.body.read(op);
     let found = match reading.kind {
         Kind::Apply(combine) => reading.applied().and_then(|applied| results(analysis, &applied, combine)),

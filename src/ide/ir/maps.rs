@@ -2,7 +2,7 @@
 
 use super::quick;
 use crate::ide::{PlacedMap, Request};
-use crate::mlir::{Body, Line, Role, Scanner, Shape, Token};
+use crate::mlir::{Body, Line, Name, Role, Scanner, Shape, Token};
 use crate::semantics::ir::{Ir, Numbering, variables};
 use crate::text::Span;
 
@@ -17,8 +17,11 @@ pub(super) struct Written<'a> {
 pub(super) fn written_at(ir: &Ir, offset: usize) -> Option<Written<'_>> {
     let pages = &ir.file.pages;
     let line = pages.line_at(offset)?;
-    let Some(name) = pages.name_at(offset) else { return unmarked(line, offset) };
-    let own = (line.shape() == Shape::Alias).then(|| pages.entries_before(line.start()));
+    pages.name_at(offset).map_or_else(|| unmarked(line, offset), |name| written(ir, line, name))
+}
+
+fn written<'a>(ir: &'a Ir, line: Line, name: Name<'a>) -> Option<Written<'a>> {
+    let own = (line.shape() == Shape::Alias).then(|| ir.file.pages.entries_before(line.start()));
     let number = match name.role {
         Role::AliasUse => ir.file.alias(name.text, name.start).map(|(number, _)| number),
         Role::AliasName | Role::Literal => own,
@@ -74,11 +77,9 @@ fn bare_map(row: &str, arrow: usize) -> Option<std::ops::Range<usize>> {
 
 pub(super) fn all(ir: &Ir) -> Vec<PlacedMap> {
     let pages = &ir.file.pages;
-    let literals = pages
-        .lines(pages.everything())
-        .flat_map(|line| line.names())
-        .filter(|name| name.role == Role::Literal);
-    literals.filter_map(|literal| placed(ir, &written_at(ir, literal.start)?)).collect()
+    let names = pages.lines(pages.everything()).flat_map(|line| line.names().map(move |name| (line, name)));
+    let literals = names.filter(|(_, name)| name.role == Role::Literal);
+    literals.filter_map(|(line, name)| placed(ir, &written(ir, line, name)?)).collect()
 }
 
 fn placed(ir: &Ir, written: &Written) -> Option<PlacedMap> {
