@@ -1,7 +1,7 @@
 //! Opening, checking and editing a large `.mlir` file, at one and ten times its size.
 //!
 //! A keystroke is an edit and the diagnostics that an editor gets for it at once, on a file that has been
-//! checked in full. With `MLIR_FILE=path`, the `one_function` benchmarks use that file instead of their own.
+//! checked in full and edited at that place before. With `MLIR_FILE=path`, the `one_function` benchmarks use that file instead of their own.
 
 use std::fmt::Write;
 
@@ -82,7 +82,9 @@ fn in_the_middle(file: &str, text: &str) -> usize {
 }
 
 fn keystroke(bencher: Bencher, text: &str, offset: usize, typed: &str) {
-    let (document, request, edit) = (checked(text), request(), TextEdit::insert(offset, typed));
+    let (request, edit) = (request(), TextEdit::insert(offset, typed));
+    let document = checked(text).edited(&TextEdit::insert(offset, ""));
+    document.diagnostics(Effort::Full, &request);
     bencher.bench(|| document.edited(&edit).diagnostics(Effort::Quick, &request));
 }
 

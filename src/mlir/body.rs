@@ -27,6 +27,13 @@ impl ValueId {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct OpRef(u32);
 
+impl OpRef {
+    /// Ops are numbered in the order of the text.
+    pub(crate) fn number(self) -> usize {
+        self.0 as usize
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct RegionRef(u32);
 
@@ -124,6 +131,7 @@ impl<'a> Body<'a> {
             is_orphaned: false,
         };
         for stretch in stretches {
+            builder.reserve(file.pages.lines(stretch.clone()).count());
             file.pages.lines(stretch).for_each(|line| builder.add(line));
             builder.close_all();
         }
@@ -149,7 +157,7 @@ impl<'a> Body<'a> {
         (number < self.values.len()).then_some(ValueId(number as u32))
     }
 
-    pub(crate) fn ops(&self) -> impl DoubleEndedIterator<Item = OpRef> + use<> {
+    pub(crate) fn ops(&self) -> impl DoubleEndedIterator<Item = OpRef> + ExactSizeIterator + use<> {
         (0..self.ops.len() as u32).map(OpRef)
     }
 
@@ -308,6 +316,14 @@ struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
+    fn reserve(&mut self, statements: usize) {
+        self.body.pieces.reserve(statements);
+        self.body.ops.reserve(statements);
+        self.body.values.reserve(statements);
+        self.body.occurrences.reserve(3 * statements);
+        self.visible.reserve(statements / 2);
+    }
+
     fn add(&mut self, line: Line<'a>) {
         let first = self.body.occurrences.len() as u32;
         let op = match line.shape() {

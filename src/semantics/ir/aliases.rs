@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, OnceLock};
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::equal_aliases::{EqualAliases, Twin};
 use super::section::{AliasUse, Checked, Repeat};
@@ -24,6 +24,8 @@ pub(super) struct AliasFacts {
     redefined: OnceLock<Vec<(usize, usize)>>,
     /// For each entry, whether it is no finding even if nothing uses it.
     is_quiet: OnceLock<Vec<bool>>,
+    /// The signatures of the ops without a finding in the long function that was checked last.
+    pub(super) sound_ops: Mutex<Arc<FxHashSet<u64>>>,
     pub(super) equal: Mutex<Option<Arc<EqualAliases>>>,
 }
 

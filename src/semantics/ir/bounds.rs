@@ -8,13 +8,13 @@ use itertools::{Itertools, izip};
 use super::analysis::{Analysis, variables};
 use super::problem::{Witness, connected, exprs_of};
 use super::ranges::Induction;
-use crate::affine::{Constraint, Expr};
+use crate::affine::{Constraint, Expr, Op};
 use crate::mlir::{Access, Accessed, Kind, OpRef, Reading, Shaped, Subscripts, ValueId, Width};
 use crate::semantics::diagnostic::{Code, Diagnostic, Severity};
 use crate::text::Span;
 
-/// The indices that an op touches in one dimension: `count` of them, from `first` to `last`.
-pub(crate) struct Reach {
+/// The indices that an op touches in one dimension, from `first` to `last`.
+struct Reach {
     dim: usize,
     first: Expr,
     last: Expr,
@@ -141,6 +141,10 @@ impl<'a> Analysis<'_, 'a> {
         for reach in &footprint.reaches {
             let size = self.size(footprint.buffer, &footprint.shape, reach.dim)?;
             for index in [&reach.first, &reach.last].into_iter().dedup() {
+                let (own, least_size) = (self.interval(index), self.interval(&size).low);
+                if own.is_at_least(0) && own.high.zip(least_size).is_some_and(|(high, size)| high < size) {
+                    continue;
+                }
                 for outside in
                     [Constraint::less(index, 0), Constraint::at_least(index, &size)].into_iter().flatten()
                 {
@@ -196,27 +200,45 @@ impl<'a> Analysis<'_, 'a> {
         let exact = known.iter().cloned().chain(strides).collect_vec();
         let near = connected(exact.clone(), variables([&outside.expr]));
         let involved = super::Numbering::of(exprs_of(&near).chain([&outside.expr]));
-        let with = |base: &[Constraint], more: &[Constraint]| [base, more].concat();
-        let outside = std::slice::from_ref(outside);
         let near_known = near.iter().filter(|constraint| known.contains(constraint)).cloned().collect_vec();
-        if self.is_impossible(&with(&near_known, outside)) {
+        let pins = if involved.symbols.is_empty() {
+            (!self.is_impossible(&with(&near_known, outside))).then(Vec::new)?
+        } else {
+            let loops = frames.iter().flat_map(|frame| &frame.loops);
+            let loops = loops.filter(|own| involved.dims.contains(&own.variable)).collect_vec();
+            let branches = frames.iter().filter(|frame| frame.loops.is_empty());
+            let conditions = branches.flat_map(|frame| &frame.constraints).chain(provided).collect_vec();
+            self.unavoidable(
+                &near_known,
+                outside,
+                Pinning::new(&loops, &near, &conditions).unwrap_or_default(),
+            )?
+        };
+        let witness = self.witness(&with(&[exact, pins].concat(), outside), about)?;
+        Some((witness, involved.inputs().cloned().collect()))
+    }
+
+    /// Constraints that single out iterations in which `outside` holds, whatever the inputs are.
+    fn unavoidable(
+        &self,
+        known: &[Constraint],
+        outside: &Constraint,
+        pinning: Pinning,
+    ) -> Option<Vec<Constraint>> {
+        if !exprs_of(known).chain([&outside.expr]).all(is_linear) {
             return None;
         }
-        let witness = self.witness(&with(&exact, outside), about)?;
-        let shown = involved.inputs().cloned().collect_vec();
-        if involved.symbols.is_empty() {
-            return Some((witness, shown));
+        let mut fixed = Vec::new();
+        if !pinning.fixed.is_empty() {
+            let witness = self.witness(&with(known, outside), &pinning.fixed)?;
+            for variable in &pinning.fixed {
+                fixed.push(Constraint::equal(variable, i64::try_from(witness.value(variable)?).ok()?).ok()?);
+            }
         }
-        let loops =
-            frames.iter().flat_map(|frame| &frame.loops).filter(|own| involved.dims.contains(&own.variable));
-        let conditions =
-            frames.iter().filter(|frame| frame.loops.is_empty()).flat_map(|frame| &frame.constraints);
-        let conditions = conditions.chain(provided).collect_vec();
-        let inside = with(&near_known, &[outside[0].negated().ok()?]);
-        let choices =
-            pinnings(&loops.collect_vec(), &near, &conditions, &witness).unwrap_or(vec![Vec::new()]);
-        let pins = choices.into_iter().find(|pins| self.is_impossible(&with(&inside, pins)))?;
-        Some((self.witness(&[&exact[..], &pins, outside].concat(), about)?, shown))
+        let inside = with(known, &outside.negated().ok()?);
+        let mut choices =
+            [pinning.firsts, pinning.lasts].into_iter().dedup().map(|ends| [&fixed[..], &ends].concat());
+        choices.find(|pins| self.is_impossible(&[&inside[..], pins].concat()))
     }
 
     /// Whether an input of which nothing is known, but perhaps its sign, can alone make `outside` false.
@@ -224,7 +246,7 @@ impl<'a> Analysis<'_, 'a> {
         let frames = self.frames(self.body.parent_region(op));
         let terms = outside.expr.terms();
         terms.iter().any(|term| {
-            let (input, factor) = term.as_op_const(crate::affine::Op::Mul).unwrap_or((term, 1));
+            let (input, factor) = term.as_op_const(Op::Mul).unwrap_or((term, 1));
             matches!(input, Expr::Symbol(_))
                 && terms.iter().filter(|other| other.contains(input)).count() == 1
                 && !frames.iter().any(|frame| exprs_of(&frame.constraints).any(|expr| expr.contains(input)))
@@ -233,29 +255,45 @@ impl<'a> Analysis<'_, 'a> {
     }
 }
 
-/// Ways to single out iterations that exist for all inputs with which the loops run at all: the witness's in
-/// the loops that no input bears on, and the first or last in the others. `None` if the loops are entangled.
-fn pinnings(
-    loops: &[&Induction],
-    near: &[Constraint],
-    conditions: &[&Constraint],
-    witness: &Witness,
-) -> Option<Vec<Vec<Constraint>>> {
-    let has_input = |constraint: &Constraint| constraint.expr.symbols_needed() > 0;
-    let (mut fixed, mut firsts, mut lasts) = (Vec::new(), Vec::new(), Vec::new());
-    for Induction { variable, lower, upper, step } in loops {
-        let own = near.iter().filter(|constraint| constraint.expr.contains(variable)).collect_vec();
-        if !own.iter().copied().any(has_input) {
-            fixed.push(Constraint::equal(variable, i64::try_from(witness.value(variable)?).ok()?).ok()?);
-            continue;
-        }
+fn with(constraints: &[Constraint], one_more: &Constraint) -> Vec<Constraint> {
+    constraints.iter().chain([one_more]).cloned().collect()
+}
+
+/// Whether all factors and divisors are constant. With others a proof is rare, and the search for one is slow.
+fn is_linear(expr: &Expr) -> bool {
+    let mut holds = !expr.has_variable_divisor();
+    expr.walk(&mut |part| holds &= part.as_op(Op::Mul).is_none_or(|(_, factor)| factor.as_const().is_some()));
+    holds
+}
+
+/// Iterations that exist for all inputs with which the loops run at all.
+#[derive(Default)]
+struct Pinning {
+    /// The loops that no input bears on: any of their iterations will do.
+    fixed: Vec<Expr>,
+    /// The first iteration of each other loop, and the last.
+    firsts: Vec<Constraint>,
+    lasts: Vec<Constraint>,
+}
+
+impl Pinning {
+    /// `None` if an input can cut iterations out of a loop, by way of another loop or of a condition.
+    fn new(loops: &[&Induction], near: &[Constraint], conditions: &[&Constraint]) -> Option<Pinning> {
         let loops_in =
             |constraint: &Constraint| variables([&constraint.expr]).iter().filter(|v| v.has_dims()).count();
-        if own.iter().any(|constraint| loops_in(constraint) > 1 || conditions.contains(constraint)) {
-            return None;
+        let mut pinning = Pinning::default();
+        for Induction { variable, lower, upper, step } in loops {
+            let own = near.iter().filter(|constraint| constraint.expr.contains(variable)).collect_vec();
+            if own.iter().all(|constraint| constraint.expr.symbols_needed() == 0) {
+                pinning.fixed.push(variable.clone());
+            } else if own.iter().any(|constraint| loops_in(constraint) > 1 || conditions.contains(constraint))
+            {
+                return None;
+            } else {
+                pinning.firsts.push(Constraint::equal(variable, lower).ok()?);
+                pinning.lasts.push(Constraint::at_least(&variable.plus(step).ok()?, upper).ok()?);
+            }
         }
-        firsts.push(Constraint::equal(variable, lower).ok()?);
-        lasts.push(Constraint::at_least(&variable.plus(step).ok()?, upper).ok()?);
+        Some(pinning)
     }
-    Some([firsts, lasts].into_iter().dedup().map(|ends| [fixed.clone(), ends].concat()).collect())
 }

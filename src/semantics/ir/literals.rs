@@ -15,7 +15,7 @@ use crate::syntax::{Kind, LoneLiteral};
 /// Texts that no version uses any more are dropped once there are this many more than at the last sweep.
 const SLACK: usize = 256;
 /// A hint that nobody asked for gets little work. The action at the cursor gets more.
-const HINT_BUDGET: u64 = Solver::QUICK_BUDGET / 4;
+const HINT_BUDGET: u64 = Solver::QUICK_BUDGET / 8;
 
 pub(crate) enum Value {
     Map(Arc<Map>),

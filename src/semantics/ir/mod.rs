@@ -13,6 +13,7 @@ mod prover;
 mod ranges;
 mod report;
 mod section;
+mod signatures;
 mod views;
 
 use std::sync::Arc;

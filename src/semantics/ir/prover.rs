@@ -49,6 +49,10 @@ impl<'a> Prover<'a> {
         !self.solver.is_cancelled() && (!self.is_quick || self.hard_questions.get() == 0)
     }
 
+    pub(super) fn has_answered_all(&self) -> bool {
+        self.hard_questions.get() == 0
+    }
+
     /// True only if that is proved.
     pub(crate) fn is_empty(&self, set: &Set) -> bool {
         self.ask(set, false) == Ok(None)

@@ -3,14 +3,20 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
+use rustc_hash::FxHashSet;
+
 use super::aliases::AliasFacts;
 use super::findings::is_checked;
-use super::{Ir, Literal, Pace};
-use crate::mlir::{Alias, Body, Line, Name, Place, Role, Shape};
+use super::signatures::signatures;
+use super::{Analysis, Ir, Literal, Pace};
+use crate::mlir::{Alias, Body, Line, Name, OpRef, Place, Role, Shape};
 use crate::semantics::allow::{Allowances, Codes};
 use crate::semantics::diagnostic::Diagnostic;
 use crate::semantics::equal_maps::Sameness;
 use crate::text::Span;
+
+/// In a function of this many ops, an edit checks again only the ops that it can have changed.
+const LONG_FUNCTION: usize = if cfg!(test) { 8 } else { 512 };
 
 #[derive(Default)]
 pub(super) struct Slot(Mutex<Option<Arc<Checked>>>);
@@ -120,18 +126,45 @@ impl Ir {
         for unit in pages.units(stretch).filter(has_work) {
             let body = Body::new(&self.file, [unit]);
             let mut analysis = self.analysis(&body, pace);
-            let ops = body
-                .ops()
-                .filter(|&op| is_checked(body.kind(op)))
-                .take_while(|_| !pace.cancel.is_cancelled());
-            found
-                .diagnostics
-                .extend(ops.filter_map(|op| analysis.finding(op)).map(|found| found.relative_to(base)));
+            let diagnostics = if body.ops().len() < LONG_FUNCTION {
+                checked_ops(&body, pace).filter_map(|op| analysis.finding(op)).collect()
+            } else {
+                self.findings_of_long(&mut analysis, pace)
+            };
+            found.diagnostics.extend(diagnostics.into_iter().map(|found| found.relative_to(base)));
             found.is_incomplete |= !analysis.prover.is_complete();
             literals.extend(analysis.used.into_values());
         }
         OpFindings { _literals: distinct(literals), ..found }
     }
+
+    fn findings_of_long(&self, analysis: &mut Analysis, pace: Pace) -> Vec<Diagnostic> {
+        let body = analysis.body;
+        let memory = || self.alias_facts.sound_ops.lock().unwrap_or_else(PoisonError::into_inner);
+        let (was_sound, mut is_sound, mut found) = (memory().clone(), FxHashSet::default(), Vec::new());
+        is_sound.reserve(was_sound.len());
+        let seed = body.ops().next().map_or(0, |op| self.file.pages.entries_before(body.head(op).start()));
+        let signatures = signatures(body, seed);
+        for op in checked_ops(body, pace) {
+            let signature = signatures[op.number()];
+            if signature.is_some_and(|signature| was_sound.contains(&signature)) {
+                is_sound.extend(signature);
+            } else if let Some(finding) = analysis.finding(op) {
+                // The wording must not depend on which ops were looked at before this one.
+                found.push(self.analysis(body, pace).finding(op).unwrap_or(finding));
+            } else if analysis.prover.has_answered_all() {
+                is_sound.extend(signature);
+            }
+        }
+        if !pace.cancel.is_cancelled() {
+            *memory() = Arc::new(is_sound);
+        }
+        found
+    }
+}
+
+fn checked_ops(body: &Body, pace: Pace) -> impl Iterator<Item = OpRef> {
+    body.ops().filter(|&op| is_checked(body.kind(op))).take_while(move |_| !pace.cancel.is_cancelled())
 }
 
 fn distinct(mut literals: Vec<Arc<Literal>>) -> Vec<Arc<Literal>> {

@@ -104,9 +104,8 @@ impl<'a> Analysis<'_, 'a> {
             Kind::Allocate => {
                 let dynamic = |sizes: &[Option<i64>]| sizes.iter().filter(|size| size.is_none()).count();
                 let sizes = reading.operands.get(..dynamic(&shape.sizes));
-                let is_copy = reading.name().ends_with("alloc_tensor")
-                    && sizes?.len() == 1
-                    && self.shape(sizes?[0]).is_some();
+                let is_copy = reading.rest().after("copy").is_some()
+                    || reading.segments().is_some_and(|segments| matches!(segments[..], [[], ..]));
                 Index::Value(*sizes.filter(|_| !is_copy)?.get(dynamic(&shape.sizes[..dim]))?)
             }
             Kind::View(View::Slice | View::Reinterpret) => {
