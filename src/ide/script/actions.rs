@@ -6,6 +6,7 @@ use super::Cursor;
 use crate::affine::{Cost, Map, Range, Set};
 use crate::semantics::diagnostic::Fix;
 use crate::semantics::script::{Model, Session, Value, Written, methods};
+use crate::solve::Solver;
 use crate::syntax::{Form, Kind, Name, Node, Statement, Token};
 use crate::text::{Span, TextEdit};
 
@@ -223,7 +224,7 @@ impl<'a> Actions<'a> {
         let Some((definition, Name { text: name, .. })) = self.alias() else { return Vec::new() };
         let Some(Ok(Value::Map(map))) = self.session.value(definition) else { return Vec::new() };
         let mut fixes = Vec::new();
-        if let Ok(Some(inverse)) = self.session.solver().inverse(map) {
+        if let Ok(Some(inverse)) = self.impatient_solver().inverse(map) {
             let statement = format!("{} = {inverse}", self.fresh_name(&format!("{name}_inverse")));
             fixes.extend(
                 self.below(&statement).map(|edit| fix(format!("Insert the inverse of `{name}`"), vec![edit])),
@@ -237,8 +238,13 @@ impl<'a> Actions<'a> {
         fixes
     }
 
+    /// An editor asks for actions whenever the cursor moves, and shows none until it has all.
+    fn impatient_solver(&self) -> Solver {
+        self.session.solver().clone().with_budget(20 * Solver::QUICK_BUDGET)
+    }
+
     fn proved_facts(&self, map: &Map) -> Vec<String> {
-        let solver = self.session.solver();
+        let solver = self.impatient_solver();
         let is_closed = |range: &Range| range.start.is_some() && range.end.is_some();
         let bounds = solver
             .bounds(map)

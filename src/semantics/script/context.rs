@@ -22,6 +22,8 @@ use crate::text::Span;
 
 /// The budget for finding a contradiction, which every edit to the context waits for.
 const CONTRADICTION_BUDGET: u64 = 10 * Solver::QUICK_BUDGET;
+/// Each costs a search through all the assumptions.
+const MAX_CONTRADICTIONS: usize = 32;
 
 pub(super) struct Context {
     pub(super) units: Vec<Arc<Unit>>,
@@ -197,6 +199,7 @@ impl Context {
         // Each that contradicts those above it is left out, or anything could be proved.
         let all =
             |facts: &[(usize, Span, Vec<Constraint>)]| facts.iter().flat_map(|fact| fact.2.clone()).collect();
+        let mut contradictions = 0;
         while is_impossible(all(&facts)) {
             let lengths: Vec<usize> = (1..facts.len()).collect();
             let first = lengths.partition_point(|&length| !is_impossible(all(&facts[..length])));
@@ -208,6 +211,15 @@ impl Context {
             };
             self.diagnostics.push((item, Diagnostic::new(Code::Contradiction, span, message)));
             self.has_broken_assumption = true;
+            contradictions += 1;
+            if let Some(&(item, span, _)) = facts.get(first).filter(|_| contradictions == MAX_CONTRADICTIONS)
+            {
+                let message = format!(
+                    "after {MAX_CONTRADICTIONS} contradictions, this and all later assumptions are ignored"
+                );
+                self.diagnostics.push((item, Diagnostic::new(Code::Limit, span, message)));
+                facts.truncate(first);
+            }
         }
         let all: Vec<Constraint> = all(&facts);
         self.solver = Solver::default().assuming(all);

@@ -312,3 +312,9 @@ fn a_habit_from_elsewhere_is_answered_with_the_spelling_here() {
         "#]],
     );
 }
+
+#[test]
+fn contradictions_are_counted_only_so_far() {
+    let found = findings(&document(&format!("param W\n{}", "assume W < 0\n".repeat(100))));
+    assert_eq!((found.len(), found.last().map(|last| last.code)), (33, Some(Code::Limit)));
+}
