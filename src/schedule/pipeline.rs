@@ -89,7 +89,7 @@ impl Func {
     }
 }
 
-/// Funcs and what they read. Each func reads only earlier ones and itself.
+/// Funcs and what they read. A func cannot change once another reads it, so reads form no cycle.
 #[derive(Clone, Debug, Default)]
 pub struct Pipeline {
     pub(crate) inputs: Vec<Input>,

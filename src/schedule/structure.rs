@@ -63,7 +63,7 @@ impl Pipeline {
             let mut tokens = self.tokens(func);
             for token in &mut tokens {
                 if let Token::Func(producer) = token {
-                    *token = Token::Number(keys[*producer]);
+                    *token = Token::Number(keys.get(*producer).copied().unwrap_or(0));
                 }
             }
             keys.push(FxBuildHasher.hash_one(tokens));

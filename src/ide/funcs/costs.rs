@@ -120,23 +120,26 @@ fn memory(costs: &Costs) -> Option<String> {
 
 fn strides(program: &Program, costs: &Costs) -> Vec<String> {
     let of_stage = costs.strides.iter().map(|strides| {
-        let access = |(text, stride): &(String, Option<String>)| {
+        let shown = strides.accesses.iter().take(MAX_ACCESSES);
+        let group = |stride: &Option<String>| {
+            let accesses = shown
+                .clone()
+                .filter(|(_, own)| own == stride)
+                .map(|(text, _)| format!("`{text}`"))
+                .join(", ");
             format!(
-                "`{text}` {}",
-                stride.as_ref().map_or("varies".to_owned(), |stride| format!("`{stride}`"))
+                "{} for {accesses}",
+                stride.as_ref().map_or("varying".to_owned(), |stride| format!("`{stride}`"))
             )
         };
+        let groups = shown.clone().map(|(_, stride)| stride).unique().map(group).join("; ");
         let more = if strides.accesses.len() > MAX_ACCESSES { ", ..." } else { "" };
         let stage = if strides.stage.stage == 0 {
             String::new()
         } else {
             format!(" of `{}`", program.pipeline.stage_name(strides.stage))
         };
-        format!(
-            "Strides in `{}`{stage}: {}{more}.",
-            strides.innermost,
-            strides.accesses.iter().take(MAX_ACCESSES).map(access).join(", ")
-        )
+        format!("Strides in `{}`{stage}: {groups}{more}.", strides.innermost)
     });
     of_stage.collect()
 }

@@ -108,9 +108,8 @@ impl Atom {
 
     fn mentions(&self, var: VarId) -> bool {
         let (first, last) = self.0.vars;
-        first == var
-            || last == var
-            || (first < var && var < last && self.0.kind.operands().any(|e| e.mentions(var)))
+        (first..=last).contains(&var)
+            && (first == var || last == var || self.0.kind.operands().any(|e| e.mentions(var)))
     }
 }
 
@@ -157,6 +156,10 @@ impl Index {
     pub(crate) fn param(param: Param) -> Index {
         let least = (!param.name().ends_with(".min()")).then_some(1);
         Index::atom(Kind::Param(param), (least, None))
+    }
+
+    pub(crate) fn param_in(param: Param, range: Extremes) -> Index {
+        Index::atom(Kind::Param(param), range)
     }
 
     pub(crate) fn data(id: usize, range: Extremes) -> Index {

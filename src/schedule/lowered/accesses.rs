@@ -10,7 +10,7 @@ use crate::schedule::index::{Index, Interval, Names};
 use crate::schedule::loops::{Reshape, Split};
 use crate::schedule::nest::InstanceId;
 use crate::schedule::plan::LimitKind;
-use crate::schedule::{Buffer, Place, Remedy, Tail};
+use crate::schedule::{Buffer, Place, Remedy, StageId, Tail};
 use crate::solve::Solver;
 
 /// The most reads of one inlined func that are followed.
@@ -32,7 +32,7 @@ impl Edge {
 }
 
 /// An index of an access, and the tag of the read that it ends in.
-type Access = (Vec<Index>, Option<usize>);
+pub(super) type Access = (Vec<Index>, Option<usize>);
 
 pub(super) enum Culprit {
     /// A real access: the element and the iteration, in words, and the tag of its read.
@@ -88,38 +88,46 @@ impl Lowered {
     /// The accesses behind a touch, over the stage's variables, and whether those are all.
     fn accesses(&self, touch: &Touch, buffer: Buffer) -> (Vec<Access>, bool) {
         let instance = &self.nest.instances[touch.instance];
-        let definition = self.pipeline.definition(instance.stage);
-        let mut pending: BTreeMap<Buffer, Vec<Access>> = BTreeMap::new();
-        if touch.is_store || !instance.body.in_blends.is_empty() {
-            pending.insert(Buffer::Func(instance.stage.func), vec![(definition.site.clone(), None)]);
+        let (mut loads, is_complete) =
+            if touch.is_store { (BTreeMap::new(), true) } else { self.loads(instance.stage) };
+        let mut accesses = loads.remove(&buffer).unwrap_or_default();
+        if buffer == Buffer::Func(instance.stage.func)
+            && (touch.is_store || !instance.body.in_blends.is_empty())
+        {
+            accesses.push((self.pipeline.definition(instance.stage).site.clone(), None));
         }
-        for read in definition.reads.iter().filter(|_| !touch.is_store) {
+        (accesses, is_complete)
+    }
+
+    /// What a stage reads of each buffer that is stored, with inlined funcs written in, and whether that is all.
+    pub(super) fn loads(&self, stage: StageId) -> (BTreeMap<Buffer, Vec<Access>>, bool) {
+        let (mut pending, mut found) = (BTreeMap::<Buffer, Vec<Access>>::new(), BTreeMap::new());
+        for read in &self.pipeline.definition(stage).reads {
             pending.entry(read.buffer).or_default().push((read.index.clone(), Some(read.tag)));
         }
         let mut is_complete = true;
-        while let Some((next, accesses)) = pending.pop_last() {
-            let accesses: Vec<Access> = accesses.into_iter().unique().collect();
-            is_complete &= accesses.len() <= MAX_PATHS;
-            // The first and last reads of a stencil are those that go furthest.
-            let is_kept = |(position, _): &(usize, &Access)| {
-                *position < MAX_PATHS / 2 || position + MAX_PATHS / 2 >= accesses.len()
-            };
-            let kept = accesses.iter().enumerate().filter(is_kept).map(|(_, access)| access);
-            match next {
-                _ if next == buffer => return (kept.cloned().collect(), is_complete),
+        while let Some((buffer, accesses)) = pending.pop_last() {
+            let mut accesses: Vec<Access> =
+                accesses.into_iter().unique_by(|(index, _)| index.clone()).collect();
+            if accesses.len() > MAX_PATHS {
+                // The first and last reads of a stencil are those that go furthest.
+                accesses.drain(MAX_PATHS / 2..accesses.len() - MAX_PATHS / 2);
+                is_complete = false;
+            }
+            match buffer {
                 Buffer::Func(func) if self.nest.is_inlined[func] => {
                     for ((outer, _), read) in
-                        kept.cartesian_product(&self.pipeline.funcs[func].stages[0].reads)
+                        accesses.iter().cartesian_product(&self.pipeline.funcs[func].stages[0].reads)
                     {
                         let index =
                             read.index.iter().map(|index| index.substituted(&|var| outer.get(var).cloned()));
                         pending.entry(read.buffer).or_default().push((index.collect(), Some(read.tag)));
                     }
                 }
-                _ => {}
+                _ => drop(found.insert(buffer, accesses)),
             }
         }
-        (Vec::new(), false)
+        (found, is_complete)
     }
 
     /// The directive that makes a stage go further than the definitions need, with the reason and a cure.

@@ -124,8 +124,10 @@ impl Lowered {
         let has_trips = |id: &LoopId| self.bounds[*id].range.min != self.bounds[*id].range.max;
         let innermost = own.loops.clone().rfind(has_trips)?;
         let definition = self.pipeline.definition(own.stage);
-        let reads = definition.reads.iter().map(|read| (read.buffer, &read.index));
-        let is_stored = |(buffer, _): &(Buffer, _)| !matches!(buffer, Buffer::Func(func) if self.nest.is_inlined[*func] || self.pipeline.funcs[*func].is_anonymous);
+        let (loads, _) = self.loads(own.stage);
+        let reads =
+            loads.iter().flat_map(|(buffer, accesses)| accesses.iter().map(|(index, _)| (*buffer, index)));
+        let is_stored = |(buffer, _): &(Buffer, _)| !matches!(buffer, Buffer::Func(func) if self.pipeline.funcs[*func].is_anonymous);
         let accesses = std::iter::once((Buffer::Func(own.stage.func), &definition.site))
             .chain(reads)
             .unique()

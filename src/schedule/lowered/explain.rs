@@ -1,7 +1,7 @@
 //! What one directive does to its loops, for these sizes.
 
 use super::Lowered;
-use crate::schedule::index::{Index, Interval};
+use crate::schedule::index::{Index, Interval, VarId};
 use crate::schedule::loops::{LocalVar, Reshape, Split};
 use crate::schedule::nest::InstanceId;
 use crate::schedule::steps::StepKind;
@@ -58,9 +58,18 @@ impl Lowered {
         let equation = |var, value: &Index| {
             let value =
                 value.substituted(&|var| lets().find(|step| step.var == var).map(|step| step.value.clone()));
-            format!("{} = {}", names(var), self.with_sizes(&value).text(names))
+            let value = value.substituted(&|var| self.ranged(instance, var));
+            format!("{} = {}", names(var), self.let_text(instance, position, &self.with_sizes(&value), names))
         };
         lets().filter(|step| !is_part(step.var)).map(|step| equation(step.var, &step.value)).collect()
+    }
+
+    /// One of the stage's variables, knowing its range for these sizes.
+    fn ranged(&self, instance: InstanceId, id: VarId) -> Option<Index> {
+        let steps = &self.nest.instances[instance].steps;
+        let range = self
+            .sized_range(&steps.ranges[(0..steps.ranges.len()).find(|var| steps.var(*var).mentions(id))?]);
+        Some(Index::var_in(id, (range.min.range().0, range.max.range().1)))
     }
 
     fn tail_facts(&self, instance: InstanceId, position: usize, split: &Split) -> TailFacts {

@@ -27,7 +27,7 @@ use super::index::{Index, Interval, Region, VarId};
 use super::nest::{Bounds, Demand, Guard, InstanceId, Nest};
 use super::plan::LimitKind;
 use super::steps::Condition;
-use super::{Buffer, Finding, FindingKind, FuncId, Pipeline, Schedule, StageId};
+use super::{Buffer, Finding, FindingKind, FuncId, Pipeline, Place, Schedule, StageId};
 use crate::affine::{Expr, Param};
 use crate::solve::Solver;
 
@@ -105,7 +105,22 @@ impl Lowered {
     pub(crate) fn checked(&self, solver: &Solver) -> (Vec<Finding>, bool) {
         let (requirements, (hazards, has_asked)) = (self.requirements(solver), self.hazards(solver));
         let is_final = !has_asked && requirements.iter().all(|finding| finding.kind != FindingKind::Requires);
-        ([self.nest.findings.clone(), requirements, hazards].concat(), is_final)
+        (
+            [self.nest.findings.clone(), self.overflow().into_iter().collect(), requirements, hazards]
+                .concat(),
+            is_final,
+        )
+    }
+
+    fn overflow(&self) -> Option<Finding> {
+        let is_invalid = |own: &Bounds| own.range.min.is_invalid() || own.range.max.is_invalid();
+        let stage =
+            self.nest.instances[self.nest.loops[self.bounds.iter().position(is_invalid)?].instance].stage;
+        let message = format!(
+            "the loop bounds of `{}` do not fit in 64 bits, or are too large to follow",
+            self.pipeline.stage_name(stage)
+        );
+        Some(Finding::new(FindingKind::Limit, Place::Definition(stage), message))
     }
 
     /// In how many places the func is computed: none if it is inlined.
@@ -116,7 +131,9 @@ impl Lowered {
     /// Whether every func has its place: none is illegal, and none was given up on.
     pub fn is_complete(&self) -> bool {
         let is_left_out = |func: &usize| self.nest.uncertain.contains(&Buffer::Func(*func));
-        !self.nest.order.iter().any(is_left_out) && !self.nest.findings.iter().any(Finding::is_illegal)
+        !self.nest.order.iter().any(is_left_out)
+            && !self.nest.findings.iter().any(Finding::is_illegal)
+            && self.overflow().is_none()
     }
 
     pub(crate) fn is_certain(&self, buffer: Buffer) -> bool {

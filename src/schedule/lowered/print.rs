@@ -5,7 +5,7 @@ use std::fmt::Write;
 use itertools::Itertools;
 
 use super::Lowered;
-use crate::schedule::index::{Index, Interval, VarId};
+use crate::schedule::index::{Index, Interval, Names, VarId};
 use crate::schedule::loops::Reshape;
 use crate::schedule::nest::{InstanceId, LoopId, ProductionId};
 use crate::schedule::steps::{Step, StepKind, Steps};
@@ -13,6 +13,8 @@ use crate::schedule::{Buffer, FuncId};
 
 /// Deeper lines are not indented further, so that the text grows no faster than the nest.
 const MAX_INDENT: usize = 100;
+/// A variable that sorts after all others.
+const LAST: VarId = VarId::MAX - 1;
 
 /// The lines of a nest, in order, each with its depth.
 pub(super) enum Line {
@@ -126,18 +128,15 @@ impl Lowered {
         text
     }
 
-    /// Only a name that another func of the nest may also have is qualified.
+    /// A loop that lies in another of the same name has its func's name in front.
     fn nest_name(&self, id: VarId) -> String {
-        let is_alone = self.nest.loops.get(id).is_none_or(|own| {
-            self.nest.loops.iter().all(|other| {
-                other.name != own.name
-                    || self.nest.instances[other.instance].stage.func == self.nest.owner(id)
-            })
-        });
-        self.loop_name(
-            id,
-            if is_alone { self.nest.loops.get(id).map_or(0, |own| own.instance) } else { InstanceId::MAX },
-        )
+        let Some(own) = self.nest.loops.get(id) else { return "?".to_owned() };
+        let is_shadowing = self
+            .nest
+            .outwards(own.parent)
+            .take(MAX_INDENT)
+            .any(|outer| self.nest.loops[outer].name == own.name);
+        self.loop_name(id, if is_shadowing { InstanceId::MAX } else { own.instance })
     }
 
     fn line_text(&self, line: &Line) -> String {
@@ -224,6 +223,22 @@ impl Lowered {
         Steps::let_name(loops, var).unwrap_or_else(|| self.loop_name(var, instance))
     }
 
+    /// The value of one of a reshape's lets, with a split's outer part first.
+    pub(super) fn let_text(
+        &self,
+        instance: InstanceId,
+        reshape: usize,
+        value: &Index,
+        names: Names,
+    ) -> String {
+        let own = &self.nest.instances[instance];
+        let Reshape::Split(split) = &self.schedule.loops(own.stage).reshapes[reshape] else {
+            return value.text(names);
+        };
+        let inner = own.steps.var(split.inner).vars()[0];
+        value.with(inner, &Index::var(LAST)).text(&|var| names(if var == LAST { inner } else { var }))
+    }
+
     fn step_text(&self, instance: InstanceId, step: &Step) -> String {
         let names = &|var| self.step_name(instance, var);
         let value = match step.value.as_promise() {
@@ -231,7 +246,9 @@ impl Lowered {
             None => self.with_sizes(&step.value),
         };
         match step.kind {
-            StepKind::LetStmt => format!("{} = {}", names(step.var), value.text(names)),
+            StepKind::LetStmt => {
+                format!("{} = {}", names(step.var), self.let_text(instance, step.reshape, &value, names))
+            }
             StepKind::Substitution | StepKind::SubstitutionInCalls | StepKind::SubstitutionInProvides => {
                 format!("{} -> {}", names(step.var), value.text(names))
             }

@@ -2,9 +2,9 @@
 
 use super::Lowered;
 use super::domain::Domain;
-use crate::affine::Range;
+use crate::affine::{Expr, Range, Set};
 use crate::schedule::definition::hull;
-use crate::schedule::index::{Interval, Region};
+use crate::schedule::index::{Index, Interval, Region};
 use crate::schedule::nest::{Bounds, InstanceId, LoopId};
 use crate::schedule::{Buffer, FuncId};
 use crate::solve::Solver;
@@ -31,7 +31,9 @@ impl Lowered {
     pub(super) fn overall(&self, buffer: Buffer, solver: &Solver) -> Option<(Region, bool)> {
         let is_computed = matches!(buffer, Buffer::Func(func) if !self.nest.is_inlined[func]);
         let touches = self.touches(buffer, None).into_iter().filter(|touch| touch.is_store || !is_computed);
-        self.hull_of(touches, None, true, solver).filter(|_| self.is_certain(buffer))
+        let (region, is_exact) =
+            self.hull_of(touches, None, true, solver).filter(|_| self.is_certain(buffer))?;
+        Some((region.iter().map(|range| range.map(|end| assumed(end, solver))).collect(), is_exact))
     }
 
     /// Every store to the buffer and load from it inside `within`.
@@ -99,4 +101,16 @@ impl Lowered {
     pub(super) fn at_site(&self, site: Option<LoopId>, func: FuncId) -> Domain {
         Domain::new(&self.nest, &self.bounds, site, self.nest.rank[func], None)
     }
+}
+
+/// The index as the assumptions let it be written.
+fn assumed(index: &Index, solver: &Solver) -> Index {
+    if solver.assumptions().is_empty() || !index.has_params() {
+        return index.clone();
+    }
+    let ranged = index.bound(&|_| None, &|param| {
+        Some(Index::param_in(param.clone(), solver.interval(&Expr::Param(param.clone()), &Set::default())))
+    });
+    let simplest = ranged.to_expr(&|_| None).map(|expr| solver.simplify_expr(&expr, &Set::default()));
+    simplest.map_or(ranged, |expr| Index::from_expr(&expr))
 }

@@ -275,7 +275,14 @@ impl Checker<'_> {
                 finding.remedies.splice(..0, (!conditions.is_empty()).then_some(Remedy::Assume(condition)));
             }
         }
-        if !self.findings.contains(&finding) {
+        // One directive that overruns several buffers is one mistake.
+        let is_known = |known: &Finding| {
+            *known == finding
+                || (known.place == finding.place
+                    && known.kind == FindingKind::OutOfBounds
+                    && matches!(known.place, Place::Directive(..)))
+        };
+        if !self.findings.iter().any(is_known) {
             self.findings.push(finding);
         }
     }

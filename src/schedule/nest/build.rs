@@ -13,6 +13,8 @@ use crate::schedule::{Buffer, Finding, FindingKind, FuncId, Level, Pipeline, Pla
 
 /// The most loops in the nest of a pipeline.
 const MAX_LOOPS: usize = 200_000;
+/// The most places where one func is computed.
+const MAX_COPIES: usize = 256;
 
 pub(super) struct Builder<'a> {
     pub(super) pipeline: &'a Pipeline,
@@ -90,6 +92,7 @@ impl Builder<'_> {
             let asked = self.asked(site, func).unwrap_or_default();
             let is_usable = |range: &Interval| !range.min.is_invalid() && !range.max.is_invalid();
             if self.nest.loops.len() > MAX_LOOPS
+                || self.nest.productions_of[func].len() >= MAX_COPIES
                 || !asked.iter().all(is_usable)
                 || asked.len() != self.pipeline.funcs[func].arguments.len()
             {
@@ -177,7 +180,6 @@ impl Builder<'_> {
         for (slot, range) in loops.slots.iter().rev().zip(&instance.ranges) {
             self.nest.loops.push(Loop {
                 parent,
-                depth: parent.map_or(0, |parent| self.nest.loops[parent].depth + 1),
                 instance: self.nest.instances.len(),
                 name: loops.vars[slot.var].name.clone(),
                 kind: slot.kind,

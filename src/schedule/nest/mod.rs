@@ -47,7 +47,7 @@ pub(super) struct Nest {
 #[derive(Debug)]
 pub(super) struct Loop {
     pub(super) parent: Option<LoopId>,
-    pub(super) depth: usize,
+
     pub(super) instance: InstanceId,
     pub(super) name: Name,
     pub(super) kind: LoopKind,

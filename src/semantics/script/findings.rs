@@ -180,8 +180,7 @@ impl Pass<'_> {
     fn report(&mut self, index: usize, report: &Report) {
         let model = self.model;
         if self.admits(report.diagnostic.code, report.diagnostic.severity) {
-            let mut diagnostic =
-                report.diagnostic.clone().shifted(model.place(index, Span::default()).start as usize);
+            let mut diagnostic = report.diagnostic.clone().shifted(model.file.placed(index).start());
             diagnostic.related.extend(
                 report.related.iter().map(|(location, note)| (model.locate(*location), note.clone())),
             );

@@ -1,0 +1,95 @@
+use expect_test::{Expect, expect};
+use itertools::Itertools;
+
+use super::{BLUR, document, fixed, with_cursor};
+use crate::ide::findings::apply;
+use crate::ide::{LoweringForm, Request};
+use crate::text::Span;
+
+fn check_hover(tail: &str, expected: Expect) {
+    let (document, offset) = with_cursor(&format!("{BLUR}{tail}"));
+    expected.assert_eq(&document.hover(offset, &Request::default()).unwrap().markdown);
+}
+
+fn labels(tail: &str) -> String {
+    let (document, offset) = with_cursor(&format!("{BLUR}{tail}"));
+    document.completions(offset, &Request::default()).into_iter().map(|own| own.label).join(" ")
+}
+
+#[test]
+fn hover_on_a_split() {
+    check_hover("blur_y.sp$0lit(x, xo, xi, 10)", expect![""]);
+}
+
+#[test]
+fn hover_on_a_func() {
+    check_hover(
+        "blur_y.split(y, yo, yi, 16).parallel(yo)\nblur$0_x.store_at(blur_y, yo).compute_at(blur_y, yi).reorder(y, x)",
+        expect![""],
+    );
+    check_hover("blur_y.reorder(y, x)\nshow blur$0_y.region()", expect![""]);
+    check_hover("show blur$0_x.region()", expect![""]);
+}
+
+#[test]
+fn completion_knows_the_loops_at_that_point() {
+    assert_eq!(labels("blur_y.split(x, xo, xi, 8).reorder(xi, $0"), "y xo xi");
+    assert_eq!(labels("blur_y.vectorize($0).split(x, xo, xi, 8)"), "y x");
+    assert_eq!(labels("blur_y.tile(x, y, xi, yi, 8, 8)\nblur_x.compute_at(blur_y, $0)"), "y x yi xi");
+    assert_eq!(labels("blur_x.compute_at($0"), "blur_x blur_y");
+    assert_eq!(labels("rdom r(0, 3, 0, 3)\nf(x) = 0\nf(x) += r.x\nf.update().unroll($0"), "x r.y r.x");
+    assert!(labels("blur_y.split(x, xo, xi, 8, $0").starts_with("Auto GuardWithIf"));
+    assert!(labels("blur_y.parallel(y).$0").starts_with("split fuse"));
+    assert!(labels("g(u, v) = $0").starts_with("u v src blur_x blur_y min"));
+    assert!(labels("schedule s {\n}\nshow s.$0").starts_with("src blur_x blur_y structuralHash"));
+}
+
+#[test]
+fn signature_help_follows_the_commas() {
+    let (document, offset) = with_cursor(&format!("{BLUR}blur_y.tile(x, y, xo, yo, xi, yi, 8, $0"));
+    let help = document.signature(offset, &Request::default()).unwrap();
+    assert_eq!(help.overloads[help.active_overload].1[help.active_parameter], "y_factor");
+}
+
+#[test]
+fn hints_give_the_extents_of_new_loops() {
+    let text = format!("{BLUR}blur_y.tile(x, y, xo, yo, xi, yi, 10, 8).fuse(xo, yo, t)");
+    let hints = document(&text).inlay_hints(Span::new(0, text.len()), &Request::default());
+    let hinted =
+        hints.iter().map(|hint| format!("{}{}", text[hint.offset - 2..hint.offset].trim(), hint.label));
+    assert_eq!(hinted.collect_vec(), ["xo: 7", "yo: 8", "t: 56"]);
+}
+
+#[test]
+fn only_legal_tails_are_offered() {
+    let text = "f(x) = 0\nf(x) += 1\nf.update().split(x, xo, xi, 4) // why";
+    let offered = document(text).refactorings(Span::empty_at(text.find("xo").unwrap()), &Request::default());
+    let tails = offered.iter().filter_map(|fix| fix.title.split('`').nth(1)).join(" ");
+    assert_eq!(tails, "GuardWithIf PredicateLoads PredicateStores ShiftInwardsAndBlend RoundUpAndBlend");
+    assert!(fixed(text, &offered[0]).ends_with("split(x, xo, xi, 4, GuardWithIf) // why"));
+}
+
+#[test]
+fn loops_and_funcs_are_renamed_everywhere() {
+    let renamed = |text: &str, name: &str| {
+        let (document, offset) = with_cursor(text);
+        document.rename(offset, name).map(|edits| apply(&text.replace("$0", ""), &edits))
+    };
+    let text = "f(x) = x\ng(x) = f(x)\nschedule s {\ng.split(x, xo, xi, 4)\nf.compute_at(g, xo)\n}\nshow s.f.region()";
+    assert_eq!(renamed(&text.replace("g, xo", "g, x$0o"), "tile"), Ok(text.replace("xo", "tile")));
+    assert_eq!(renamed(&text.replacen('f', "$0f", 1), "h"), Ok(text.replace('f', "h")));
+    assert_eq!(renamed(&text.replace("g, xo", "g, x$0o"), "xi"), Err("`xi` is already in use".into()));
+}
+
+#[test]
+fn views_and_pictures_follow_the_block_at_the_cursor() {
+    let (document, offset) =
+        with_cursor(&format!("{BLUR}schedule a {{\n}}\nschedule b {{\nblur$0_y.parallel(y, 8)\n}}"));
+    let view = document.lowering(offset, LoweringForm::Nest, &Request::default()).unwrap();
+    assert_eq!(
+        (&*view.title, view.content.lines().nth(1)),
+        ("Loop nest of b", Some("  parallel y in 0..8:"))
+    );
+    let placed = document.map_at(offset, &Request::default()).unwrap();
+    assert_eq!((placed.is_stage, placed.map.dims()), (true, 3));
+}
