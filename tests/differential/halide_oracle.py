@@ -189,7 +189,8 @@ def run(output: Any, source: Any, shape: list[range], reference: Reference) -> R
 def observe(case: Case, sizes: list[Point]) -> Outcome:
     """Also says whether the pipeline runs at each of `sizes`."""
     os.environ["HL_NUM_THREADS"] = "1"
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    os.dup2(1, 2)
     try:
         output, source = build(case)
         output.compile_jit()

@@ -1,10 +1,10 @@
 //! How much memory a func takes: its allocated box, folded where only a window of it is live.
 
 use super::Lowered;
-use crate::schedule::Buffer;
 use crate::schedule::index::{Index, Region};
 use crate::schedule::nest::{LoopId, ProductionId};
 use crate::schedule::plan::LimitKind;
+use crate::schedule::{Buffer, FuncId, LoopKind};
 use crate::solve::Solver;
 
 /// The largest window that Halide folds unasked.
@@ -64,7 +64,11 @@ impl Lowered {
                     .iter()
                     .rfind(|limit| limit.dimension == dimension && limit.kind == LimitKind::Fold);
                 let automatic = || {
-                    let most = extent.upper_bound().filter(|most| (1..=MAX_AUTOMATIC_FOLD).contains(most))?;
+                    let is_scalar = |_: &i64| !self.has_vector_access(production.func, dimension);
+                    let most = extent
+                        .upper_bound()
+                        .filter(is_scalar)
+                        .filter(|most| (1..=MAX_AUTOMATIC_FOLD).contains(most))?;
                     Some(Index::from(most.cast_unsigned().next_power_of_two().cast_signed()))
                 };
                 if let Some(factor) = given.map(|limit| limit.amount.clone()).or_else(automatic) {
@@ -76,6 +80,21 @@ impl Lowered {
             }
         }
         windows
+    }
+
+    /// Halide does not fold such a dimension unasked, since a vector could wrap around.
+    fn has_vector_access(&self, func: FuncId, dimension: usize) -> bool {
+        let buffer = Buffer::Func(func);
+        self.nest.instances_of(func).chain(self.nest.readers(buffer).iter().copied()).any(|id| {
+            let (instance, store) = (&self.nest.instances[id], self.store(id));
+            let loads = self.loads(instance.stage).0.remove(&buffer).unwrap_or_default();
+            let mut indices: Vec<Index> =
+                loads.iter().map(|(index, _)| store.of(&index[dimension])).collect();
+            indices.extend((instance.stage.func == func).then(|| store.site[dimension].clone()));
+            let mut lanes =
+                instance.loops.clone().filter(|id| self.nest.loops[*id].kind == LoopKind::Vectorized);
+            lanes.any(|lane| indices.iter().any(|index| index.mentions(lane)))
+        })
     }
 
     pub(super) fn allocation(&self, id: ProductionId, solver: &Solver) -> Option<Allocation> {

@@ -40,7 +40,42 @@ fn definitions() {
         "f(x) = {src(x), 1}\ng(x) = f(x) + 1",
         "a(x) = src(x) * 2\nb(y) = src(y) * 2",
     ];
-    check("input src\n", &tails, expect![""]);
+    check(
+        "input src\n",
+        &tails,
+        expect![[r#"
+        f(x, x) = src(x)
+          bad-definition at `f(x, x)`: `x` is twice on the left of `f`; give each dimension its own variable
+        f(x) = src(x + y)
+          undefined-name at `y`: `y` is not defined; declare a size with `param y`
+        f(x) = src(x) + src(x, x)
+          arity at `src(x, x)`: `src` has 1 dimension, but this gives it 2
+        f(x) = f(x) + src(x)
+          bad-definition at `f(x)`: the first definition of `f` cannot read `f`; start from a plain value, and read it in an update
+        f(x) = src(x); f(x) = f(x + 1)
+          bad-definition at `f(x + 1)`: an update that runs over `x` can read `f` only at that same `x`; use an `rdom` to reach other elements
+        f(x) = src(x); g(x) = f(x); f(x) += 1
+          bad-definition at `f(x)`: `f` is already read by another func, so it cannot change; move this update above that read
+        rdom r(0, 3); f(x) = src(x + r)
+          bad-definition at `f(x)`: the first definition of a func cannot use the reduction domain `r`; wrap it in `sum(...)`, or use it in an update
+        rdom r(0, 3); rdom s(0, 3); f(x) = 0; f(x) += src(r + s)
+          bad-definition at `f(x)`: an update runs over one reduction domain, but this uses `r` and `s`; merge them
+        rdom r(0, 3); f(x) = 0; f(x) += src(r); r.where(r < 2)
+          bad-definition at `where(r < 2)`: an update has already used this domain, so it cannot change; move the `where` above that update
+        f(x) = src(src(x))
+          unbounded-index at `src(src(x))`: an index of `src` depends on data and could be any integer; `clamp` it, or give the data a narrow type such as `uint8`
+        f(x) = src(x * 0.5)
+          type at `src(x * 0.5)`: an index of `src` is a float; convert it with `cast<int>(...)`
+        f(x) = sqr(src(x))
+          undefined-name at `sqr`: `sqr` is not defined; did you mean `sqrt`? [Change to `sqrt`]
+        f(x) = src(x / 0)
+          bad-divisor at `x / 0`: the divisor is 0, so the value is undefined; a divisor has to be at least 1
+        f(x) = {src(x), 1}; g(x) = f(x) + 1
+          type at `f(x)`: this is a tuple of 2 values; pick one, as in `f(x)[0]`
+        a(x) = src(x) * 2; b(y) = src(y) * 2
+          duplicate-func at `b(y)`: `b` has the same definition as `a`, apart from names
+    "#]],
+    );
 }
 
 #[test]
@@ -62,7 +97,42 @@ fn rules_at_the_call() {
         "f.parallel(x).unscheduled()",
         "RVar ri;\nf.split(x, xo, ri, 5)",
     ];
-    check(PURE, &tails, expect![""]);
+    check(
+        PURE,
+        &tails,
+        expect![[r#"
+        f.split(x, xo, xi, 5).vectorize(x)
+          unknown-loop at `x`: `f` has no loop `x` any more; its loops here, outermost first, are `y`, `xo`, `xi` [Change to `xo`] [Change to `xi`]
+        f.split(x, y, xi, 5)
+          duplicate-loop at `y`: `f` already has a loop `y`; choose another name
+        f.split(x, a, a, 5)
+          duplicate-loop at `a`: both halves of the split are called `a`; give them different names
+        f.split(x, xo, xi)
+          arity at `split(x, xo, xi)`: `split` does not take these 3 arguments: write `split(old, outer, inner, factor, tail)`
+        f.split(x, xo, xi, 5, GuardWithif)
+          undefined-name at `GuardWithif`: `GuardWithif` is not a tail strategy; did you mean `GuardWithIf`? [Change to `GuardWithIf`]
+        f.splt(x, xo, xi, 5)
+          undefined-name at `splt`: there is no directive `splt`; did you mean `split`? [Change to `split`]
+        f.update(0).parallel(x)
+          unknown-loop at `update(0)`: `f` has 0 updates above this statement, counted from 0
+        f.reorder(x, y, x)
+          illegal-reorder at `x`: `x` is named twice; a loop has one place
+        f.tile({x, y}, {xi}, {2, 2})
+          arity at `tile({x, y}, {xi}, {2, 2})`: the lists of a `tile` have different lengths; give each loop its names and its factor
+        f.split(x, xo, xi, 5).bound(xi, 0, 5)
+          unknown-loop at `xi`: `xi` is not a dimension of `f`; this directive takes one of `x`, `y` [Change to `x`]
+        f.split(x, xo, xi, 4).split(xi, a, b, 3, PredicateLoads)
+          illegal-tail at `PredicateLoads`: `PredicateLoads` cannot split `xi`: it stems from the inner loop of a split, so junk would be stored in the next tile [Use `GuardWithIf`]
+        f.split(x, xo, xi, 4, ShiftInwardsAndBlend).parallel(xo)
+          race at `parallel(xo)`: `ShiftInwardsAndBlend` on `x` stores old values back while a parallel loop of the same dimension may be storing new ones; use `GuardWithIf` [Use `GuardWithIf`]
+        f.parallel(x).split(x, xo, xi, 4, ShiftInwardsAndBlend)
+          possible-race at `split(x, xo, xi, 4, ShiftInwardsAndBlend)`: `ShiftInwardsAndBlend` on `x` stores old values back while a parallel loop of the same dimension may be storing new ones; use `GuardWithIf` [Use `GuardWithIf`]
+        f.parallel(x).unscheduled()
+          illegal-loop-kind at `unscheduled()`: `f` is already scheduled, so it cannot be called unscheduled [Remove `unscheduled`]
+        RVar ri;; f.split(x, xo, ri, 5)
+          illegal-loop-kind at `ri`: `ri` is a reduction variable, but this loop runs over pure variables; choose another name
+    "#]],
+    );
 }
 
 #[test]
@@ -77,7 +147,26 @@ fn rules_of_updates() {
         "f.update().atomic(true).vectorize(r.x)",
         "f.update().allow_race_conditions().parallel(r.y)",
     ];
-    check(ORDERED, &tails, expect![""]);
+    check(
+        ORDERED,
+        &tails,
+        expect![[r#"
+        f.update().split(r.x, a, b, 2, RoundUp)
+          illegal-tail at `RoundUp`: `RoundUp` cannot split `r.x`: a reduction has to visit exactly its domain, so only a guard will do [Use `GuardWithIf`]
+        f.update().split(x, a, b, 2, ShiftInwards)
+          illegal-tail at `ShiftInwards`: `ShiftInwards` cannot split `x`: the last tile would overlap the one before, and apply the update twice [Use `GuardWithIf`]
+        f.update().split(x, a, b, 4).split(b, c, d, 2, RoundUp)
+          illegal-tail at `RoundUp`: `RoundUp` cannot split `b`: it stems from the inner loop of a split, so it would run into the next tile and apply the update twice [Use `GuardWithIf`]
+        f.update().reorder(r.y, r.x)
+          illegal-reorder at `r.x`: `r.y` and `r.x` cannot change places: Halide cannot show that `f.update(0)` is commutative and associative, as `+=` and `max` are
+        f.update().parallel(r.y)
+          race at `r.y`: `r.y` cannot be a parallel loop: two of its iterations may touch one element of `f.update(0)`; keep it serial, or choose a loop over a pure variable
+        f.update().atomic().vectorize(r.x)
+          race at `r.x`: `r.x` cannot be a vectorized loop: two of its iterations may touch one element of `f.update(0)`; `atomic()` does not help, since Halide cannot show that the update is commutative and associative
+        f.update().atomic(true).vectorize(r.x)
+        f.update().allow_race_conditions().parallel(r.y)
+    "#]],
+    );
     assert_eq!(codes(&format!("{SUM}f.update().reorder(r.y, r.x).atomic().parallel(r.y)")), "");
 }
 
@@ -103,7 +192,45 @@ fn rules_of_lowering() {
         "blur_y.gpu_blocks(y).parallel(x)",
         "blur_y.gpu_tile(x, y, xi, yi, 8, 8)\nblur_x.compute_at(blur_y, x).gpu_threads(x, y)",
     ];
-    check(BLUR, &tails, expect![""]);
+    check(
+        BLUR,
+        &tails,
+        expect![[r#"
+        blur_y.split(x, xo, xi, 0)
+          bad-factor at `0`: the factor is 0, but has to be at least 1
+        blur_y.split(x, xo, xi, 8, PredicateStores).split(xi, a, b, 2)
+          illegal-tail at `split(xi, a, b, 2)`: `xi` is the inner loop of a `PredicateStores` split, which Halide cannot split again; use `GuardWithIf` there [Use `GuardWithIf`]
+        blur_y.vectorize(x)
+          illegal-loop-kind at `vectorize(x)`: `x` of `blur_y` cannot be a vectorized loop: its extent is not a constant when Halide compiles, which is before it knows any buffer's size; give a factor, as in `vectorize(x, 8)`, or a `bound`
+        blur_y.bound(x, 0, 64).vectorize(x)
+        blur_x.vectorize(x, 8)
+          illegal-loop-kind at `vectorize(x, 8)`: `blur_x` is inlined, so it cannot have a vectorized loop; give it a `compute_root` or `compute_at` [Add `compute_root()`]
+        blur_x.split(x, xo, xi, 8)
+          ignored-directive at `split(x, xo, xi, 8)`: `blur_x` is inlined, so it has no loops and this does nothing; give it a `compute_root` or `compute_at` [Add `compute_root()`]
+        blur_x.store_root()
+          bad-placement at `store_root()`: `blur_x` is inlined, so it has no storage to place; give it a `compute_at` or `compute_root` too [Use `compute_root()`] [Remove `store_root`]
+        blur_y.compute_at(blur_x, x)
+          ignored-directive at `compute_at(blur_x, x)`: `blur_y` is an output, so it is computed and stored at root whatever this says [Remove `compute_at`]
+        blur_y.split(y, yo, yi, 8); blur_x.compute_at(blur_y, y)
+          bad-placement at `y`: `blur_x` cannot be computed at `blur_y.y`: `blur_y` has no loop `y`; around every use of it are root, `blur_y.yo`, `blur_y.yi`, `blur_y.x` [Change to `yo`] [Change to `yi`] [Use `compute_at(blur_y, x)`] [Use `compute_root()`]
+        blur_x.compute_at(blur_y, y).store_at(blur_y, x)
+          bad-placement at `x`: `blur_x` is stored at `x`, inside the level where it is computed; store it at that level or outside [Remove `store_at`]
+        blur_y.parallel(y); blur_x.compute_at(blur_y, y).store_root()
+          race at `store_root()`: `blur_x` is stored outside the parallel loop `y` but computed inside it, so its iterations would race on one buffer; store it at that loop or inside [Remove `store_root`]
+        blur_x.compute_at(blur_y, y).store_root().fold_storage(y, 2)
+          bad-factor at `2`: each iteration of `y` needs 3 values of `blur_x` along this dimension at once [Change to `3`]
+        blur_x.compute_at(blur_y, y).store_root().fold_storage(y, 3)
+        blur_y.gpu_threads(x)
+          illegal-loop-kind at `gpu_threads(x)`: `x` of `blur_y` cannot be a gpu_thread loop: it lies outside every block loop; mark an outer loop with `gpu_blocks`
+        blur_y.gpu_blocks(x).gpu_threads(y)
+          illegal-loop-kind at `gpu_threads(y)`: `y` of `blur_y` cannot be a gpu_thread loop: it lies outside every block loop; mark an outer loop with `gpu_blocks`
+        blur_y.split(y, yo, yi, 8).gpu_blocks(x, yo)
+          illegal-loop-kind at `gpu_blocks(x, yo)`: `x` of `blur_y` cannot be a gpu_block loop: the loop `yi` lies between it and another block loop; reorder them
+        blur_y.gpu_blocks(y).parallel(x)
+          illegal-loop-kind at `parallel(x)`: `x` of `blur_y` cannot be a parallel loop: it lies inside a GPU kernel; use `gpu_threads`
+        blur_y.gpu_tile(x, y, xi, yi, 8, 8); blur_x.compute_at(blur_y, x).gpu_threads(x, y)
+    "#]],
+    );
 }
 
 #[test]
@@ -122,7 +249,35 @@ fn bounds() {
         "f(x, y) = x\nf.fuse(x, y, t).parallel(t, 16, GuardWithIf)",
         "f(x, c) = x\nf.bound(c, 0, 3).unroll(c)",
     ];
-    check("", &tails, expect![""]);
+    check(
+        "",
+        &tails,
+        expect![[r#"
+        input src(10); f(x) = src(x + 1); output f(10)
+          out-of-bounds at `src(x + 1)`: `f` reads `src(10)` at `x = 9`, but `src` has `0..10` in dimension 0
+        input src(10); f(x) = src(x); output f(10); f.split(x, xo, xi, 4, PredicateStores)
+          out-of-bounds at `split(x, xo, xi, 4, PredicateStores)`: `f` reads `src(11)` at `xo = 2, xi = 3`, but `src` has `0..10` in dimension 0; `PredicateStores` rounds `x` up to a multiple of 4 [Use `GuardWithIf`]
+        f(x) = x; output f(3); f.vectorize(x, 4)
+          out-of-bounds at `vectorize(x, 4)`: `f` writes `f(-1)` at `x = 0, x.i = 0`, but `f` has `0..3` in dimension 0; `ShiftInwards` starts before the first `x` when there are fewer than 4 [Use `GuardWithIf`]
+        input src(4); f(x) = src(x % 8); output f(4)
+          out-of-bounds at `src(x % 8)`: Halide takes `f` to touch `0..8`, but `src` has `0..4` in dimension 0; that box is wider than the real accesses, which stay inside, yet Halide checks the box
+        f(x) = x; g(x) = f(x + 2); output g(8); f.compute_root().bound(x, 0, 8)
+          out-of-bounds at `bound(x, 0, 8)`: `f` is needed over `2..10` in `x`, but this bounds it to `0..8`
+        param W; input src(W); f(x) = src(x + 1); output f(W)
+          out-of-bounds at `src(x + 1)`: `f` reads `1..W + 1`, and `src` has `0..W` in dimension 0
+        param W, V; input src(V); f(x) = src(2 * x); output f(W)
+          requires at `src(2 * x)`: this runs only if `V >= W * 2 - 1`: `f` reads `0..W * 2 - 1`, and `src` has `0..V` in dimension 0 [Add `assume V >= W * 2 - 1`]
+        f(x, y) = x; f.tile(x, y, xi, yi, 8, 4)
+          requires at `tile(x, y, xi, yi, 8, 4)`: this runs only if `f.dim(0).extent() >= 8`: `f` writes `min(f.dim(0).extent() - 8, 0)..f.dim(0).extent()`, and `f` has `0..f.dim(0).extent()` in dimension 0; `ShiftInwards` starts before the first `x` when there are fewer than 8 [Add `assume f.dim(0).extent() >= 8`] [Use `GuardWithIf`]
+          requires at `tile(x, y, xi, yi, 8, 4)`: this runs only if `f.dim(1).extent() >= 4`: `f` writes `min(f.dim(1).extent() - 4, 0)..f.dim(1).extent()`, and `f` has `0..f.dim(1).extent()` in dimension 1; `ShiftInwards` starts before the first `y` when there are fewer than 4 [Add `assume f.dim(1).extent() >= 4`] [Use `GuardWithIf`]
+        param W, T; f(x) = x; output f(W); f.split(x, xo, xi, T, RoundUp)
+          requires at `split(x, xo, xi, T, RoundUp)`: this runs only if `W >= T * ((W + T - 1) floordiv T - 1) + T`: `f` writes `0..T * ((W + T - 1) / T - 1) + T`, and `f` has `0..W` in dimension 0; `RoundUp` rounds `x` up to a multiple of T [Add `assume W >= T * ((W + T - 1) floordiv T - 1) + T`] [Use `GuardWithIf`]
+        param W; f(x) = x; f(x) += 1; output f(W); f.update().vectorize(x, 8)
+          requires at `vectorize(x, 8)`: this runs only if `W mod 8 == 0`: `f.update(0)` writes `0..((W + 7) / 8) * 8`, and `f` has `0..W` in dimension 0; `RoundUp` rounds `x` up to a multiple of 8 [Add `assume W mod 8 == 0`] [Use `GuardWithIf`]
+        f(x, y) = x; f.fuse(x, y, t).parallel(t, 16, GuardWithIf)
+        f(x, c) = x; f.bound(c, 0, 3).unroll(c)
+    "#]],
+    );
 }
 
 #[test]
@@ -137,7 +292,25 @@ fn changed_results_at_a_real_size() {
         "rdom r(0, 64, 0, 64)\nf(x) = 0\nf(r.x + r.y) = src(r.x)\noutput f(127)\nf.update().fuse(r.y, r.x, t)",
         "rdom r(0, 4096, 0, 4096)\nf(x) = 0\nf(x) -= src(r.x + r.y)\nf.update().fuse(r.y, r.x, t)",
     ];
-    check("input src\n", &tails, expect![""]);
+    check(
+        "input src\n",
+        &tails,
+        expect![[r#"
+        f(x) = src(x); output f(4099); f.split(x, xo, xi, 4).split(xo, a, b, 8, PredicateLoads)
+          changes-result at `split(xo, a, b, 8, PredicateLoads)`: `f(4095)` is computed at `a = 127, b = 7, xi = 3`, then overwritten with junk at `a = 128, b = 1, xi = 0`, where `PredicateLoads` skips the loads but not the store [Use `GuardWithIf`]
+        f(x) = src(x); output f(4096); f.split(x, xo, xi, 4).split(xo, a, b, 8, PredicateLoads)
+        f(x) = src(x); f(x) += 1; output f(4099); f.update().split(x, xo, xi, 4, ShiftInwardsAndBlend).split(xo, a, b, 8)
+          changes-result at `split(xo, a, b, 8)`: `f(4096)` is updated twice, at `a = 128, b = 0, xi = 1` and again at `a = 128, b = 1, xi = 1`: rounding up runs the shifted last tile again [Use `GuardWithIf`]
+        f(x) = src(x); output f(4094); f.split(x, xo, xi, 2).vectorize(xo, 2, RoundUpAndBlend)
+          changes-result at `vectorize(xo, 2, RoundUpAndBlend)`: `f(4092)` loses its value: the lane at `xo = 1023, xo.i = 0, xi = 0` computes it, and the masked lane at `xo = 1023, xo.i = 1, xi = 0` of the same vector stores the old value back [Use `GuardWithIf`]
+        rdom r(0, 4096, 0, 4096); f(x) = 0; f(x) = f(x) * 3 + src(r.x + r.y); f.update().reorder(x, r.x)
+          changes-result at `reorder(x, r.x)`: `f(0)` changes: `r.y = 1, r.x = 0` now runs before `r.y = 0, r.x = 1`, and the update depends on their order (for example with `f.dim(0).extent() = 1`)
+        rdom r(0, 4096, 0, 4096); f(x) = 0; f(x) = src(r.x + r.y); f.update().fuse(r.y, r.x, t)
+        rdom r(0, 64, 0, 64); f(x) = 0; f(r.x + r.y) = src(r.x); output f(127); f.update().fuse(r.y, r.x, t)
+          changes-result at `fuse(r.y, r.x, t)`: `f(1)` changes: `r.y = 1, r.x = 0` now runs before `r.y = 0, r.x = 1`, and the update depends on their order
+        rdom r(0, 4096, 0, 4096); f(x) = 0; f(x) -= src(r.x + r.y); f.update().fuse(r.y, r.x, t)
+    "#]],
+    );
 }
 
 #[test]

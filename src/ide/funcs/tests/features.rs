@@ -18,17 +18,69 @@ fn labels(tail: &str) -> String {
 
 #[test]
 fn hover_on_a_split() {
-    check_hover("blur_y.sp$0lit(x, xo, xi, 10)", expect![""]);
+    check_hover(
+        "blur_y.sp$0lit(x, xo, xi, 10)",
+        expect![[r#"
+        ```affine
+        x = min(xo * 10, 54) + xi
+        before: y > x
+        after:  y > xo > xi
+        ```
+
+        The 64 values of `x` make 7 tiles of 10, and the last has only 4. `ShiftInwards` moves it back to end at the end, and computes 6 values twice.
+
+        ---
+
+        ```affine
+        split(old, outer, inner, factor, tail)
+        ```
+
+        Replaces a loop by two, of which the inner has `factor` trips. The tail strategy says what happens when the factor does not divide the extent."#]],
+    );
 }
 
 #[test]
 fn hover_on_a_func() {
     check_hover(
         "blur_y.split(y, yo, yi, 16).parallel(yo)\nblur$0_x.store_at(blur_y, yo).compute_at(blur_y, yi).reorder(y, x)",
-        expect![""],
+        expect![[r#"
+            ```affine
+            parallel yo in 0..4:
+              for yi in -2..16:
+                for x in 0..64:
+                  for y in yo * 16 + yi + 2..yo * 16 + yi + 3:
+                    blur_x(x, y) = ...
+            ```
+
+            - Computes 4,608 points for 4,224 needed: a recompute factor of 1.09.
+            - Required and computed: `[0..64, 0..66]`.
+            - Allocates `64 x 4` = 256 elements for each `blur_y.yo`, folded along `y`.
+            - Slides along `y` over `blur_y.yi`, and reuses earlier values.
+            - Strides in `x`: `1` for `blur_x(x, y)`, `src(x, y)`, `src(x + 1, y)`, `src(x + 2, y)`."#]],
     );
-    check_hover("blur_y.reorder(y, x)\nshow blur$0_y.region()", expect![""]);
-    check_hover("show blur$0_x.region()", expect![""]);
+    check_hover(
+        "blur_y.reorder(y, x)\nshow blur$0_y.region()",
+        expect![[r#"
+        ```affine
+        for x in 0..64:
+          for y in 0..64:
+            blur_y(x, y) = ...
+        ```
+
+        - Computes 4,096 points for 4,096 needed: a recompute factor of 1.
+        - Required and computed: `[0..64, 0..64]`.
+        - Strides in `y`: `64` for `blur_y(x, y)`; `66` for `src(x, y)`, `src(x + 1, y)`, `src(x + 2, y)`, `src(x, y + 1)`, `src(x + 1, y + 1)`, `src(x + 2, y + 1)`, `src(x, y + 2)`, ...."#]],
+    );
+    check_hover(
+        "show blur$0_x.region()",
+        expect![[r#"
+        ```affine
+        blur_x(x, y)
+        ```
+
+        - Inlined: computes 12,288 points for 4,224 needed: a recompute factor of 2.91.
+        - Required and read: `[0..64, 0..66]`."#]],
+    );
 }
 
 #[test]
@@ -73,7 +125,7 @@ fn only_legal_tails_are_offered() {
 fn loops_and_funcs_are_renamed_everywhere() {
     let renamed = |text: &str, name: &str| {
         let (document, offset) = with_cursor(text);
-        document.rename(offset, name).map(|edits| apply(&text.replace("$0", ""), &edits))
+        document.rename(offset, name).map(|edits| apply(document.text(), &edits))
     };
     let text = "f(x) = x\ng(x) = f(x)\nschedule s {\ng.split(x, xo, xi, 4)\nf.compute_at(g, xo)\n}\nshow s.f.region()";
     assert_eq!(renamed(&text.replace("g, xo", "g, x$0o"), "tile"), Ok(text.replace("xo", "tile")));

@@ -35,7 +35,42 @@ fn steps_of_all_eight_kinds() {
     let text = "input src\nf(x, y, z, w) = src(x, y, z, w)\ng(x, y, z, w) = f(x, y, z, w)\noutput g(6, 6, 6, 6)
         f.compute_root().split(x, xo, xi, 4, GuardWithIf).split(y, yo, yi, 4, PredicateLoads).split(z, z, zi, 4, PredicateStores)
         f.split(w, wo, wi, 4, ShiftInwardsAndBlend).split(wi, a, b, 2).fuse(xi, xo, t)\ng.rename(x, u)";
-    expect![""].assert_eq(&lowered(text, LoweringForm::Steps));
+    expect![[r#"
+        f.split(x, xo, xi, 4, GuardWithIf)
+          Substitution           x -> x.guarded
+          LetStmt                x.guarded = promise_clamped(x, x, 5)
+          Predicate              x < 6
+          LetStmt                x = xi.base + xi
+          LetStmt                xi.base = xo * 4
+        f.split(y, yo, yi, 4, PredicateLoads)
+          SubstitutionInCalls    y -> y.guarded
+          LetStmt                y.guarded = promise_clamped(y, y, 5)
+          PredicateCalls         y < 6
+          LetStmt                y = yi.base + yi
+          LetStmt                yi.base = yo * 4
+        f.split(z, z, zi, 4, PredicateStores)
+          SubstitutionInProvides z' -> z'.guarded
+          LetStmt                z'.guarded = promise_clamped(z', z', 5)
+          PredicateProvides      z' < 6
+          LetStmt                z' = zi.base + zi
+          LetStmt                zi.base = z * 4
+        f.split(w, wo, wi, 4, ShiftInwardsAndBlend)
+          BlendProvides          wo * 4 < 3 || wi >= 2
+          LetStmt                w = wi.base + wi
+          LetStmt                wi.base = min(wo * 4, 2)
+        f.split(wi, a, b, 2, ShiftInwards)  // divides evenly: no tail
+          LetStmt                wi = b.base + b
+          LetStmt                b.base = a * 2
+        f.fuse(xi, xo, t)
+          Substitution           xi -> t % 4
+          Substitution           xo -> t / 4
+          LetStmt                xi = t % 4
+          LetStmt                xo = t / 4
+        g.rename(x, u)
+          Substitution           x -> u
+          LetStmt                x = u
+    "#]]
+    .assert_eq(&lowered(text, LoweringForm::Steps));
 }
 
 #[test]
@@ -43,7 +78,22 @@ fn the_nest_has_bounds_guards_and_warm_up() {
     let text = format!(
         "{BLUR}blur_y.split(y, yo, yi, 16).parallel(yo).vectorize(x, 10, GuardWithIf)\nblur_x.store_at(blur_y, yo).compute_at(blur_y, yi)"
     );
-    expect![""].assert_eq(&lowered(&text, LoweringForm::Nest));
+    expect![[r#"
+        produce blur_y:
+          parallel yo in 0..4:
+            store blur_x
+            for yi in -2..16:
+              produce blur_x:
+                for y in yo * 16 + yi + 2..yo * 16 + yi + 3:
+                  for x in 0..64:
+                    blur_x(x, y) = ...
+              if yi >= 0:
+                for x in 0..7:
+                  vectorized x.i in 0..10:
+                    if x * 10 + x.i < 64:
+                      blur_y(x * 10 + x.i, yo * 16 + yi) = ...
+    "#]]
+    .assert_eq(&lowered(&text, LoweringForm::Nest));
 }
 
 #[test]

@@ -33,7 +33,7 @@ fn codes(text: &str) -> String {
 }
 
 fn fixed(text: &str, fix: &Fix) -> String {
-    apply(text, &fix.edits)
+    apply(&text.into(), &fix.edits)
 }
 
 fn shown(text: &str) -> Vec<String> {
