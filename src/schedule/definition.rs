@@ -126,7 +126,11 @@ impl Definition {
 
     /// Narrows the ranges by the conditions of `where`, one variable at a time.
     pub(super) fn narrow(&self, ranges: &mut [Interval]) {
-        for guard in self.guards.iter().filter(|guard| guard.is_known()) {
+        self.narrow_by(ranges, |_| true);
+    }
+
+    pub(super) fn narrow_by(&self, ranges: &mut [Interval], is_used: impl Fn(&Index) -> bool) {
+        for guard in self.guards.iter().filter(|guard| guard.is_known() && is_used(guard)) {
             for var in 0..ranges.len() {
                 let others = |end: &Index| end.interval(&|other| ranges.get(other).cloned());
                 let Interval { min, max, .. } = &ranges[var];

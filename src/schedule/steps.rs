@@ -191,6 +191,8 @@ pub(crate) struct Body {
     pub(super) load_conditions: Vec<Condition>,
     pub(super) store_conditions: Vec<Condition>,
     pub(super) blends: Vec<Condition>,
+    /// The reshapes whose `SubstitutionInProvides` found something to replace.
+    pub(super) promising: Vec<usize>,
 }
 
 impl Body {
@@ -222,7 +224,12 @@ impl Body {
                 in_calls.chain(&mut self.in_provides).chain(lets).chain(conditions).for_each(replace);
             }
             StepKind::SubstitutionInCalls => in_calls.for_each(replace),
-            StepKind::SubstitutionInProvides => self.in_provides.iter_mut().for_each(replace),
+            StepKind::SubstitutionInProvides => {
+                self.promising.extend(
+                    self.in_provides.iter().any(|index| index.mentions(step.var)).then_some(step.reshape),
+                );
+                self.in_provides.iter_mut().for_each(replace);
+            }
             StepKind::LetStmt => self.lets.push((step.var, step.value.clone())),
             StepKind::PredicateCalls => self.load_conditions.push(condition()),
             StepKind::PredicateProvides => self.store_conditions.push(condition()),

@@ -171,7 +171,7 @@ def traced(work: Callable[[], None]) -> list[str]:
     return [f"{name}({', '.join(point)})" for name, points in rows for point in points]
 
 
-def run(output: Any, source: Any, shape: list[range], reference: Reference) -> Run:
+def run(output: Any, source: Any, shape: list[range], reference: Reference | None) -> Run:
     result = buffer(shape, lambda *_: 0xDEAD)
     try:
         source.reset()
@@ -182,8 +182,17 @@ def run(output: Any, source: Any, shape: list[range], reference: Reference) -> R
         stores = traced(lambda: output.realize(result))
     except hl.HalideError as error:
         return Run("bad-factor" if "fold" in str(error).lower() else "out-of-bounds")
+    if reference is None:
+        return Run("ok")
     is_right = np.array_equal(np.asarray(result), np.asarray(buffer(shape, reference.names["out"])))
     return Run("ok" if is_right else "wrong", stores, region)
+
+
+def warm_up() -> None:
+    """Compiles Halide's runtime, which takes longer than any case, so that forked processes share it."""
+    func = hl.Func()
+    func[hl.Var()] = 0
+    func.compile_jit()
 
 
 def observe(case: Case, sizes: list[Point]) -> Outcome:
@@ -198,5 +207,5 @@ def observe(case: Case, sizes: list[Point]) -> Outcome:
         return Outcome(rejection=str(error))
     reference = Reference(case)
     runs = [run(output, source, shape, reference) for shape in case.shapes]
-    ran = {size: run(output, source, [range(side) for side in size], reference).verdict for size in sizes}
-    return Outcome(None, runs, {size: verdict in ("ok", "wrong") for size, verdict in ran.items()})
+    ran = {size: run(output, source, [range(side) for side in size], None).verdict for size in sizes}
+    return Outcome(None, runs, {size: verdict == "ok" for size, verdict in ran.items()})

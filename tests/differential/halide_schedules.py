@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from halide_cases import Case, Generator
-from halide_oracle import Outcome, Point, Run, observe
+from halide_oracle import Outcome, Point, Run, observe, warm_up
 
 RUN_TIME_ERRORS = {"out-of-bounds", "changes-result", "bad-factor"}
 
@@ -119,6 +119,7 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     tally = Counter[str]()
+    warm_up()
     with tempfile.TemporaryDirectory() as folder:
         product = Product(options.binary, folder)
         for seed in range(options.seed, options.seed + options.count):

@@ -133,7 +133,7 @@ fn strides(program: &Program, costs: &Costs) -> Vec<String> {
             )
         };
         let groups = shown.clone().map(|(_, stride)| stride).unique().map(group).join("; ");
-        let more = if strides.accesses.len() > MAX_ACCESSES { ", ..." } else { "" };
+        let more = if strides.accesses.len() > MAX_ACCESSES { ", and more" } else { "" };
         let stage = if strides.stage.stage == 0 {
             String::new()
         } else {

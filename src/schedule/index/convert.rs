@@ -134,6 +134,19 @@ impl Index {
         with_sign(true).chain(with_sign(false))
     }
 
+    /// Whether `var` is multiplied or divided by something other than a constant.
+    pub(crate) fn scales_symbolically(&self, var: VarId) -> bool {
+        let mut found = false;
+        self.leaves(&mut |kind| {
+            found |= matches!(kind, Kind::Binary(Op::Mul | Op::Div, a, b) if b.as_const().is_none() && (a.mentions(var) || b.mentions(var)));
+        });
+        found
+    }
+
+    pub(crate) fn has_promise(&self) -> bool {
+        self.holds(PROMISE)
+    }
+
     /// Whether it multiplies two variables or divides by one.
     pub(crate) fn is_nonlinear(&self) -> bool {
         let mut found = false;

@@ -31,7 +31,9 @@ impl Index {
     fn lowest(&self, goal: Option<i64>, steps: &mut u32) -> Option<i64> {
         let (plain, highest) = self.range();
         let is_settled = goal.is_some() && (plain >= goal || (highest.is_some() && highest < goal));
-        let position = self.term_to_split().filter(|_| !is_settled && *steps > 0 && self.terms.len() > 1);
+        let position = self
+            .term_to_split()
+            .filter(|_| !is_settled && *steps > 0 && (self.terms.len() > 1 || goal.is_none()));
         let Some(position) = position else { return plain };
         *steps -= 1;
         let (atom, factor) = &self.terms[position];
@@ -193,8 +195,9 @@ impl Index {
             let sign = self.terms.iter().find(|(other, _)| other == atom)?.1;
             let times = if divisor.terms.is_empty() { -sign / divisor.constant } else { -sign };
             [dividend + 1, dividend + 1 - divisor].into_iter().find_map(|value| {
-                let rounded_up = (&value + divisor - 1).divided(divisor).times(divisor);
-                let slack = (self - (&value - rounded_up) * times).as_const()?;
+                let tiles = (&value + divisor - 1).divided(divisor);
+                let rounded_up = [tiles.times(divisor), (tiles - 1).times(divisor) + divisor];
+                let slack = rounded_up.iter().find_map(|end| (self - (&value - end) * times).as_const())?;
                 let reduced = divisor.as_const().map_or(value.clone(), |by| value.multiples_of(by).1);
                 (0 <= slack && slack < times).then(|| (reduced, divisor.clone()))
             })

@@ -57,6 +57,12 @@ impl Domain {
         self
     }
 
+    /// The iterations that Halide's boxes take to run.
+    pub(super) fn with_promises(mut self, bounds: &[Bounds]) -> Domain {
+        self.conditions.extend(self.loops.iter().flat_map(|(id, _)| &bounds[*id].promises).cloned());
+        self
+    }
+
     /// The loops' own bounds, then the conditions.
     pub(super) fn constraints(&self) -> impl Iterator<Item = Index> {
         let ends = self

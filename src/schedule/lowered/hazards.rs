@@ -23,53 +23,78 @@ const DATA: VarId = 1 << 29;
 impl Lowered {
     /// Also says whether the prover was asked.
     pub(super) fn hazards(&self, solver: &Solver) -> (Vec<Finding>, bool) {
-        let has_asked = std::cell::Cell::new(false);
-        let mut findings: Vec<Finding> = Vec::new();
-        for (id, instance) in self.nest.instances.iter().enumerate() {
-            let (loops, definition) =
-                (self.schedule.loops(instance.stage), self.pipeline.definition(instance.stage));
-            let pair = |roots| {
-                has_asked.set(true);
-                Pair::new(self, id, family(loops, roots), solver)
-            };
-            let uneven = loops.reshapes.iter().enumerate().filter_map(|(position, reshape)| match reshape {
-                Reshape::Split(split) if !instance.steps.even.contains(&position) => Some(split),
+        let suspicions = (0..self.nest.instances.len())
+            .map(|id| (id, self.suspicions(id)))
+            .filter(|(_, all)| !all.is_empty())
+            .collect_vec();
+        let first_fault = |(id, all): &(InstanceId, Vec<Suspicion<'_>>)| {
+            all.iter().find_map(|own| self.confirm(*id, own, solver))
+        };
+        (
+            suspicions.iter().filter_map(first_fault).unique_by(|finding| finding.place).collect(),
+            !suspicions.is_empty(),
+        )
+    }
+
+    fn suspicions(&self, id: InstanceId) -> Vec<Suspicion<'_>> {
+        let instance = &self.nest.instances[id];
+        let (loops, definition) =
+            (self.schedule.loops(instance.stage), self.pipeline.definition(instance.stage));
+        let uneven = loops.reshapes.iter().enumerate().filter_map(|(position, reshape)| match reshape {
+            Reshape::Split(split) if !instance.steps.even.contains(&position) => Some(split),
+            _ => None,
+        });
+        let mut found = Vec::new();
+        for split in uneven.clone().rev().filter(|split| !split.tail.guards()) {
+            let roots = family(loops, loops.vars[split.old].roots);
+            let is_kin = |var: LocalVar| loops.vars[var].roots & roots != 0;
+            let mut kin = uneven.clone().filter(|other| !std::ptr::eq(*other, split) && is_kin(other.old));
+            let overlaps = kin.clone().any(|other| other.tail.shifts() || other.tail.blends());
+            let has_lanes =
+                loops.slots.iter().any(|slot| slot.kind == LoopKind::Vectorized && is_kin(slot.var));
+            let is_nested = loops.vars[split.old].made_by.is_some() || kin.next().is_some();
+            found.extend(match split.tail {
+                Tail::PredicateLoads if overlaps => Some(Suspicion::Junk(split)),
+                Tail::RoundUp if overlaps && !definition.combination.may_repeat() => {
+                    Some(Suspicion::Twice(split))
+                }
+                tail if tail.blends() && has_lanes && is_nested => Some(Suspicion::MaskedLane(split)),
                 _ => None,
             });
-            let of_tail = |split: &Split| {
-                let roots = loops.vars[split.old].roots;
-                let is_kin = |var: LocalVar| loops.vars[var].roots & family(loops, roots) != 0;
-                let mut kin =
-                    uneven.clone().filter(|other| !std::ptr::eq(*other, split) && is_kin(other.old));
-                let overlaps = kin.clone().any(|other| other.tail.shifts() || other.tail.blends());
-                let has_lanes =
-                    loops.slots.iter().any(|slot| slot.kind == LoopKind::Vectorized && is_kin(slot.var));
-                let may_repeat = overlaps && !split.tail.guards() && !definition.combination.may_repeat();
-                let may_mask_good = split.tail.blends()
-                    && has_lanes
-                    && (loops.vars[split.old].made_by.is_some() || kin.next().is_some());
-                let message =
-                    (overlaps && split.tail == Tail::PredicateLoads).then(|| pair(roots).junk()).flatten();
-                let message = message
-                    .or_else(|| (may_repeat && split.tail == Tail::RoundUp).then(|| pair(roots).twice())?);
-                let message = message.or_else(|| may_mask_good.then(|| pair(roots).masked_lane())?)?;
-                let finding = Finding::new(
-                    FindingKind::ChangesResult,
-                    Place::Directive(split.directive, None),
-                    message,
-                );
-                Some(finding.with(Remedy::UseTail(split.directive, Tail::GuardWithIf)))
-            };
-            let of_order = || {
-                let directive = disorder(loops, definition)?;
-                let message = pair((1 << definition.reductions().end) - 1).swapped()?;
-                Some(Finding::new(FindingKind::ChangesResult, Place::Directive(directive, None), message))
-            };
-            let finding = uneven.clone().rev().find_map(of_tail).or_else(of_order);
-            findings.extend(finding.filter(|new| findings.iter().all(|old| old.place != new.place)));
         }
-        (findings, has_asked.get())
+        found.extend(disorder(loops, definition).map(Suspicion::Swap));
+        found.extend(self.overcomputing_split(id).map(Suspicion::StaleRead));
+        found
     }
+
+    fn confirm(&self, id: InstanceId, suspicion: &Suspicion<'_>, solver: &Solver) -> Option<Finding> {
+        let stage = self.nest.instances[id].stage;
+        let loops = self.schedule.loops(stage);
+        let pair = |roots| Pair::new(self, id, family(loops, roots), solver);
+        let finding = |directive, message| {
+            Finding::new(FindingKind::ChangesResult, Place::Directive(directive, None), message)
+        };
+        let (split, message) = match *suspicion {
+            Suspicion::Junk(split) => (split, pair(loops.vars[split.old].roots).junk()?),
+            Suspicion::Twice(split) => (split, pair(loops.vars[split.old].roots).twice()?),
+            Suspicion::MaskedLane(split) => (split, pair(loops.vars[split.old].roots).masked_lane()?),
+            Suspicion::StaleRead(split) => return self.stale_read(id, split, solver),
+            Suspicion::Swap(directive) => {
+                let reductions = (1 << self.pipeline.definition(stage).reductions().end) - 1;
+                return Some(finding(directive, pair(reductions).swapped()?));
+            }
+        };
+        Some(finding(split.directive, message).with(Remedy::UseTail(split.directive, Tail::GuardWithIf)))
+    }
+}
+
+/// What the directives of a stage do not rule out, with the one that would be to blame.
+enum Suspicion<'a> {
+    Junk(&'a Split),
+    Twice(&'a Split),
+    MaskedLane(&'a Split),
+    StaleRead(&'a Split),
+    Swap(usize),
 }
 
 /// The stage's own variables that are fused, at any remove, with those in `roots`.
@@ -321,7 +346,7 @@ impl<'a> Pair<'a> {
     }
 }
 
-fn sizes(witness: &Witness) -> String {
+pub(super) fn sizes(witness: &Witness) -> String {
     let sizes = witness.params.iter().map(|(param, value)| format!("{} = {value}", param.name())).join(", ");
     if sizes.is_empty() { sizes } else { format!(" (for example with `{sizes}`)") }
 }
@@ -330,7 +355,7 @@ fn all_of(conditions: impl Iterator<Item = Index>) -> Index {
     conditions.reduce(|a, b| a.min(b)).unwrap_or_default()
 }
 
-fn any_of(conditions: impl Iterator<Item = Index>) -> Index {
+pub(super) fn any_of(conditions: impl Iterator<Item = Index>) -> Index {
     conditions.reduce(|a, b| a.max(b)).unwrap_or(Index::from(-1))
 }
 

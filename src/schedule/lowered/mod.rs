@@ -11,6 +11,7 @@ mod print;
 mod question;
 mod regions;
 mod requirements;
+mod stale;
 mod storage;
 mod stores;
 
@@ -91,7 +92,9 @@ impl Lowered {
                 .map(sized)
                 .filter(|guard| !guard.condition.is_non_negative());
             let guards = guards.collect();
-            lowered.bounds.push(Bounds { range, guards });
+            let promises =
+                lowered.nest.bounds[id].promises.iter().map(|promise| lowered.sized(promise)).collect();
+            lowered.bounds.push(Bounds { range, guards, promises });
         }
         lowered
     }

@@ -88,7 +88,7 @@ impl Lowered {
         let own = &self.nest.instances[instance];
         let site =
             self.nest.site_of(instance).filter(|_| within.is_none_or(|within| !own.loops.contains(&within)));
-        Domain::new(&self.nest, bounds, site, self.nest.rank[own.stage.func], within)
+        Domain::new(&self.nest, bounds, site, self.nest.rank[own.stage.func], within).with_promises(bounds)
     }
 
     /// The iterations in which the body of a stage runs.
@@ -99,7 +99,7 @@ impl Lowered {
 
     /// The iterations of `site` in which the func is computed.
     pub(super) fn at_site(&self, site: Option<LoopId>, func: FuncId) -> Domain {
-        Domain::new(&self.nest, &self.bounds, site, self.nest.rank[func], None)
+        Domain::new(&self.nest, &self.bounds, site, self.nest.rank[func], None).with_promises(&self.bounds)
     }
 }
 

@@ -150,7 +150,12 @@ impl Checker<'_> {
         let mut finding =
             Finding::new(FindingKind::OutOfBounds, tag.map_or(Place::Definition(stage), Place::Read), "");
         if let Some((place, reason, remedy)) = lowered.blame(touch, edge).filter(|_| !is_inherent) {
-            message = format!("{message}; {reason}");
+            let name = lowered.pipeline.name(edge.buffer);
+            message = if fails {
+                format!("{message}; {reason}")
+            } else {
+                format!("{reason}, and `{who}` then {verb} outside `{name}`")
+            };
             (finding.place, finding.remedies) = (place, remedy.into_iter().collect());
         }
         Finding { message, ..finding }

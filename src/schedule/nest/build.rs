@@ -186,7 +186,7 @@ impl Builder<'_> {
                 marked_by: slot.marked_by,
                 productions: Vec::new(),
             });
-            self.nest.bounds.push(Bounds { range: range.clone(), guards: Vec::new() });
+            self.nest.bounds.push(Bounds { range: range.clone(), guards: Vec::new(), promises: Vec::new() });
             parent = Some(self.nest.loops.len() - 1);
         }
         self.hoist_guards(&instance);
@@ -199,7 +199,7 @@ impl Builder<'_> {
         let of_where = of_where.map(|guard| guard.substituted(&|var| Some(instance.steps.var(var))));
         let guards: Vec<Index> =
             instance.body.guards.iter().map(|(guard, _)| guard.clone()).chain(of_where).collect();
-        if guards.is_empty() {
+        if guards.is_empty() && instance.body.promising.is_empty() {
             return;
         }
         let innermost = |index: &Index, of_let: &dyn Fn(usize) -> Option<LoopId>| {
@@ -211,6 +211,14 @@ impl Builder<'_> {
         };
         let lets = instance.body.through_lets(|value, lets| innermost(value, &|var| lets.get(var)));
         let expand = instance.expander();
+        for (promise, _) in instance
+            .body
+            .store_conditions
+            .iter()
+            .filter(|(_, reshape)| instance.body.promising.contains(reshape))
+        {
+            self.nest.bounds[innermost(promise, &|var| lets.get(var))].promises.push(expand(promise));
+        }
         for guard in guards {
             let home =
                 if guard.is_known() { innermost(&guard, &|var| lets.get(var)) } else { instance.innermost() };

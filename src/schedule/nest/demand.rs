@@ -18,7 +18,7 @@ impl Demand {
         Demand(pipeline.outputs().map(Buffer::Func).map(entry).collect())
     }
 
-    /// Adds what a stage reads of others while its variables stay in `ranges`.
+    /// Adds what a stage reads of others while its variables stay in `ranges`, as far as `where` lets them.
     pub(super) fn add_stage(
         &mut self,
         nest: &Nest,
@@ -26,10 +26,15 @@ impl Demand {
         stage: StageId,
         mut ranges: Vec<Interval>,
     ) {
-        let definition = pipeline.definition(stage);
-        definition.narrow(&mut ranges);
-        for read in definition.reads.iter().filter(|read| read.buffer != Buffer::Func(stage.func)) {
-            let region = touched(&read.index, &ranges);
+        pipeline.definition(stage).narrow(&mut ranges);
+        self.add_reads(nest, pipeline, stage, &ranges);
+    }
+
+    fn add_reads(&mut self, nest: &Nest, pipeline: &Pipeline, stage: StageId, ranges: &[Interval]) {
+        for read in
+            pipeline.definition(stage).reads.iter().filter(|read| read.buffer != Buffer::Func(stage.func))
+        {
+            let region = touched(&read.index, ranges);
             self.0
                 .entry(nest.key(read.buffer))
                 .and_modify(|known| *known = hull(known, &region))
@@ -115,9 +120,7 @@ impl Nest {
     ) -> Region {
         let instance = &self.instances[instance];
         let definition = pipeline.definition(instance.stage);
-        let mut ranges = instance.intervals(&instance.body.in_provides, fixed);
-        definition.narrow(&mut ranges);
-        touched(&definition.site, &ranges)
+        touched(&definition.site, &instance.narrowed(definition, &instance.body.in_provides, fixed))
     }
 
     /// The box of `buffer` that a stage loads from, itself or through inlined funcs, while the loops inside `fixed` run.
@@ -130,11 +133,7 @@ impl Nest {
     ) -> Option<Region> {
         let instance = &self.instances[instance];
         let definition = pipeline.definition(instance.stage);
-        let ranges = |variables: &[_]| {
-            let mut ranges = instance.intervals(variables, fixed);
-            definition.narrow(&mut ranges);
-            ranges
-        };
+        let ranges = |variables: &[_]| instance.narrowed(definition, variables, fixed);
         if buffer == Buffer::Func(instance.stage.func) {
             let reads = definition
                 .reads_of(buffer)
@@ -144,7 +143,7 @@ impl Nest {
             return reads.chain(blends).reduce(|a, b| hull(&a, &b));
         }
         let mut demand = Demand::default();
-        demand.add_stage(self, pipeline, instance.stage, instance.intervals(&instance.body.in_calls, fixed));
+        demand.add_reads(self, pipeline, instance.stage, &ranges(&instance.body.in_calls));
         while let Some((func, region)) = demand.next_above(self, buffer) {
             if self.is_inlined[func] {
                 demand.add_func(self, pipeline, func, &[region]);

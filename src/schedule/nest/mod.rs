@@ -14,6 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) use demand::Demand;
 
+use super::definition::Definition;
 use super::index::{Index, Interval, Region, VarId};
 use super::steps::{Body, Steps};
 use super::{Buffer, Finding, FuncId, LoopKind, Name, OUTERMOST, StageId};
@@ -67,6 +68,8 @@ impl Loop {
 pub(super) struct Bounds {
     pub(super) range: Interval,
     pub(super) guards: Vec<Guard>,
+    /// What `PredicateStores` promises here. Halide's boxes rely on it, though nothing is skipped.
+    pub(super) promises: Vec<Index>,
 }
 
 #[derive(Clone, Debug)]
@@ -118,6 +121,26 @@ impl Instance {
             .body
             .through_lets(|value, lets| value.interval(&|var| lets.get(var).or_else(|| running(var))));
         indices.iter().map(|index| index.interval(&|var| lets.get(var).or_else(|| running(var)))).collect()
+    }
+
+    /// As `intervals`, for the stage's variables, within those conditions of `where` that Halide still sees through once
+    /// the lets are written in: those on loops, and those on one variable that is a sum of loops.
+    fn narrowed(&self, definition: &Definition, variables: &[Index], fixed: Option<LoopId>) -> Vec<Interval> {
+        let mut ranges = self.intervals(variables, fixed);
+        definition.narrow_by(&mut ranges, |guard| {
+            let vars = guard.vars();
+            let is_loop = |var: &VarId| self.steps.var(*var).vars().iter().all(|id| self.loops.contains(id));
+            let is_sum = |var: VarId| {
+                let value = self.expander()(&self.steps.var(var)).bound(&|_| None, &|_| None);
+                value
+                    .vars()
+                    .into_iter()
+                    .filter(|id| self.loops.contains(id))
+                    .all(|id| value.linear_in(id).is_some())
+            };
+            vars.iter().all(is_loop) || matches!(vars[..], [only] if is_sum(only))
+        });
+        ranges
     }
 
     /// Writes the lets into an index, so that only loops are left.

@@ -48,12 +48,15 @@ impl Builder<'_> {
         let mut moving = (0..region.len()).filter(|dimension| region[*dimension].mentions(id));
         // A box that stands still is all computed in the first iteration.
         let dimension = moving.next().or(region.len().checked_sub(1)).filter(|_| moving.next().is_none())?;
-        let is_new = production.slides.iter().all(|(_, slid)| *slid != dimension);
+        let is_followed = |end: &Index| !end.scales_symbolically(id);
+        let may_slide = is_followed(&region[dimension].min)
+            && is_followed(&region[dimension].max)
+            && production.slides.iter().all(|(_, slid)| *slid != dimension);
         let stages = &self.pipeline.funcs[production.func].stages;
-        (is_new && stages.iter().all(|stage| stage.is_pure_in(dimension))).then_some(dimension)
+        (may_slide && stages.iter().all(|stage| stage.is_pure_in(dimension))).then_some(dimension)
     }
 
-    /// What lies past the previous iteration's window, unless windows never overlap.
+    /// What lies past the previous iteration's window, unless Halide sees that windows never overlap.
     fn fresh_part(
         &mut self,
         production: &Production,
@@ -62,9 +65,9 @@ impl Builder<'_> {
         inner: &[LoopId],
     ) -> Option<Interval> {
         let previous = window.map(|end| end.with(id, &(Index::var(id) - 1)));
-        if (&window.min - &previous.max - 1).is_non_negative()
-            || (&previous.min - &window.max - 1).is_non_negative()
-        {
+        let is_apart =
+            (&window.min - &previous.max - 1).max(&previous.min - &window.max - 1).is_non_negative();
+        if is_apart && !window.max.has_promise() && !self.spans_inner_loops(production, id) {
             return None;
         }
         let start = self.start_for(production.func, id);
@@ -87,6 +90,16 @@ impl Builder<'_> {
         let guard = Guard { condition: Index::var(id) - &first, after: self.nest.rank[production.func] };
         self.nest.bounds[production.site?].guards.push(guard);
         Some(Interval::new((previous.max + 1).max(window.min.with(id, &first)), &window.max))
+    }
+
+    /// Halide does not know the extents of a stage's inner loops while it slides, so it cannot tell that tiles are apart.
+    fn spans_inner_loops(&self, production: &Production, id: LoopId) -> bool {
+        let owner = &self.nest.instances[self.nest.loops[id].instance];
+        let fixed = self.nest.outwards(production.site).find(|around| owner.loops.contains(around));
+        owner
+            .intervals(&owner.body.in_provides, fixed)
+            .iter()
+            .any(|range| range.mentions(id) && range.min != range.max)
     }
 
     /// The first iteration in which the func is needed: earlier than the loop's own if a consumer warms up there.

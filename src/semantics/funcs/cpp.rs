@@ -23,11 +23,24 @@ impl Reader<'_> {
             .next()
             .unwrap_or_default();
         let span = crate::text::Span::new(0, first_line.len()).shifted(unit.span().start as usize);
-        Stop::new(
-            Code::UnsupportedDirective,
-            span,
-            "this C++ is skipped, so nothing is said about the funcs that it may change",
-        )
+        let is_func = |word: Name<'_>| {
+            matches!(self.meaning(word.text), Some(Meaning::Buffer(_) | Meaning::Declared { .. }))
+        };
+        let effect = if unit.words().any(is_func) && !self.is_registration() {
+            ", so nothing is said about the funcs that it may change"
+        } else {
+            ""
+        };
+        Stop::new(Code::UnsupportedDirective, span, format!("this C++ is skipped{effect}"))
+    }
+
+    /// The macro that ends a generator names it, often as its output is named, and changes no func.
+    pub(super) fn is_registration(&self) -> bool {
+        self.items[self.item]
+            .unit
+            .words()
+            .next()
+            .is_some_and(|first| first.text.starts_with("HALIDE_REGISTER"))
     }
 
     pub(super) fn skip(&mut self, declares: Nodes<'_>) -> Read {
@@ -38,7 +51,8 @@ impl Reader<'_> {
             }
         }
         // It may define what is only declared, assign to a C++ variable, or update a func.
-        for word in unit.words() {
+        let is_harmless = self.is_registration();
+        for word in unit.words().filter(|_| !is_harmless) {
             let is_assigned = unit.text()[word.span.end as usize..]
                 .trim_start()
                 .strip_prefix('=')

@@ -93,7 +93,9 @@ impl<'a> Reader<'a> {
             };
             if let Err(stop) = result {
                 self.stopped(stop);
-                self.doubt_mentions();
+                if !self.is_registration() {
+                    self.doubt_mentions();
+                }
             }
         }
         self.apply_constraints();

@@ -286,6 +286,7 @@ fn changed_results_at_a_real_size() {
         "f(x) = src(x)\noutput f(4099)\nf.split(x, xo, xi, 4).split(xo, a, b, 8, PredicateLoads)",
         "f(x) = src(x)\noutput f(4096)\nf.split(x, xo, xi, 4).split(xo, a, b, 8, PredicateLoads)",
         "f(x) = src(x)\nf(x) += 1\noutput f(4099)\nf.update().split(x, xo, xi, 4, ShiftInwardsAndBlend).split(xo, a, b, 8)",
+        "e(x) = src(x)\nf(x) = e(x)\ng(x) = f(x) + f(x + 2)\noutput g(4096)\nf.store_root().compute_at(g, x).vectorize(x, 4)\ne.compute_at(g, x)",
         "f(x) = src(x)\noutput f(4094)\nf.split(x, xo, xi, 2).vectorize(xo, 2, RoundUpAndBlend)",
         "rdom r(0, 4096, 0, 4096)\nf(x) = 0\nf(x) = f(x) * 3 + src(r.x + r.y)\nf.update().reorder(x, r.x)",
         "rdom r(0, 4096, 0, 4096)\nf(x) = 0\nf(x) = src(r.x + r.y)\nf.update().fuse(r.y, r.x, t)",
@@ -401,9 +402,10 @@ fn a_pasted_generator() {
                 curve.compute_root();
             }
         };
+        HALIDE_REGISTER_GENERATOR(Smooth, result)
         show curve.region()
         show total.region()"#;
-    assert_eq!(codes(text), "");
+    assert_eq!(codes(text), "unsupported-directive");
     assert_eq!(shown(text), ["[0..256]", "[0..64, 0..32]"]);
 }
 

@@ -187,3 +187,19 @@ fn structure_ignores_the_names_of_loops() {
         show [one.structurallyEqual(two), one.structurallyEqual(three), one.structuralHash() == two.structuralHash()]";
     assert_eq!(shown(text), ["[false, true, true]", "[true, false, true]"]);
 }
+
+/// Each expected value was observed in Halide 21.
+#[test]
+fn what_halide_does_not_see_through() {
+    let promised = "input src\nf(x) = src(x)\ng(x) = f(x)\noutput g(5)\ng.split(x, xo, xi, 4, PredicateStores)\nf.compute_at(g, xi)";
+    assert_eq!(shown(&format!("{promised}\nshow f.region()")), ["[0..5]"]);
+    let fused = "rdom r(2, 4)\nr.where(r < 3)\nf(x, y) = 0\nf(2 * r, y) += 1\noutput f(8, 3)\nf.update()";
+    assert_eq!(
+        [codes(&format!("{fused}.unroll(r)")), codes(&format!("{fused}.fuse(r, y, t)"))],
+        ["", "out-of-bounds"]
+    );
+    let gaps = "f(x) = x\ng(x) = f(2 * x)\noutput g(4)\ng.split(x, xo, xi, 2, RoundUp)\nf.store_root().compute_at(g, xo)";
+    assert_eq!(stores(gaps), "f(0) f(1) f(2) g(0) g(1) f(3) f(4) f(5) f(6) g(2) g(3)");
+    let halved = "f(x) = x\ng(x) = f(x / 2) + f((x + 1) / 2)\nf.compute_at(g, x).unroll(x).unroll(x, 2)";
+    assert_eq!(codes(halved), "");
+}

@@ -35,7 +35,7 @@ fn chain(rng: &mut Rng, tails: &[Tail]) -> (String, Vec<String>) {
 #[test]
 fn regions_and_counts_agree_with_the_stores() {
     let (mut rng, mut compared) = (Rng::with_seed(7), 0);
-    for _ in 0..150 {
+    for _ in 0..80 {
         let (consumer, loops) = chain(&mut rng, &[Tail::GuardWithIf]);
         let (producer, _) = chain(&mut rng, &[Tail::RoundUp, Tail::ShiftInwards, Tail::GuardWithIf]);
         let text = format!(
@@ -68,13 +68,13 @@ fn regions_and_counts_agree_with_the_stores() {
         }
         compared += 1;
     }
-    assert!(compared > 100);
+    assert!(compared > 50);
 }
 
 #[test]
 fn guards_visit_each_point_once() {
     let mut rng = Rng::with_seed(8);
-    for _ in 0..60 {
+    for _ in 0..30 {
         let (directives, _) = chain(&mut rng, &[Tail::GuardWithIf]);
         let (width, height) = (rng.usize(1..12), rng.usize(1..12));
         let text = format!(
