@@ -253,30 +253,30 @@ fn bounds() {
         "",
         &tails,
         expect![[r#"
-        input src(10); f(x) = src(x + 1); output f(10)
-          out-of-bounds at `src(x + 1)`: `f` reads `src(10)` at `x = 9`, but `src` has `0..10` in dimension 0
-        input src(10); f(x) = src(x); output f(10); f.split(x, xo, xi, 4, PredicateStores)
-          out-of-bounds at `split(x, xo, xi, 4, PredicateStores)`: `f` reads `src(11)` at `xo = 2, xi = 3`, but `src` has `0..10` in dimension 0; `PredicateStores` rounds `x` up to a multiple of 4 [Use `GuardWithIf`]
-        f(x) = x; output f(3); f.vectorize(x, 4)
-          out-of-bounds at `vectorize(x, 4)`: `f` writes `f(-1)` at `x = 0, x.i = 0`, but `f` has `0..3` in dimension 0; `ShiftInwards` starts before the first `x` when there are fewer than 4 [Use `GuardWithIf`]
-        input src(4); f(x) = src(x % 8); output f(4)
-          out-of-bounds at `src(x % 8)`: Halide takes `f` to touch `0..8`, but `src` has `0..4` in dimension 0; that box is wider than the real accesses, which stay inside, yet Halide checks the box
-        f(x) = x; g(x) = f(x + 2); output g(8); f.compute_root().bound(x, 0, 8)
-          out-of-bounds at `bound(x, 0, 8)`: `f` is needed over `2..10` in `x`, but this bounds it to `0..8`
-        param W; input src(W); f(x) = src(x + 1); output f(W)
-          out-of-bounds at `src(x + 1)`: `f` reads `1..W + 1`, and `src` has `0..W` in dimension 0
-        param W, V; input src(V); f(x) = src(2 * x); output f(W)
-          requires at `src(2 * x)`: this runs only if `V >= W * 2 - 1`: `f` reads `0..W * 2 - 1`, and `src` has `0..V` in dimension 0 [Add `assume V >= W * 2 - 1`]
-        f(x, y) = x; f.tile(x, y, xi, yi, 8, 4)
-          requires at `tile(x, y, xi, yi, 8, 4)`: this runs only if `f.dim(0).extent() >= 8`: `f` writes `min(f.dim(0).extent() - 8, 0)..f.dim(0).extent()`, and `f` has `0..f.dim(0).extent()` in dimension 0; `ShiftInwards` starts before the first `x` when there are fewer than 8 [Add `assume f.dim(0).extent() >= 8`] [Use `GuardWithIf`]
-          requires at `tile(x, y, xi, yi, 8, 4)`: this runs only if `f.dim(1).extent() >= 4`: `f` writes `min(f.dim(1).extent() - 4, 0)..f.dim(1).extent()`, and `f` has `0..f.dim(1).extent()` in dimension 1; `ShiftInwards` starts before the first `y` when there are fewer than 4 [Add `assume f.dim(1).extent() >= 4`] [Use `GuardWithIf`]
-        param W, T; f(x) = x; output f(W); f.split(x, xo, xi, T, RoundUp)
-          requires at `split(x, xo, xi, T, RoundUp)`: this runs only if `W >= T * ((W + T - 1) floordiv T - 1) + T`: `f` writes `0..T * ((W + T - 1) / T - 1) + T`, and `f` has `0..W` in dimension 0; `RoundUp` rounds `x` up to a multiple of T [Add `assume W >= T * ((W + T - 1) floordiv T - 1) + T`] [Use `GuardWithIf`]
-        param W; f(x) = x; f(x) += 1; output f(W); f.update().vectorize(x, 8)
-          requires at `vectorize(x, 8)`: this runs only if `W mod 8 == 0`: `f.update(0)` writes `0..((W + 7) / 8) * 8`, and `f` has `0..W` in dimension 0; `RoundUp` rounds `x` up to a multiple of 8 [Add `assume W mod 8 == 0`] [Use `GuardWithIf`]
-        f(x, y) = x; f.fuse(x, y, t).parallel(t, 16, GuardWithIf)
-        f(x, c) = x; f.bound(c, 0, 3).unroll(c)
-    "#]],
+            input src(10); f(x) = src(x + 1); output f(10)
+              out-of-bounds at `src(x + 1)`: `f` reads `src(10)` at `x = 9`, but `src` has `0..10` in dimension 0
+            input src(10); f(x) = src(x); output f(10); f.split(x, xo, xi, 4, PredicateStores)
+              out-of-bounds at `split(x, xo, xi, 4, PredicateStores)`: `f` reads `src(11)` at `xo = 2, xi = 3`, but `src` has `0..10` in dimension 0; `PredicateStores` rounds `x` up to a multiple of 4 [Use `GuardWithIf`]
+            f(x) = x; output f(3); f.vectorize(x, 4)
+              out-of-bounds at `vectorize(x, 4)`: `f` writes `f(-1)` at `x = 0, x.i = 0`, but `f` has `0..3` in dimension 0; `ShiftInwards` starts before the first `x` when there are fewer than 4 [Use `GuardWithIf`]
+            input src(4); f(x) = src(x % 8); output f(4)
+              out-of-bounds at `src(x % 8)`: Halide takes `f` to touch `0..8`, but `src` has `0..4` in dimension 0; that box is wider than the real accesses, which stay inside, yet Halide checks the box
+            f(x) = x; g(x) = f(x + 2); output g(8); f.compute_root().bound(x, 0, 8)
+              out-of-bounds at `bound(x, 0, 8)`: `f` is needed over `2..10` in `x`, but this bounds it to `0..8`
+            param W; input src(W); f(x) = src(x + 1); output f(W)
+              out-of-bounds at `src(x + 1)`: `f` reads `1..W + 1`, and `src` has `0..W` in dimension 0
+            param W, V; input src(V); f(x) = src(2 * x); output f(W)
+              requires at `src(2 * x)`: this runs only if `V >= W * 2 - 1`: `f` reads `0..W * 2 - 1`, and `src` has `0..V` in dimension 0 [Add `assume V >= W * 2 - 1`]
+            f(x, y) = x; f.tile(x, y, xi, yi, 8, 4)
+              requires at `tile(x, y, xi, yi, 8, 4)`: this runs only if `f.dim(0).extent() >= 8`: `ShiftInwards` starts before the first `x` when there are fewer than 8, and `f` then writes outside `f` [Add `assume f.dim(0).extent() >= 8`] [Use `GuardWithIf`]
+              requires at `tile(x, y, xi, yi, 8, 4)`: this runs only if `f.dim(1).extent() >= 4`: `ShiftInwards` starts before the first `y` when there are fewer than 4, and `f` then writes outside `f` [Add `assume f.dim(1).extent() >= 4`] [Use `GuardWithIf`]
+            param W, T; f(x) = x; output f(W); f.split(x, xo, xi, T, RoundUp)
+              requires at `split(x, xo, xi, T, RoundUp)`: this runs only if `W mod T == 0`: `RoundUp` rounds `x` up to a multiple of T, and `f` then writes outside `f` [Add `assume W mod T == 0`] [Use `GuardWithIf`]
+            param W; f(x) = x; f(x) += 1; output f(W); f.update().vectorize(x, 8)
+              requires at `vectorize(x, 8)`: this runs only if `W mod 8 == 0`: `RoundUp` rounds `x` up to a multiple of 8, and `f.update(0)` then writes outside `f` [Add `assume W mod 8 == 0`] [Use `GuardWithIf`]
+            f(x, y) = x; f.fuse(x, y, t).parallel(t, 16, GuardWithIf)
+            f(x, c) = x; f.bound(c, 0, 3).unroll(c)
+        "#]],
     );
 }
 
@@ -297,20 +297,22 @@ fn changed_results_at_a_real_size() {
         "input src\n",
         &tails,
         expect![[r#"
-        f(x) = src(x); output f(4099); f.split(x, xo, xi, 4).split(xo, a, b, 8, PredicateLoads)
-          changes-result at `split(xo, a, b, 8, PredicateLoads)`: `f(4095)` is computed at `a = 127, b = 7, xi = 3`, then overwritten with junk at `a = 128, b = 1, xi = 0`, where `PredicateLoads` skips the loads but not the store [Use `GuardWithIf`]
-        f(x) = src(x); output f(4096); f.split(x, xo, xi, 4).split(xo, a, b, 8, PredicateLoads)
-        f(x) = src(x); f(x) += 1; output f(4099); f.update().split(x, xo, xi, 4, ShiftInwardsAndBlend).split(xo, a, b, 8)
-          changes-result at `split(xo, a, b, 8)`: `f(4096)` is updated twice, at `a = 128, b = 0, xi = 1` and again at `a = 128, b = 1, xi = 1`: rounding up runs the shifted last tile again [Use `GuardWithIf`]
-        f(x) = src(x); output f(4094); f.split(x, xo, xi, 2).vectorize(xo, 2, RoundUpAndBlend)
-          changes-result at `vectorize(xo, 2, RoundUpAndBlend)`: `f(4092)` loses its value: the lane at `xo = 1023, xo.i = 0, xi = 0` computes it, and the masked lane at `xo = 1023, xo.i = 1, xi = 0` of the same vector stores the old value back [Use `GuardWithIf`]
-        rdom r(0, 4096, 0, 4096); f(x) = 0; f(x) = f(x) * 3 + src(r.x + r.y); f.update().reorder(x, r.x)
-          changes-result at `reorder(x, r.x)`: `f(0)` changes: `r.y = 1, r.x = 0` now runs before `r.y = 0, r.x = 1`, and the update depends on their order (for example with `f.dim(0).extent() = 1`)
-        rdom r(0, 4096, 0, 4096); f(x) = 0; f(x) = src(r.x + r.y); f.update().fuse(r.y, r.x, t)
-        rdom r(0, 64, 0, 64); f(x) = 0; f(r.x + r.y) = src(r.x); output f(127); f.update().fuse(r.y, r.x, t)
-          changes-result at `fuse(r.y, r.x, t)`: `f(1)` changes: `r.y = 1, r.x = 0` now runs before `r.y = 0, r.x = 1`, and the update depends on their order
-        rdom r(0, 4096, 0, 4096); f(x) = 0; f(x) -= src(r.x + r.y); f.update().fuse(r.y, r.x, t)
-    "#]],
+            f(x) = src(x); output f(4099); f.split(x, xo, xi, 4).split(xo, a, b, 8, PredicateLoads)
+              changes-result at `split(xo, a, b, 8, PredicateLoads)`: `f(4095)` is computed at `a = 127, b = 7, xi = 3`, then overwritten with junk at `a = 128, b = 1, xi = 0`, where `PredicateLoads` skips the loads but not the store [Use `GuardWithIf`]
+            f(x) = src(x); output f(4096); f.split(x, xo, xi, 4).split(xo, a, b, 8, PredicateLoads)
+            f(x) = src(x); f(x) += 1; output f(4099); f.update().split(x, xo, xi, 4, ShiftInwardsAndBlend).split(xo, a, b, 8)
+              changes-result at `split(xo, a, b, 8)`: `f(4096)` is updated twice, at `a = 128, b = 0, xi = 1` and again at `a = 128, b = 1, xi = 1`: rounding up runs the shifted last tile again [Use `GuardWithIf`]
+            e(x) = src(x); f(x) = e(x); g(x) = f(x) + f(x + 2); output g(4096); f.store_root().compute_at(g, x).vectorize(x, 4); e.compute_at(g, x)
+              changes-result at `vectorize(x, 4)`: `f(0)` is overwritten with junk at `g.x = 0, x = 0, x.i = 1`: `ShiftInwards` computes it again from `e(0)`, but the window slides, so only what its fresh part needs is computed there [Use `GuardWithIf`]
+            f(x) = src(x); output f(4094); f.split(x, xo, xi, 2).vectorize(xo, 2, RoundUpAndBlend)
+              changes-result at `vectorize(xo, 2, RoundUpAndBlend)`: `f(4092)` loses its value: the lane at `xo = 1023, xo.i = 0, xi = 0` computes it, and the masked lane at `xo = 1023, xo.i = 1, xi = 0` of the same vector stores the old value back [Use `GuardWithIf`]
+            rdom r(0, 4096, 0, 4096); f(x) = 0; f(x) = f(x) * 3 + src(r.x + r.y); f.update().reorder(x, r.x)
+              changes-result at `reorder(x, r.x)`: `f(0)` changes: `r.y = 1, r.x = 0` now runs before `r.y = 0, r.x = 1`, and the update depends on their order (for example with `f.dim(0).extent() = 1`)
+            rdom r(0, 4096, 0, 4096); f(x) = 0; f(x) = src(r.x + r.y); f.update().fuse(r.y, r.x, t)
+            rdom r(0, 64, 0, 64); f(x) = 0; f(r.x + r.y) = src(r.x); output f(127); f.update().fuse(r.y, r.x, t)
+              changes-result at `fuse(r.y, r.x, t)`: `f(1)` changes: `r.y = 1, r.x = 0` now runs before `r.y = 0, r.x = 1`, and the update depends on their order
+            rdom r(0, 4096, 0, 4096); f(x) = 0; f(x) -= src(r.x + r.y); f.update().fuse(r.y, r.x, t)
+        "#]],
     );
 }
 

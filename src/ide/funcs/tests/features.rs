@@ -61,15 +61,15 @@ fn hover_on_a_func() {
     check_hover(
         "blur_y.reorder(y, x)\nshow blur$0_y.region()",
         expect![[r#"
-        ```affine
-        for x in 0..64:
-          for y in 0..64:
-            blur_y(x, y) = ...
-        ```
+            ```affine
+            for x in 0..64:
+              for y in 0..64:
+                blur_y(x, y) = ...
+            ```
 
-        - Computes 4,096 points for 4,096 needed: a recompute factor of 1.
-        - Required and computed: `[0..64, 0..64]`.
-        - Strides in `y`: `64` for `blur_y(x, y)`; `66` for `src(x, y)`, `src(x + 1, y)`, `src(x + 2, y)`, `src(x, y + 1)`, `src(x + 1, y + 1)`, `src(x + 2, y + 1)`, `src(x, y + 2)`, ...."#]],
+            - Computes 4,096 points for 4,096 needed: a recompute factor of 1.
+            - Required and computed: `[0..64, 0..64]`.
+            - Strides in `y`: `64` for `blur_y(x, y)`; `66` for `src(x, y)`, `src(x + 1, y)`, `src(x + 2, y)`, `src(x, y + 1)`, `src(x + 1, y + 1)`, `src(x + 2, y + 1)`, `src(x, y + 2)`, and more."#]],
     );
     check_hover(
         "show blur$0_x.region()",
