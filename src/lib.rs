@@ -1,7 +1,7 @@
 //! Exact answers about affine maps and loop schedules.
 //!
-//! [`affine`] holds the values, [`solve`] answers questions about them, and [`hash`] compares their
-//! structure.
+//! [`affine`] holds the values, [`solve`] answers questions about them, [`schedule`] gives funcs and their
+//! directives a meaning, and [`hash`] compares structure.
 
 mod text;
 

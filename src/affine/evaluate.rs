@@ -14,6 +14,7 @@ pub struct Point {
 
 /// Why an expression has no value at a point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum NoValue {
     /// The point says nothing of a variable.
     Unbound,

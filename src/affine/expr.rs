@@ -15,7 +15,19 @@ pub enum Expr {
     Dim(u32),
     Symbol(u32),
     Param(Param),
-    Binary(Arc<Binary>),
+    Binary(Shared),
+}
+
+/// A node that can be read and never changed, so that what is cached in it stays true.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Shared(Arc<Binary>);
+
+impl std::ops::Deref for Shared {
+    type Target = Binary;
+
+    fn deref(&self) -> &Binary {
+        &self.0
+    }
 }
 
 /// An unknown size of at least 1, identified by its name.
@@ -34,6 +46,7 @@ impl Param {
 
 /// As in MLIR there is no subtraction: `a - b` is `a + b * -1`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Op {
     Add,
     Mul,
@@ -220,7 +233,7 @@ impl Expr {
         if summary.nodes as usize > MAX_NODES {
             return Err(Error::Limit { what: "nodes in an expression", most: MAX_NODES });
         }
-        Ok(Expr::Binary(Arc::new(Binary { op, lhs, rhs, summary })))
+        Ok(Expr::Binary(Shared(Arc::new(Binary { op, lhs, rhs, summary }))))
     }
 
     #[inline]
@@ -278,6 +291,11 @@ impl Expr {
 
     pub fn has_dims(&self) -> bool {
         self.dims_needed() > 0
+    }
+
+    /// Whether it is made of constants and params alone.
+    pub fn is_fixed(&self) -> bool {
+        !self.has_dims() && self.symbols_needed() == 0
     }
 
     pub fn has_params(&self) -> bool {

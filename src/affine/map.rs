@@ -94,7 +94,7 @@ impl Map {
     }
 
     /// Whether two maps can be compared: the same numbers of dims, symbols and results.
-    pub fn check_same_arity(&self, other: &Map) -> Result<()> {
+    pub(crate) fn check_same_arity(&self, other: &Map) -> Result<()> {
         if self.results.len() != other.results.len() {
             let (ours, theirs) = (counted(self.results.len(), "result"), other.results.len());
             return Err(Error::Arity(format!("one map has {ours}, and the other {theirs}")));
@@ -114,6 +114,12 @@ impl Map {
     /// In order of first use.
     pub fn params(&self) -> Vec<Param> {
         params_in(self.exprs())
+    }
+
+    /// What puts each result in its range.
+    pub(crate) fn results_within(&self, shape: &[Range]) -> Result<Set> {
+        let within = shape.iter().zip(&self.results).map(|(range, result)| range.constraints_on(result));
+        Set::new(self.space().clone(), within.collect::<Result<Vec<_>>>()?.concat())
     }
 
     /// The results, then the domain's constraints.

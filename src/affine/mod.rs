@@ -16,7 +16,7 @@ mod structure;
 pub(crate) use error::counted;
 pub use error::{Error, Result};
 pub use evaluate::{NoValue, Point};
-pub use expr::{Binary, Cost, Expr, Op, Param};
+pub use expr::{Binary, Cost, Expr, Op, Param, Shared};
 pub use map::Map;
 pub(crate) use map::params_in;
 pub use set::{Constraint, Range, Set};

@@ -4,7 +4,7 @@ use std::fmt::{self, Debug, Display, Formatter};
 
 use itertools::Itertools;
 
-use super::{Constraint, Expr, Map, Op, Range, Set, Space, params_in};
+use super::{Constraint, Expr, Map, Op, Point, Range, Set, Space, params_in};
 
 /// An expression together with the names of its dims and symbols. Those without a name print by position.
 struct Named<'a, S> {
@@ -183,10 +183,22 @@ impl Display for Header {
 
 impl Map {
     /// The names under which the dims and the symbols print.
-    pub fn input_names(&self) -> (Vec<String>, Vec<String>) {
+    pub(crate) fn input_names(&self) -> (Vec<String>, Vec<String>) {
         let mut dims = Header::new(self.space(), self.exprs()).names;
         let symbols = dims.split_off(self.dims());
         (dims, symbols)
+    }
+}
+
+impl Space {
+    /// `i = 1, j = 0, N = 4`, without the dims if the point has none.
+    pub(crate) fn assignment(&self, point: &Point) -> String {
+        let names = self.distinct_names(|name| point.params.iter().any(|(param, _)| param.name() == name));
+        let (dims, symbols) = names.split_at(self.dims());
+        let inputs = dims.iter().zip(&point.dims).chain(symbols.iter().zip(&point.symbols));
+        let params = point.params.iter().map(|(param, value)| (param.name(), value));
+        let all = inputs.map(|(name, value)| (name.as_str(), value)).chain(params);
+        all.map(|(name, value)| format!("{name} = {value}")).join(", ")
     }
 }
 

@@ -44,19 +44,27 @@ impl Constraint {
         self.margin()?.min(other.margin()?).map(Constraint::non_negative)
     }
 
+    /// One constraint that holds where all of these do.
+    pub fn all(constraints: &[Constraint]) -> Result<Constraint> {
+        let Some((first, rest)) = constraints.split_first() else {
+            return Ok(Constraint::non_negative(0.into()));
+        };
+        rest.iter().try_fold(first.clone(), |all, next| all.and(next))
+    }
+
     /// Is non-negative exactly where the constraint holds.
     fn margin(&self) -> Result<Expr> {
         if self.is_equality { self.expr.min(self.expr.negated()?) } else { Ok(self.expr.clone()) }
     }
 
-    pub fn rewritten(&self, rewrite: impl FnOnce(&Expr) -> Result<Expr>) -> Result<Constraint> {
+    pub(crate) fn rewritten(&self, rewrite: impl FnOnce(&Expr) -> Result<Expr>) -> Result<Constraint> {
         Ok(Constraint { expr: rewrite(&self.expr)?, is_equality: self.is_equality })
     }
 
     /// The input that this bounds by constants and params alone, with the range that it leaves.
     fn as_range(&self) -> Option<(&Expr, Range)> {
-        let is_fixed = |term: &&Expr| !term.has_dims() && term.symbols_needed() == 0;
-        let (fixed, moving): (Vec<&Expr>, Vec<&Expr>) = self.expr.terms().into_iter().partition(is_fixed);
+        let (fixed, moving): (Vec<&Expr>, Vec<&Expr>) =
+            self.expr.terms().into_iter().partition(|term| term.is_fixed());
         let ([term], false) = (&moving[..], self.is_equality) else { return None };
         let (input, factor) = term.as_op_const(Op::Mul).unwrap_or((term, 1));
         if matches!(input, Expr::Binary(_)) {
@@ -122,6 +130,9 @@ pub struct Set {
 
 impl Set {
     pub fn new(space: Space, constraints: Vec<Constraint>) -> Result<Set> {
+        if constraints.len() > MAX_CONSTRAINTS {
+            return Err(Error::Limit { what: "constraints", most: MAX_CONSTRAINTS });
+        }
         space.check_holds(constraints.iter().map(|constraint| &constraint.expr))?;
         Ok(Set { space, constraints })
     }
@@ -161,9 +172,6 @@ impl Set {
                 all.push(constraint);
             }
         }
-        if all.len() > MAX_CONSTRAINTS {
-            return Err(Error::Limit { what: "constraints", most: MAX_CONSTRAINTS });
-        }
         Set::new(self.space.clone(), all)
     }
 
@@ -172,7 +180,7 @@ impl Set {
         self.and(other.constraints.iter().cloned())
     }
 
-    pub fn check_same_space(&self, other: &Set) -> Result<()> {
+    pub(crate) fn check_same_space(&self, other: &Set) -> Result<()> {
         if self.space == other.space {
             return Ok(());
         }
@@ -181,7 +189,7 @@ impl Set {
     }
 
     /// A range for each input, and the constraints that these ranges do not express.
-    pub fn as_shape(&self) -> (Vec<Range>, Vec<Constraint>) {
+    pub(crate) fn as_shape(&self) -> (Vec<Range>, Vec<Constraint>) {
         let mut shape = vec![Range::default(); self.space.inputs()];
         let mut absorb = |constraint: &Constraint| {
             let (input, range) = constraint.as_range()?;

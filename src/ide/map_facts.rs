@@ -40,7 +40,7 @@ pub(crate) fn of_set(set: &Set, solver: &Solver, language: &str) -> Vec<String> 
     let whole = Map::of_domain(set.clone());
     let example = match solver.sample(set) {
         Ok(None) => return vec!["Empty: no integer point satisfies it.".to_owned()],
-        Ok(Some(point)) => Some(code(&assignment(&whole, &point))).filter(|_| set.space().inputs() > 0),
+        Ok(Some(point)) => Some(code(&set.space().assignment(&point))).filter(|_| set.space().inputs() > 0),
         Err(_) => None,
     };
     let simplest = solver.simplify_set(set);
@@ -122,7 +122,7 @@ fn layout(map: &Map, bounds: Option<&[Range]>, solver: &Solver) -> Option<String
     let names = tuple(map.input_names().0.iter());
     let points = [&a, &b].map(|point| code(&format!("{names} = {}", tuple(point.dims.iter()))));
     let fixed = Point { dims: Vec::new(), ..a };
-    let with = Some(assignment(map, &fixed))
+    let with = Some(map.space().assignment(&fixed))
         .filter(|fixed| !fixed.is_empty())
         .map(|fixed| format!(" at {}", code(&fixed)));
     let scope = if map.has_domain() { "" } else { " without a domain" };
@@ -141,18 +141,6 @@ fn layout(map: &Map, bounds: Option<&[Range]>, solver: &Solver) -> Option<String
 
 fn tuple(mut items: impl ExactSizeIterator<Item = impl std::fmt::Display>) -> String {
     if items.len() == 1 { items.join("") } else { format!("({})", items.join(", ")) }
-}
-
-/// `i = 0, n = 1`.
-fn assignment(map: &Map, point: &Point) -> String {
-    let (dims, symbols) = map.input_names();
-    let inputs = dims.iter().zip(&point.dims).chain(symbols.iter().zip(&point.symbols));
-    let params = point.params.iter().map(|(param, value)| (param.name(), value));
-    inputs
-        .map(|(name, value)| (name.as_str(), value))
-        .chain(params)
-        .map(|(name, value)| format!("{name} = {value}"))
-        .join(", ")
 }
 
 #[cfg(test)]

@@ -80,14 +80,12 @@ fn bound(terms: &mut Terms, id: Id, start: &[i128]) -> Answer<bool> {
 }
 
 fn groups(terms: &Terms, results: &[Linear]) -> Vec<Group> {
-    let variables_of =
-        |a: &Linear| terms.reachable([a]).into_iter().filter(|id| *id < terms.variables).collect_vec();
     let mut leaders = (0..terms.variables).collect_vec();
     for a in terms.facts.iter().map(|fact| &fact.0).chain(results) {
-        let joined = variables_of(a).into_iter().map(|id| leaders[id]).collect_vec();
+        let joined = terms.variables_of(a).into_iter().map(|id| leaders[id]).collect_vec();
         leaders.iter_mut().filter(|leader| joined.contains(leader)).for_each(|leader| *leader = joined[0]);
     }
-    let leader_of = |a: &Linear| variables_of(a).first().map(|id| leaders[*id]);
+    let leader_of = |a: &Linear| terms.variables_of(a).first().map(|id| leaders[*id]);
     let mut facts = terms.facts.iter().cloned().into_group_map_by(|fact| leader_of(&fact.0));
     let mut results = results.iter().cloned().into_group_map_by(leader_of);
     let group = |&leader: &Id| Group {

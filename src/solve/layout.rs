@@ -99,12 +99,7 @@ impl Prover<'_> {
             return Err(Unknown::Arity);
         }
         let domain = defined_domain(map)?;
-        let within: Vec<_> = shape
-            .iter()
-            .zip(map.results())
-            .map(|(range, result)| range.constraints_on(result))
-            .try_collect()?;
-        if !self.is_subset(&domain, &Set::new(map.space().clone(), within.concat())?)? {
+        if !self.is_subset(&domain, &map.results_within(shape)?)? {
             return Ok(false);
         }
         let volume = self.volume(map, shape);
@@ -127,13 +122,17 @@ impl Prover<'_> {
         if let Some(is_covered) = self.budget.attempt(SHORTCUT_STEPS, by_counting)? {
             return Ok(is_covered);
         }
-        if let Some(is_covered) =
-            self.budget.attempt(10 * SHORTCUT_STEPS, || self.covers_by_pieces(map, &target))?
+        if let Some(missed) =
+            self.budget.attempt(10 * SHORTCUT_STEPS, || self.missed_by_pieces(map, &target))?
         {
-            return Ok(is_covered);
+            return Ok(missed.is_none());
         }
-        by_counting()
-            .or_else(|why| if volume.is_some() { self.covers_each_point(map, shape) } else { Err(why) })
+        by_counting().or_else(|_| Ok(self.first_missed(map, shape)?.is_none()))
+    }
+
+    pub fn missed_point(&self, map: &Map, shape: &[Range]) -> Answer<Option<Point>> {
+        let by_pieces = || self.missed_by_pieces(map, &target(&defined_domain(map)?, shape)?);
+        self.budget.attempt(10 * SHORTCUT_STEPS, by_pieces)?.map_or_else(|| self.first_missed(map, shape), Ok)
     }
 
     /// The size of the box, if counting can decide: nothing may be symbolic.
@@ -147,42 +146,35 @@ impl Prover<'_> {
 
     /// Takes a point of the box that is not yet covered and a point that maps to it, and from these guesses an
     /// inverse, which covers some more of the box. Any guess is sound: it covers only where it is right.
-    fn covers_by_pieces(&self, map: &Map, target: &Set) -> Answer<bool> {
+    fn missed_by_pieces(&self, map: &Map, target: &Set) -> Answer<Option<Point>> {
         let mentions = map.params().into_iter().map(|param| Constraint::at_least(&Expr::Param(param), 1));
         let mut left = target.and(mentions.try_collect::<_, Vec<_>, _>()?)?;
         for _ in 0..MOST_PIECES {
-            let Some(image) = self.sample(&left)? else { return Ok(true) };
-            let Some(source) = self.sample(&sources(map, &image)?)? else { return Ok(false) };
+            let Some(image) = self.sample(&left)? else { return Ok(None) };
+            let Some(source) = self.sample(&sources(map, &image)?)? else { return Ok(Some(image)) };
             let covered = image_through(map, &self.guess_inverse(map, &source)?)?;
             // A new divisor could leave points out of what is left, though they are not covered.
-            if !self
-                .is_subset(target, &defined_domain(&Map::new(target.space().clone(), exprs_of(&covered))?)?)?
-            {
+            let uncovered = Constraint::all(covered.constraints())?.negated()?;
+            let where_known =
+                defined_domain(&Map::new(target.space().clone(), vec![uncovered.expr.clone()])?)?;
+            if !self.is_subset(target, &where_known)? {
                 break;
             }
-            let always = Constraint::non_negative(Expr::Const(0));
-            left = left.and([covered
-                .constraints()
-                .iter()
-                .try_fold(always, |all, next| all.and(next))?
-                .negated()?])?;
+            left = left.and([uncovered])?;
         }
         Err(Unknown::NoClosedForm)
     }
 
-    fn covers_each_point(&self, map: &Map, shape: &[Range]) -> Answer<bool> {
-        for image in shape.iter().filter_map(Range::as_const).multi_cartesian_product() {
+    fn first_missed(&self, map: &Map, shape: &[Range]) -> Answer<Option<Point>> {
+        self.volume(map, shape).ok_or(Unknown::NoClosedForm)?;
+        for image in shape.iter().filter_map(Range::as_const).multi_cartesian_product().map(Point::of_dims) {
             self.budget.spend(200)?;
-            if self.is_empty(&sources(map, &Point::of_dims(image))?)? {
-                return Ok(false);
+            if self.is_empty(&sources(map, &image)?)? {
+                return Ok(Some(image));
             }
         }
-        Ok(true)
+        Ok(None)
     }
-}
-
-fn exprs_of(set: &Set) -> Vec<Expr> {
-    set.constraints().iter().map(|constraint| constraint.expr.clone()).collect()
 }
 
 /// The points that map to `image`, with its symbols and params.

@@ -57,9 +57,14 @@ impl Solver {
     /// For what must not hold up a keystroke: about a millisecond.
     pub const QUICK_BUDGET: u64 = 100_000;
 
-    /// Adds facts about params.
+    /// Adds facts about params. One that holds a dim or a symbol, or no param, says nothing of them and is left out.
     pub fn assuming(mut self, facts: impl IntoIterator<Item = Constraint>) -> Solver {
-        self.assumptions = self.assumptions.iter().cloned().chain(facts).collect();
+        self.assumptions = self
+            .assumptions
+            .iter()
+            .cloned()
+            .chain(facts.into_iter().filter(|fact| fact.expr.is_fixed()))
+            .collect();
         self
     }
 
@@ -148,11 +153,6 @@ impl Solver {
         self.prover().bounds(map)
     }
 
-    /// The least and greatest value that intervals allow, inclusive: cheap and safe, but not tight.
-    pub fn interval(&self, expr: &Expr, domain: &Set) -> (Option<i64>, Option<i64>) {
-        self.prover().interval(expr, domain).unwrap_or_default()
-    }
-
     pub fn is_injective(&self, map: &Map) -> Answer<bool> {
         self.prover().is_injective(map)
     }
@@ -170,6 +170,11 @@ impl Solver {
     /// Whether the image is exactly the box.
     pub fn is_surjective(&self, map: &Map, shape: &[Range]) -> Answer<bool> {
         self.prover().is_surjective(map, shape)
+    }
+
+    /// A point of the box that is no image, for a map whose results all lie in the box.
+    pub(crate) fn missed_point(&self, map: &Map, shape: &[Range]) -> Answer<Option<Point>> {
+        self.prover().missed_point(map, shape)
     }
 
     pub fn is_bijective(&self, map: &Map, shape: &[Range]) -> Answer<bool> {

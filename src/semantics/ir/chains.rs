@@ -295,7 +295,7 @@ impl Analysis<'_, '_> {
             }
             Kind::Binary(Binary(Operator::Or, _)) => {
                 let (a, b) = (self.condition_within(a, steps)?, self.condition_within(b, steps)?);
-                Some(vec![all_of(&a)?.or(&all_of(&b)?).ok()?])
+                Some(vec![Constraint::all(&a).ok()?.or(&Constraint::all(&b).ok()?).ok()?])
             }
             _ => None,
         }
@@ -319,14 +319,6 @@ impl Analysis<'_, '_> {
             _ => None,
         }
     }
-}
-
-/// One constraint that holds where all of these do.
-pub(super) fn all_of(constraints: &[Constraint]) -> Option<Constraint> {
-    let Some((first, rest)) = constraints.split_first() else {
-        return Some(Constraint::non_negative(Expr::Const(0)));
-    };
-    rest.iter().try_fold(first.clone(), |all, next| all.and(next).ok())
 }
 
 /// `value & mask`, where the bits of the mask are in one run.

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use super::analysis::Analysis;
-use super::chains::all_of;
 use super::literals::Value;
+use crate::affine::Constraint;
 use crate::affine::{Space, counted};
 use crate::mlir::{Access, Applied, Bound, Combine, Kind, MapText, OpRef, Reading, Subscripts, View};
 use crate::semantics::diagnostic::{Code, Diagnostic};
@@ -170,7 +170,7 @@ impl<'a> Analysis<'_, 'a> {
             return None;
         }
         let is_never = self.rules_out(&condition, region);
-        let is_always = self.rules_out(&[all_of(&condition)?.negated().ok()?], region);
+        let is_always = self.rules_out(&[Constraint::all(&condition).ok()?.negated().ok()?], region);
         // Both are true of an op that never runs.
         (is_never != is_always).then_some(is_always)
     }

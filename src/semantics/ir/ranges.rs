@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::analysis::{Analysis, Hidden, variables};
-use super::chains::{all_of, bits, combined};
+use super::chains::{bits, combined};
 use crate::affine::{Constraint, Expr, Op};
 use crate::mlir::{
     Applied, Binary, Bound, Definition, Kind, Loop, Needs, OpRef, Operator, Reading, RegionRef, ValueId,
@@ -123,7 +123,7 @@ impl Analysis<'_, '_> {
         if self.body.op(op).regions[0] == region {
             return exactly(condition);
         }
-        exactly(vec![all_of(&condition)?.negated().ok()?])
+        exactly(vec![Constraint::all(&condition).ok()?.negated().ok()?])
     }
 
     /// The constraints of a set with `operand` written in for each operand.

@@ -5,10 +5,9 @@ use itertools::Itertools;
 use super::evaluate::{Evaluated, Evaluator};
 use super::operators::{as_maps, universe_of};
 use super::value::Value;
-use crate::affine::{Constraint, Map, Point, Range, Set, Space};
+use crate::affine::{Map, Point, Range, Set, Space};
 use crate::semantics::diagnostic::Code;
 use crate::semantics::literal::Stop;
-use crate::solve::Solver;
 use crate::syntax::{BinaryOp, Kind, Node, UnaryOp};
 
 /// The most characters of a value that a message or a hint quotes.
@@ -135,13 +134,7 @@ impl Evaluator<'_> {
             _ => None,
         };
         let shape: Vec<Range> = shape.items.iter().map(range).collect::<Option<_>>()?;
-        let inside: Vec<Vec<Constraint>> = shape
-            .iter()
-            .zip(map.results())
-            .map(|(range, result)| range.constraints_on(result))
-            .try_collect()
-            .ok()?;
-        let inside = Set::new(map.space().clone(), inside.concat()).ok()?;
+        let inside = map.results_within(&shape).ok()?;
         if let Some(point) = self.ask(|solver| solver.point_outside(map.domain(), &inside)).ok()? {
             return Some(format!(
                 "{} gives {}, outside the shape",
@@ -149,27 +142,10 @@ impl Evaluator<'_> {
                 image(map, &point)?
             ));
         }
-        Some(match self.missed_point(map, &shape) {
-            Some(point) => format!("no point gives `({})`", point.iter().format(", ")),
+        Some(match self.ask(|solver| solver.missed_point(map, &shape)).ok().flatten() {
+            Some(point) => format!("no point gives `({})`", point.dims.iter().format(", ")),
             None => "the map stays inside the shape, but does not fill it".to_owned(),
         })
-    }
-
-    /// One of the first points of a box, or its last, that is no image. Finding any one needs a quantifier.
-    fn missed_point(&self, map: &Map, shape: &[Range]) -> Option<Vec<i64>> {
-        const TRIED: usize = 256;
-        let ranges: Vec<_> = shape.iter().map(Range::as_const).collect::<Option<_>>()?;
-        let last = ranges.iter().map(|range| range.clone().next_back()).collect::<Option<Vec<i64>>>()?;
-        let is_missed = |target: &Vec<i64>| {
-            let hits =
-                map.results().iter().zip(target).map(|(result, value)| Constraint::equal(result, *value));
-            let sources = hits.collect::<Result<Vec<_>, _>>().and_then(|hits| map.domain().and(hits));
-            sources.is_ok_and(|sources| {
-                self.ask(|solver| solver.clone().with_budget(Solver::QUICK_BUDGET).is_empty(&sources))
-                    == Ok(true)
-            })
-        };
-        ranges.into_iter().multi_cartesian_product().take(TRIED).chain([last]).find(is_missed)
     }
 
     /// A point at which a condition on params does not hold.
@@ -196,11 +172,7 @@ fn image(map: &Map, point: &Point) -> Option<String> {
 
 /// `i = 1, j = 0, N = 4`, between backticks.
 fn place(space: &Space, point: &Point) -> String {
-    let names = space.distinct_names(|name| point.params.iter().any(|(param, _)| param.name() == name));
-    let inputs = names.iter().map(String::as_str).zip(point.dims.iter().chain(&point.symbols));
-    let params = point.params.iter().map(|(param, value)| (param.name(), value));
-    let mut all = inputs.chain(params).map(|(name, value)| format!("{name} = {value}"));
-    match all.join(", ") {
+    match space.assignment(point) {
         nothing if nothing.is_empty() => "`()`".to_owned(),
         values => format!("`{values}`"),
     }

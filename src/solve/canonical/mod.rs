@@ -277,6 +277,10 @@ impl<'a> Terms<'a> {
         (0..self.entries.len()).filter(|id| is_reached[*id]).collect()
     }
 
+    pub fn variables_of(&self, a: &Linear) -> Vec<Id> {
+        self.reachable([a]).into_iter().filter(|id| *id < self.variables).collect()
+    }
+
     /// Fills in the values of `atoms` from those of the variables. False where a divisor is not positive.
     pub fn evaluate(&self, atoms: &[Id], values: &mut [i128]) -> Answer<bool> {
         for &id in atoms {

@@ -60,14 +60,12 @@ impl<'a> Terms<'a> {
 
     /// Variables that, once fixed, leave no product of unknowns. Later ones are preferred: symbols and params.
     pub(super) fn sizes_in(&self, problem: &Problem) -> Vec<Id> {
-        let variables_of =
-            |a: &Linear| self.reachable([a]).into_iter().filter(|id| *id < self.variables).collect_vec();
         let mut sizes = Vec::new();
         for &id in &problem.atoms {
             match self.atom(id) {
-                Atom::Quotient(_, b) => sizes.extend(variables_of(b)),
+                Atom::Quotient(_, b) => sizes.extend(self.variables_of(b)),
                 Atom::Product(factors) => {
-                    let factors = factors.iter().map(|factor| variables_of(&Linear::atom(*factor)));
+                    let factors = factors.iter().map(|factor| self.variables_of(&Linear::atom(*factor)));
                     let open = factors.filter(|variables| variables.iter().any(|id| !sizes.contains(id)));
                     sizes.extend(open.sorted().skip(1).flatten());
                 }

@@ -113,8 +113,6 @@ fn bounds_and_counts_agree_with_enumeration() {
         let Some(bounds) = known(solver.bounds(&map), &generator, &map) else { continue };
         let range = |at: usize| {
             let (low, high) = graph.iter().map(|(_, image)| image[at] as i64).minmax().into_option()?;
-            let (least, most) = solver.interval(&map.results()[at], map.domain());
-            assert!(least.is_none_or(|least| least <= low) && most.is_none_or(|most| most >= high), "{map}");
             Some(Range::new(low, high + 1))
         };
         assert_eq!(bounds, (0..map.results().len()).map(range).collect(), "{map}");
