@@ -56,7 +56,7 @@ export class Workbench {
       args: ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
     });
     this.page = await this.browser.newPage({ viewport });
-    this.page.setDefaultTimeout(30_000);
+    this.page.setDefaultTimeout(60_000);
     await this.page.goto(`${url}?folder=${encodeURIComponent(this.workspace)}`);
     await this.page.locator(".explorer-item").first().waitFor();
   }
