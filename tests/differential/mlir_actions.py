@@ -25,6 +25,8 @@ MARKER = re.compile(r"^\s*// -----\s*$", re.MULTILINE)
 PLACES = re.compile(r"affine_(?:map|set)<|#\w+|(?:affine|arith|index)\.\w+")
 # So many results go to mlir-opt at once; they are tried one by one only if that finds a fault.
 BATCH = 50
+# Of a large input only a sample of the actions is tried: as many as give this much text.
+MOST_BYTES = 8_000_000
 UNROLL = "affine-loop-unroll{unroll-factor=-1}"
 FOLD = f"--pass-pipeline=builtin.module(func.func({UNROLL},{UNROLL},canonicalize))"
 
@@ -151,6 +153,7 @@ def faults(server: Server, text: str, is_closed: bool, counts: Counter[str]) -> 
     if expected == []:
         yield f"mlir-opt folds nothing in:\n{text}"
     actions = list(server.actions(text))
+    actions = random.Random(0).sample(actions, min(len(actions), MOST_BYTES // len(text))) if actions else []
     counts.update(re.sub(r"`#.*?`|\d+", "_", title) for title, _ in actions)
     for start in range(0, len(actions), BATCH):
         results = [(title, edited(text, edits)) for title, edits in actions[start : start + BATCH]]

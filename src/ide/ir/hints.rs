@@ -18,6 +18,8 @@ pub(super) struct MapReading {
     pub(super) after: usize,
     /// The buffer that the text is the subscripts of, if any.
     pub(super) subject: String,
+    /// What a hint puts before the text.
+    lead: &'static str,
     pub(super) text: String,
 }
 
@@ -36,11 +38,8 @@ pub(super) fn within(ir: &Ir, span: Span, request: &Request) -> Vec<InlayHint> {
             shown.take_while(|_| !request.cancel.is_cancelled()).flat_map(|op| readings(&mut analysis, op))
         {
             let kept = &reading.text[..reading.text.floor_char_boundary(MAX_HINT)];
-            let (lead, end) = (
-                if reading.subject.is_empty() { "= " } else { "" },
-                if kept == reading.text { "" } else { "..." },
-            );
-            hints.push(InlayHint { offset: reading.after, label: format!("{lead}{kept}{end}") });
+            let end = if kept == reading.text { "" } else { "..." };
+            hints.push(InlayHint { offset: reading.after, label: format!("{}{kept}{end}", reading.lead) });
         }
     }
     hints.retain(|hint| span.touches(hint.offset));
@@ -64,7 +63,11 @@ pub(super) fn readings(analysis: &mut Analysis, op: OpRef) -> Vec<MapReading> {
             };
             let indices = analysis.apply_with(applied, |analysis, value| analysis.leaf(value))?;
             let text = format!("[{}]", analysis.show_list(&indices));
-            Some(MapReading { subject: analysis.body.name(accessed.buffer), ..after(applied, text) })
+            Some(MapReading {
+                subject: analysis.body.name(accessed.buffer),
+                lead: "",
+                ..after(applied, text)
+            })
         }),
         Kind::Structured | Kind::Opaque => return operands(analysis, &reading).unwrap_or_default(),
         _ => None,
@@ -73,7 +76,13 @@ pub(super) fn readings(analysis: &mut Analysis, op: OpRef) -> Vec<MapReading> {
 }
 
 fn after(applied: &Applied, text: String) -> MapReading {
-    MapReading { map_span: applied.map_span, after: applied.span.end as usize, subject: String::new(), text }
+    MapReading {
+        map_span: applied.map_span,
+        after: applied.span.end as usize,
+        subject: String::new(),
+        lead: "= ",
+        text,
+    }
 }
 
 fn results(analysis: &mut Analysis, applied: &Applied, combine: Combine) -> Option<MapReading> {
@@ -91,7 +100,7 @@ fn results(analysis: &mut Analysis, applied: &Applied, combine: Combine) -> Opti
 fn condition(analysis: &mut Analysis, applied: &Applied) -> Option<MapReading> {
     let constraints = analysis.set_constraints_with(applied, |analysis, value| analysis.leaf(value))?;
     let text = constraints.iter().map(|constraint| analysis.show_constraint(constraint)).join(" and ");
-    Some(after(applied, if text.is_empty() { "true".to_owned() } else { text }))
+    Some(MapReading { lead: "if ", ..after(applied, if text.is_empty() { "true".to_owned() } else { text }) })
 }
 
 fn bounds(analysis: &mut Analysis, reading: &Reading) -> Option<Vec<MapReading>> {
@@ -113,7 +122,13 @@ fn operands(analysis: &mut Analysis, reading: &Reading) -> Option<Vec<MapReading
         let literal = analysis.literal(map)?;
         let indices = literal.map()?.results().iter().map(|result| result.named(&dims, &symbols)).join(", ");
         let (after, subject) = (word.span.end as usize, word.text.to_owned());
-        readings.push(MapReading { map_span: *map_span, after, subject, text: format!("[{indices}]") });
+        readings.push(MapReading {
+            map_span: *map_span,
+            after,
+            subject,
+            lead: "",
+            text: format!("[{indices}]"),
+        });
     }
     Some(readings)
 }

@@ -6,7 +6,7 @@
 use itertools::{Itertools, izip};
 
 use super::analysis::{Analysis, variables};
-use super::problem::{Witness, connected, exprs_of};
+use super::problem::{Context, Numbering, Witness, connected, exprs_of};
 use super::ranges::Induction;
 use crate::affine::{Constraint, Expr, Op};
 use crate::mlir::{Access, Accessed, Kind, OpRef, Reading, Shaped, Subscripts, ValueId, Width};
@@ -195,11 +195,11 @@ impl<'a> Analysis<'_, 'a> {
         }
         let region = self.body.parent_region(op);
         let frames = self.frames(region);
-        let known = self.known(&super::Context { region, supposing: provided.to_vec() }, about);
+        let known = self.known(&Context { region, supposing: provided.to_vec() }, about);
         let strides = frames.iter().flat_map(|frame| frame.strides.iter().cloned());
         let exact = known.iter().cloned().chain(strides).collect_vec();
         let near = connected(exact.clone(), variables([&outside.expr]));
-        let involved = super::Numbering::of(exprs_of(&near).chain([&outside.expr]));
+        let involved = Numbering::of(exprs_of(&near).chain([&outside.expr]));
         let near_known = near.iter().filter(|constraint| known.contains(constraint)).cloned().collect_vec();
         let pins = if involved.symbols.is_empty() {
             (!self.is_impossible(&with(&near_known, outside))).then(Vec::new)?
@@ -215,7 +215,7 @@ impl<'a> Analysis<'_, 'a> {
             )?
         };
         let witness = self.witness(&with(&[exact, pins].concat(), outside), about)?;
-        Some((witness, involved.inputs().cloned().collect()))
+        Some((witness, Numbering::of(involved.inputs().chain(about)).inputs().cloned().collect()))
     }
 
     /// Constraints that single out iterations in which `outside` holds, whatever the inputs are.

@@ -95,6 +95,13 @@ fn an_access_out_of_bounds_names_its_iteration() {
 }
 
 #[test]
+fn an_input_that_cancels_out_is_still_named() {
+    assert!(
+        bounds("%m = memref.alloc(%n) : memref<?xf32>; %x = memref.load %m[%nB]").contains("when `%n = 0`")
+    );
+}
+
+#[test]
 fn what_is_out_of_bounds_for_all_inputs_is_reported() {
     for body in [
         "affine.for %i = 0 to %n {; %x = affine.load %b[%i - 1B]; }",
