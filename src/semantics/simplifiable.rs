@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::diagnostic::{Code, Diagnostic, Fix};
-use crate::affine::{Cost, Expr, Map, Op, counted};
+use crate::affine::{Cost, Expr, Map, Op, Param, counted, params_in};
 use crate::solve::Solver;
 use crate::syntax::{BinaryOp, Kind, Literal, Node};
 use crate::text::{Span, TextEdit};
@@ -32,7 +32,9 @@ impl Simplification {
         let mut only_factors = true;
         for (written, (old, new)) in literal.body.zip(map.results().iter().zip(simplest.results())) {
             let cost = written_cost(written);
-            if new.cost() < cost {
+            // A param that is reached through another name may be hidden here.
+            let is_hidden = |param: &Param| dims.contains(&param.name()) || symbols.contains(&param.name());
+            if !params_in([new]).iter().any(is_hidden) && new.cost() < cost {
                 edits.push(TextEdit::replace(written.span(), new.named(&dims, &symbols).to_string()));
                 before.push(cost);
                 after.push(new.cost());

@@ -283,12 +283,9 @@ impl<'a> Actions<'a> {
         let operand = if is_loose { format!("({})", node.text()) } else { node.text().to_owned() };
         let condition = match self.session.value(self.cursor.index)?.as_ref().ok()? {
             Value::Bool(true) => node.text().to_owned(),
-            // A condition on params can be false, and its negation too.
-            Value::Bool(false) if self.session.is_symbolic(self.cursor.index) => {
-                format!("{operand} == false")
-            }
+            _ if !self.session.equals_what_it_shows(self.cursor.index, node) => return None,
             Value::Bool(false) => format!("!{operand}"),
-            value if value.can_be_asserted() && value.to_string() != node.text() => {
+            value if value.to_string() != node.text() => {
                 format!("{operand} == {value}")
             }
             _ => return None,

@@ -82,9 +82,12 @@ impl Evaluator<'_> {
                 .or_else(|| self.outsider(b, a, "the right set but not the left")),
             (BinaryOp::Ne, Value::Map(_), _) => Some("the maps agree wherever both are defined".to_owned()),
             (BinaryOp::Ne, Value::Set(_), _) => Some("the sets have the same points".to_owned()),
-            _ => {
-                Some(format!("the left side is `{}` and the right side `{}`", quoted(&left), quoted(&right)))
-            }
+            _ => Some(match self.violation(node) {
+                Some((space, point)) => format!("it fails at {}", place(&space, &point)),
+                None => {
+                    format!("the left side is `{}` and the right side `{}`", quoted(&left), quoted(&right))
+                }
+            }),
         }
     }
 

@@ -66,7 +66,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// The value, with a condition decided.
+    /// The value, with the conditions in it decided.
     pub(crate) fn value(&self, node: Node<'_>) -> Evaluated {
         self.decided(self.evaluate(node)?)
     }
@@ -89,12 +89,10 @@ impl<'a> Evaluator<'a> {
             }
             Kind::Unary(op, operand) => self.unary(node, op, operand),
             Kind::Binary(op, left, right) => self.binary(node, op, left, right),
-            Kind::Conditional(condition, then, otherwise) => {
-                match self.decided(self.condition(condition)?)? {
-                    Value::Bool(holds) => self.evaluate(if holds { then } else { otherwise }),
-                    unknown => Ok(unknown),
-                }
-            }
+            Kind::Conditional(condition, then, otherwise) => match self.fixed(self.condition(condition)?) {
+                Value::Bool(holds) => self.evaluate(if holds { then } else { otherwise }),
+                unknown => Ok(unknown),
+            },
             Kind::Range(start, end) => self.range(start, end),
             Kind::List(items) => self.list(node, items),
             Kind::Index { list, index } => self.element(list, index),
@@ -149,12 +147,12 @@ impl<'a> Evaluator<'a> {
     }
 
     fn list(&self, node: Node<'_>, items: Nodes<'_>) -> Evaluated {
-        let items: Vec<Value> = items.map(|item| self.value(item)).try_collect()?;
+        let items: Vec<Value> = items.map(|item| self.evaluate(item)).try_collect()?;
         Value::from(items).check_size().map_err(at(node.span()))
     }
 
     fn element(&self, list: Node<'_>, index: Node<'_>) -> Evaluated {
-        match (self.value(list)?, self.value(index)?) {
+        match (self.evaluate(list)?, self.value(index)?) {
             (unknown @ Value::Unknown(_), _) | (_, unknown @ Value::Unknown(_)) => Ok(unknown),
             (Value::List(list), Value::Expr(Expr::Const(position))) => usize::try_from(position)
                 .ok()

@@ -31,7 +31,7 @@ impl Evaluator<'_> {
         if matches!(op, BinaryOp::And | BinaryOp::Or) {
             return self.connective(node, op == BinaryOp::Or, left, right);
         }
-        match (self.value(left)?, self.value(right)?) {
+        match (self.evaluate(left)?, self.evaluate(right)?) {
             (unknown @ Value::Unknown(_), _) | (_, unknown @ Value::Unknown(_)) => Ok(unknown),
             (a, b) if op == BinaryOp::Eq => self.equality(node, &a, &b),
             (a, b) if op == BinaryOp::Ne => negation(self.equality(node, &a, &b)?).map_err(at(node.span())),
@@ -39,7 +39,7 @@ impl Evaluator<'_> {
                 order(op, &a, &b).map_err(at(node.span()))
             }
             (Value::Expr(a), Value::Expr(b)) => arithmetic(node, op, a, b).map(Value::Expr),
-            (Value::Bool(_), _) if op.is_comparison() => Err(Stop::new(
+            (Value::Bool(_) | Value::Condition(_), _) if op.is_comparison() => Err(Stop::new(
                 Code::Type,
                 node.span(),
                 "comparisons cannot be chained: write `a <= b && b <= c`",
@@ -84,9 +84,38 @@ impl Evaluator<'_> {
 
     /// A condition is true if it holds for all values of its variables that the assumptions allow.
     pub(super) fn decided(&self, value: Value) -> Evaluated {
-        let Value::Condition(all) = &value else { return Ok(value) };
+        let all = match &value {
+            Value::Condition(all) => all,
+            Value::List(list) if list.has_conditions => {
+                return list
+                    .items
+                    .iter()
+                    .map(|item| self.decided(item.clone()))
+                    .collect::<Evaluated<Vec<_>>>()
+                    .map(Value::from);
+            }
+            _ => return Ok(value),
+        };
         let holds = |one: &Constraint| self.ask(|solver| solver.implies(&universe_of(one)?, one));
         Ok(conjunction(all.iter().map(|one| holds(one).into())))
+    }
+
+    /// A condition as something to act on: true or false only if it is so for all values of its variables.
+    pub(super) fn fixed(&self, value: Value) -> Value {
+        if !matches!(value, Value::Condition(_)) {
+            return value;
+        }
+        let opposite = || negation(value.clone()).ok().and_then(|opposite| self.decided(opposite).ok());
+        match self.decided(value.clone()) {
+            Ok(Value::Bool(false)) => match opposite() {
+                Some(Value::Bool(true)) => Value::Bool(false),
+                Some(unknown @ Value::Unknown(_)) => unknown,
+                _ => {
+                    Value::unknown("it depends on a condition that holds for some values and not for others")
+                }
+            },
+            other => other.unwrap_or(Value::Unknown(None)),
+        }
     }
 
     fn equality(&self, node: Node<'_>, a: &Value, b: &Value) -> Evaluated {
@@ -100,6 +129,15 @@ impl Evaluator<'_> {
             }
             (Value::Expr(a), Value::Expr(b)) => self.equal_exprs(a, b).map_err(sign())?,
             (Value::Bool(a), Value::Bool(b)) => Value::Bool(a == b),
+            (open @ Value::Condition(_), Value::Bool(truth))
+            | (Value::Bool(truth), open @ Value::Condition(_)) => {
+                if *truth {
+                    open.clone()
+                } else {
+                    negation(open.clone()).map_err(sign())?
+                }
+            }
+            (Value::Condition(a), Value::Condition(b)) => equivalence(a, b).map_err(sign())?,
             (Value::List(a), Value::List(b)) if a.items.len() != b.items.len() => Value::Bool(false),
             (Value::List(a), Value::List(b)) => self.all_equal(node, a.items.iter().zip(&b.items))?,
             (Value::Range(a), Value::Range(b)) => {
@@ -124,7 +162,7 @@ impl Evaluator<'_> {
         node: Node<'_>,
         pairs: impl IntoIterator<Item = (&'v Value, &'v Value)>,
     ) -> Evaluated {
-        let answers = pairs.into_iter().map(|(a, b)| self.decided(self.equality(node, a, b)?));
+        let answers = pairs.into_iter().map(|(a, b)| self.equality(node, a, b));
         itertools::process_results(answers, |answers| conjunction(answers))
     }
 
@@ -162,17 +200,18 @@ pub(super) fn universe_of(constraint: &Constraint) -> affine::Result<Set> {
     Space::new(constraint.expr.dims_needed(), constraint.expr.symbols_needed()).map(Set::universe)
 }
 
-/// False if one is, else unknown if one is.
+/// False if one is, else unknown if one is, else what the open conditions among them say.
 fn conjunction(truths: impl Iterator<Item = Value>) -> Value {
-    let mut all = Value::Bool(true);
+    let (mut open, mut unknown) = (Vec::new(), None);
     for truth in truths {
         match truth {
             Value::Bool(true) => {}
             Value::Bool(false) => return truth,
-            _ => all = truth,
+            Value::Condition(all) => open.extend_from_slice(&all),
+            _ => unknown = Some(truth),
         }
     }
-    all
+    unknown.unwrap_or_else(|| if open.is_empty() { Value::Bool(true) } else { Value::Condition(open.into()) })
 }
 
 fn all_of(constraints: &[Constraint]) -> affine::Result<Constraint> {
@@ -180,6 +219,11 @@ fn all_of(constraints: &[Constraint]) -> affine::Result<Constraint> {
         return Ok(Constraint::non_negative(0.into()));
     };
     rest.iter().try_fold(first.clone(), |all, next| all.and(next))
+}
+
+fn equivalence(a: &[Constraint], b: &[Constraint]) -> affine::Result<Value> {
+    let (a, b) = (all_of(a)?, all_of(b)?);
+    Ok(Value::Condition([a.negated()?.or(&b)?, b.negated()?.or(&a)?].into()))
 }
 
 fn negation(value: Value) -> affine::Result<Value> {

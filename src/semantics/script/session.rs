@@ -75,9 +75,14 @@ impl<'a> Session<'a> {
         self.with_evaluator(index, false, |evaluator| evaluator.refutation(evaluator.false_part(node)))
     }
 
-    /// Whether a statement rests on a size that is not known.
-    pub(crate) fn is_symbolic(&self, index: usize) -> bool {
-        self.meaning(index).is_some_and(|meaning| meaning.is_symbolic)
+    /// Whether `node == value` holds, where `value` is what `show node` gives. It need not for a condition on params,
+    /// which is shown as false if one value breaks it.
+    pub(crate) fn equals_what_it_shows(&self, index: usize, node: Node<'_>) -> bool {
+        let is_fixed = |evaluator: &Evaluator<'_>| {
+            let value = evaluator.fixed(evaluator.evaluate(node).ok()?);
+            Some(value.can_be_asserted())
+        };
+        self.with_evaluator(index, false, is_fixed) == Some(true)
     }
 
     fn with_evaluator<T>(

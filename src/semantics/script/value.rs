@@ -39,6 +39,8 @@ pub(crate) enum Value {
 #[derive(Debug)]
 pub(crate) struct List {
     pub(crate) items: Vec<Value>,
+    /// Whether one that is not decided is in it, at any depth.
+    pub(super) has_conditions: bool,
     depth: usize,
     nodes: usize,
 }
@@ -77,6 +79,10 @@ impl Value {
         }
     }
 
+    fn has_conditions(&self) -> bool {
+        matches!(self, Value::Condition(_)) || matches!(self, Value::List(list) if list.has_conditions)
+    }
+
     fn nodes(&self) -> usize {
         match self {
             Value::Expr(expr) => expr.node_count(),
@@ -84,6 +90,7 @@ impl Value {
                 1 + range.start.iter().chain(&range.end).map(Expr::node_count).sum::<usize>()
             }
             Value::List(list) => list.nodes,
+            Value::Condition(all) => all.iter().map(|one| one.expr.node_count()).sum(),
             Value::Map(map) => 1 + map.space().inputs() + map.exprs().map(Expr::node_count).sum::<usize>(),
             Value::Set(set) => {
                 1 + set.space().inputs()
@@ -94,7 +101,7 @@ impl Value {
     }
 
     /// Whether `==` proves it equal to its own printed form.
-    pub(crate) fn can_be_asserted(&self) -> bool {
+    pub(super) fn can_be_asserted(&self) -> bool {
         match self {
             Value::List(list) => list.items.iter().all(Value::can_be_asserted),
             Value::Unknown(_) | Value::Condition(_) | Value::Object(_) => false,
@@ -173,7 +180,8 @@ impl<T: Into<Value>> From<Vec<T>> for Value {
         let depth = |item: &Value| if let Value::List(list) = item { list.depth } else { 0 };
         let depth = 1 + items.iter().map(depth).max().unwrap_or(0);
         let nodes = items.iter().map(Value::nodes).fold(1, usize::saturating_add);
-        Value::List(Arc::new(List { items, depth, nodes }))
+        let has_conditions = items.iter().any(Value::has_conditions);
+        Value::List(Arc::new(List { items, has_conditions, depth, nodes }))
     }
 }
 

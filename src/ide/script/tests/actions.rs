@@ -103,11 +103,8 @@ fn writes_down_what_is_proved() {
         "sh$0ow 1 + 2; show 4",
         "show 1 + 2;\nassert (1 + 2) == 3; show 4",
     );
-    check(
-        "Insert an `assert` of this value",
-        "param W\nshow$0 W > 8",
-        "param W\nshow W > 8\nassert (W > 8) == false",
-    );
+    let (document, cursor) = with_cursor("param W\nshow$0 W > 8");
+    assert_eq!(actions(&document, cursor), []);
 
     let (document, cursor) = with_cursor(&at_name);
     let fix =
@@ -121,6 +118,8 @@ fn writes_down_what_is_proved() {
 fn fixing_all_spares_a_map_whose_spelling_is_looked_at() {
     let fixed =
         |text: &str| fix_all(FileKind::Affine, &document(text), &Request::default()).0.text().to_string();
+    let hidden = "param W\nparam U = W\n#m = affine_map<(W) -> (W + U + U - U)>\n";
+    assert!(!fixed(hidden).contains("W + W") && !fixed(hidden).contains("W * 2"));
     let map = "#m = affine_map<(i, j) -> (i + j - j)>\n";
     assert_eq!(fixed(map), "#m = affine_map<(i, j) -> (i)>\n");
     assert!(fixed(&format!("{map}show #m.isFunctionOfDim(1)")).starts_with(map));

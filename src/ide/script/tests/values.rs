@@ -114,3 +114,23 @@ fn a_chain_of_definitions_may_be_as_long_as_the_file() {
     let chain: String = (1..20_000).map(|i| format!("#n{i} = #n{} + 1\n", i - 1)).collect();
     check(&format!("#n0 = 0\n{chain}show #n19999 // 19999"));
 }
+
+#[test]
+fn a_condition_that_holds_only_sometimes_is_never_taken_for_false() {
+    check(
+        "param W
+        show [(W >= 32 ? W : 32) == 32, (d0 >= 0 ? d0 : 0) == 0, W >= 1 ? 1 : 2, W < 1 ? 1 : 2] // [unknown, unknown, 1, 2]
+        show [[W] != [8], (W == 8) == false, ![W == 8][0], 0..W != 8] // [false, false, false, false]
+        show [(W >= 8) == (W > 7), (W >= 8) == (W > 8), [W, 1] != [0, 1]] // [true, false, true]
+        show get(1, 0, 0).isProjectedPermutation(W > 8) // unknown",
+    );
+}
+
+#[test]
+fn a_map_has_no_value_outside_its_domain() {
+    check(
+        "#m = affine_map<(i) -> (i mod 8)>.on([8])
+        show #m.compose([7]) // [7]
+        show #m.compose([9]) // error: this point is outside the map's domain",
+    );
+}

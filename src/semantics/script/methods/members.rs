@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::arguments::{Call, Refusal, broken};
 use super::{Group, Receiver, give, method};
-use crate::affine::{self, Expr, Map, Space};
+use crate::affine::{self, Constraint, Expr, Map, Space};
 use crate::semantics::script::value::Value;
 
 #[rustfmt::skip]
@@ -15,9 +15,9 @@ pub(super) const COMPOSING: Group = Group {
     methods: &[
         method("compose", &["inner", "values"], "map",
             "Applies `inner` first, then this map. This map's symbols come first, and both domains are kept. \
-             With a list of integers, one for each dim, it gives the results at that point.",
+             With a list of integers, one for each dim, it gives the results at that point of the domain.",
             |c| if c.is_list(0) {
-                give(c.map()?.compose_values(&c.get::<Vec<i64>>(0)?)?)
+                results_at(c)
             } else {
                 give(c.map()?.compose(&*c.get::<Arc<Map>>(0)?)?)
             }),
@@ -198,6 +198,20 @@ pub(super) const CONSTRUCTORS: Group = Group {
             |c| give(Map::infer_from_expr_list(&c.get::<Vec<Vec<Expr>>>(0)?)?)),
     ],
 };
+
+fn results_at(call: &Call<'_>) -> Result<Value, Refusal> {
+    let (map, point) = (call.map()?, call.get::<Vec<i64>>(0)?);
+    let results = map.compose_values(&point)?;
+    if !map.has_domain() {
+        return give(results);
+    }
+    let pinned = point.iter().enumerate().map(|(dim, value)| Constraint::equal(&Expr::dim(dim), *value));
+    let pinned = map.domain().and(pinned.collect::<affine::Result<Vec<_>>>()?)?;
+    match call.evaluator.ask(|solver| solver.is_empty(&pinned)) {
+        Ok(true) => Err(broken(Some(0), "this point is outside the map's domain")),
+        answer => give(answer.map(|_| results)),
+    }
+}
 
 fn get(call: &Call<'_>) -> Result<Value, Refusal> {
     let space = Space::new(call.optional(0)?.unwrap_or(0), call.optional(1)?.unwrap_or(0))?;

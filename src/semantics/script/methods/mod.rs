@@ -182,7 +182,8 @@ pub(super) fn call(
             format!("`{}` does not take {given}: write `{forms}`", name.text),
         ));
     }
-    let arguments: Vec<Value> = nodes.map(|node| evaluator.value(node)).try_collect()?;
+    let arguments: Vec<Value> =
+        nodes.map(|node| evaluator.evaluate(node).map(|value| evaluator.fixed(value))).try_collect()?;
     if let Some(unknown) = receiver.iter().chain(&arguments).find(|value| matches!(value, Value::Unknown(_)))
     {
         return Ok(unknown.clone());
