@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::Prover;
 use super::budget::{Answer, Unknown};
 use super::equality::defined_domain;
+use super::question::Question;
 use crate::affine::{Constraint, Expr, Map, Op, Range, Set};
 
 const MOST_CORNERS: usize = 128;
@@ -29,6 +30,14 @@ impl Prover<'_> {
             Ok(Range { start: least.transpose()?, end: most.transpose()? })
         };
         map.results().iter().map(&mut range_of).collect::<Answer<_>>().map(Some)
+    }
+
+    pub fn interval(&self, expr: &Expr, domain: &Set) -> Answer<(Option<i64>, Option<i64>)> {
+        let mut question = Question::new(self, domain.space(), domain.constraints(), [expr])?;
+        let value = question.lower(expr)?;
+        let range = question.terms.range(&value);
+        let narrow = |end: Option<i128>| i64::try_from(end?).ok();
+        Ok((narrow(range.low), narrow(range.high)))
     }
 
     /// An extreme as an expression over params: the value at some point of the domain that is proved to be one.

@@ -153,6 +153,11 @@ impl Solver {
         self.prover().bounds(map)
     }
 
+    /// The least and greatest value that intervals allow, inclusive: cheap and safe, but not tight.
+    pub(crate) fn interval(&self, expr: &Expr, domain: &Set) -> (Option<i64>, Option<i64>) {
+        self.prover().interval(expr, domain).unwrap_or_default()
+    }
+
     pub fn is_injective(&self, map: &Map) -> Answer<bool> {
         self.prover().is_injective(map)
     }
