@@ -6,12 +6,16 @@
 use itertools::{Itertools, izip};
 
 use super::analysis::{Analysis, variables};
+use super::chains::nested_divisions;
 use super::problem::{Context, Numbering, Witness, connected, exprs_of};
 use super::ranges::Induction;
 use crate::affine::{Constraint, Expr, Op};
 use crate::mlir::{Access, Accessed, Kind, OpRef, Reading, Shaped, Subscripts, ValueId, Width};
 use crate::semantics::diagnostic::{Code, Diagnostic, Severity};
 use crate::text::Span;
+
+/// An index with more divisions inside each other is not checked.
+const MAX_NESTED_DIVISIONS: usize = 12;
 
 /// The indices that an op touches in one dimension, from `first` to `last`.
 struct Reach {
@@ -190,7 +194,7 @@ impl<'a> Analysis<'_, 'a> {
         if self.interval(&outside.expr).is_at_most(-1) || self.has_free_input(op, outside) {
             return None;
         }
-        if !self.is_reached_exactly(op) {
+        if nested_divisions(&outside.expr) > MAX_NESTED_DIVISIONS || !self.is_reached_exactly(op) {
             return None;
         }
         let region = self.body.parent_region(op);

@@ -9,6 +9,8 @@ use crate::mlir::{
 
 /// A value whose expression would be larger than this is a leaf.
 const MAX_CHAIN_NODES: usize = 1024;
+/// So is one with more divisions inside each other: every level makes each proof dearer.
+const MAX_NESTED_DIVISIONS: usize = 32;
 /// `index` is taken to be this wide, and arithmetic of this width not to overflow.
 const INDEX_BITS: u32 = 64;
 
@@ -52,6 +54,11 @@ pub(super) fn combined(op: Op, exprs: impl IntoIterator<Item = Expr>) -> Option<
     exprs.try_fold(first, |a, b| Expr::binary(op, a, b).ok())
 }
 
+pub(super) fn nested_divisions(expr: &Expr) -> usize {
+    let Expr::Binary(node) = expr else { return 0 };
+    usize::from(node.op.is_division()) + nested_divisions(&node.lhs).max(nested_divisions(&node.rhs))
+}
+
 /// Whether no two loops are multiplied, and no divisor depends on one.
 fn is_affine(expr: &Expr) -> bool {
     let mut holds = true;
@@ -80,7 +87,9 @@ impl Analysis<'_, '_> {
         let is_expressible =
             |expr: &Expr| expr.as_const().is_some() || !(changes_type || expr.has_extensions());
         let is_kept = |expr: &Expr| {
-            expr.node_count() <= MAX_CHAIN_NODES && (!self.stays_expressible || is_expressible(expr))
+            expr.node_count() <= MAX_CHAIN_NODES
+                && nested_divisions(expr) <= MAX_NESTED_DIVISIONS
+                && (!self.stays_expressible || is_expressible(expr))
         };
         let expr = composed.filter(is_kept).unwrap_or(self.leaf(value));
         self.name_hidden(&expr, value);

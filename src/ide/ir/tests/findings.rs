@@ -158,6 +158,14 @@ fn a_condition_that_the_loops_decide_is_noted() {
 }
 
 #[test]
+fn a_chain_ends_where_its_divisions_nest_too_deep() {
+    let link =
+        |n| format!("%v{} = affine.apply affine_map<(d0) -> ((d0 * 3 + 1) floordiv 2)>(%v{n})\n", n + 1);
+    let chain = (0..34).map(link).join("").replace("%v34", "%$0v34");
+    assert!(hover(&function("%v0: index", &chain)).starts_with("%v34 = (%v33 * 3 + 1) floordiv 2"));
+}
+
+#[test]
 fn long_chains_deep_nests_and_cycles_end() {
     let chain = (1..5000).map(|n| format!("%v{n} = arith.addi %v{0}, %v{0} : index\n", n - 1)).join("");
     let nest = (0..3000).map(|n| format!("scf.for %i{} = %c0 to %i{n} step %c1 {{\n", n + 1)).join("");
