@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::affine::Map;
+pub use crate::mlir::TraversalSettings;
 use crate::semantics::diagnostic::{Code, Diagnostic};
 use crate::solve::Cancel;
 use crate::text::Span;
@@ -42,31 +43,6 @@ impl Default for Settings {
             deny: Vec::new(),
             max_findings_per_code: 100,
             traversal: TraversalSettings::default(),
-        }
-    }
-}
-
-/// The fields of MLIR's `TraversalConfig`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct TraversalSettings {
-    pub always_include_leaves: bool,
-    pub follow_in_place_only: bool,
-    pub follow_equivalent_only: bool,
-    pub follow_unknown_ops: bool,
-    pub follow_same_type_or_casts_only: bool,
-    pub revisit_already_visited_values: bool,
-}
-
-impl Default for TraversalSettings {
-    fn default() -> TraversalSettings {
-        TraversalSettings {
-            always_include_leaves: true,
-            follow_in_place_only: false,
-            follow_equivalent_only: false,
-            follow_unknown_ops: false,
-            follow_same_type_or_casts_only: false,
-            revisit_already_visited_values: false,
         }
     }
 }

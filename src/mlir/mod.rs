@@ -27,7 +27,8 @@ pub(crate) use pages::{Line, Name, Page, Pages, Place};
 pub(crate) use reading::Reading;
 pub(crate) use statement::{Role, Shape};
 pub(crate) use types::{Container, Layout, Shaped};
-pub(crate) use walk::{Traversal, Walk};
+pub use walk::TraversalSettings;
+pub(crate) use walk::Walk;
 
 use self::pages::Splice;
 use crate::text::TextEdit;

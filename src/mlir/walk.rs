@@ -4,6 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Deserialize;
 
 use super::File;
 use super::body::{Body, Definition, OpRef, RegionRef, ValueId};
@@ -13,15 +14,29 @@ use super::statement::{Role, Shape};
 /// How many calls and loops deep the walk looks to tell what a result aliases.
 const MAX_NESTING: usize = 32;
 
-/// MLIR's `TraversalConfig`.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Traversal {
-    pub(crate) always_include_leaves: bool,
-    pub(crate) follow_in_place_only: bool,
-    pub(crate) follow_equivalent_only: bool,
-    pub(crate) follow_unknown_ops: bool,
-    pub(crate) follow_same_type_or_casts_only: bool,
-    pub(crate) revisit_already_visited_values: bool,
+/// The fields of MLIR's `TraversalConfig`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct TraversalSettings {
+    pub always_include_leaves: bool,
+    pub follow_in_place_only: bool,
+    pub follow_equivalent_only: bool,
+    pub follow_unknown_ops: bool,
+    pub follow_same_type_or_casts_only: bool,
+    pub revisit_already_visited_values: bool,
+}
+
+impl Default for TraversalSettings {
+    fn default() -> TraversalSettings {
+        TraversalSettings {
+            always_include_leaves: true,
+            follow_in_place_only: false,
+            follow_equivalent_only: false,
+            follow_unknown_ops: false,
+            follow_same_type_or_casts_only: false,
+            revisit_already_visited_values: false,
+        }
+    }
 }
 
 /// An operand that a value may share its buffer with.
@@ -44,7 +59,7 @@ pub(crate) struct Walk {
 }
 
 impl Walk {
-    pub(crate) fn new(body: &Body, start: ValueId, flags: Traversal, until: Option<&str>) -> Walk {
+    pub(crate) fn new(body: &Body, start: ValueId, flags: TraversalSettings, until: Option<&str>) -> Walk {
         let graph =
             Graph { body, edges: RefCell::default(), branches: OnceCell::new(), functions: OnceCell::new() };
         let is_wanted = |value| {
@@ -119,7 +134,7 @@ type Branches<'a> = FxHashMap<(RegionRef, &'a str), Vec<(OpRef, Range<usize>)>>;
 
 impl<'a> Graph<'_, 'a> {
     /// The edges that the flags let through, and whether they block one.
-    fn open_edges(&self, value: ValueId, flags: Traversal) -> (Vec<Edge>, bool) {
+    fn open_edges(&self, value: ValueId, flags: TraversalSettings) -> (Vec<Edge>, bool) {
         let id = self.body.owner(value).map(|op| self.body.op(op).id);
         if id.is_none_or(|id| id.flow() == Flow::Unknown) && !flags.follow_unknown_ops {
             return (Vec::new(), false);

@@ -24,7 +24,8 @@ pub(super) fn at(ir: &Ir, offset: usize, request: &Request) -> Vec<Fix> {
             inline(ir, name, &written).into_iter().chain(ir.merge_all_aliases(quick(request))).collect()
         }
     };
-    simplify(ir, name, request).into_iter().chain(others).collect()
+    let is_layout = || written.alias.is_some_and(|(_, number)| ir.is_layout(number, quick(request)));
+    simplify(ir, name, request).filter(|_| !is_layout()).into_iter().chain(others).collect()
 }
 
 /// What the hint `simplifiable` does not offer: a rewrite that is hard to find, or that saves only divisions.

@@ -22,7 +22,6 @@ use super::{
     Completion, Document, Effort, Failure, FileKind, Findings, Hover, InlayHint, Language, MAX_FILE_BYTES,
     Occurrences, PlacedMap, Request, Symbol, Trace, TraceQuery, open,
 };
-use crate::mlir::Traversal;
 use crate::semantics::diagnostic::Fix;
 use crate::semantics::ir::{Ir, Pace};
 use crate::text::{Span, TextEdit};
@@ -46,18 +45,6 @@ fn quick(request: &Request) -> Pace<'_> {
 
 fn full(request: &Request) -> Pace<'_> {
     Pace { is_quick: false, cancel: &request.cancel }
-}
-
-fn traversal(request: &Request) -> Traversal {
-    let settings = request.settings.traversal;
-    Traversal {
-        always_include_leaves: settings.always_include_leaves,
-        follow_in_place_only: settings.follow_in_place_only,
-        follow_equivalent_only: settings.follow_equivalent_only,
-        follow_unknown_ops: settings.follow_unknown_ops,
-        follow_same_type_or_casts_only: settings.follow_same_type_or_casts_only,
-        revisit_already_visited_values: settings.revisit_already_visited_values,
-    }
 }
 
 impl Language for IrFile {

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{full, quick, traversal};
+use super::{full, quick};
 use crate::affine::Expr;
 use crate::ide::{Failure, Request, Trace, TraceOrigin, TraceQuery, TraceSource};
 use crate::mlir::{Body, Occurrence, ValueId, Walk};
@@ -36,7 +36,7 @@ pub(super) fn sources(
     request: &Request,
 ) -> Sources {
     let (body, value) = (analysis.body, occurrence.value);
-    let walk = Walk::new(body, value, traversal(request), until);
+    let walk = Walk::new(body, value, request.settings.traversal, until);
     let sizes = analysis.shape(value).and_then(|shape| analysis.sizes(value, &shape));
     let (indices, supposing) = analysis.any_element(sizes.as_deref().unwrap_or_default());
     let context = Context { supposing, ..context(body, occurrence) };
@@ -78,7 +78,7 @@ pub(super) fn origins(ir: &Ir, offset: usize, request: &Request) -> Option<Vec<S
     let body = Body::with_callees(&ir.file, offset)?;
     let value = body.occurrence_at(offset)?.value;
     let origins = if is_buffer(&body, value) {
-        Walk::new(&body, value, traversal(request), None).origins
+        Walk::new(&body, value, request.settings.traversal, None).origins
     } else {
         let mut analysis = ir.analysis(&body, quick(request));
         let leaves = Numbering::of([&analysis.expr(value)]);

@@ -1,5 +1,6 @@
 //! Findings about map and set aliases: those defined twice, unused, or equal to an earlier one.
 
+use std::cell::LazyCell;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use itertools::Itertools;
@@ -59,7 +60,11 @@ impl Ir {
         for twin in &equal.twins {
             report.add(twin.sameness.code(), || self.twin_diagnostic(twin, &uses));
         }
+        let layouts = LazyCell::new(|| layouts(sections));
         for (base, section) in sections {
+            for (_, hint) in section.alias_hints.iter().filter(|(alias, _)| !layouts.contains(alias)) {
+                report.add(hint.code, || Some(hint.clone().shifted(*base)));
+            }
             for repeat in &section.repeats {
                 report.add(repeat.sameness.code(), || self.repeat_diagnostic(repeat, *base));
             }
@@ -102,7 +107,7 @@ impl Ir {
         let fix = Fix {
             title: format!("Remove `{name}`"),
             edits: vec![self.removal(number)?],
-            keeps_meaning: true,
+            keeps_meaning: false,
         };
         Some(Diagnostic::new(Code::Unused, span, format!("`{name}` is never used")).with_fix(fix))
     }
@@ -161,6 +166,12 @@ impl Ir {
         let diagnostic = Diagnostic::new(repeat.sameness.code(), span, message);
         Some(diagnostic.with_related(place, format!("`{name}` is defined here")).with_fix(fix))
     }
+}
+
+/// The aliases that are part of a type.
+pub(super) fn layouts(sections: &Sections) -> FxHashSet<usize> {
+    let uses = sections.iter().flat_map(|(_, section)| &section.uses);
+    uses.filter(|one| one.is_in_type).map(|one| one.alias as usize).collect()
 }
 
 fn uses_of(twins: &[Twin], sections: &Sections) -> Uses {

@@ -152,6 +152,11 @@ impl Ir {
         });
     }
 
+    /// Whether an alias is part of a type, which another spelling would change.
+    pub(crate) fn is_layout(&self, alias: usize, pace: Pace) -> bool {
+        aliases::layouts(&self.sections(pace)).contains(&alias)
+    }
+
     /// One change that merges every alias into the first that equals it.
     pub(crate) fn merge_all_aliases(&self, pace: Pace) -> Option<Fix> {
         self.merge_of_all(&self.sections(pace), pace)

@@ -29,6 +29,8 @@ pub(super) struct Checked {
     pub(super) uses: Vec<AliasUse>,
     /// The literals that are written in place and equal an alias.
     pub(super) repeats: Vec<Repeat>,
+    /// The `simplifiable` hints of aliases, which stand unless the alias is a layout.
+    pub(super) alias_hints: Vec<(usize, Diagnostic)>,
     pub(super) directives: Vec<Directive>,
     of_text: Vec<Diagnostic>,
     is_incomplete: bool,
@@ -179,7 +181,7 @@ impl Scan<'_> {
         for name in line.names() {
             match name.role {
                 Role::Literal => self.literal(line, name),
-                Role::AliasUse => self.alias_use(name),
+                Role::AliasUse => self.alias_use(line, name),
                 Role::Directive => self.directive(line, name),
                 _ => {}
             }
@@ -192,15 +194,15 @@ impl Scan<'_> {
 
     fn literal(&mut self, line: Line, name: Name) {
         let (literal, span) = (self.ir.literal(name.text), self.span(name));
+        let before = self.ir.file.pages.entries_before(line.start());
+        let is_whole_alias =
+            line.shape() == Shape::Alias && self.ir.file.aliases().get(before).is_some_and(|a| a.is_literal);
         if let Err(mistake) = &literal.value {
             self.checked.of_text.push(mistake.clone().shifted(span.start as usize));
         } else if !name.is_in_type {
             // Types are equal only if their layouts are written alike, so a layout is left as it is.
-            self.simplifiable(&literal, name);
+            self.simplifiable(&literal, name, is_whole_alias.then_some(before));
         }
-        let before = self.ir.file.pages.entries_before(line.start());
-        let is_whole_alias =
-            line.shape() == Shape::Alias && self.ir.file.aliases().get(before).is_some_and(|a| a.is_literal);
         if !is_whole_alias {
             let (equal, is_complete) = self.ir.alias_equal_to(&literal, before, self.pace);
             self.checked.is_incomplete |= !is_complete;
@@ -210,15 +212,19 @@ impl Scan<'_> {
         self.checked.literals.push(literal);
     }
 
-    fn simplifiable(&mut self, literal: &Literal, name: Name) {
+    fn simplifiable(&mut self, literal: &Literal, name: Name, alias: Option<usize>) {
         if self.pace.is_quick && !literal.is_quick_to_simplify() {
             self.checked.is_incomplete = true;
         } else if let Some(hint) = literal.hint(name.text, self.pace.cancel) {
-            self.checked.of_text.push(hint.clone().shifted(name.start - self.base));
+            let hint = hint.clone().shifted(name.start - self.base);
+            match alias {
+                Some(alias) => self.checked.alias_hints.push((alias, hint)),
+                None => self.checked.of_text.push(hint),
+            }
         }
     }
 
-    fn alias_use(&mut self, name: Name) {
+    fn alias_use(&mut self, line: Line, name: Name) {
         let (aliases, before) = (self.ir.file.aliases(), self.ir.file.pages.entries_before(name.start));
         let Some((number, alias)) = aliases.meant(name.text, before).and_then(|n| Some((n, aliases.get(n)?)))
         else {
@@ -228,10 +234,16 @@ impl Scan<'_> {
         if alias.value.starts_with("loc(") {
             return;
         }
+        // After `#b = #a`, any use of `#b` may put `#a` in a type.
+        let is_renamed = line.shape() == Shape::Alias
+            && before
+                .checked_sub(1)
+                .and_then(|own| aliases.get(own))
+                .is_some_and(|own| *own.value == *name.text);
         self.checked.uses.push(AliasUse {
             span: self.span(name),
             alias: number as u32,
-            is_in_type: name.is_in_type,
+            is_in_type: name.is_in_type || is_renamed,
         });
         match &mut self.aliases {
             Some(known) if number < before && !alias.value.contains(['#', '!']) => known.push(alias.clone()),

@@ -40,6 +40,14 @@ x.op [affine_map<(d0) -> (d0)>, affine_map<(d0) -> (d0)>]";
 }
 
 #[test]
+fn a_layout_is_not_simplified() {
+    let alias = "#l = affine_map<(d0) -> ((d0 floordiv 4) * 8 + (d0 mod 4) * 2)>\n";
+    assert_eq!(codes(&format!("{alias}x.op #l")), "1 simplifiable");
+    assert_eq!(codes(&format!("{alias}x.op #l : memref<4xf32, #l>")), "");
+    assert_eq!(codes(&format!("{alias}#k = #l\nx.op : memref<4xf32, #k>")), "");
+}
+
+#[test]
 fn allow_comments_silence_a_statement_or_the_file() {
     let unused = |n| format!("#a{n} = affine_map<(d0) -> (d0 + {n})>");
     let text = format!(
