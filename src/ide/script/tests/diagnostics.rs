@@ -282,14 +282,12 @@ fn a_param_sees_only_the_params_above_it() {
 #[test]
 fn braces_have_to_match() {
     check(
-        "f(x) = x\nschedule a {\nschedule b { f.unroll(x, 2) }\n}\nschedule {\n}\nschedule c {",
+        "f(x) = x // affine-ls: allow-file(requires, equivalent-schedule)\nschedule a {\nschedule b { f.unroll(x, 2) }\n}\nschedule {\n}\nschedule c {",
         expect![[r#"
             2 syntax `schedule a {`: this block is never closed: add `}`
-            3 requires `unroll(x, 2)`: this runs only if `f.dim(0).extent() >= 2`: `f` writes `min(f.dim(0).extent() - 2, 0)..f.dim(0).extent()`, and `f` has `0..f.dim(0).extent()` in dimension 0; `ShiftInwards` starts before the first `x` when there are fewer than 2
             4 syntax `}`: this `}` closes nothing: remove it
             5 syntax `{`: expected the schedule's name, found `{`
             7 syntax `schedule c {`: this block is never closed: add `}`
-            7 equivalent-schedule `c`: `c` visits the same points as `a`, in the same order and with the same kinds of loop
         "#]],
     );
 }

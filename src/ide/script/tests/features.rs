@@ -101,7 +101,7 @@ fn hover_on_a_step_gives_the_value_so_far() {
             map.compose(values) -> map
             ```
 
-            Applies `inner` first, then this map. This map's symbols come first, and both domains are kept. With a list of integers, one for each dim, it gives the results at that point.
+            Applies `inner` first, then this map. This map's symbols come first, and both domains are kept. With a list of integers, one for each dim, it gives the results at that point of the domain.
         "#]],
     );
     check_hover(
