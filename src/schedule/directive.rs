@@ -5,6 +5,7 @@ use crate::affine::Expr;
 
 /// What a split does when its factor does not divide the extent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Tail {
     Auto,
     RoundUp,
@@ -58,6 +59,7 @@ impl Tail {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum LoopKind {
     Serial,
     Parallel,
@@ -110,6 +112,7 @@ pub struct LoopName {
 
 /// Where a func is computed or stored.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Site {
     Inline,
     Root,

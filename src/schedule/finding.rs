@@ -8,7 +8,7 @@ pub struct Finding {
     pub place: Place,
     /// Plain text, with code between backticks.
     pub message: String,
-    pub remedies: Vec<Remedy>,
+    pub(crate) remedies: Vec<Remedy>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,6 +36,7 @@ pub enum FindingKind {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Place {
     /// The number that the directive was applied under, and the tag of one of its arguments.
     Directive(usize, Option<usize>),
@@ -46,8 +47,7 @@ pub enum Place {
 
 /// A change that would answer a finding.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Remedy {
+pub(crate) enum Remedy {
     /// Give the directive with this number another tail strategy.
     UseTail(usize, Tail),
     /// Name one of these loops instead.

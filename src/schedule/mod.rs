@@ -3,6 +3,9 @@
 //! A [`Pipeline`] holds the algorithm and a [`Schedule`] the directives. [`Lowered`] builds the loop nest of the two, and
 //! answers questions about it without visiting its points.
 //!
+//! Funcs, inputs and reduction domains are known by the numbers that their pipeline gave them. As with a slice, passing
+//! any other number panics.
+//!
 //! ```
 //! use affine_ls::affine::Expr;
 //! use affine_ls::schedule::{Directive, Extent, FindingKind, LoopName, Lowered, Pipeline, Schedule, StageId};
@@ -39,13 +42,14 @@ mod update;
 mod value;
 
 pub use directive::{Directive, LoopKind, LoopName, Site, Tagged, Tail};
-pub use finding::{Finding, FindingKind, Place, Remedy};
+pub use finding::{Finding, FindingKind, Place};
 pub use lowered::{Lowered, NoStores};
 pub use pipeline::{Buffer, Extent, FuncId, Input, InputId, MAX_DIMENSIONS, Name, Pipeline, RdomId, StageId};
 pub use plan::Schedule;
 pub use structure::Subject;
 pub use value::{Operator, Type, Value};
 
+pub(crate) use finding::Remedy;
 pub(crate) use loops::OUTERMOST;
 pub(crate) use lowered::{Costs, TailFacts};
 pub(crate) use plan::Level;

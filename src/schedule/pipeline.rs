@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::definition::Definition;
 use super::index::{Index, Interval, Region};
 use super::value::{End, Form};
-use super::{Finding, FindingKind, Operator, Place, Type, Value};
+use super::{Finding, FindingKind, OUTERMOST, Operator, Place, Type, Value};
 use crate::affine::{self, Expr, Param};
 
 pub type Name = Arc<str>;
@@ -120,7 +120,7 @@ impl Pipeline {
     }
 
     /// Says that something which is not in the pipeline may read or update the buffer, so that its region is not known.
-    pub fn doubt(&mut self, buffer: Buffer) {
+    pub(crate) fn doubt(&mut self, buffer: Buffer) {
         self.doubted.insert(buffer);
     }
 
@@ -176,6 +176,11 @@ impl Pipeline {
                 Some(var) if names.contains(var) => {
                     return refuse(format!(
                         "`{var}` is twice on the left of `{name}`; give each dimension its own variable"
+                    ));
+                }
+                Some(var) if &**var == OUTERMOST => {
+                    return refuse(format!(
+                        "`{OUTERMOST}` names the loop around every stage; call this variable something else"
                     ));
                 }
                 Some(var) => names.push(var.clone()),
@@ -253,6 +258,12 @@ impl Pipeline {
         };
         let arguments: Vec<Value> = kept.iter().map(own).collect();
         let body = value.with_variables(&kept, &arguments).map_err(too_deep)?;
+        // The update has to mention its domain, even where the value does not.
+        let body = match over.filter(|_| reduced.is_empty()) {
+            Some(rdom) => Value::apply(Operator::Select, vec![Value::rvar(rdom, 0), body.clone(), body])
+                .map_err(too_deep)?,
+            None => body,
+        };
         let zero = Value::int(0).cast(value.ty()).map_err(too_deep)?;
         let relocated = |finding| Finding { place, ..finding };
         let func = self.define(name, arguments.clone(), vec![zero]).map_err(relocated)?;
@@ -315,7 +326,7 @@ impl Pipeline {
     }
 
     /// One dimension as Halide sees it while compiling: unknown, whatever the shape is.
-    pub fn unsized_extent(&self, buffer: Buffer, dimension: usize) -> Extent {
+    pub(crate) fn unsized_extent(&self, buffer: Buffer, dimension: usize) -> Extent {
         let part = |part| Expr::Param(Param::new(format!("{}.dim({dimension}).{part}()", self.name(buffer))));
         Extent { min: part("min"), extent: part("extent") }
     }

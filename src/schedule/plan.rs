@@ -132,12 +132,12 @@ impl Schedule {
     }
 
     /// Says that the func's schedule is not known. Nothing is then claimed about it, or about what it reads.
-    pub fn give_up_on(&mut self, func: FuncId) {
+    pub(crate) fn give_up_on(&mut self, func: FuncId) {
         self.funcs[func].is_uncertain = true;
     }
 
-    /// As [`Pipeline::doubt`], for this schedule alone.
-    pub fn doubt(&mut self, buffer: Buffer) {
+    /// As `Pipeline::doubt`, for this schedule alone.
+    pub(crate) fn doubt(&mut self, buffer: Buffer) {
         self.doubted.push(buffer);
     }
 
@@ -145,7 +145,7 @@ impl Schedule {
         &self.funcs[stage.func].stages[stage.stage]
     }
 
-    /// Findings refer to the directive by `number`. After an illegal one, call [`Schedule::give_up_on`].
+    /// Findings refer to the directive by `number`.  After an illegal one, the schedule may be half changed.
     pub fn apply(
         &mut self,
         pipeline: &Pipeline,

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::definition::{Definition, Role, touched};
 use super::index::{Index, Interval, VarId};
 use super::value::Form;
-use super::{Buffer, FuncId, Operator, StageId, Value};
+use super::{Buffer, FuncId, Operator, StageId, Type, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Combination {
@@ -88,9 +88,10 @@ fn combination_of(mut value: &Value, func: FuncId, is_old: &dyn Fn(&Value) -> bo
     }
     match family {
         Some(Operator::Add) if !adds_something => Combination::Subtractive,
-        Some(Operator::Add | Operator::Mul | Operator::Function("saturating_add")) => {
+        Some(Operator::Function("saturating_add")) if matches!(value.ty(), Type::UInt(_)) => {
             Combination::Commutative
         }
+        Some(Operator::Add | Operator::Mul) => Combination::Commutative,
         Some(Operator::BitXor) => Combination::Subtractive,
         None
         | Some(

@@ -43,6 +43,7 @@ pub(super) enum Form {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Type {
     Bool,
     Int(u32),
@@ -333,6 +334,7 @@ fn ends_of(operator: Operator, operands: &[Value], ty: Type) -> [End; 2] {
         }
         (Operator::Select, [_, a, b]) => hull(*a, *b),
         (Operator::Abs, [a]) => [End::At(0.0), a[1].with(negated(a[0]), f64::max)],
+        (Operator::Function("double"), [a]) => *a,
         (Operator::Function("floor"), [a]) => a.map(|end| end.with(end, |value, _| value.floor())),
         (Operator::Function("ceil"), [a]) => a.map(|end| end.with(end, |value, _| value.ceil())),
         (Operator::Function("round"), [a]) => a.map(|end| end.with(end, |value, _| value.round_ties_even())),

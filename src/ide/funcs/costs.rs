@@ -43,10 +43,10 @@ pub(super) fn of_buffer(program: &Program, schedule: usize, buffer: Buffer, solv
 }
 
 /// For a directive that places or stores a func.
-pub(super) fn placement(program: &Program, schedule: usize, func: FuncId) -> Vec<String> {
+pub(super) fn placement(program: &Program, schedule: usize, func: FuncId, solver: &Solver) -> Vec<String> {
     let is_inlined = program.schedules[schedule].schedule.funcs[func].compute.level == Level::Inline;
-    let solver = Solver::default().with_budget(Solver::QUICK_BUDGET);
-    let costs = program.lowered(schedule).costs(Buffer::Func(func), &solver);
+
+    let costs = program.lowered(schedule).costs(Buffer::Func(func), solver);
     let facts =
         work(&costs, is_inlined).into_iter().chain(memory(&costs)).filter(|_| !costs.points.is_empty());
     facts.map(|fact| markdown::prose(&fact)).collect()
@@ -79,12 +79,12 @@ fn work(costs: &Costs, is_inlined: bool) -> Option<String> {
         costs.points.iter().skip(1).enumerate().filter_map(|(index, runs)| {
             Some(format!(" `update({index})` runs {} times.", grouped((*runs)?)))
         });
-    Some(format!(
-        "{lead} {} points for {} needed: a recompute factor of {factor}.{}",
-        grouped(*computed),
-        grouped(needed),
-        updates.format("")
-    ))
+    let against = if *computed == needed {
+        ", each once".to_owned()
+    } else {
+        format!(" for {} needed: a recompute factor of {factor}", grouped(needed))
+    };
+    Some(format!("{lead} {} points{against}.{}", grouped(*computed), updates.format("")))
 }
 
 fn regions(costs: &Costs, verb: &str) -> Option<String> {

@@ -39,7 +39,7 @@ pub(in crate::ide) fn hover(spot: Spot<'_>) -> Option<(Span, Vec<String>)> {
         return own.or_else(|| {
             Some((
                 call.name.cover(Span::empty_at(call.span.end as usize)),
-                of_directive(program, number, call),
+                of_directive(program, number, call, spot.solver),
             ))
         });
     }
@@ -92,17 +92,22 @@ fn of_loop(spot: Spot<'_>, call: &Call, name: &str) -> Option<String> {
     let here = call.new_loops.iter().find(|(span, _)| span.touches(spot.offset)).map(|(_, var)| *var);
     let var = here.or_else(|| loops.only_var_named(name).filter(|_| !call.entry.name.ends_with("_at")))?;
     let extent = spot.program.lowered(call.schedule).extent_text(call.stage, var, spot.solver)?;
+    let kind = loops.slots.iter().find(|slot| slot.var == var && slot.kind != LoopKind::Serial);
+    let kind = kind.map_or(String::new(), |slot| format!("{} ", slot.kind.name()));
     Some(markdown::prose(&format!(
-        "`{name}`, a loop of `{}` with extent `{extent}`.",
+        "The {kind}loop `{name}` of `{}` has extent `{extent}`.",
         spot.program.pipeline.stage_name(call.stage)
     )))
 }
 
-fn of_directive(program: &Program, number: usize, call: &Call) -> Vec<String> {
+fn of_directive(program: &Program, number: usize, call: &Call, solver: &Solver) -> Vec<String> {
     let reshapings = program.lowered(call.schedule).reshapings(call.stage, number);
     let mut lines = reshapings.iter().flat_map(|reshaping| reshaping.equations.clone()).collect_vec();
     if let Some([before, after]) = call.loops.as_ref().filter(|[before, after]| before != after) {
-        lines.extend([format!("before: {}", loops_text(before)), format!("after:  {}", loops_text(after))]);
+        lines.extend([
+            format!("loops before: {}", loops_text(before)),
+            format!("loops after:  {}", loops_text(after)),
+        ]);
     }
     let mut parts = Vec::from_iter((!lines.is_empty()).then(|| code_block(&lines.join("\n"))));
     parts.extend(
@@ -112,7 +117,7 @@ fn of_directive(program: &Program, number: usize, call: &Call) -> Vec<String> {
             .map(|facts| markdown::prose(&tail_text(facts))),
     );
     if call.entry.name.starts_with("compute") || call.entry.name.contains("stor") {
-        parts.extend(costs::placement(program, call.schedule, call.stage.func));
+        parts.extend(costs::placement(program, call.schedule, call.stage.func, solver));
     }
     parts.extend((!parts.is_empty()).then(|| "---".to_owned()));
     parts.push(documentation(call.entry));
@@ -128,7 +133,7 @@ fn loops_text(loops: &[(Name, LoopKind)]) -> String {
     let one = |(name, kind): &(Name, LoopKind)| {
         if *kind == LoopKind::Serial { name.to_string() } else { format!("{} {name}", kind.name()) }
     };
-    loops.iter().map(one).join(" > ")
+    loops.iter().map(one).join(", ")
 }
 
 /// What the tail does for these sizes.

@@ -6,13 +6,20 @@ use itertools::Itertools;
 
 use crate::ide::{Failure, LoweringForm, View};
 use crate::schedule::{Buffer, Lowered, NoStores};
+use crate::semantics::diagnostic::{Code, Diagnostic, Severity};
 use crate::semantics::funcs::Program;
+use crate::solve::Solver;
 
 /// For the editor, which shows what is known even while the file has errors.
 pub(in crate::ide) fn view(program: &Program, item: Option<usize>, form: LoweringForm) -> Option<View> {
     let schedule = Some(program.schedule_at(item)).filter(|_| !program.pipeline.funcs.is_empty())?;
     let (what, content) = text(program.lowered(schedule), form)?;
-    Some(View { title: format!("{what} of {}", program.schedules[schedule].name), content })
+    let title = if schedule == 0 {
+        what.to_owned()
+    } else {
+        format!("{what} of {}", program.schedules[schedule].name)
+    };
+    Some(View { title, content })
 }
 
 fn text(lowered: &Lowered, form: LoweringForm) -> Option<(&'static str, String)> {
@@ -48,7 +55,12 @@ pub(in crate::ide) fn lower(
     }
     let lowered = program.lowered(schedule);
     if !lowered.is_complete() {
-        return Err(Failure::Input(format!("{}; `affine-ls check` shows them", NoStores::Incomplete)));
+        let (reports, _) = program.reports(&Solver::default().with_budget(Solver::QUICK_BUDGET), false);
+        let is_cause =
+            |own: &&Diagnostic| own.severity == Severity::Error || own.code == Code::UnsupportedDirective;
+        let first = reports.iter().map(|report| &report.diagnostic).find(is_cause);
+        let first = first.map_or(String::new(), |own| format!(", such as: {}", own.message));
+        return Err(Failure::Input(format!("{}{first}; `affine-ls check` shows them", NoStores::Incomplete)));
     }
     if let Some((_, text)) = text(lowered, form) {
         return Ok(out.write_all(text.as_bytes())?);

@@ -143,6 +143,12 @@ impl Index {
         found
     }
 
+    pub(crate) fn has_select(&self) -> bool {
+        let mut found = false;
+        self.leaves(&mut |kind| found |= matches!(kind, Kind::Select(..)));
+        found
+    }
+
     pub(crate) fn has_promise(&self) -> bool {
         self.holds(PROMISE)
     }

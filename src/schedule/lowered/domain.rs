@@ -20,6 +20,9 @@ pub(super) struct Domain {
     pub(super) conditions: Vec<Index>,
 }
 
+/// A loop's range under the conditions, and whether the goal rises with it, if it only rises or falls.
+type Narrowed = (Interval, Option<bool>);
+
 pub(super) struct Peak {
     pub(super) value: Index,
     /// If not, `value` is an upper bound.
@@ -95,8 +98,7 @@ impl Domain {
             .unwrap_or_else(|| Some(related.highest_by_proof(goal, solver).unwrap_or(peak)))
     }
 
-    /// Also gives each loop's narrowed range, and which end of it the goal prefers.
-    fn eliminate(&self, goal: &Index) -> Option<(Peak, Vec<(Interval, Option<bool>)>)> {
+    fn eliminate(&self, goal: &Index) -> Option<(Peak, Vec<Narrowed>)> {
         let mut is_exact = self.conditions.iter().all(Index::is_known);
         let mut pending: Vec<Index> =
             self.conditions.iter().filter(|c| c.is_known()).flat_map(Index::conjuncts).collect();
@@ -129,7 +131,7 @@ impl Domain {
     }
 
     /// The iteration with each loop at the end that the goal prefers, or else at the given end, if it runs.
-    fn corner(&self, narrowed: &[(Interval, Option<bool>)], high: bool) -> Option<Vec<i64>> {
+    fn corner(&self, narrowed: &[Narrowed], high: bool) -> Option<Vec<i64>> {
         let mut point = self.origin();
         for ((id, _), (range, direction)) in self.loops.iter().zip(narrowed).rev() {
             let (min, max) = (range.min.evaluate(&point)?, range.max.evaluate(&point)?);

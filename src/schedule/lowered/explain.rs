@@ -59,7 +59,12 @@ impl Lowered {
             let value =
                 value.substituted(&|var| lets().find(|step| step.var == var).map(|step| step.value.clone()));
             let value = value.substituted(&|var| self.ranged(instance, var));
-            format!("{} = {}", names(var), self.let_text(instance, position, &self.with_sizes(&value), names))
+            let age = if self.step_name(instance, var).ends_with('\'') { "old " } else { "" };
+            format!(
+                "{age}{} = {}",
+                names(var),
+                self.let_text(instance, position, &self.with_sizes(&value), names)
+            )
         };
         lets().filter(|step| !is_part(step.var)).map(|step| equation(step.var, &step.value)).collect()
     }

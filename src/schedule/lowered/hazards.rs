@@ -45,6 +45,17 @@ impl Lowered {
             _ => None,
         });
         let mut found = Vec::new();
+        let replaces_all = |later: &Definition| {
+            later.combination.overwrites()
+                && later.guards.is_empty()
+                && (0..later.site.len()).all(|dimension| later.is_pure_in(dimension))
+        };
+        if self.pipeline.funcs[instance.stage.func].stages[instance.stage.stage + 1..]
+            .iter()
+            .any(replaces_all)
+        {
+            return found;
+        }
         for split in uneven.clone().rev().filter(|split| !split.tail.guards()) {
             let roots = family(loops, loops.vars[split.old].roots);
             let is_kin = |var: LocalVar| loops.vars[var].roots & roots != 0;
@@ -131,6 +142,9 @@ fn disorder(loops: &StageLoops, definition: &Definition) -> Option<usize> {
     let last_fuse = loops.reshapes.iter().rfind(|reshape| matches!(reshape, Reshape::Fuse { .. }));
     if now.eq(order) { None } else { loops.reorders.last().copied().or(last_fuse.map(Reshape::directive)) }
 }
+
+/// Takes the free loops of a harmful store, and says which other stores would undo the harm.
+type Mends<'a> = &'a dyn Fn(&[Index]) -> Index;
 
 /// Two iterations of a stage that differ only in the loops of some of its variables.
 struct Pair<'a> {
@@ -299,8 +313,8 @@ impl<'a> Pair<'a> {
         ))
     }
 
-    /// A pair whose second store stands. `mends` takes its free loops, and says which other stores would undo the harm.
-    fn unmended(&self, mut question: Question, mends: Option<&dyn Fn(&[Index]) -> Index>) -> Option<Witness> {
+    /// A pair whose second store stands.
+    fn unmended(&self, mut question: Question, mends: Option<Mends<'_>>) -> Option<Witness> {
         let second = self.seconds(&self.free_vars());
         for _ in 0..MAX_TRIES {
             let witness = question.answer(self.solver).ok()??;
@@ -312,7 +326,7 @@ impl<'a> Pair<'a> {
                 .and(mends(&harm));
             let mending =
                 mending.rewritten(|index| witness.fix(index, |var| var < DATA && !self.free.contains(&var)));
-            if mending.answer(self.solver).ok()?.is_none() {
+            if mending.is_impossible(self.solver).ok()? {
                 return Some(witness);
             }
             // Only a later store at this element can still do harm, and a store that is mended is mended in every row.

@@ -103,8 +103,12 @@ impl Lowered {
         else {
             return String::new();
         };
+        let covers = |id: LoopId| {
+            let guards = self.bounds[id].guards.iter().positions(|guard| guard.after < self.nest.rank[func]);
+            std::iter::once(Line::Loop(id)).chain(guards.map(move |position| Line::Guard(id, position)))
+        };
         let around =
-            self.nest.between(None, production.site).into_iter().map(Line::Loop).enumerate().collect_vec();
+            self.nest.between(None, production.site).into_iter().flat_map(covers).enumerate().collect_vec();
         let mut lines = Vec::new();
         for instance in production.stages.clone() {
             let own = self.nest.instances[instance].loops.clone().flat_map(|id| {

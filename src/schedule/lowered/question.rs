@@ -80,6 +80,11 @@ impl Question {
             .map(|point| Witness { vars: vars.into_iter().zip(point.dims).collect(), params: point.params }))
     }
 
+    /// Cheaper than `answer`.
+    pub(super) fn is_impossible(&self, solver: &Solver) -> Answer<bool> {
+        solver.is_empty(&self.own_set().ok_or(Unknown::NoClosedForm)?.0)
+    }
+
     pub(super) fn highest(&self, goal: &Index, solver: &Solver) -> Option<i64> {
         let (set, vars) = self.own_set()?;
         let ranges = solver.bounds(&Map::on_domain(set, vec![expr(goal, &vars)?]).ok()?).ok()??;

@@ -218,6 +218,9 @@ impl Checker<'_> {
             else {
                 continue;
             };
+            let constant = window.extent.upper_bound().filter(|_| !peak.is_exact || peak.value.has_params());
+            let peak =
+                constant.map_or(peak, |most| Peak { value: most.into(), is_exact: false, point: None });
             let (name, over) = (
                 lowered.pipeline.stage_name(StageId { func, stage: 0 }),
                 &lowered.nest.loops[window.over].name,
@@ -248,14 +251,16 @@ impl Checker<'_> {
     fn decide(&mut self, excess: &Peak) -> Verdict {
         let mut needs = Vec::new();
         for condition in (-&excess.value).conjuncts().iter().filter(|condition| condition.is_known()) {
-            let is_impossible = |condition: Index| {
-                matches!(Question::default().and(condition).answer(&self.solver), Ok(None))
-            };
+            let is_impossible =
+                |condition: Index| Question::default().and(condition).is_impossible(&self.solver) == Ok(true);
             if condition.as_const().is_none() && is_impossible(condition.not()) {
                 continue;
             }
             if condition.as_const().is_some() || is_impossible(condition.clone()) {
                 return if excess.is_exact { Verdict::Fails } else { Verdict::Needs(Vec::new(), false) };
+            }
+            if condition.has_select() {
+                return Verdict::Needs(Vec::new(), false);
             }
             needs.push(condition_text(condition));
             self.solver =

@@ -55,7 +55,10 @@ impl Lowered {
                 let moves = [range, asked]
                     .iter()
                     .any(|range| range.min.never_falls(over) || range.max.never_rises(over));
-                if !range.mentions(over) || !moves || windows.iter().any(|known| known.dimension == dimension)
+                if !asked.mentions(over)
+                    || !range.mentions(over)
+                    || !moves
+                    || windows.iter().any(|known| known.dimension == dimension)
                 {
                     continue;
                 }

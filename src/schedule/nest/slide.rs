@@ -48,10 +48,14 @@ impl Builder<'_> {
         let mut moving = (0..region.len()).filter(|dimension| region[*dimension].mentions(id));
         // A box that stands still is all computed in the first iteration.
         let dimension = moving.next().or(region.len().checked_sub(1)).filter(|_| moving.next().is_none())?;
+        // Halide slides a dimension once for each buffer, even if several stages compute into it.
+        let copies =
+            self.nest.productions_of[production.func].iter().map(|copy| &self.nest.productions[*copy]);
+        let copies = copies.filter(|copy| copy.store_site == production.store_site);
         let is_followed = |end: &Index| !end.scales_symbolically(id);
         let may_slide = is_followed(&region[dimension].min)
             && is_followed(&region[dimension].max)
-            && production.slides.iter().all(|(_, slid)| *slid != dimension);
+            && copies.chain([production]).flat_map(|copy| &copy.slides).all(|(_, slid)| *slid != dimension);
         let stages = &self.pipeline.funcs[production.func].stages;
         (may_slide && stages.iter().all(|stage| stage.is_pure_in(dimension))).then_some(dimension)
     }

@@ -9,6 +9,9 @@ use crate::schedule::{Buffer, Place, StageId};
 use crate::semantics::diagnostic::{Code, Diagnostic};
 use crate::solve::Solver;
 
+/// For each question about a schedule, of which one stage may ask dozens.
+const BUDGET: u64 = Solver::FULL_BUDGET / 8;
+
 impl Program {
     /// Sorted by item, with whether a larger budget could find no more. `is_full` says that the solver has the full one.
     pub(crate) fn reports(&self, solver: &Solver, is_full: bool) -> (Cow<'_, [Report]>, bool) {
@@ -19,7 +22,9 @@ impl Program {
         for schedule in
             self.used_schedules().take_while(|_| !self.pipeline.funcs.is_empty() && !solver.is_cancelled())
         {
-            let (findings, needs_no_proof) = self.lowered(schedule).checked(solver);
+            let (findings, needs_no_proof) = self
+                .lowered(schedule)
+                .checked(&solver.clone().with_budget(if is_full { BUDGET } else { Solver::QUICK_BUDGET }));
             is_final &= needs_no_proof || is_full;
             // What is wrong with a definition is the same under every schedule.
             let is_new = |finding: &&crate::schedule::Finding| match finding.place {

@@ -52,7 +52,7 @@ pub(crate) const BUILTINS: &[Builtin] = &[
     builtin(&["repeat_edge", "constant_exterior", "repeat_image"], "source, value?, bounds?",
         "As in `g = repeat_edge(src)`: a func that reads `source` only inside its shape, or inside `{{min, extent}, ...}`.",
         |_, c| Err(Stop::new(Code::Type, c.span, format!("this is a func: name it first, as in `g = {}(src)`", c.name.text)))),
-    builtin(&["likely", "likely_if_innermost", "strict_float", "print", "Expr"], "value, ...", "The first operand.", |r, c| c.first(r)),
+    builtin(&["likely", "likely_if_innermost", "strict_float", "print", "Expr"], "value, ...", "The first operand.", first),
     builtin(&["Tuple"], "values, ...", "Several values at each point, as `{a, b}` is.", |r, c| c.operands(r)),
     builtin(&["abs"], "value", "The magnitude.", |r, c| Ok(vec![apply(Operator::Abs, c.operands(r)?, c.span)?])),
     builtin(&["absd"], "a, b", "The distance between two values.",
@@ -105,13 +105,22 @@ impl Call<'_> {
         self.arguments.flat_map(flattened).map(|operand| reader.value(operand)).collect()
     }
 
-    fn first(&self, reader: &mut Reader<'_>) -> Read<Vec<Value>> {
-        self.arguments.take(1).map(|operand| reader.value(operand)).collect()
-    }
-
     fn last(&self, reader: &mut Reader<'_>) -> Read<Value> {
         reader.value(self.arguments.last().ok_or_else(|| self.misfit("value"))?)
     }
+}
+
+/// The other operands still count as read.
+fn first(reader: &mut Reader<'_>, call: &Call<'_>) -> Read<Vec<Value>> {
+    let nodes = call.arguments.filter(|node| !matches!(node.kind(), Kind::Str));
+    let operands: Vec<Value> = nodes.map(|node| reader.value(node)).try_collect()?;
+    let (first, others) = operands.split_first().ok_or_else(|| call.misfit("value"))?;
+    if others.is_empty() {
+        return Ok(operands);
+    }
+    let others =
+        cast(apply(Operator::Function("print"), others.to_vec(), call.span)?, first.ty(), call.span)?;
+    Ok(vec![apply(Operator::Select, vec![Value::int(1), first.clone(), others], call.span)?])
 }
 
 fn extreme(reader: &mut Reader<'_>, call: &Call<'_>) -> Read<Vec<Value>> {
@@ -140,7 +149,7 @@ fn select(reader: &mut Reader<'_>, call: &Call<'_>) -> Read<Vec<Value>> {
     let mut operands: Vec<Vec<Value>> = call.arguments.map(|operand| reader.values(operand)).try_collect()?;
     let otherwise = operands
         .pop()
-        .filter(|_| operands.len() % 2 == 0)
+        .filter(|_| operands.len().is_multiple_of(2))
         .ok_or_else(|| call.misfit("condition, value, otherwise"))?;
     operands.into_iter().rev().tuples().try_fold(otherwise, |otherwise, (value, condition)| {
         if value.len() != otherwise.len() {
@@ -176,12 +185,28 @@ fn conversion(reader: &mut Reader<'_>, call: &Call<'_>) -> Read<Vec<Value>> {
         (_, Some((node, _))) => element_type(node.as_name())?,
         _ => type_named(call.name.text.trim_end_matches("_sat")).ok_or_else(|| call.misfit("type, value"))?,
     };
-    Ok(vec![cast(call.last(reader)?, ty, call.span)?])
+    // What the type alone does not tell apart is kept as a function.
+    let spelling = [Some(call.name), call.types, written.map(Node::as_name)]
+        .into_iter()
+        .flatten()
+        .map(|name| name.text)
+        .join(" ");
+    let value = call.last(reader)?;
+    let marked = |name, value| apply(Operator::Function(name), vec![value], call.span);
+    Ok(vec![match call.name.text {
+        "reinterpret" => cast(marked("reinterpret", value)?, ty, call.span)?,
+        name if name.contains("sat") => cast(marked("saturate", value)?, ty, call.span)?,
+        _ if ty == Type::Float && (spelling.contains("double") || spelling.contains("64")) => {
+            marked("double", cast(value, ty, call.span)?)?
+        }
+        _ => cast(value, ty, call.span)?,
+    }])
 }
 
 fn reduction(reader: &mut Reader<'_>, call: &Call<'_>) -> Read<Vec<Value>> {
     let operator = match call.name.text {
         "product" => Operator::Mul,
+        "saturating_sum" => Operator::Function("saturating_add"),
         "maximum" | "argmax" => Operator::Max,
         "minimum" | "argmin" => Operator::Min,
         _ => Operator::Add,
@@ -281,15 +306,22 @@ pub(super) fn element_type(name: Name<'_>) -> Read<Type> {
 #[derive(Clone, Copy)]
 pub(crate) enum Border {
     Clamp,
+    /// As `Clamp`, with a hash of how the value outside is written.
+    Exterior(u32),
     Wrap,
 }
 
 impl Border {
+    pub(super) fn value(self, inside: Value, span: Span) -> Read<Value> {
+        let (Border::Exterior(outside), ty) = (self, inside.ty()) else { return Ok(inside) };
+        cast(apply(Operator::Function("exterior"), vec![inside, Value::int(outside.into())], span)?, ty, span)
+    }
+
     pub(super) fn index(self, index: &Value, extent: &Extent, span: Span) -> Read<Value> {
         let (min, size) = (Value::size(extent.min.clone()), Value::size(extent.extent.clone()));
         let op = |op, a: &Value, b: &Value| binary(op, a.clone(), b.clone(), span);
         match self {
-            Border::Clamp => clamped(
+            Border::Clamp | Border::Exterior(_) => clamped(
                 index.clone(),
                 min.clone(),
                 op(BinaryOp::Sub, &op(BinaryOp::Add, &min, &size)?, &Value::int(1))?,
@@ -311,7 +343,10 @@ impl Reader<'_> {
         let (border, skipped) = match name.text {
             _ if self.meaning(name.text).is_some() => return Ok(None),
             "repeat_edge" => (Border::Clamp, 1),
-            "constant_exterior" => (Border::Clamp, 2),
+            "constant_exterior" => {
+                let written = arguments.get(1).map_or("", Node::text).bytes();
+                (Border::Exterior(written.fold(0, |hash, byte| hash.wrapping_mul(131) ^ u32::from(byte))), 2)
+            }
             "repeat_image" => (Border::Wrap, 1),
             "mirror_image" | "mirror_interior" => return Err(self.skipped()),
             _ => return Ok(None),

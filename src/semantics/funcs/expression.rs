@@ -229,6 +229,9 @@ impl Reader<'_> {
         };
         let extent = match (self.rdom_named(owner)?, self.buffer(owner).filter(has_size), dimension) {
             (Some(rdom), _, Some(dimension)) => self.pipeline.rdoms[rdom].extents.get(dimension).cloned(),
+            (_, Some(buffer), Some(dimension)) if self.resolves_sizes => {
+                Some(self.pipeline.extent(buffer, dimension))
+            }
             (_, Some(buffer), Some(dimension)) => Some(self.pipeline.unsized_extent(buffer, dimension)),
             _ if matches!(
                 owner.name().and_then(|own| self.meaning(own.text)),

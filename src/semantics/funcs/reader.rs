@@ -29,6 +29,8 @@ pub(super) struct Reader<'a> {
     pub(super) variables: Option<Vec<schedule::Name>>,
     /// For each name that is declared or used as a variable, whether it is an `RVar`.
     pub(super) loop_kinds: FxHashMap<schedule::Name, bool>,
+    /// Whether a buffer's size stands for its shape, as in another shape, and not for what Halide sees while compiling.
+    pub(super) resolves_sizes: bool,
     /// Funcs whose definitions are not all understood.
     pub(super) incomplete: Vec<FuncId>,
     /// What `set_bounds` says of single dimensions.
@@ -49,6 +51,7 @@ impl<'a> Reader<'a> {
             item: 0,
             variables: None,
             loop_kinds: FxHashMap::default(),
+            resolves_sizes: false,
             incomplete: Vec::new(),
             constraints: FxHashMap::default(),
         }
@@ -58,6 +61,7 @@ impl<'a> Reader<'a> {
         let (items, mut schedules) = (self.items, 0);
         for (item, Item { unit, .. }) in items.iter().enumerate() {
             (self.item, self.variables) = (item, None);
+            self.resolves_sizes = matches!(unit.form(), Form::Input | Form::Output);
             let result = match unit.statement() {
                 Statement::Param(params) => {
                     params.for_each(|own| {
@@ -98,6 +102,7 @@ impl<'a> Reader<'a> {
                 }
             }
         }
+        self.resolves_sizes = false;
         self.apply_constraints();
     }
 
@@ -240,6 +245,15 @@ impl<'a> Reader<'a> {
                 .map(|(min, extent)| Ok(Extent { min: self.size(min)?, extent: self.size(extent)? }))
                 .collect::<Read<_>>()?,
         };
+        if let Some(extent) =
+            extents.iter().filter_map(|own| own.extent.as_const()).find(|extent| *extent < 0)
+        {
+            let message = format!(
+                "an extent of `{}` is {extent}; the numbers are pairs of a minimum and an extent",
+                name.text
+            );
+            return Err(Stop::new(Code::Precondition, name.span, message));
+        }
         Ok(Meaning::Rdom(self.pipeline.add_rdom(name.text, extents)))
     }
 
@@ -460,7 +474,11 @@ impl<'a> Reader<'a> {
             .zip(extents)
             .map(|(variable, extent)| border.index(variable, extent, span))
             .try_collect()?;
-        let values = self.read(source, indices, span)?;
+        let values = self
+            .read(source, indices, span)?
+            .into_iter()
+            .map(|value| border.value(value, span))
+            .try_collect()?;
         let func =
             self.pipeline.define(name, variables, values).map_err(|finding| self.refusal(&finding, span))?;
         self.program.definitions.insert(StageId { func, stage: 0 }, Location { item: self.item, span });

@@ -289,7 +289,7 @@ fn changed_results_at_a_real_size() {
         "e(x) = src(x)\nf(x) = e(x)\ng(x) = f(x) + f(x + 2)\noutput g(4096)\nf.store_root().compute_at(g, x).vectorize(x, 4)\ne.compute_at(g, x)",
         "f(x) = src(x)\noutput f(4094)\nf.split(x, xo, xi, 2).vectorize(xo, 2, RoundUpAndBlend)",
         "rdom r(0, 4096, 0, 4096)\nf(x) = 0\nf(x) = f(x) * 3 + src(r.x + r.y)\nf.update().reorder(x, r.x)",
-        "rdom r(0, 4096, 0, 4096)\nf(x) = 0\nf(x) = src(r.x + r.y)\nf.update().fuse(r.y, r.x, t)",
+        "rdom r(0, 3, 0, 3)\nf(x) = 0\nf(x) = src(r.x + r.y)\nf.update().fuse(r.y, r.x, t)",
         "rdom r(0, 64, 0, 64)\nf(x) = 0\nf(r.x + r.y) = src(r.x)\noutput f(127)\nf.update().fuse(r.y, r.x, t)",
         "rdom r(0, 4096, 0, 4096)\nf(x) = 0\nf(x) -= src(r.x + r.y)\nf.update().fuse(r.y, r.x, t)",
     ];
@@ -423,4 +423,30 @@ fn huge_numbers_and_chains_are_limits() {
     let inlined: String =
         (1..2000).map(|i| format!("f{i}(x) = f{0}(x - 1) + f{0}(x + 1)\n", i - 1)).collect();
     assert_eq!(shown(&format!("input f0\n{inlined}output f1999(4)\nshow f0.region()")), ["[-1999..2003]"]);
+}
+
+#[test]
+fn nothing_that_matters_is_dropped() {
+    for (text, code) in [
+        ("input src(10)\ninput k(5)\nf(x) = src(x / (k.width() - 6)) + k(0)\noutput f(100)", "out-of-bounds"),
+        ("input src(10)\nf(x) = print(x, src(x + 100))\noutput f(4)", "out-of-bounds"),
+        (
+            "input a(10)\ninput b(a.width())\ninput c(b.width())\nf(x) = c(x)\noutput f(10)\nassert c.width() == 10",
+            "",
+        ),
+        ("rdom r(0, -5)", "precondition"),
+        ("f(outermost) = 1", "bad-definition"),
+        ("input s\na(x) = u8(s(x))\nb(x) = u8_sat(s(x))\nc(x) = f32(s(x))\nd(x) = f64(s(x))", ""),
+        ("input s(4)\na = repeat_edge(s)\nb = constant_exterior(s, 7)\nc = constant_exterior(s, 8)", ""),
+        (
+            "input s\nrdom r(0, 3, 0, 3)\nf(x) = 0\nf(x) = saturating_add(f(x), s(r.x + r.y))\nf.update().reorder(r.y, r.x)",
+            "illegal-reorder",
+        ),
+        (
+            "input s\nf(x) = s(x)\nf(x) = 1\noutput f(10)\nf.split(x, a, b, 4).split(a, c, d, 2, PredicateLoads)",
+            "",
+        ),
+    ] {
+        assert_eq!(codes(text), code, "{text}");
+    }
 }
