@@ -56,15 +56,28 @@ class Generator:
         if len(self.variables) == 2 and self.chance(0.08):
             return f"{source}(y, x) * 3"
         plain = [["_"], ["_", "_ + 1"], ["_ - 1", "_", "_ + 1"], ["_ + 1", "_ + 3"]]
-        other = [["2 * _", "2 * _ + 1"], ["_ / 2", "(_ + 1) / 2"], ["clamp(_ - 1, 0, 6)"], ["9 - _", "7 - _"], ["_ % 4"]]
+        other = [
+            ["2 * _", "2 * _ + 1"],
+            ["_ / 2", "(_ + 1) / 2"],
+            ["clamp(_ - 1, 0, 6)"],
+            ["9 - _", "7 - _"],
+            ["_ % 4"],
+        ]
         indices = self.draw.choice(plain * 3 + other)
         return " + ".join(f"{2 * at + 3} * {self.read(source, axis, index)}" for at, index in enumerate(indices))
 
     def update(self, name: str, source: str) -> list[str]:
         """Adds an update, and gives its loops, innermost first."""
-        r, here, rest = f"r{name}", f"{name}({', '.join(self.variables)})", "".join(f", {v}" for v in self.variables[1:])
+        r, here, rest = (
+            f"r{name}",
+            f"{name}({', '.join(self.variables)})",
+            "".join(f", {v}" for v in self.variables[1:]),
+        )
         width = self.param("K", 0.15, self.draw.randint(2, 5))
-        one, two = f"rdom {r}({self.draw.randint(0, 2)}, {width})", f"rdom {r}(0, {width}, 1, {self.draw.randint(2, 3)})"
+        one, two = (
+            f"rdom {r}({self.draw.randint(0, 2)}, {width})",
+            f"rdom {r}(0, {width}, 1, {self.draw.randint(2, 3)})",
+        )
         window, plane = f"{source}(x + {r}{rest})", f"{source}(x + {r}.x + 2 * {r}.y{rest})"
         both = [f"{r}.x", f"{r}.y"]
         rdom, update, loops = self.draw.choice(
@@ -136,7 +149,9 @@ class Generator:
                 f"align_bounds({var}, {self.draw.choice([2, 4])})",
                 f"align_bounds({var}, 4, 1)",
                 f"align_extent({var}, {self.draw.choice([2, 3, 4])})",
-                f"reorder_storage({', '.join(reversed(self.variables))})" if len(self.variables) > 1 else "compute_root()",
+                f"reorder_storage({', '.join(reversed(self.variables))})"
+                if len(self.variables) > 1
+                else "compute_root()",
             ]
         )
 

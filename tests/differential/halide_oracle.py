@@ -12,12 +12,14 @@ import re
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import halide as hl  # type: ignore[import-untyped]
 import numpy as np
 from halide_cases import Case
 
+# Halide ships no types, and `eval` gives none.
+Untyped: TypeAlias = Any
 Point = tuple[int, ...]
 DEFINITION = re.compile(r"(\w+)\((.*?)\) ([-+]?)= (.*)")
 STORE = re.compile(r"Store (\w+?)(?:\$\d+)?\.0\((.*?)\) =")
@@ -46,27 +48,27 @@ class Outcome:
 class Handle:
     """A func or input that is read with round brackets."""
 
-    def __init__(self, target: Any) -> None:
+    def __init__(self, target: Untyped) -> None:
         self.target = target
 
-    def __call__(self, *indices: Any) -> Any:
+    def __call__(self, *indices: Untyped) -> Untyped:
         return self.target[list(indices)]
 
     def __getattr__(self, name: str) -> Callable[..., Handle]:
-        def call(*arguments: Any) -> Handle:
+        def call(*arguments: Untyped) -> Handle:
             plain = [own.target if isinstance(own, Handle) else own for own in arguments]
             return Handle(getattr(self.target, name)(*[own.x if isinstance(own, hl.RDom) else own for own in plain]))
 
         return call
 
 
-class Names(dict[str, Any]):
-    def __missing__(self, name: str) -> Any:
+class Names(dict[str, Untyped]):
+    def __missing__(self, name: str) -> Untyped:
         known = getattr(hl.TailStrategy, name, None) or getattr(hl, name, None)
         return self.setdefault(name, known or (hl.RVar(name) if name.startswith("r") else hl.Var(name)))
 
 
-def build(case: Case) -> tuple[Any, Any]:
+def build(case: Case) -> tuple[Untyped, Untyped]:
     """The output and the input."""
     source = hl.ImageParam(hl.UInt(32), case.dimensions, "src")
     names = Names(src=Handle(source), **{name: hl.Param(hl.Int(32), name, own) for name, own in case.params.items()})
@@ -98,7 +100,7 @@ class Reference:
 
     def __init__(self, case: Case) -> None:
         self.variables = ["x", "y"][: case.dimensions]
-        self.names: dict[str, Any] = {"src": source_value, "clamp": lambda a, low, high: max(min(a, high), low)}
+        self.names: dict[str, Untyped] = {"src": source_value, "clamp": lambda a, low, high: max(min(a, high), low)}
         self.names.update(case.params)
         self.domains: dict[str, list[range]] = {}
         self.conditions: dict[str, str] = {}
@@ -150,7 +152,7 @@ class Reference:
         return value
 
 
-def buffer(shape: list[range], value: Callable[..., int]) -> Any:
+def buffer(shape: list[range], value: Callable[..., int]) -> Untyped:
     values = [value(*reversed(point)) for point in itertools.product(*reversed(shape))]
     made = hl.Buffer(hl.UInt(32), [len(side) for side in shape])
     np.asarray(made)[...] = np.array(values, dtype=np.uint32).reshape([len(side) for side in reversed(shape)])
@@ -171,7 +173,7 @@ def traced(work: Callable[[], None]) -> list[str]:
     return [f"{name}({', '.join(point)})" for name, points in rows for point in points]
 
 
-def run(output: Any, source: Any, shape: list[range], reference: Reference | None) -> Run:
+def run(output: Untyped, source: Untyped, shape: list[range], reference: Reference | None) -> Run:
     result = buffer(shape, lambda *_: 0xDEAD)
     try:
         source.reset()

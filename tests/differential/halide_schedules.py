@@ -28,7 +28,9 @@ class Product:
 
     def lines(self, text: str, *arguments: str) -> list[str]:
         self.path.write_text(text)
-        done = subprocess.run([self.binary, *arguments, self.path], capture_output=True, text=True, timeout=60)
+        done = subprocess.run(
+            [self.binary, *arguments, self.path], capture_output=True, text=True, timeout=60, check=False
+        )
         if done.returncode > 1 or done.returncode < 0:
             raise RuntimeError(f"`{arguments[0]}` ended with {done.returncode}: {done.stderr}\n{text}")
         return done.stdout.splitlines()
@@ -71,12 +73,16 @@ def compare_run(product: Product, case: Case, shape: list[range], run: Run) -> s
     errors = product.errors(text)
     region = product.lines(f"{text}show src.region()\n", "eval")[0]
     if run.verdict in ("out-of-bounds", "bad-factor"):
-        return run.verdict if errors & {"out-of-bounds", "bad-factor"} else f"Halide says {run.verdict}, we say {errors}"
+        return (
+            run.verdict if errors & {"out-of-bounds", "bad-factor"} else f"Halide says {run.verdict}, we say {errors}"
+        )
     # Junk may happen to equal the right value, or be at a place that nothing reads.
     if errors != ({"changes-result"} if run.verdict == "wrong" else set()):
         return f"Halide's result is {run.verdict}, we say {errors}"
     ours = [range(int(start), int(end)) for start, end in re.findall(r"(-?\d+)\.\.(-?\d+)", region)]
-    if len(ours) != len(run.region) or any(a.start < b.start or a.stop > b.stop for a, b in zip(ours, run.region, strict=True)):
+    if len(ours) != len(run.region) or any(
+        a.start < b.start or a.stop > b.stop for a, b in zip(ours, run.region, strict=True)
+    ):
         return f"Halide needs {run.region}, we say {region}"
     stores = product.lines(text, "lower", "--format", "stores")
     if comparable(stores, text) != comparable(run.stores, text):
@@ -92,7 +98,9 @@ def compare_conditions(product: Product, case: Case, runs_at: dict[Point, bool])
     for size, runs in runs_at.items():
         names = {"W": size[0], "H": size[-1], **case.params}
         python = [(own.replace("&&", "and").replace("||", "or"), is_exact) for own, is_exact in conditions]
-        failed = [is_exact for own, is_exact in python if not eval(own.replace("mod", "%").replace("floordiv", "//"), names)]
+        failed = [
+            is_exact for own, is_exact in python if not eval(own.replace("mod", "%").replace("floordiv", "//"), names)
+        ]
         if (runs and (never_runs or any(failed))) or (not runs and not never_runs and not failed):
             return f"at {size} Halide {'runs' if runs else 'fails'}, and we require {conditions or not never_runs}"
     return "conditions" if conditions else "no-conditions"
@@ -103,7 +111,10 @@ def compare(product: Product, case: Case, outcome: Outcome) -> Iterator[tuple[st
     errors = product.errors(case.text(None))
     if outcome.rejection is not None:
         is_refused = errors - {"out-of-bounds", "changes-result"} and "syntax" not in errors
-        yield "rejected" if is_refused else f"Halide refuses it ({outcome.rejection[:300]}), we say {errors}", case.text(None)
+        yield (
+            "rejected" if is_refused else f"Halide refuses it ({outcome.rejection[:300]}), we say {errors}",
+            case.text(None),
+        )
     elif errors - RUN_TIME_ERRORS:
         yield f"Halide accepts it, we say {errors}", case.text(None)
     else:
