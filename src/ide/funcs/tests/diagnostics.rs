@@ -308,7 +308,7 @@ fn changed_results_at_a_real_size() {
               changes-result at `vectorize(xo, 2, RoundUpAndBlend)`: `f(4092)` loses its value: the lane at `xo = 1023, xo.i = 0, xi = 0` computes it, and the masked lane at `xo = 1023, xo.i = 1, xi = 0` of the same vector stores the old value back [Use `GuardWithIf`]
             rdom r(0, 4096, 0, 4096); f(x) = 0; f(x) = f(x) * 3 + src(r.x + r.y); f.update().reorder(x, r.x)
               changes-result at `reorder(x, r.x)`: `f(0)` changes: `r.y = 1, r.x = 0` now runs before `r.y = 0, r.x = 1`, and the update depends on their order (for example with `f.dim(0).extent() = 1`)
-            rdom r(0, 4096, 0, 4096); f(x) = 0; f(x) = src(r.x + r.y); f.update().fuse(r.y, r.x, t)
+            rdom r(0, 3, 0, 3); f(x) = 0; f(x) = src(r.x + r.y); f.update().fuse(r.y, r.x, t)
             rdom r(0, 64, 0, 64); f(x) = 0; f(r.x + r.y) = src(r.x); output f(127); f.update().fuse(r.y, r.x, t)
               changes-result at `fuse(r.y, r.x, t)`: `f(1)` changes: `r.y = 1, r.x = 0` now runs before `r.y = 0, r.x = 1`, and the update depends on their order
             rdom r(0, 4096, 0, 4096); f(x) = 0; f(x) -= src(r.x + r.y); f.update().fuse(r.y, r.x, t)

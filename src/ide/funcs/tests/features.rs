@@ -21,21 +21,21 @@ fn hover_on_a_split() {
     check_hover(
         "blur_y.sp$0lit(x, xo, xi, 10)",
         expect![[r#"
-        ```affine
-        x = min(xo * 10, 54) + xi
-        before: y > x
-        after:  y > xo > xi
-        ```
+            ```affine
+            x = min(xo * 10, 54) + xi
+            loops before: y, x
+            loops after:  y, xo, xi
+            ```
 
-        The 64 values of `x` make 7 tiles of 10, and the last has only 4. `ShiftInwards` moves it back to end at the end, and computes 6 values twice.
+            The 64 values of `x` make 7 tiles of 10, and the last has only 4. `ShiftInwards` moves it back to end at the end, and computes 6 values twice.
 
-        ---
+            ---
 
-        ```affine
-        split(old, outer, inner, factor, tail)
-        ```
+            ```affine
+            split(old, outer, inner, factor, tail)
+            ```
 
-        Replaces a loop by two, of which the inner has `factor` trips. The tail strategy says what happens when the factor does not divide the extent."#]],
+            Replaces a loop by two, of which the inner has `factor` trips. The tail strategy says what happens when the factor does not divide the extent."#]],
     );
 }
 
@@ -67,7 +67,7 @@ fn hover_on_a_func() {
                 blur_y(x, y) = ...
             ```
 
-            - Computes 4,096 points for 4,096 needed: a recompute factor of 1.
+            - Computes 4,096 points, each once.
             - Required and computed: `[0..64, 0..64]`.
             - Strides in `y`: `64` for `blur_y(x, y)`; `66` for `src(x, y)`, `src(x + 1, y)`, `src(x + 2, y)`, `src(x, y + 1)`, `src(x + 1, y + 1)`, `src(x + 2, y + 1)`, `src(x, y + 2)`, and more."#]],
     );
