@@ -170,7 +170,7 @@ fn a_chain_ends_where_its_divisions_nest_too_deep() {
     let link =
         |n| format!("%v{} = affine.apply affine_map<(d0) -> ((d0 * 3 + 1) floordiv 2)>(%v{n})\n", n + 1);
     let chain = (0..34).map(link).join("").replace("%v34", "%$0v34");
-    assert!(hover(&function("%v0: index", &chain)).starts_with("%v34 = (%v33 * 3 + 1) floordiv 2"));
+    assert!(hover(&function("%v0: index", &chain)).starts_with("%v34 = (%v33 * 3) ceildiv 2"));
 }
 
 #[test]
