@@ -1,42 +1,43 @@
 //! Work of which only the latest matters.
 
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread;
 
-type Job = Box<dyn FnOnce() + Send>;
+use crate::ide::STACK_BYTES;
 
-/// Runs one job at a time on the blocking pool. A job that is still waiting gives way to a newer one.
+type Waiting = Arc<Mutex<Option<Box<dyn FnOnce() + Send>>>>;
+
+/// Runs one job at a time. A job that is still waiting gives way to a newer one.
+///
+/// It has a thread of its own, from its first job until its last clone is dropped. So no other work holds it up, and
+/// what its jobs allocate stays in one heap, where a pool would spread it over a growing number.
 #[derive(Clone, Default)]
-pub(super) struct Lane(Arc<Mutex<Queue>>);
-
-#[derive(Default)]
-struct Queue {
-    is_running: bool,
-    waiting: Option<Job>,
+pub(super) struct Lane {
+    waiting: Waiting,
+    bell: Arc<Mutex<Option<SyncSender<()>>>>,
 }
 
 impl Lane {
     pub(super) fn submit(&self, job: impl FnOnce() + Send + 'static) {
-        let mut queue = lock(&self.0);
-        queue.waiting = Some(Box::new(job));
-        if !std::mem::replace(&mut queue.is_running, true) {
-            drop(queue);
-            let lane = self.clone();
-            tokio::task::spawn_blocking(move || lane.drain());
+        *lock(&self.waiting) = Some(Box::new(job));
+        let mut bell = lock(&self.bell);
+        if bell.is_none() {
+            let (sender, rings) = mpsc::sync_channel(1);
+            let waiting = self.waiting.clone();
+            let thread = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || work(&rings, &waiting));
+            *bell = thread.ok().map(|_| sender);
         }
+        // A ring that is not yet heard will do for this job too.
+        let _ = bell.as_ref().map(|bell| bell.try_send(()));
     }
+}
 
-    fn drain(&self) {
-        while let Some(job) = self.take() {
-            // The panic hook has logged it, and the next job deserves its turn.
-            let _ = panic::catch_unwind(AssertUnwindSafe(job));
-        }
-    }
-
-    fn take(&self) -> Option<Job> {
-        let mut queue = lock(&self.0);
-        queue.is_running = queue.waiting.is_some();
-        queue.waiting.take()
+fn work(rings: &Receiver<()>, waiting: &Waiting) {
+    for job in rings.iter().filter_map(|()| lock(waiting).take()) {
+        // The panic hook has logged it, and the next job deserves its turn.
+        let _ = panic::catch_unwind(AssertUnwindSafe(job));
     }
 }
 
@@ -47,12 +48,10 @@ pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::mpsc;
-
     use super::*;
 
-    #[tokio::test]
-    async fn only_the_latest_waiting_job_runs_even_after_a_panic() {
+    #[test]
+    fn only_the_latest_waiting_job_runs_even_after_a_panic() {
         let lane = Lane::default();
         let (report, reports) = mpsc::channel();
         let (release, released) = mpsc::channel();

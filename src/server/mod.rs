@@ -21,10 +21,10 @@ pub(crate) use transport::Ending;
 
 use crate::ide::STACK_BYTES;
 
-/// The most threads that analyse at once. Further requests wait.
-const MAX_WORKERS: usize = 64;
+/// The most requests that are worked on at once. Diagnostics have threads of their own.
+const MAX_WORKERS: usize = 8;
 
-/// Longer than a pause in typing, so that a keystroke finds a thread waiting.
+/// Longer than a pause in typing, so that a request finds a thread waiting.
 const WORKER_LIFE: Duration = Duration::from_secs(300);
 
 /// Serves one client on standard input and output.

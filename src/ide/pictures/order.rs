@@ -66,8 +66,21 @@ fn draw_panels(stage: &Stage, mut whole: Block, loops: &[String], canvas: &mut C
         let inside =
             loops.iter().zip(&whole.outer).map(|(name, value)| format!("{name} = {value}")).join(", ");
         let inside = if panel == 0 { inside } else { format!("Inside {inside}. ") };
-        canvas.caption(&format!("{inside}{what}{hatching}"));
-        paint(&whole, &blocks, &overlaps, if panel == 0 { PANEL.1 } else { INNER_PANEL_HEIGHT }, canvas);
+        let (depth, tiles) = tiles(&whole, &blocks).unwrap_or_default();
+        let outlines = if tiles.is_empty() {
+            String::new()
+        } else {
+            format!(" An outline for each iteration of {}.", names(depth))
+        };
+        canvas.caption(&format!("{inside}{what}{outlines}{hatching}"));
+        paint(
+            &whole,
+            &blocks,
+            &tiles,
+            &overlaps,
+            if panel == 0 { PANEL.1 } else { INNER_PANEL_HEIGHT },
+            canvas,
+        );
         let opened = match run {
             Some(_) => stage.block([&first.outer[..], &[first.next.start]].concat(), None)?,
             None => Some(first),
@@ -163,8 +176,8 @@ fn overlaps(blocks: &[Block]) -> Vec<Area> {
     blocks.iter().tuple_combinations().filter_map(shared).unique().take(2 * MAX_BOXES).collect()
 }
 
-/// The boxes around the iterations of the outermost loops that cut the area both ways.
-fn tiles(whole: &Block, blocks: &[Block]) -> Vec<Area> {
+/// The boxes around the iterations of the outermost loops that cut the area both ways, and how many loops those are.
+fn tiles(whole: &Block, blocks: &[Block]) -> Option<(usize, Vec<Area>)> {
     let depth = blocks.first().map_or(0, |block| block.outer.len());
     let cover =
         |a: Area, b: Area| [0, 1].map(|axis| a[axis].start.min(b[axis].start)..a[axis].end.max(b[axis].end));
@@ -173,11 +186,18 @@ fn tiles(whole: &Block, blocks: &[Block]) -> Vec<Area> {
         groups.filter_map(|group| group.iter().map(|block| block.area.clone()).reduce(cover)).collect_vec()
     };
     let cuts = |area: &Area| (0..2).all(|axis| area[axis] != whole.area[axis] || length(&area[axis]) == 1);
-    let levels = (whole.outer.len() + 1..depth).map(at_depth);
-    levels.filter(|areas| areas.len() < blocks.len()).find(|areas| areas.iter().all(cuts)).unwrap_or_default()
+    let mut levels = (whole.outer.len() + 1..depth).map(|depth| (depth, at_depth(depth)));
+    levels.find(|(_, areas)| areas.len() < blocks.len() && areas.iter().all(cuts))
 }
 
-fn paint(whole: &Block, blocks: &[Block], overlaps: &[Area], most_height: i64, canvas: &mut Canvas) {
+fn paint(
+    whole: &Block,
+    blocks: &[Block],
+    tiles: &[Area],
+    overlaps: &[Area],
+    most_height: i64,
+    canvas: &mut Canvas,
+) {
     let [across, down] = &whole.area;
     let pixels = |range, point: i64, most: i64| (length(range) * i128::from(point)).min(most.into()) as i64;
     let (width, height) = (pixels(across, POINT.0, PANEL.0), pixels(down, POINT.1, most_height));
@@ -204,7 +224,7 @@ fn paint(whole: &Block, blocks: &[Block], overlaps: &[Area], most_height: i64, c
     let has_borders = rects.first().is_some_and(|rect| rect.width.min(rect.height) > 3);
     canvas.fill(rects.iter().enumerate().map(|(rank, rect)| (*rect, shade(rank, rects.len()))), has_borders);
     canvas.hatch(overlaps.iter().map(place));
-    canvas.outline(tiles(whole, blocks).iter().map(place));
+    canvas.outline(tiles.iter().map(place));
     canvas.label(labels(&rects));
     canvas.bottom = y + height + 8;
 }
