@@ -64,10 +64,15 @@ impl Source {
                 "`{command}` works on .{extension} files, and {name} is not one"
             )));
         }
+        self.check_whole()?;
+        Ok(self)
+    }
+
+    fn check_whole(&self) -> Result<(), Failure> {
         if self.text.len() > MAX_FILE_BYTES {
             return Err(Failure::Input(format!("{} is larger than {} MiB", self.name, MAX_FILE_BYTES >> 20)));
         }
-        Ok(self)
+        Ok(())
     }
 
     fn named_kind(&self) -> Option<FileKind> {
@@ -80,6 +85,7 @@ impl Source {
 
     /// Puts `text` in the file's place in one step, or on standard output if that is where the file came from.
     pub(super) fn replace(&self, text: &str) -> Result<(), Failure> {
+        self.check_whole()?;
         let contents = format!("{}{text}", self.mark);
         match &self.path {
             None => Ok(io::stdout().write_all(contents.as_bytes())?),
@@ -158,8 +164,12 @@ pub(super) fn find(paths: &[PathBuf], kinds: &[FileKind]) -> Vec<Result<PathBuf,
         }));
     }
     let (files, failures): (Vec<_>, Vec<_>) = found.into_iter().partition_result();
-    let files = files.iter().map(|path| path.strip_prefix(".").unwrap_or(path).to_owned()).unique();
+    let files = files.iter().map(|path| without_dot(path).to_owned()).unique();
     failures.into_iter().map(Err).chain(files.map(Ok)).collect()
+}
+
+fn without_dot(path: &Path) -> &Path {
+    path.strip_prefix(".").ok().filter(|rest| !is_standard_input(rest)).unwrap_or(path)
 }
 
 /// Reads each file and does `work` on it, on every core. The results are in the order of the files.

@@ -14,12 +14,13 @@ use std::process::ExitCode;
 use arguments::{Arguments, Command};
 use clap::{CommandFactory, Parser};
 
-use crate::ide::Failure;
+use crate::ide::{Failure, STACK_BYTES};
 use crate::server::{self, Ending};
 
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
-    let status = execute(Arguments::parse().command).unwrap_or_else(|failure| match failure {
+    let command = Arguments::parse().command;
+    let status = stacker::grow(STACK_BYTES, || execute(command)).unwrap_or_else(|failure| match failure {
         Failure::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => Status::Fine,
         failure => {
             terminal::complain(&failure);

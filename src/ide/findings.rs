@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Document, Effort, FileKind, Request, Settings, open};
 use crate::semantics::diagnostic::{Code, Diagnostic, Fix, Severity};
-use crate::text::{Span, TextEdit};
+use crate::text::{Span, TextEdit, line_end};
 
 /// How often fix-all may analyse a file again.
 const MAX_FIX_ROUNDS: usize = 64;
@@ -106,7 +106,7 @@ fn compatible_edits<'a>(fixes: impl Iterator<Item = &'a Fix>) -> (Vec<TextEdit>,
 
 /// The text after edits that do not overlap. The lines that they add end as the text's own do.
 pub fn apply(text: &Rope, edits: &[TextEdit]) -> String {
-    let line_end = line_end(text);
+    let line_end = line_end(text.bytes());
     let text = text.to_string();
     let (mut result, mut done) = (String::with_capacity(text.len()), 0);
     for edit in edits.iter().sorted_by_key(|edit| edit.span) {
@@ -115,16 +115,6 @@ pub fn apply(text: &Rope, edits: &[TextEdit]) -> String {
         done = done.max(edit.span.end as usize);
     }
     result + text.get(done..).unwrap_or_default()
-}
-
-/// How the text's first line ends.
-pub fn line_end(text: &Rope) -> &'static str {
-    let mut backwards = text.bytes_at(text.line_to_byte(1)).reversed();
-    match (backwards.next(), backwards.next()) {
-        (Some(b'\n'), Some(b'\r')) => "\r\n",
-        (Some(b'\r'), _) => "\r",
-        _ => "\n",
-    }
 }
 
 pub fn with_line_ends(text: &str, line_end: &str) -> String {

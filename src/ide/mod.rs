@@ -4,6 +4,7 @@ pub mod findings;
 mod funcs;
 mod ir;
 mod map_facts;
+pub(crate) mod map_index;
 pub(crate) mod markdown;
 mod open;
 pub mod pictures;

@@ -3,8 +3,8 @@
 use ropey::Rope;
 use tower_lsp::lsp_types::{self as lsp, Position, PositionEncodingKind};
 
-use crate::ide::findings::{line_end, with_line_ends};
-use crate::text::{Span, TextEdit};
+use crate::ide::findings::with_line_ends;
+use crate::text::{Span, TextEdit, line_end};
 
 /// What the columns of a position count.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -71,7 +71,7 @@ impl Positions<'_> {
 
     /// The lines that the edits add end as the text's own do.
     pub(super) fn edits(self, edits: &[TextEdit]) -> Vec<lsp::TextEdit> {
-        let line_end = line_end(self.text);
+        let line_end = line_end(self.text.bytes());
         let convert =
             |edit: &TextEdit| lsp::TextEdit::new(self.range(edit.span), with_line_ends(&edit.text, line_end));
         edits.iter().map(convert).collect()

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::tree::Tag;
 use super::{File, Form, Lexeme, Token, Unit};
-use crate::text::{Span, TextEdit};
+use crate::text::{Span, TextEdit, line_end};
 
 const INDENT: &str = "  ";
 
@@ -16,8 +16,7 @@ const MAX_INDENT: usize = 32;
 /// The edits that format `text`, in order. There are none if they would change how it is read.
 pub fn format(text: &str) -> Vec<TextEdit> {
     let file = File::parse(text);
-    let first_line_end = text.find(['\r', '\n']).map_or("\n", |at| &text[at..]);
-    let line_end = ["\r\n", "\r"].into_iter().find(|end| first_line_end.starts_with(end)).unwrap_or("\n");
+    let line_end = line_end(text.bytes());
     let start = text.len() - text.trim_start_matches('\u{feff}').len();
     let output = text[..start].to_owned();
     let mut formatter = Formatter {
@@ -277,6 +276,7 @@ show   2";
             assert_eq!(formatted(&saved(UNTIDY)), saved(&formatted(UNTIDY)));
         }
         assert_eq!(formatted(" \n\n"), "");
+        assert_eq!(formatted("\nshow (1 +*\r\n2)\nshow 3"), "show (1 +*\r\n2)\r\nshow 3\r\n");
     }
 
     /// Blank space within lines has no say in the result, unless the statement is broken.

@@ -111,3 +111,17 @@ impl TextEdit {
         edited
     }
 }
+
+/// How a text ends its lines: as its first line that is not blank does, since formatting drops blank ones above it.
+pub(crate) fn line_end(text: impl Iterator<Item = u8> + Clone) -> &'static str {
+    fn first(bytes: impl Iterator<Item = u8>) -> Option<&'static str> {
+        let mut rest = bytes.skip_while(|byte| !matches!(byte, b'\r' | b'\n'));
+        Some(match (rest.next()?, rest.next()) {
+            (b'\r', Some(b'\n')) => "\r\n",
+            (b'\r', _) => "\r",
+            _ => "\n",
+        })
+    }
+    let is_blank = |byte: &u8| byte.is_ascii_whitespace() || "\u{feff}".as_bytes().contains(byte);
+    first(text.clone().skip_while(is_blank)).or_else(|| first(text)).unwrap_or("\n")
+}

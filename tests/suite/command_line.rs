@@ -109,6 +109,8 @@ fn standard_input_is_told_apart_by_its_text() {
     let folder = Folder::with(&[]);
     assert_eq!(folder.run_on(&["check", "--format", "json", "-"], KERNEL).out, "");
     assert_ne!(folder.run_on(&["check", "--format", "json", "--language", "affine", "-"], KERNEL).out, "");
+    folder.write("-", BROKEN);
+    assert_eq!(folder.run(&["check", "--format", "json", "./-"]).column("file"), ["./-"]);
     assert_eq!(folder.run_on(&["check", "--format", "json", "-"], BROKEN).column("file"), ["<stdin>"]);
 }
 

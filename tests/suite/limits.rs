@@ -81,4 +81,7 @@ fn a_file_past_the_limit_is_not_analysed() {
     std::fs::File::create(folder.path("huge.mlir")).unwrap().set_len(1 << 32).unwrap();
     let run = folder.run(&["check", "--format", "json"]);
     assert_eq!((run.status, run.column("code")), (1, vec![json!("limit")]));
+    let input = std::fs::File::open(folder.path("huge.mlir")).unwrap();
+    let fixed = folder.command(&["check", "--fix", "--format", "json", "-"]).stdin(input).output().unwrap();
+    assert!(!fixed.status.success() && fixed.stdout.is_empty(), "a part of the input is not its fixed text");
 }

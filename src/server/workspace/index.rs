@@ -1,0 +1,61 @@
+//! What is kept of each file, and the searches in it.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use tower_lsp::lsp_types::{self as lsp, Location, Url};
+
+use crate::affine::Map;
+use crate::ide::Request;
+use crate::ide::map_index::{MapIndex, Search};
+use crate::server::documents::Snapshot;
+use crate::server::requests::structure::{FlatSymbol, flat_symbols};
+use crate::solve::Cancel;
+
+const MAX_SYMBOLS_FOUND: usize = 500;
+
+pub(in crate::server) struct Entry {
+    uri: Url,
+    maps: MapIndex<lsp::Range>,
+    symbols: Vec<FlatSymbol>,
+}
+
+impl Entry {
+    /// `None` if it was cancelled.
+    pub(super) fn of(file: &Snapshot, cancel: &Cancel) -> Option<Arc<Entry>> {
+        let maps = file.document.maps(&Request { cancel: cancel.clone(), ..Request::default() });
+        let maps =
+            MapIndex::new(maps.into_iter().map(|placed| (placed.map, file.positions().range(placed.span))));
+        (!cancel.is_cancelled())
+            .then(|| Arc::new(Entry { uri: file.uri.clone(), maps, symbols: flat_symbols(file) }))
+    }
+}
+
+/// The open files, then the others.
+pub(in crate::server) struct Index(pub(super) Vec<Arc<Entry>>);
+
+impl Index {
+    pub(in crate::server) fn equal_maps(&self, wanted: &Map, cancel: Cancel) -> Vec<Location> {
+        let mut search = Search::new(wanted, cancel);
+        let mut found = Vec::new();
+        for entry in &self.0 {
+            let places = search.places_in(&entry.maps).into_iter().sorted_by_key(|place| place.start);
+            found.extend(places.map(|place| Location::new(entry.uri.clone(), *place)));
+        }
+        found
+    }
+
+    /// The names that hold the query's letters in order, in any case. Those that hold them side by side come first.
+    pub(in crate::server) fn symbols(&self, query: &str) -> Vec<lsp::SymbolInformation> {
+        let matches = |name: &str| {
+            let mut letters = name.chars();
+            query.chars().all(|wanted| letters.any(|letter| letter.eq_ignore_ascii_case(&wanted)))
+        };
+        let all = self.0.iter().flat_map(|entry| entry.symbols.iter().map(move |symbol| (entry, symbol)));
+        let found = all.filter(|(_, symbol)| matches(&symbol.name)).enumerate();
+        let best = found.k_smallest_by_key(MAX_SYMBOLS_FOUND, |(order, (_, symbol))| {
+            (!symbol.name.contains(query), symbol.name.len(), *order)
+        });
+        best.map(|(_, (entry, symbol))| symbol.in_file(&entry.uri)).collect()
+    }
+}

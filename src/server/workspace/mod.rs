@@ -1,0 +1,147 @@
+//! The index of the workspace's maps and names. It raises no diagnostics.
+//!
+//! It is built in the background, and brought up to date before a question: open files count as they are in the
+//! editor, and of the others only those whose time or size has changed are read again.
+
+mod index;
+mod progress;
+
+use std::collections::BTreeMap;
+use std::panic::{self, AssertUnwindSafe};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
+
+pub(super) use index::{Entry, Index};
+use itertools::Itertools;
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+use tower_lsp::jsonrpc::Result;
+use tower_lsp::lsp_types::Url;
+
+use super::documents::{Snapshot, file_path};
+use super::lane::lock;
+use super::positions::Encoding;
+use super::session::{Session, off_thread};
+use crate::ide::{FileKind, STACK_BYTES};
+use crate::solve::Cancel;
+
+/// Larger files, and files past this many, count only while they are open.
+const MAX_INDEXED_BYTES: usize = 32 << 20;
+const MAX_INDEXED_FILES: usize = 100_000;
+
+/// The files on disk, each with the time and size that it had when it was read. One that cannot be has no entry.
+type Files = BTreeMap<PathBuf, (Stamp, Option<Arc<Entry>>)>;
+type Stamp = (SystemTime, u64);
+
+#[derive(Default)]
+pub(super) struct Workspace {
+    roots: Mutex<Vec<PathBuf>>,
+    /// Held while the disk is read, so that a question waits for a whole index.
+    files: tokio::sync::Mutex<Arc<Files>>,
+    is_stale: AtomicBool,
+    /// Whether the client tells us of changes on disk. If it does not, the index is always suspect.
+    is_watched: AtomicBool,
+}
+
+impl Workspace {
+    pub(super) fn change_roots(&self, added: impl IntoIterator<Item = PathBuf>, removed: &[PathBuf]) {
+        let mut roots = lock(&self.roots);
+        *roots = roots.drain(..).filter(|root| !removed.contains(root)).chain(added).unique().collect();
+        self.mark_stale();
+    }
+
+    pub(super) fn mark_stale(&self) {
+        self.is_stale.store(true, Relaxed);
+    }
+
+    pub(super) fn rely_on_watcher(&self) {
+        self.mark_stale();
+        self.is_watched.store(true, Relaxed);
+    }
+}
+
+/// Brings the index up to date with the disk. It runs as a task of its own, which no cancelled request can stop halfway.
+pub(super) async fn refresh(session: Arc<Session>) -> Result<Arc<Files>> {
+    let workspace = &session.workspace;
+    let mut files = workspace.files.lock().await;
+    if !workspace.is_stale.swap(false, Relaxed) && workspace.is_watched.load(Relaxed) {
+        return Ok(files.clone());
+    }
+    let (roots, known) = (lock(&workspace.roots).clone(), files.clone());
+    let (mut current, unread) = off_thread(move |_| compare(&roots, &known)).await?;
+    if !unread.is_empty() {
+        let (done, encoding) = (Arc::new(AtomicUsize::new(0)), session.abilities().encoding);
+        let (_running, finished) = tokio::sync::oneshot::channel();
+        if session.abilities().shows_progress && (files.is_empty() || unread.len() > 100) {
+            tokio::spawn(progress::report(session.client.clone(), done.clone(), unread.len(), finished));
+        }
+        current.extend(off_thread(move |_| read_all(unread, encoding, &done)).await?);
+    }
+    *files = Arc::new(current);
+    Ok(files.clone())
+}
+
+/// Sorts the files under the roots into those that are known as they are, and those that have to be read.
+fn compare(roots: &[PathBuf], known: &Files) -> (Files, Vec<(PathBuf, Stamp)>) {
+    let walks = roots.iter().flat_map(|root| ignore::WalkBuilder::new(root).require_git(false).build());
+    let paths =
+        walks.flatten().map(ignore::DirEntry::into_path).filter(|path| FileKind::of_path(path).is_some());
+    let (mut current, mut unread) = (Files::new(), BTreeMap::new());
+    for path in paths.take(MAX_INDEXED_FILES) {
+        let Ok(stamp) = path.metadata().and_then(|file| Ok((file.modified()?, file.len()))) else { continue };
+        match known.get(&path).filter(|(known, _)| *known == stamp) {
+            Some(file) => _ = current.insert(path, file.clone()),
+            None => _ = unread.insert(path, stamp),
+        }
+    }
+    (current, unread.into_iter().collect())
+}
+
+fn read_all(unread: Vec<(PathBuf, Stamp)>, encoding: Encoding, done: &AtomicUsize) -> Files {
+    let entry = |path: &Path| {
+        let file = Snapshot::from_disk(Url::from_file_path(path).ok()?, encoding, MAX_INDEXED_BYTES)?;
+        Entry::of(&file, &Cancel::default())
+    };
+    let read = |(path, stamp): (PathBuf, Stamp)| {
+        let entry = panic::catch_unwind(AssertUnwindSafe(|| entry(&path))).unwrap_or(None);
+        done.fetch_add(1, Relaxed);
+        (path, (stamp, entry))
+    };
+    // One core is left for typing.
+    let threads =
+        std::thread::available_parallelism().map_or(1, |cores| cores.get() - 1).clamp(1, unread.len());
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
+    pool.map(|pool| pool.install(|| unread.into_par_iter().map(read).collect())).unwrap_or_default()
+}
+
+/// Asks a question of the index as it is now.
+pub(super) async fn query<T: Send + 'static>(
+    session: &Arc<Session>,
+    answer: impl FnOnce(Index, Cancel) -> T + Send + 'static,
+) -> Result<T> {
+    let open = session
+        .documents
+        .all()
+        .iter()
+        .map(|file| file.latest())
+        .sorted_by(|a, b| a.uri.cmp(&b.uri))
+        .collect_vec();
+    let files = tokio::spawn(refresh(session.clone())).await.ok().transpose()?.unwrap_or_default();
+    off_thread(move |cancel| {
+        let open_paths: FxHashSet<_> = open.iter().filter_map(|file| file_path(&file.uri)).collect();
+        let edited = open.iter().filter_map(|file| {
+            let entry = file.entry.get().cloned().or_else(|| Entry::of(file, &cancel))?;
+            Some(file.entry.get_or_init(|| entry).clone())
+        });
+        let saved = files
+            .iter()
+            .filter(|(path, _)| !open_paths.contains(*path))
+            .filter_map(|(_, (_, entry))| entry.clone());
+        let index = Index(edited.chain(saved).collect());
+        answer(index, cancel)
+    })
+    .await
+}
