@@ -1,6 +1,6 @@
 //! The real server under load: a workspace of many files, and a long run of edits. It needs Linux, for `/proc`.
 //!
-//! `cargo bench --bench server -- workspace` or `-- soak` runs one of the two.
+//! `cargo bench --bench server -- workspace` runs one part; the others are `soak-affine` and `soak-mlir`.
 
 #[path = "../tests/suite/support/client.rs"]
 mod client;
@@ -15,13 +15,17 @@ use serde_json::{Value, json};
 fn main() {
     let names: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let is_measuring = std::env::args().any(|argument| argument == "--bench");
-    let wanted = |name: &str| is_measuring && (names.is_empty() || names.iter().any(|one| one == name));
+    let wanted = |name: &str| {
+        is_measuring && (names.is_empty() || names.iter().any(|one| name.contains(one.as_str())))
+    };
     if wanted("workspace") {
         workspace(500);
         workspace(5000);
     }
-    if wanted("soak") {
+    if wanted("soak-affine") {
         soak("untitled:soak.affine", affine_block);
+    }
+    if wanted("soak-mlir") {
         soak("untitled:soak.mlir", mlir_block);
     }
 }

@@ -276,7 +276,7 @@ show   2";
             assert_eq!(formatted(&saved(UNTIDY)), saved(&formatted(UNTIDY)));
         }
         assert_eq!(formatted(" \n\n"), "");
-        assert_eq!(formatted("\nshow (1 +*\r\n2)\nshow 3"), "show (1 +*\r\n2)\r\nshow 3\r\n");
+        assert_eq!(formatted("\nshow 1\r\nshow (1 +*\n2)"), "show 1\r\nshow (1 +*\n2)\r\n");
     }
 
     /// Blank space within lines has no say in the result, unless the statement is broken.
