@@ -13,7 +13,7 @@ const MAX_LISTED: usize = 12;
 type Sites = (Option<LoopId>, Option<LoopId>);
 
 impl Builder<'_> {
-    /// Each place where the func is computed, with the place where that copy is stored.
+    /// Each place where the func is computed, earlier stages first, with the place where that copy is stored.
     pub(super) fn sites(&self, func: FuncId) -> Result<Vec<Sites>, Finding> {
         let plan = &self.schedule.funcs[func];
         let uses = self.nest.readers(Buffer::Func(func)).iter();
@@ -29,7 +29,7 @@ impl Builder<'_> {
                 uses.map(site).try_collect()?
             }
         };
-        sites.into_iter().unique().map(|site| Ok((site, self.store_site(func, site)?))).collect()
+        sites.into_iter().sorted().dedup().map(|site| Ok((site, self.store_site(func, site)?))).collect()
     }
 
     fn enclosing(&self, from: Option<LoopId>, owner: FuncId, name: &Name) -> Option<LoopId> {
