@@ -23,6 +23,13 @@ pub struct Fix {
     pub keeps_meaning: bool,
 }
 
+impl Fix {
+    /// One that is applied only when the user asks.
+    pub(crate) fn on_request(title: impl Into<String>, edits: Vec<TextEdit>) -> Fix {
+        Fix { title: title.into(), edits, keeps_meaning: false }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Severity {
     Error,

@@ -67,6 +67,13 @@ impl From<Range<usize>> for Span {
     }
 }
 
+/// At most that many characters, and `...` if there were more.
+pub(crate) fn shortened(text: &str, most_chars: usize) -> String {
+    text.char_indices()
+        .nth(most_chars)
+        .map_or_else(|| text.to_owned(), |(end, _)| format!("{}...", &text[..end]))
+}
+
 /// Puts `text` in the place of `span`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TextEdit {

@@ -60,3 +60,13 @@ fn a_division_that_changes_nothing_does_not_hide_the_inverse() {
 fn factoring_alone_is_no_finding() {
     assert_eq!(check("a.affine", "show affine_map<(i, j) -> (i * 4 + j * 4)>").out, "");
 }
+
+#[test]
+fn a_small_box_is_decided_however_tangled_the_map() {
+    let tangled = (0..30).fold("i".to_owned(), |inner, _| format!("({inner} * 3 + 1) floordiv 2"));
+    let last = (0..30).fold(499_i64, |value, _| (value * 3 + 1) / 2);
+    assert_eq!(
+        shown(&format!("affine_map<(i) -> ({tangled})>.on([500]).bounds()")),
+        format!("[0..{}]", last + 1)
+    );
+}

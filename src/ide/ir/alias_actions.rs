@@ -36,20 +36,16 @@ fn simplify(ir: &Ir, name: Name, request: &Request) -> Option<Fix> {
     }
     let solver = quick(request).solver().with_budget(10 * Solver::QUICK_BUDGET);
     let Fix { title, edits, .. } = literal.simplification(name.text, &solver)?.fix();
-    Some(fix(
+    Some(Fix::on_request(
         title,
         edits.into_iter().map(|edit| TextEdit { span: edit.span.shifted(name.start), ..edit }).collect(),
     ))
 }
 
-fn fix(title: String, edits: Vec<TextEdit>) -> Fix {
-    Fix { title, edits, keeps_meaning: false }
-}
-
 fn inline(ir: &Ir, name: Name, written: &Written) -> Option<Fix> {
     let (alias, number) = written.alias?;
     if name.role == Role::AliasUse {
-        return Some(fix(
+        return Some(Fix::on_request(
             format!("Inline `{alias}` here"),
             vec![TextEdit::replace(name.span(), written.text)],
         ));
@@ -58,7 +54,7 @@ fn inline(ir: &Ir, name: Name, written: &Written) -> Option<Fix> {
     let edits = [ir.removal(number)?]
         .into_iter()
         .chain(uses.iter().map(|&span| TextEdit::replace(span, written.text)));
-    (!uses.is_empty()).then(|| fix(format!("Inline `{alias}` everywhere"), edits.collect()))
+    (!uses.is_empty()).then(|| Fix::on_request(format!("Inline `{alias}` everywhere"), edits.collect()))
 }
 
 fn extract(ir: &Ir, literal: Name) -> Option<Vec<Fix>> {
@@ -90,7 +86,13 @@ fn extract(ir: &Ir, literal: Name) -> Option<Vec<Fix>> {
             .chain(names.iter().map(|n| TextEdit::replace(n.span(), &name)))
             .collect()
     };
-    let all = (copies.len() > 1)
-        .then(|| fix(format!("Extract all {} copies into `{name}`", copies.len()), edits(&copies)));
-    Some([fix(format!("Extract into `{name}`"), edits(&[literal]))].into_iter().chain(all).collect())
+    let all = (copies.len() > 1).then(|| {
+        Fix::on_request(format!("Extract all {} copies into `{name}`", copies.len()), edits(&copies))
+    });
+    Some(
+        [Fix::on_request(format!("Extract into `{name}`"), edits(&[literal]))]
+            .into_iter()
+            .chain(all)
+            .collect(),
+    )
 }

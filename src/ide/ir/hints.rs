@@ -6,7 +6,7 @@ use super::quick;
 use crate::ide::{InlayHint, Request};
 use crate::mlir::{Applied, Body, Bound, Combine, Kind, MapText, OpRef, Reading, Role, Subscripts};
 use crate::semantics::ir::{Analysis, Ir};
-use crate::text::Span;
+use crate::text::{Span, shortened};
 
 /// A longer hint is cut short.
 const MAX_HINT: usize = 120;
@@ -37,9 +37,8 @@ pub(super) fn within(ir: &Ir, span: Span, request: &Request) -> Vec<InlayHint> {
         for reading in
             shown.take_while(|_| !request.cancel.is_cancelled()).flat_map(|op| readings(&mut analysis, op))
         {
-            let kept = &reading.text[..reading.text.floor_char_boundary(MAX_HINT)];
-            let end = if kept == reading.text { "" } else { "..." };
-            hints.push(InlayHint { offset: reading.after, label: format!("{}{kept}{end}", reading.lead) });
+            let label = format!("{}{}", reading.lead, shortened(&reading.text, MAX_HINT));
+            hints.push(InlayHint { offset: reading.after, label });
         }
     }
     hints.retain(|hint| span.touches(hint.offset));

@@ -86,7 +86,5 @@ fn definition<'a>(file: &'a File, name: Name) -> Option<&'a str> {
 }
 
 pub(super) fn quoted(text: &str) -> String {
-    let kept = &text[..text.floor_char_boundary(MAX_QUOTE)];
-    kept.split(['\r', '\n']).filter(|line| !line.is_empty()).join("\n")
-        + if kept.len() < text.len() { " ..." } else { "" }
+    crate::text::shortened(text, MAX_QUOTE).split(['\r', '\n']).filter(|line| !line.is_empty()).join("\n")
 }

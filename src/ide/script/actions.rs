@@ -46,10 +46,6 @@ struct Actions<'a> {
     path: Vec<Node<'a>>,
 }
 
-fn fix(title: impl Into<String>, edits: Vec<TextEdit>) -> Fix {
-    Fix { title: title.into(), edits, keeps_meaning: false }
-}
-
 impl<'a> Actions<'a> {
     /// The literal at the cursor, with its domain.
     fn written(&self) -> Option<Written<'a>> {
@@ -78,7 +74,8 @@ impl<'a> Actions<'a> {
             let edits = std::iter::once(TextEdit::delete(model.statement_removal(index)))
                 .chain(redirected)
                 .sorted_by_key(|edit| edit.span);
-            fixes.push(fix(format!("Merge `{}` into `{}`", own.text, kept.text), edits.collect()));
+            fixes
+                .push(Fix::on_request(format!("Merge `{}` into `{}`", own.text, kept.text), edits.collect()));
             fixes.extend(self.assertion(index, own.text, &format!("{} == {}", own.text, kept.text)));
         }
         fixes
@@ -94,7 +91,7 @@ impl<'a> Actions<'a> {
             };
             let edits = (size(&simplest) < size(&set))
                 .then(|| self.replacement(written.node.span(), simplest.to_string()))??;
-            return Some(fix("Simplify the set", edits));
+            return Some(Fix::on_request("Simplify the set", edits));
         }
         let simpler = self.session.simplification(index, written)?;
         // At the hint, that offers it.
@@ -106,7 +103,7 @@ impl<'a> Actions<'a> {
             .edits
             .into_iter()
             .map(|edit| TextEdit { span: self.cursor.place(edit.span), ..edit });
-        (!at_hint).then(|| fix(simpler.fix().title, edits.collect()))
+        (!at_hint).then(|| Fix::on_request(simpler.fix().title, edits.collect()))
     }
 
     /// Replaces a composition, or any other chain that makes a map or a set, by its result.
@@ -139,7 +136,7 @@ impl<'a> Actions<'a> {
             "call"
         };
         let replace = |title: String, value: &Value| {
-            Some(fix(title, self.replacement(node.span(), value.to_string())?))
+            Some(Fix::on_request(title, self.replacement(node.span(), value.to_string())?))
         };
         let mut fixes = Vec::from_iter(replace(format!("Replace the {what} by its result"), &value));
         if let Value::Map(map) = &value {
@@ -165,7 +162,7 @@ impl<'a> Actions<'a> {
             self.above(&format!("{name} = {}", node.text())),
             TextEdit::replace(self.cursor.place(node.span()), &name),
         ];
-        Some(fix(format!("Extract into `{name}`"), edits))
+        Some(Fix::on_request(format!("Extract into `{name}`"), edits))
     }
 
     /// The `#name` that the cursor is on or in the definition of, and the unit that defines it.
@@ -205,7 +202,7 @@ impl<'a> Actions<'a> {
         let uses = self.model.uses_of(name.text).collect_vec();
         let mut fixes = Vec::new();
         if definition != self.cursor.index && uses.len() > 1 {
-            fixes.push(fix(
+            fixes.push(Fix::on_request(
                 format!("Inline `{}` here", name.text),
                 vec![inlined((self.cursor.index, name.span))],
             ));
@@ -214,7 +211,7 @@ impl<'a> Actions<'a> {
             let removal = TextEdit::delete(self.model.statement_removal(definition));
             let everywhere = if uses.len() > 1 { " everywhere" } else { "" };
             let edits = std::iter::once(removal).chain(uses.into_iter().map(inlined)).collect();
-            fixes.push(fix(format!("Inline `{}`{everywhere}", name.text), edits));
+            fixes.push(Fix::on_request(format!("Inline `{}`{everywhere}", name.text), edits));
         }
         fixes
     }
@@ -227,7 +224,8 @@ impl<'a> Actions<'a> {
         if let Ok(Some(inverse)) = self.impatient_solver().inverse(map) {
             let statement = format!("{} = {inverse}", self.fresh_name(&format!("{name}_inverse")));
             fixes.extend(
-                self.below(&statement).map(|edit| fix(format!("Insert the inverse of `{name}`"), vec![edit])),
+                self.below(&statement)
+                    .map(|edit| Fix::on_request(format!("Insert the inverse of `{name}`"), vec![edit])),
             );
         }
         fixes.extend(
@@ -273,7 +271,7 @@ impl<'a> Actions<'a> {
         if self.model.uses_of(name).any(has_it) {
             return None;
         }
-        Some(fix(format!("Insert `{statement}`"), vec![self.below(&statement)?]))
+        Some(Fix::on_request(format!("Insert `{statement}`"), vec![self.below(&statement)?]))
     }
 
     /// Turns what a `show` gives into an assertion below it.
@@ -290,7 +288,10 @@ impl<'a> Actions<'a> {
             }
             _ => return None,
         };
-        Some(fix("Insert an `assert` of this value", vec![self.below(&format!("assert {condition}"))?]))
+        Some(Fix::on_request(
+            "Insert an `assert` of this value",
+            vec![self.below(&format!("assert {condition}"))?],
+        ))
     }
 
     fn fresh_name(&self, stem: &str) -> String {

@@ -9,7 +9,7 @@ use crate::semantics::literal::Stop;
 use crate::semantics::script::methods::{self, Group, Method};
 use crate::semantics::script::{Binding, Session, Value};
 use crate::syntax::{Form, Kind, Name, Node, Statement};
-use crate::text::Span;
+use crate::text::{Span, shortened};
 
 /// A longer value is cut off; `eval` prints all of it.
 const MOST_CHARS: usize = 4000;
@@ -156,10 +156,7 @@ fn described(
 }
 
 fn code_block(code: &str) -> String {
-    match code.char_indices().nth(MOST_CHARS) {
-        Some((end, _)) => markdown::block("affine", &format!("{} ...", &code[..end])),
-        None => markdown::block("affine", code),
-    }
+    markdown::block("affine", &shortened(code, MOST_CHARS))
 }
 
 /// A diagnostic's wording, with a capital and a full stop.

@@ -1,9 +1,10 @@
 //! Findings about map and set aliases: those defined twice, unused, or equal to an earlier one.
 
 use std::cell::LazyCell;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
+use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::equal_aliases::{EqualAliases, Twin};

@@ -1,6 +1,6 @@
 //! Which aliases of a chunk equal each other, and which of them a literal equals.
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use itertools::Itertools;
 
@@ -38,7 +38,7 @@ impl EqualAliases {
 
 impl Ir {
     pub(super) fn equal_aliases(&self, pace: Pace) -> Arc<EqualAliases> {
-        let slot = || self.alias_facts.equal.lock().unwrap_or_else(PoisonError::into_inner);
+        let slot = || self.alias_facts.equal.lock();
         if let Some(known) = slot().clone().filter(|known| pace.is_quick || known.is_complete) {
             return known;
         }

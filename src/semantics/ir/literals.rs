@@ -1,7 +1,8 @@
 //! The value of each distinct literal text, read once and shared by all versions of a file.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use crate::affine::{Map, Set};
@@ -87,7 +88,7 @@ struct Table {
 
 impl Literals {
     pub(crate) fn get(&self, text: &str) -> Arc<Literal> {
-        let table = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let table = || self.0.lock();
         if let Some(known) = table().by_text.get(text) {
             return known.clone();
         }

@@ -1,8 +1,8 @@
 //! The solver behind a memory of its answers, so that an edit asks again only what it changed.
 
 use std::cell::Cell;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 
 use super::Pace;
@@ -63,7 +63,7 @@ impl<'a> Prover<'a> {
     }
 
     fn memory(&self) -> MutexGuard<'_, Memory> {
-        self.proofs.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.proofs.0.lock()
     }
 
     fn ask(&self, set: &Set, wants_point: bool) -> Answer<Option<Point>> {

@@ -1,8 +1,9 @@
 //! The findings of one section, kept for as long as its text and the aliases that it uses stay the same.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
+use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
 use super::aliases::AliasFacts;
@@ -91,7 +92,7 @@ struct Scan<'a> {
 
 impl Ir {
     pub(super) fn checked(&self, pages: Range<usize>, pace: Pace) -> Arc<Checked> {
-        let slot = || self.slots[pages.start].0.lock().unwrap_or_else(PoisonError::into_inner);
+        let slot = || self.slots[pages.start].0.lock();
         let old = slot().clone();
         let is_current = |old: &Checked| old.aliases.as_ptr() == Arc::as_ptr(&self.alias_facts);
         let old = match old {
@@ -142,7 +143,7 @@ impl Ir {
 
     fn findings_of_long(&self, analysis: &mut Analysis, pace: Pace) -> Vec<Diagnostic> {
         let body = analysis.body;
-        let memory = || self.alias_facts.sound_ops.lock().unwrap_or_else(PoisonError::into_inner);
+        let memory = || self.alias_facts.sound_ops.lock();
         let (was_sound, mut is_sound, mut found) = (memory().clone(), FxHashSet::default(), Vec::new());
         is_sound.reserve(was_sound.len());
         let seed = body.ops().next().map_or(0, |op| self.file.pages.entries_before(body.head(op).start()));

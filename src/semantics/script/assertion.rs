@@ -9,6 +9,7 @@ use crate::affine::{Map, Point, Range, Set, Space};
 use crate::semantics::diagnostic::Code;
 use crate::semantics::literal::Stop;
 use crate::syntax::{BinaryOp, Kind, Node, UnaryOp};
+use crate::text::shortened;
 
 /// The most characters of a value that a message or a hint quotes.
 const QUOTED_CHARS: usize = 160;
@@ -183,9 +184,5 @@ fn place(space: &Space, point: &Point) -> String {
 
 /// The text on one line, cut off if it is long.
 pub(crate) fn quoted(value: impl ToString) -> String {
-    let text = value.to_string().split_whitespace().join(" ");
-    match text.char_indices().nth(QUOTED_CHARS) {
-        Some((end, _)) => format!("{}...", &text[..end]),
-        None => text,
-    }
+    shortened(&value.to_string().split_whitespace().join(" "), QUOTED_CHARS)
 }

@@ -122,7 +122,7 @@ impl Context {
         let value = match param.value {
             None => Some(Expr::Param(Param::new(param.name.text))),
             Some(node) => self.evaluate(item, |evaluator| match evaluator.value(node)? {
-                Value::Expr(expr) if is_fixed(&expr) => Ok(expr),
+                Value::Expr(expr) if expr.is_fixed() => Ok(expr),
                 other => Err(mismatch(node, "an integer", &other)),
             }),
         };
@@ -251,16 +251,12 @@ impl Context {
     }
 }
 
-fn is_fixed(expr: &Expr) -> bool {
-    !expr.has_dims() && expr.symbols_needed() == 0
-}
-
 fn constraints(evaluator: &Evaluator<'_>, node: Node<'_>) -> Evaluated<Vec<Constraint>> {
     let (code, message) = match evaluator.condition(node)? {
         _ if evaluator.has_asked.get() => (Code::Type, "an assumption is a comparison of params and sizes"),
         Value::Bool(true) => return Ok(Vec::new()),
         Value::Bool(false) => (Code::Contradiction, "this assumption is false, so it is ignored"),
-        Value::Condition(all) if all.iter().all(|one| is_fixed(&one.expr)) => return Ok(all.to_vec()),
+        Value::Condition(all) if all.iter().all(|one| one.expr.is_fixed()) => return Ok(all.to_vec()),
         Value::Condition(_) => {
             (Code::Type, "an assumption is about params; restrict dims and symbols with `.on(...)`")
         }

@@ -200,7 +200,7 @@ impl Surroundings for &Evaluator<'_> {
         };
         match value {
             None => Ok(None),
-            Some(Value::Expr(expr)) if !expr.has_dims() && expr.symbols_needed() == 0 => Ok(Some(expr)),
+            Some(Value::Expr(expr)) if expr.is_fixed() => Ok(Some(expr)),
             Some(other) => Err(mismatch(node, "an integer or a param", &other)),
         }
     }

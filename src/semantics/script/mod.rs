@@ -19,12 +19,13 @@ mod review;
 mod session;
 mod value;
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 pub(crate) use assertion::quoted;
 pub(crate) use context::Binding;
 pub(crate) use findings::Wanted;
 pub(crate) use model::Model;
+use parking_lot::Mutex;
 pub(crate) use review::Written;
 use ropey::Rope;
 pub(crate) use session::{Depth, Session};
@@ -63,12 +64,12 @@ impl Script {
     pub(crate) fn model(&self) -> &Model {
         let model =
             self.model.get_or_init(|| Arc::new(Model::new(self.file.clone(), self.base().as_deref())));
-        let outdated = self.base.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let outdated = self.base.lock().take();
         drop(outdated);
         model
     }
 
     fn base(&self) -> Option<Arc<Model>> {
-        self.base.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.base.lock().clone()
     }
 }

@@ -67,12 +67,13 @@ impl Evaluator<'_> {
             (_, Value::Bool(truth)) if truth == decisive => Value::Bool(truth),
             (Value::Bool(_), other) | (other, Value::Bool(_)) => other,
             (Value::Condition(a), Value::Condition(b)) if decisive => {
-                let either = all_of(&a).and_then(|a| a.or(&all_of(&b)?)).map_err(at(node.span()))?;
+                let either =
+                    Constraint::all(&a).and_then(|a| a.or(&Constraint::all(&b)?)).map_err(at(node.span()))?;
                 Value::Condition([either].into())
             }
             (Value::Condition(a), Value::Condition(b)) => {
                 let both = [&*a, &*b].concat();
-                all_of(&both).map_err(at(node.span()))?;
+                Constraint::all(&both).map_err(at(node.span()))?;
                 Value::Condition(both.into())
             }
             (unknown @ Value::Unknown(_), other) | (other, unknown) => match self.decided(other)? {
@@ -178,11 +179,10 @@ impl Evaluator<'_> {
 
     /// Expressions with dims or symbols are compared as maps are, so that `!=` is the opposite of `==`.
     fn equal_exprs(&self, a: &Expr, b: &Expr) -> affine::Result<Value> {
-        let is_fixed = |expr: &Expr| !expr.has_dims() && expr.symbols_needed() == 0;
         if a == b || (a.as_const().is_some() && b.as_const().is_some()) {
             return Ok(Value::Bool(a == b));
         }
-        if is_fixed(a) && is_fixed(b) {
+        if a.is_fixed() && b.is_fixed() {
             return Ok(Value::Condition([Constraint::equal(a, b)?].into()));
         }
         let (a, b) = as_maps(a, b)?;
@@ -214,22 +214,15 @@ fn conjunction(truths: impl Iterator<Item = Value>) -> Value {
     unknown.unwrap_or_else(|| if open.is_empty() { Value::Bool(true) } else { Value::Condition(open.into()) })
 }
 
-fn all_of(constraints: &[Constraint]) -> affine::Result<Constraint> {
-    let Some((first, rest)) = constraints.split_first() else {
-        return Ok(Constraint::non_negative(0.into()));
-    };
-    rest.iter().try_fold(first.clone(), |all, next| all.and(next))
-}
-
 fn equivalence(a: &[Constraint], b: &[Constraint]) -> affine::Result<Value> {
-    let (a, b) = (all_of(a)?, all_of(b)?);
+    let (a, b) = (Constraint::all(a)?, Constraint::all(b)?);
     Ok(Value::Condition([a.negated()?.or(&b)?, b.negated()?.or(&a)?].into()))
 }
 
 fn negation(value: Value) -> affine::Result<Value> {
     Ok(match value {
         Value::Bool(truth) => Value::Bool(!truth),
-        Value::Condition(all) => Value::Condition([all_of(&all)?.negated()?].into()),
+        Value::Condition(all) => Value::Condition([Constraint::all(&all)?.negated()?].into()),
         unknown => unknown,
     })
 }

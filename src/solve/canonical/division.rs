@@ -7,6 +7,7 @@ use super::{Atom, Id, Interval, Linear, Terms};
 use crate::solve::budget::Answer;
 
 const MOST_DIGIT_BASES: usize = 12;
+const MOST_MODS_TRIED: usize = 3;
 
 impl Terms<'_> {
     /// `a floordiv divisor`, for a positive divisor.
@@ -63,7 +64,7 @@ impl Terms<'_> {
             };
             let moves =
                 high.terms.iter().copied().filter(completes_a_mod).map(|(id, by)| (Linear::atom(id), by));
-            for (moved, by) in [(Linear::default(), 0)].into_iter().chain(moves) {
+            for (moved, by) in [(Linear::default(), 0)].into_iter().chain(moves.take(MOST_MODS_TRIED)) {
                 if let Some(carry) = self.range(&low.clone().plus(&moved, by)?).floor_div(base).as_point() {
                     return Ok(Some((high.clone().plus(&moved, -by)?.divided(base).offset(carry)?, base)));
                 }

@@ -9,11 +9,12 @@ use crate::solve::budget::Answer;
 /// Each `min` that is looked into doubles the work.
 const MOST_SPLITS: u32 = 3;
 const MOST_EXPANSIONS: usize = 24;
+const MOST_TERMS: usize = 16;
 
 impl Terms<'_> {
     pub fn range(&self, a: &Linear) -> Interval {
         let plain = self.range_by_terms(a);
-        if a.terms.len() < 2 || a.atoms().all(|id| id < self.variables) {
+        if !(2..=MOST_TERMS).contains(&a.terms.len()) || a.atoms().all(|id| id < self.variables) {
             return plain;
         }
         self.range_by_definitions(a.clone(), MOST_SPLITS).map_or(plain, |range| plain.meet(range))

@@ -15,6 +15,7 @@ use super::question::Values;
 const SAMPLES: usize = 10;
 /// Up to this many evaluated atoms, enumeration beats the exact procedure.
 const SMALL_BOX_WORK: u128 = 600;
+const LEAST_REASONING_STEPS: u64 = 50_000;
 
 /// Facts, with the atoms that they need.
 #[derive(Clone)]
@@ -95,7 +96,15 @@ impl Terms<'_> {
                 settled => return settled,
             }
         }
-        if is_symbolic { self.solve_symbolic(problem) } else { self.solve_exactly(problem) }
+        let budget = self.budget;
+        let mut reason =
+            |problem| if is_symbolic { self.solve_symbolic(problem) } else { self.solve_exactly(problem) };
+        // Reasoning may take as long as enumeration would, but no longer.
+        let Some(work) = work.filter(|work| budget.affords(work.saturating_mul(4))) else {
+            return reason(problem);
+        };
+        let steps = u64::try_from(work).unwrap_or(u64::MAX).max(LEAST_REASONING_STEPS);
+        budget.attempt(steps, || reason(problem.clone()))?.map_or_else(|| self.enumerate_for(&problem), Ok)
     }
 
     pub fn has_empty_range(&self) -> bool {
