@@ -30,6 +30,8 @@ pub enum FindingKind {
     UnboundedIndex,
     OutOfBounds,
     ChangesResult,
+    /// Whether the result changes was not decided.
+    Unproved,
     Requires,
     /// A directive with no effect.
     Ignored,
@@ -75,7 +77,7 @@ impl Finding {
 
     /// Whether Halide would refuse the schedule before running it.
     pub fn is_illegal(&self) -> bool {
-        use FindingKind::{ChangesResult, Ignored, OutOfBounds, PossibleRace, Requires};
-        !matches!(self.kind, PossibleRace | OutOfBounds | ChangesResult | Requires | Ignored)
+        use FindingKind::{ChangesResult, Ignored, OutOfBounds, PossibleRace, Requires, Unproved};
+        !matches!(self.kind, PossibleRace | OutOfBounds | ChangesResult | Unproved | Requires | Ignored)
     }
 }

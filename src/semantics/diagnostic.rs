@@ -150,6 +150,7 @@ codes! {
     OutOfBounds "out-of-bounds" Error "An access falls outside its buffer.",
     ChangesResult "changes-result" Error "The schedule computes other values than the funcs define.",
     Requires "requires" Warning "The schedule runs only for some sizes.",
+    ResultUnproved "result-unproved" Warning "Whether the schedule changes the result is not decided.",
     PossibleRace "possible-race" Warning "Halide accepts this, but two threads may store to one element.",
     IgnoredDirective "ignored-directive" Warning "A directive has no effect.",
     UnsupportedDirective "unsupported-directive" Warning "A directive or C++ statement is skipped.",

@@ -84,6 +84,11 @@ impl Solver {
         self.cancel.is_cancelled()
     }
 
+    /// Whether a spent budget only means that the answer comes later.
+    pub(crate) fn is_quick(&self) -> bool {
+        self.steps <= Solver::QUICK_BUDGET
+    }
+
     fn prover(&self) -> Prover<'_> {
         Prover { assumptions: &self.assumptions, budget: Budget::new(self.steps, self.cancel.clone()) }
     }

@@ -3,6 +3,8 @@
 //! Each question asks the prover for two iterations that meet at one element. The tests on the directives only say when
 //! no such pair can exist, so that common schedules never reach the prover.
 
+use std::cell::Cell;
+
 use itertools::Itertools;
 
 use super::question::{Question, Witness};
@@ -12,7 +14,7 @@ use crate::schedule::index::{Index, VarId};
 use crate::schedule::loops::{LocalVar, Reshape, Split, StageLoops};
 use crate::schedule::nest::{InstanceId, LoopId};
 use crate::schedule::{Buffer, Finding, FindingKind, LoopKind, Place, Remedy, Tail};
-use crate::solve::Solver;
+use crate::solve::{Solver, Unknown};
 
 /// How many elements are tried that turn out to be mended by a later store, and how many later stores of one.
 const MAX_TRIES: usize = 32;
@@ -28,7 +30,8 @@ impl Lowered {
             .filter(|(_, all)| !all.is_empty())
             .collect_vec();
         let first_fault = |(id, all): &(InstanceId, Vec<Suspicion<'_>>)| {
-            all.iter().find_map(|own| self.confirm(*id, own, solver))
+            let findings = all.iter().filter_map(|own| self.confirm(*id, own, solver));
+            findings.find_or_first(|finding| finding.kind == FindingKind::ChangesResult)
         };
         (
             suspicions.iter().filter_map(first_fault).unique_by(|finding| finding.place).collect(),
@@ -81,21 +84,33 @@ impl Lowered {
     fn confirm(&self, id: InstanceId, suspicion: &Suspicion<'_>, solver: &Solver) -> Option<Finding> {
         let stage = self.nest.instances[id].stage;
         let loops = self.schedule.loops(stage);
-        let pair = |roots| Pair::new(self, id, family(loops, roots), solver);
-        let finding = |directive, message| {
-            Finding::new(FindingKind::ChangesResult, Place::Directive(directive, None), message)
-        };
-        let (split, message) = match *suspicion {
-            Suspicion::Junk(split) => (split, pair(loops.vars[split.old].roots).junk()?),
-            Suspicion::Twice(split) => (split, pair(loops.vars[split.old].roots).twice()?),
-            Suspicion::MaskedLane(split) => (split, pair(loops.vars[split.old].roots).masked_lane()?),
+        let (directive, roots) = match *suspicion {
             Suspicion::StaleRead(split) => return self.stale_read(id, split, solver),
             Suspicion::Swap(directive) => {
-                let reductions = (1 << self.pipeline.definition(stage).reductions().end) - 1;
-                return Some(finding(directive, pair(reductions).swapped()?));
+                (directive, (1 << self.pipeline.definition(stage).reductions().end) - 1)
+            }
+            Suspicion::Junk(split) | Suspicion::Twice(split) | Suspicion::MaskedLane(split) => {
+                (split.directive, loops.vars[split.old].roots)
             }
         };
-        Some(finding(split.directive, message).with(Remedy::UseTail(split.directive, Tail::GuardWithIf)))
+        let pair = Pair::new(self, id, family(loops, roots), solver);
+        let (fault, risk) = match suspicion {
+            Suspicion::Swap(_) => (pair.swapped(), "swap iterations that depend on each other"),
+            Suspicion::Twice(_) => (pair.twice(), "apply an update twice"),
+            Suspicion::MaskedLane(_) => (pair.masked_lane(), "let a masked lane undo a good one"),
+            Suspicion::Junk(_) | Suspicion::StaleRead(_) => (pair.junk(), "store junk over a good value"),
+        };
+        let (kind, message) = match (fault, pair.doubt.get()) {
+            (Some(message), _) => (FindingKind::ChangesResult, message),
+            (None, Some(why)) if !solver.is_quick() => (
+                FindingKind::Unproved,
+                format!("this may {risk}, which is neither shown nor ruled out: {why}"),
+            ),
+            (None, _) => return None,
+        };
+        let finding = Finding::new(kind, Place::Directive(directive, None), message);
+        let is_tail = !matches!(suspicion, Suspicion::Swap(_));
+        Some(if is_tail { finding.with(Remedy::UseTail(directive, Tail::GuardWithIf)) } else { finding })
     }
 }
 
@@ -157,6 +172,8 @@ struct Pair<'a> {
     free: Vec<LoopId>,
     /// That the first one reaches its store, at an element that the outputs need.
     runs: Vec<Index>,
+    /// Why a question about the two was left open, if one was.
+    doubt: Cell<Option<Unknown>>,
 }
 
 impl<'a> Pair<'a> {
@@ -178,7 +195,11 @@ impl<'a> Pair<'a> {
                 runs.extend([&store.site[dimension] - &range.min, &range.max - &store.site[dimension]]);
             }
         }
-        Pair { lowered, solver, instance, definition, store, free, runs }
+        Pair { lowered, solver, instance, definition, store, free, runs, doubt: Cell::new(None) }
+    }
+
+    fn witness(&self, question: &Question) -> Option<Witness> {
+        question.answer(self.solver).inspect_err(|why| self.doubt.set(Some(*why))).ok()?
     }
 
     fn second(&self, index: &Index) -> Index {
@@ -243,7 +264,7 @@ impl<'a> Pair<'a> {
             .and(self.is_unmasked())
             .and(self.second(&self.is_unmasked()))
             .and(self.in_other_vectors());
-        let witness = question.answer(self.solver).ok()??;
+        let witness = self.witness(&question)?;
         let (element, first, second) = self.names(&witness);
         Some(format!(
             "{element} is updated twice, at {first} and again at {second}: rounding up runs the shifted last tile again{}",
@@ -299,7 +320,7 @@ impl<'a> Pair<'a> {
                 ]
             });
             let mut questions = std::iter::once((same_site, site.clone())).chain(flows);
-            questions.find_map(|(question, element)| Some((question.answer(self.solver).ok()??, element)))?
+            questions.find_map(|(question, element)| Some((self.witness(&question)?, element)))?
         };
         let variables = |values: Vec<Index>| {
             let names = self.definition.reductions().rev().map(|var| &self.definition.variables[var].name);
@@ -317,7 +338,7 @@ impl<'a> Pair<'a> {
     fn unmended(&self, mut question: Question, mends: Option<Mends<'_>>) -> Option<Witness> {
         let second = self.seconds(&self.free_vars());
         for _ in 0..MAX_TRIES {
-            let witness = question.answer(self.solver).ok()??;
+            let witness = self.witness(&question)?;
             let Some(mends) = mends else { return Some(witness) };
             let (element, harm) = (witness.at(&self.store.site), witness.at(&second));
             let mending = Question::default()
@@ -326,7 +347,7 @@ impl<'a> Pair<'a> {
                 .and(mends(&harm));
             let mending =
                 mending.rewritten(|index| witness.fix(index, |var| var < DATA && !self.free.contains(&var)));
-            if mending.is_impossible(self.solver).ok()? {
+            if mending.is_impossible(self.solver).inspect_err(|why| self.doubt.set(Some(*why))).ok()? {
                 return Some(witness);
             }
             // Only a later store at this element can still do harm, and a store that is mended is mended in every row.
@@ -340,6 +361,7 @@ impl<'a> Pair<'a> {
             );
             question = question.and(same_element.not().max(is_before(&harm, &second)));
         }
+        self.doubt.set(Some(Unknown::Budget));
         None
     }
 

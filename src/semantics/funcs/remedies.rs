@@ -27,6 +27,7 @@ pub(super) fn code(kind: FindingKind) -> Code {
         FindingKind::UnboundedIndex => Code::UnboundedIndex,
         FindingKind::OutOfBounds => Code::OutOfBounds,
         FindingKind::ChangesResult => Code::ChangesResult,
+        FindingKind::Unproved => Code::ResultUnproved,
         FindingKind::Requires => Code::Requires,
         FindingKind::Ignored => Code::IgnoredDirective,
     }
