@@ -9,8 +9,8 @@ use super::Pace;
 use crate::affine::{Constraint, Point, Set};
 use crate::solve::{Answer, Solver, Unknown};
 
-/// The memory starts again when its questions have this many nodes.
-const MAX_REMEMBERED_NODES: usize = 1 << 18;
+/// The memory starts again when its questions have this many nodes, which is about a megabyte.
+const MAX_REMEMBERED_NODES: usize = 1 << 14;
 /// After this many questions that outran their budget, a run asks no new ones.
 const MAX_HARD_QUESTIONS: usize = 4;
 
