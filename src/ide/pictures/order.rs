@@ -60,8 +60,8 @@ fn draw_panels(stage: &Stage, mut whole: Block, loops: &[String], canvas: &mut C
         let overlaps = overlaps(&blocks);
         let hatching = match (overlaps.is_empty(), first.next.is_empty()) {
             (true, _) => "",
-            (false, true) => " Hatched points are visited again.",
-            (false, false) => " Boxes overlap where it is hatched.",
+            (false, true) => "Hatched points are visited again.",
+            (false, false) => "Boxes overlap where it is hatched.",
         };
         let inside =
             loops.iter().zip(&whole.outer).map(|(name, value)| format!("{name} = {value}")).join(", ");
@@ -72,7 +72,10 @@ fn draw_panels(stage: &Stage, mut whole: Block, loops: &[String], canvas: &mut C
         } else {
             format!(" An outline for each iteration of {}.", names(depth))
         };
-        canvas.caption(&format!("{inside}{what}{outlines}{hatching}"));
+        canvas.caption(&format!("{inside}{what}{outlines}"));
+        if !hatching.is_empty() {
+            canvas.caption(hatching);
+        }
         paint(
             &whole,
             &blocks,
