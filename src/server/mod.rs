@@ -22,7 +22,9 @@ pub(crate) use transport::Ending;
 use crate::ide::STACK_BYTES;
 
 /// The most requests that are worked on at once. Diagnostics have threads of their own.
-const MAX_WORKERS: usize = 8;
+///
+/// Each worker keeps a heap, and the pool slowly fills to its limit even under one request at a time.
+const MAX_WORKERS: usize = 4;
 
 /// Longer than a pause in typing, so that a request finds a thread waiting.
 const WORKER_LIFE: Duration = Duration::from_secs(300);

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::Folder;
 use crate::support::client::{Client, at};
 
-const URI: &str = "file:///work/a.affine";
+const URI: &str = "file:///project/a.affine";
 const MAP: &str = "#a = affine_map<(i) -> (i + 1)>\nshow #a\n";
 
 fn started() -> Client {
