@@ -35,7 +35,8 @@ impl Prover<'_> {
                 goal.push(Fact::equal(&gap(earlier)?, 0)?);
             }
             let Some(values) = question.find(&goal)? else { return Ok(None) };
-            let values = if size == Size::Small { question.shrunk(&goal, values)? } else { values };
+            let has_to_shrink = size == Size::Small || question.point(&values).is_err();
+            let values = if has_to_shrink { question.shrunk(&goal, values)? } else { values };
             confirmed_collision(map, question.point(&values)?).map(Some)
         }))
     }
