@@ -23,6 +23,11 @@ pub(crate) enum Stop {
     Uses(String),
 }
 
+/// Turns an error of the mathematics into a mistake at that place.
+pub(super) fn at(span: Span) -> impl Fn(affine::Error) -> Stop {
+    move |error| Diagnostic::from_error(&error, span).into()
+}
+
 impl From<Diagnostic> for Stop {
     fn from(diagnostic: Diagnostic) -> Stop {
         Stop::Mistake(Box::new(diagnostic))

@@ -4,10 +4,10 @@ use itertools::Itertools;
 
 use super::Meaning;
 use super::expression::{apply, binary, cast};
-use super::reader::{Read, Reader, at, flattened};
+use super::reader::{Read, Reader, flattened};
 use crate::schedule::{Buffer, Extent, Operator, Type, Value};
 use crate::semantics::diagnostic::{Code, Diagnostic};
-use crate::semantics::literal::Stop;
+use crate::semantics::literal::{Stop, at};
 use crate::semantics::spelling::{closest, suggesting};
 use crate::syntax::{BinaryOp, Kind, Name, Node, Nodes};
 use crate::text::Span;

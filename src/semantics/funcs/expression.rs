@@ -3,11 +3,12 @@
 use itertools::Itertools;
 
 use super::builtins;
-use super::reader::{Read, Reader, at};
+use super::reader::{Read, Reader};
 use super::{Location, Meaning};
 use crate::affine::{self, Expr, Op, counted};
 use crate::schedule::{Buffer, MAX_DIMENSIONS, Operator, RdomId, Type, Value};
 use crate::semantics::diagnostic::Code;
+use crate::semantics::literal::at;
 use crate::semantics::literal::{self, Stop};
 use crate::syntax::{BinaryOp, Kind, Name, Node, Nodes, UnaryOp};
 use crate::text::Span;

@@ -11,7 +11,7 @@ use crate::schedule::{
     Value,
 };
 use crate::semantics::diagnostic::{Code, Diagnostic};
-use crate::semantics::literal::Stop;
+use crate::semantics::literal::{Stop, at};
 use crate::semantics::spelling::{closest, suggesting};
 use crate::syntax::{AssignOp, Form, Kind, Name, Node, Nodes, Statement};
 use crate::text::Span;
@@ -35,10 +35,6 @@ pub(super) struct Reader<'a> {
     pub(super) incomplete: Vec<FuncId>,
     /// What `set_bounds` says of single dimensions.
     pub(super) constraints: FxHashMap<(Buffer, usize), Extent>,
-}
-
-pub(super) fn at(span: Span) -> impl Fn(affine::Error) -> Stop {
-    move |error| Diagnostic::from_error(&error, span).into()
 }
 
 impl<'a> Reader<'a> {

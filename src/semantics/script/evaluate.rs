@@ -9,7 +9,7 @@ use super::methods;
 use super::value::Value;
 use crate::affine::{self, Expr, Map, Range};
 use crate::semantics::diagnostic::{Code, Diagnostic};
-use crate::semantics::literal::{self, Stop, Surroundings};
+use crate::semantics::literal::{self, Stop, Surroundings, at};
 use crate::semantics::spelling::{closest, suggesting};
 use crate::solve::{Answer, Solver, Unknown};
 use crate::syntax::{Kind, Name, Node, Nodes};
@@ -212,8 +212,4 @@ impl Surroundings for &Evaluator<'_> {
 
 pub(super) fn mismatch(node: Node<'_>, wanted: &str, found: &Value) -> Stop {
     Stop::new(Code::Type, node.span(), format!("expected {wanted}, but this is {}", found.kind()))
-}
-
-pub(super) fn at(span: Span) -> impl Fn(affine::Error) -> Stop {
-    move |error| Diagnostic::from_error(&error, span).into()
 }

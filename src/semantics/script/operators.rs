@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use super::evaluate::{Comparison, Evaluated, Evaluator, at, mismatch};
+use super::evaluate::{Comparison, Evaluated, Evaluator, mismatch};
 use super::value::Value;
 use crate::affine::{self, Constraint, Expr, Map, Op, Range, Set, Space};
 use crate::semantics::diagnostic::Code;
+use crate::semantics::literal::at;
 use crate::semantics::literal::{self, Stop};
 use crate::syntax::{BinaryOp, Node, UnaryOp};
 

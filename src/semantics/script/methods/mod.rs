@@ -9,12 +9,12 @@ mod members;
 use arguments::{Call, Refusal};
 use itertools::Itertools;
 
-use super::evaluate::{Evaluated, Evaluator, at};
+use super::evaluate::{Evaluated, Evaluator};
 use super::value::Value;
 use crate::affine::{self, counted};
 use crate::semantics::diagnostic::{Code, Diagnostic, Fix};
 use crate::semantics::funcs::Entity;
-use crate::semantics::literal::Stop;
+use crate::semantics::literal::{Stop, at};
 use crate::semantics::spelling::{closest, suggesting};
 use crate::syntax::{Name, Node, Nodes};
 use crate::text::{Span, TextEdit};
