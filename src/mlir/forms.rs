@@ -10,8 +10,8 @@ use itertools::Itertools;
 
 use super::body::ValueId;
 use super::lexer::Token;
-use super::ops::{Access, Kind, Width};
-use super::reading::{Reading, Run};
+use super::ops::{Access, Combine, Kind, Width};
+use super::reading::{Reading, Run, Word};
 use super::types::{Container, Shaped};
 use crate::affine::MAX_RANK;
 use crate::text::Span;
@@ -41,7 +41,7 @@ pub(crate) enum MapText<'a> {
 pub(crate) struct Applied<'a> {
     pub(crate) map: MapText<'a>,
     pub(crate) operands: Vec<ValueId>,
-    /// How many operands are written as dims. The generic form does not say.
+    /// How many operands are written as dims, if the op's form says so.
     pub(crate) dims: Option<usize>,
     pub(crate) map_span: Span,
     /// The map and its operands.
@@ -121,6 +121,10 @@ fn indices(list: Run) -> Option<Vec<Index>> {
     list.list().map(|item| index(item).filter(|_| item.words().len() == 1)).collect()
 }
 
+fn lists_values(brackets: Run) -> bool {
+    brackets.inside().list().all(|item| item.words().len() == 1 && item.is(Token::Value))
+}
+
 fn map_text<'a>(run: Run<'_, 'a>) -> Option<(MapText<'a>, Span)> {
     let word = run.first()?;
     match word.token {
@@ -139,11 +143,15 @@ fn applied<'a>(run: Run<'_, 'a>) -> Option<Applied<'a>> {
     let dims = items.next().filter(|item| item.is(Token::OpenParen))?;
     let symbols = items.next().filter(|item| item.is(Token::OpenSquare)).unwrap_or_default();
     let span = map_span.cover(symbols.span().or(dims.span())?);
-    let is_plain =
-        |list: Run| list.inside().list().all(|item| item.words().len() == 1 && item.is(Token::Value));
     let operands = dims.values().chain(symbols.values()).collect();
     let count = Some(dims.values().count());
-    (is_plain(dims) && is_plain(symbols)).then_some(Applied { map, operands, dims: count, map_span, span })
+    (lists_values(dims) && lists_values(symbols)).then_some(Applied {
+        map,
+        operands,
+        dims: count,
+        map_span,
+        span,
+    })
 }
 
 /// Respells `%i + 1, symbol(%n)` as a literal, so that the one grammar of maps reads it.
@@ -216,14 +224,18 @@ impl<'a> Reading<'a> {
     }
 
     pub(crate) fn constant(&self) -> Option<i64> {
-        let run = if self.is_generic() { self.attribute("value")? } else { self.clause().items().last()? };
-        run.integer()
+        if self.is_generic() {
+            return self.attribute("value")?.integer();
+        }
+        self.clause().items().filter(|item| !item.is(Token::OpenBrace)).exactly_one().ok()?.integer()
     }
 
     /// The map of `affine.apply`, `min` or `max`, or the set of `affine.if`.
     pub(crate) fn applied(&self) -> Option<Applied<'a>> {
         if !self.is_generic() {
-            return applied(self.rest());
+            // Of `min` and `max`, MLIR counts only the total.
+            let counts_dims = !matches!(self.kind, Kind::Apply(Combine::Min | Combine::Max));
+            return applied(self.rest()).map(|own| Applied { dims: own.dims.filter(|_| counts_dims), ..own });
         }
         self.attribute_map(if self.kind == Kind::AffineIf { "condition" } else { "map" }, &self.operands)
     }
@@ -387,9 +399,7 @@ impl<'a> Reading<'a> {
             subscripts = if access.is_affine {
                 Subscripts::Map(self::subscripts(brackets.inside(), brackets.span()?)?)
             } else {
-                let is_plain =
-                    brackets.inside().list().all(|item| item.words().len() == 1 && item.is(Token::Value));
-                Subscripts::Values(is_plain.then(|| brackets.values().collect())?)
+                Subscripts::Values(lists_values(brackets).then(|| brackets.values().collect())?)
             };
         }
         let padding = usize::from(access.width == Width::Transfer && !access.writes);
@@ -493,12 +503,13 @@ impl<'a> Reading<'a> {
             let ends = sizes.iter().scan(0, |end, size| Some(std::mem::replace(end, *end + size) + size));
             return labels.zip(ends.tuple_windows()).map(|((_, label), (a, b))| (label.text, a..b)).collect();
         }
-        let passed = |at: usize| {
-            let before = words[..at].iter().filter(|word| word.value.is_some()).count();
-            let list =
-                words[at + 1..].iter().take_while(|word| !matches!(word.token, Token::Colon | Token::Label));
-            before..before + list.filter(|word| word.value.is_some()).count()
+        let values_in = |words: &[Word]| words.iter().filter(|word| word.value.is_some()).count();
+        let (mut counted, mut before) = (0, 0);
+        let target = |(at, label): (usize, &Word<'a>)| {
+            before += values_in(&words[std::mem::replace(&mut counted, at)..at]);
+            let ends_list = |word: &Word| matches!(word.token, Token::Colon | Token::Label);
+            (label.text, before..before + words[at + 1..].split(ends_list).next().map_or(0, values_in))
         };
-        labels.map(|(at, label)| (label.text, passed(at))).collect()
+        labels.map(target).collect()
     }
 }

@@ -49,6 +49,17 @@ pub(crate) enum Kind {
     Structured,
 }
 
+impl Kind {
+    /// Whether it is an op of the affine dialect that does nothing with its maps or set but apply them.
+    pub(crate) fn applies_its_maps(self) -> bool {
+        use Kind::{AffineFor, AffineIf, AffineParallel, Apply};
+        matches!(
+            self,
+            Apply(_) | AffineFor | AffineParallel | AffineIf | Kind::Access(Access { is_affine: true, .. })
+        )
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Sign {
     Signed,

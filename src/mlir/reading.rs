@@ -189,7 +189,9 @@ impl<'a> Words<'a> {
         let word =
             |token, text, is_from_alias| Word { token, text, span, value: None, covers: 1, is_from_alias };
         let has_room = depth < MAX_ALIAS_DEPTH && self.words.len() < MAX_EXPANDED_TOKENS;
-        let Some((number, alias)) = self.file.aliases().visible(name, before).filter(|_| has_room) else {
+        // Each alias has to add a word, or the limit on words would not bound the work.
+        let known = self.file.aliases().visible(name, before).filter(|(_, alias)| !alias.value.is_empty());
+        let Some((number, alias)) = known.filter(|_| has_room) else {
             return self.push(word(token, name, depth > 0));
         };
         if alias.is_literal {

@@ -71,11 +71,13 @@ impl<'a> Shaped<'a> {
             _ => Container::Vector,
         };
         let mut parts = run.inside().list();
-        let element =
-            parts.next().filter(|_| !sizes.contains('*') && sizes.matches('x').nth(MAX_RANK).is_none())?;
+        let is_ranked = !sizes.contains('*') && sizes.matches('x').nth(MAX_RANK).is_none();
+        // Anything but a type here is more of the sizes, after a tab or a line break.
+        let is_type = |word: &&Word| matches!(word.token, Token::Word | Token::Type | Token::Shaped);
+        let element = parts.next()?.first().filter(|word| is_ranked && is_type(word))?;
         let layout = parts.next().filter(|_| container == Container::Memref).map_or(Layout::RowMajor, layout);
         let sizes = sizes.split_terminator('x').map(|size| lexer::integer(size.trim())).collect();
-        let holds_vectors = element.first().is_some_and(|word| word.text.starts_with("vector<"));
+        let holds_vectors = element.text.starts_with("vector<");
         Some(Shaped { container, sizes, layout, holds_vectors })
     }
 
@@ -225,6 +227,11 @@ impl<'a> Body<'a> {
             }),
             Definition::Missing => None,
         }
+    }
+
+    /// Whether a value is a tensor or a memref, if only by a guess at its type.
+    pub(crate) fn is_buffer(&self, value: ValueId) -> bool {
+        self.type_of(value).is_some_and(|found| found.is_buffer())
     }
 
     fn type_at_a_use(&self, value: ValueId) -> Option<Type<'a>> {

@@ -3,13 +3,12 @@
 use std::cell::{OnceCell, RefCell};
 use std::ops::Range;
 
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
-use super::File;
 use super::body::{Body, Definition, OpRef, RegionRef, ValueId};
 use super::ops::{Flow, Kind, View};
-use super::statement::{Role, Shape};
 
 /// How many calls and loops deep the walk looks to tell what a result aliases.
 const MAX_NESTING: usize = 32;
@@ -161,9 +160,11 @@ impl<'a> Graph<'_, 'a> {
             Definition::Argument { block, position } if !self.body.is_entry(block) => {
                 let target = (self.body.block(block).region, self.body.block(block).label);
                 let passed = self.branches().get(&target).into_iter().flatten();
-                passed
-                    .filter_map(|(op, operands)| self.edge(*op, operands.clone().nth(position)?, true, false))
-                    .collect()
+                let by_branch = passed.chunk_by(|(op, _)| *op);
+                let edges = by_branch.into_iter().flat_map(|(op, lists)| {
+                    self.edges_to(op, lists.filter_map(|(_, list)| list.clone().nth(position)), true, false)
+                });
+                edges.collect()
             }
             Definition::Argument { .. } | Definition::Missing => Vec::new(),
         };
@@ -185,15 +186,26 @@ impl<'a> Graph<'_, 'a> {
     }
 
     fn edge(&self, op: OpRef, operand: usize, is_equivalent: bool, is_written: bool) -> Option<Edge> {
-        let reading = self.body.read(op);
-        let mark = reading.in_place_marks().and_then(|marks| marks.get(operand).copied());
-        Some(self.marked_edge(*reading.operands.get(operand)?, mark, is_equivalent, is_written))
+        self.edges_to(op, [operand], is_equivalent, is_written).pop()
     }
 
-    /// Without a mark, a tensor is in place exactly when it is not written.
-    fn marked_edge(&self, value: ValueId, mark: Option<bool>, is_equivalent: bool, is_written: bool) -> Edge {
-        let is_in_place = mark.unwrap_or_else(|| !is_written || self.is_memref(value));
-        Edge { value, is_equivalent, is_in_place, is_copied: mark == Some(false) }
+    /// The edges to the operands of `op` at these positions.
+    fn edges_to(
+        &self,
+        op: OpRef,
+        positions: impl IntoIterator<Item = usize>,
+        is_equivalent: bool,
+        is_written: bool,
+    ) -> Vec<Edge> {
+        let reading = self.body.read(op);
+        let marks = reading.in_place_marks().unwrap_or_default();
+        let edge = |position: usize| {
+            let (value, mark) = (*reading.operands.get(position)?, marks.get(position).copied());
+            // Without a mark, a tensor is in place exactly when it is not written.
+            let is_in_place = mark.unwrap_or_else(|| !is_written || self.is_memref(value));
+            Some(Edge { value, is_equivalent, is_in_place, is_copied: mark == Some(false) })
+        };
+        positions.into_iter().filter_map(edge).collect()
     }
 
     fn is_memref(&self, value: ValueId) -> bool {
@@ -204,7 +216,7 @@ impl<'a> Graph<'_, 'a> {
         let body = self.body;
         let (operands, results) = (body.operands(op), body.results(op).len());
         let one = |operand: Option<usize>, is_equivalent, is_written| {
-            Vec::from_iter(operand.and_then(|operand| self.edge(op, operand, is_equivalent, is_written)))
+            self.edges_to(op, operand, is_equivalent, is_written)
         };
         let from_end = |count: usize| (operands.len() + position).checked_sub(count);
         match body.op(op).id.flow() {
@@ -215,9 +227,7 @@ impl<'a> Graph<'_, 'a> {
             Flow::Destination => self.destination(op).into_iter().collect(),
             Flow::Outs => one(from_end(body.read(op).destinations(results).len()), true, true),
             Flow::Shared => one(from_end(results), true, true),
-            Flow::Either => {
-                [1, 2].into_iter().filter_map(|operand| self.edge(op, operand, true, false)).collect()
-            }
+            Flow::Either => self.edges_to(op, [1, 2], true, false),
             Flow::Yielded => {
                 self.yields(op).filter_map(|end| self.edge(end, position, true, false)).collect()
             }
@@ -237,11 +247,8 @@ impl<'a> Graph<'_, 'a> {
     }
 
     fn every_buffer(&self, op: OpRef) -> Vec<Edge> {
-        let reading = self.body.read(op);
-        let marks = reading.in_place_marks().unwrap_or_default();
-        let is_buffer = |value| self.body.type_of(value).is_some_and(|found| found.is_buffer());
-        let buffers = reading.operands.iter().enumerate().filter(|(_, value)| is_buffer(**value));
-        buffers.map(|(at, &value)| self.marked_edge(value, marks.get(at).copied(), false, true)).collect()
+        let operands = self.body.operands(op);
+        self.edges_to(op, operands.iter().positions(|&value| self.body.is_buffer(value)), false, true)
     }
 
     /// The ops by which the regions of `op` hand back values.
@@ -311,38 +318,5 @@ impl<'a> Graph<'_, 'a> {
             self.edge(call, operand, is_equivalent, !unwritten.contains(&argument))
         };
         arguments.filter(|(_, argument)| aliased.contains(argument)).filter_map(edge).collect()
-    }
-}
-
-impl<'a> Body<'a> {
-    /// As [`Body::around`]; at a tensor or memref, also with the functions that its own calls, directly or not.
-    pub(crate) fn with_callees(file: &'a File, offset: usize) -> Option<Body<'a>> {
-        let body = Body::around(file, offset)?;
-        let is_scalar = |value| body.type_of(value).is_none_or(|found| !found.is_buffer());
-        if body.ops().all(|op| body.kind(op) != Kind::Call)
-            || !body.is_in_function(offset)
-            || body.occurrence_at(offset).is_some_and(|one| is_scalar(one.value))
-        {
-            return Some(body);
-        }
-        let (pages, place) = (&file.pages, file.pages.line_at(offset)?.place);
-        let symbol = |line: super::Line<'a>| {
-            line.names().find(|name| name.role == Role::Symbol).map(|name| name.text.trim_matches(['@', '"']))
-        };
-        let heads =
-            pages.lines(pages.chunk(place)).filter(|l| l.shape() == Shape::Op && l.statement().starts_unit());
-        let mut functions: FxHashMap<_, _> =
-            heads.filter_map(|line| Some((symbol(line)?, line.place))).collect();
-        let (mut units, mut next) = (vec![pages.unit(place)], 0);
-        while let Some(unit) = units.get(next).cloned() {
-            let calls = pages.lines(unit).filter(|line| line.statement().op.kind() == Kind::Call);
-            units.extend(
-                calls.filter_map(|call| functions.remove(symbol(call)?)).map(|head| pages.unit(head)),
-            );
-            next += 1;
-        }
-        units.sort_by_key(|unit| unit.start);
-        units.dedup();
-        Some(Body::new(file, units))
     }
 }

@@ -1,8 +1,9 @@
 //! Completes the names of values, aliases and symbols.
 
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
-use super::navigation::{defined_symbol, symbol_name};
+use super::navigation::defined_symbol;
 use crate::ide::{Completion, TokenKind};
 use crate::mlir::{Body, File, Scanner, Token};
 use crate::text::Span;
@@ -31,15 +32,14 @@ pub(super) fn at(file: &File, offset: usize) -> Option<Vec<Completion>> {
             let body = Body::around(file, line.start())?;
             let op = body.op_at(line.start())?;
             let inner = body.op(op).regions.iter().copied().filter(|_| offset > line.span().end as usize);
-            let regions = body.regions_around(body.parent_region(op)).chain(inner).collect_vec();
+            let regions = body.regions_around(body.parent_region(op)).chain(inner).collect::<FxHashSet<_>>();
+            let unfinished: FxHashSet<_> = body.ancestors(op).collect();
             let defined =
                 body.occurrences().iter().rev().filter(|one| one.defines && one.span.end < replaces.start);
             let visible = defined.map(|one| one.value).filter(|&value| {
                 body.value(value).name.starts_with(typed)
                     && body.region_of(value).is_none_or(|region| regions.contains(&region))
-                    && body
-                        .defining_op(value)
-                        .is_none_or(|own| body.ancestors(op).all(|around| around != own))
+                    && body.defining_op(value).is_none_or(|own| !unfinished.contains(&own))
             });
             let value = |value| {
                 item(body.name(value), TokenKind::Loop, body.type_of(value).map_or(String::new(), |t| t.text))
@@ -59,7 +59,7 @@ pub(super) fn at(file: &File, offset: usize) -> Option<Vec<Completion>> {
             let defined = file.pages.lines(file.pages.chunk(line.place)).filter_map(defined_symbol);
             let names = defined
                 .filter(|name| !name.span().touches(offset))
-                .map(|name| format!("@{}", symbol_name(&name)));
+                .filter_map(|name| Some(format!("@{}", name.symbol()?)));
             let names = names.filter(|name| name.starts_with(typed)).unique().take(MAX_COMPLETIONS);
             names.map(|name| item(name, TokenKind::Func, String::new())).collect()
         }

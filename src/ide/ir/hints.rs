@@ -17,10 +17,16 @@ pub(super) struct MapReading {
     /// The offset at which a hint belongs.
     pub(super) after: usize,
     /// The buffer that the text is the subscripts of, if any.
-    pub(super) subject: String,
+    subject: String,
     /// What a hint puts before the text.
     lead: &'static str,
     pub(super) text: String,
+}
+
+impl MapReading {
+    pub(super) fn with_subject(&self) -> String {
+        format!("{}{}", self.subject, self.text)
+    }
 }
 
 pub(super) fn within(ir: &Ir, span: Span, request: &Request) -> Vec<InlayHint> {
@@ -60,7 +66,7 @@ pub(super) fn readings(analysis: &mut Analysis, op: OpRef) -> Vec<MapReading> {
             else {
                 return None;
             };
-            let indices = analysis.apply_with(applied, |analysis, value| analysis.leaf(value))?;
+            let indices = analysis.apply_as_written(applied)?;
             let text = format!("[{}]", analysis.show_list(&indices));
             Some(MapReading {
                 subject: analysis.body.name(accessed.buffer),
@@ -85,7 +91,7 @@ fn after(applied: &Applied, text: String) -> MapReading {
 }
 
 fn results(analysis: &mut Analysis, applied: &Applied, combine: Combine) -> Option<MapReading> {
-    let results = analysis.apply_with(applied, |analysis, value| analysis.leaf(value))?;
+    let results = analysis.apply_as_written(applied)?;
     let list = analysis.show_list(&results);
     let text = match combine {
         _ if results.len() == 1 => list,
@@ -97,7 +103,7 @@ fn results(analysis: &mut Analysis, applied: &Applied, combine: Combine) -> Opti
 }
 
 fn condition(analysis: &mut Analysis, applied: &Applied) -> Option<MapReading> {
-    let constraints = analysis.set_constraints_with(applied, |analysis, value| analysis.leaf(value))?;
+    let constraints = analysis.constraints_as_written(applied)?;
     let text = constraints.iter().map(|constraint| analysis.show_constraint(constraint)).join(" and ");
     Some(MapReading { lead: "if ", ..after(applied, if text.is_empty() { "true".to_owned() } else { text }) })
 }

@@ -9,7 +9,7 @@ use crate::ide::{Hover, Request, map_facts};
 use crate::mlir::{Body, File, Kind, Name, Role};
 use crate::semantics::ir::Ir;
 
-/// A definition is quoted up to this many bytes.
+/// A definition is quoted up to this many characters.
 const MAX_QUOTE: usize = 600;
 
 pub(super) fn hover(document: &IrFile, offset: usize, request: &Request) -> Option<Hover> {
@@ -72,7 +72,7 @@ fn in_place(ir: &Ir, written: &Written, request: &Request) -> Option<String> {
     let body = Body::around(&ir.file, offset).filter(|_| kind != Kind::Opaque)?;
     let readings = super::hints::readings(&mut ir.analysis(&body, quick(request)), body.op_at(offset)?);
     let own = readings.into_iter().filter(|reading| reading.map_span == written.span);
-    Some(own.map(|reading| reading.subject + &reading.text).join("\n")).filter(|text| !text.is_empty())
+    Some(own.map(|reading| reading.with_subject()).join("\n")).filter(|text| !text.is_empty())
 }
 
 fn definition<'a>(file: &'a File, name: Name) -> Option<&'a str> {

@@ -2,7 +2,7 @@
 
 use itertools::{Itertools, izip};
 
-use super::hints::readings;
+use super::hints::{MapReading, readings};
 use super::hover_values::{self, leaf_range, where_clause};
 use super::trace::{show_element, simplest, simplified};
 use crate::affine::{Expr, counted};
@@ -149,8 +149,7 @@ fn condition(analysis: &mut Analysis, op: OpRef) -> Option<String> {
 /// Any op that has an indexing map for each operand.
 fn nest(analysis: &mut Analysis, op: OpRef) -> Option<String> {
     let nest = analysis.body.read(op).structured()?;
-    let accesses =
-        readings(analysis, op).into_iter().map(|reading| reading.subject + &reading.text).collect_vec();
+    let accesses = readings(analysis, op).iter().map(MapReading::with_subject).collect_vec();
     let (inputs, outputs) =
         accesses.split_at_checked(nest.inputs).filter(|_| accesses.len() == nest.operands.len())?;
     let lists = [("ins ", inputs), ("outs", outputs)].into_iter().filter(|(_, list)| !list.is_empty());

@@ -36,7 +36,7 @@ pub(super) fn describe(
             Kind::Structured => {
                 let mut readings = super::hints::readings(analysis, op).into_iter();
                 let access = readings.find(|reading| reading.after == occurrence.span.end as usize);
-                access.map(|reading| block("mlir", &(reading.subject + &reading.text)))
+                access.map(|reading| block("mlir", &reading.with_subject()))
             }
             _ => None,
         };

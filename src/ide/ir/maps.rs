@@ -68,10 +68,12 @@ fn bare_map(row: &str, arrow: usize) -> Option<std::ops::Range<usize>> {
     })?;
     // `(index) -> (index)` and `() -> ()` are function types.
     let first = row[start + 1..].trim_start();
-    let is_type = ["index", ")"].iter().any(|word| first.starts_with(word))
-        || first
-            .strip_prefix(['i', 'f'])
-            .is_some_and(|rest| ["1", "8", "32", "64"].iter().any(|n| rest.starts_with(n)));
+    let has_width = |rest: &str| rest.starts_with(|c| matches!(c, '1'..='9'));
+    let is_type = ["index", "none", ")"].iter().any(|word| first.starts_with(word))
+        || ["i", "si", "ui", "f", "bf", "tf"]
+            .iter()
+            .filter_map(|kind| first.strip_prefix(kind))
+            .any(has_width);
     (!is_type).then_some(start..arrow + length + 1)
 }
 

@@ -55,10 +55,6 @@ fn of_alias(file: &File, name: Name) -> Option<Occurrences> {
     Some(Occurrences { definition, uses: uses.map(|name| name.span()).collect() })
 }
 
-pub(super) fn symbol_name<'a>(name: &Name<'a>) -> &'a str {
-    name.text.trim_start_matches('@').trim_matches('"')
-}
-
 /// The symbol that a statement defines. For an unknown op, that is told by its form.
 pub(super) fn defined_symbol<'a>(line: Line<'a>) -> Option<Name<'a>> {
     let mut symbols = line.names().filter(|name| name.role == Role::Symbol);
@@ -82,7 +78,7 @@ pub(super) fn defined_symbol<'a>(line: Line<'a>) -> Option<Name<'a>> {
 }
 
 fn of_symbol(file: &File, name: Name) -> Option<Occurrences> {
-    let is_same = |other: &Name| other.role == Role::Symbol && symbol_name(other) == symbol_name(&name);
+    let is_same = |other: &Name| other.symbol() == name.symbol();
     let mut modules = 0_usize;
     let mut mentions = Vec::new();
     for line in file.pages.lines(file.pages.chunk(file.pages.line_at(name.start)?.place)) {
@@ -118,8 +114,8 @@ pub(super) fn rename(file: &File, offset: usize, new_name: &str) -> Result<Vec<T
         return Err(format!("`{full}` is already in use here"));
     }
     let edit = |span: Span| {
-        let is_string =
-            file.pages.name_at(span.start as usize).is_some_and(|name| name.text.starts_with('"'));
+        let is_string = name.role == Role::Symbol
+            && file.pages.name_at(span.start as usize).is_some_and(|name| name.text.starts_with('"'));
         TextEdit::replace(span, if is_string { format!("\"{bare}\"") } else { full.clone() })
     };
     Ok(found.uses.into_iter().chain([definition]).sorted().map(edit).collect())
@@ -145,10 +141,7 @@ fn check_spelling(full: &str, bare: &str) -> Result<(), String> {
 fn is_taken(file: &File, name: Name, full: &str) -> bool {
     if !name.role.is_value() {
         let clashes = |other: Name| {
-            other.text == full
-                || name.role == Role::Symbol
-                    && other.role == Role::Symbol
-                    && symbol_name(&other) == &full[1..]
+            other.text == full || other.symbol().is_some_and(|own| Some(own) == full.strip_prefix('@'))
         };
         return names_in_chunk(file, name.start).any(|(_, other)| clashes(other));
     }

@@ -16,8 +16,7 @@ use crate::semantics::literal::read_mlir;
 use crate::text::{Span, TextEdit};
 
 pub(super) fn at(ir: &Ir, offset: usize, request: &Request) -> Vec<Fix> {
-    let has_maps =
-        |kind| is_index_op(kind) || matches!(kind, Kind::AffineFor | Kind::AffineIf | Kind::Access(_));
+    let has_maps = |kind| is_index_op(kind) || kind.applies_its_maps();
     let is_worth_it = ir.file.pages.line_at(offset).is_some_and(|line| has_maps(line.statement().op.kind()));
     let Some(body) = is_worth_it.then(|| Body::around(&ir.file, offset)).flatten() else { return Vec::new() };
     let Some(op) = body.op_at(offset) else { return Vec::new() };
@@ -31,7 +30,7 @@ pub(super) fn at(ir: &Ir, offset: usize, request: &Request) -> Vec<Fix> {
         ("Drop unused dims and symbols", maps.iter().filter_map(|map| rewriter.drop_unused(map)).collect()),
     ];
     let offered = actions.into_iter().filter(|(_, edits)| rewriter.reading.is_whole() && !edits.is_empty());
-    offered.map(|(title, edits)| Fix { title: title.to_owned(), edits, keeps_meaning: false }).collect()
+    offered.map(|(title, edits)| Fix::on_request(title, edits)).collect()
 }
 
 /// Whether an op does nothing but compute integers from its operands.
@@ -130,7 +129,7 @@ impl Rewriter<'_, '_> {
     }
 
     fn simplify(&mut self, applied: &Applied) -> Option<TextEdit> {
-        let written = self.analysis.apply_with(applied, |analysis, value| analysis.leaf(value))?;
+        let written = self.analysis.apply_as_written(applied)?;
         let context =
             self.analysis.context_of_operands(&applied.operands, self.analysis.body.parent_region(self.op));
         let simple = self.analysis.simplified(&written, &context);
@@ -142,9 +141,8 @@ impl Rewriter<'_, '_> {
         if matches!(applied.map, MapText::Subscripts(_)) {
             return None;
         }
-        let leaf = |analysis: &mut Analysis, value| analysis.leaf(value);
-        let Some(constraints) = self.analysis.set_constraints_with(applied, leaf) else {
-            let results = self.analysis.apply_with(applied, leaf)?;
+        let Some(constraints) = self.analysis.constraints_as_written(applied) else {
+            let results = self.analysis.apply_as_written(applied)?;
             let drops = self.inputs(applied, &results)?.1.inputs() < applied.operands.len();
             return drops.then(|| self.with_results(applied, &results))?;
         };

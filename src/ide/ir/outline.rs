@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 
-use super::navigation::{defined_symbol, symbol_name};
+use super::navigation::defined_symbol;
 use crate::ide::{Symbol, TokenKind};
 use crate::mlir::{Body, File, Kind, Line, Scanner, Shape, Token};
-use crate::text::Span;
+use crate::text::{Span, shortened};
 
 /// Symbols nested deeper than this are listed flat.
 const MAX_NESTING: usize = 32;
@@ -57,7 +57,7 @@ pub(super) fn symbols(file: &File) -> Vec<Symbol> {
         scanner.find(|token| matches!(token, Token::Word | Token::String));
         let (detail, name_span) = (scanner.slice().trim_matches('"').to_owned(), name.span());
         Some(Symbol {
-            name: format!("@{}", symbol_name(&name)),
+            name: format!("@{}", name.symbol()?),
             detail,
             kind,
             span,
@@ -77,7 +77,7 @@ fn alias_symbol(file: &File, line: Line) -> Option<Symbol> {
         .aliases()
         .get(file.pages.entries_before(line.start()))
         .filter(|a| !a.value.starts_with("loc("))?;
-    let detail = alias.value[..alias.value.floor_char_boundary(MAX_DETAIL)].split_whitespace().join(" ");
+    let detail = shortened(&alias.value, MAX_DETAIL).split_whitespace().join(" ");
     let (name, name_span) = (alias.name.to_string(), line.names().next()?.span());
     Some(Symbol { name, detail, kind: TokenKind::Alias, span: line.span(), name_span, children: Vec::new() })
 }

@@ -16,10 +16,6 @@ pub(super) fn context(body: &Body, occurrence: &Occurrence) -> Context {
     if occurrence.defines { body.region_of(occurrence.value) } else { around }.into()
 }
 
-pub(super) fn is_buffer(body: &Body, value: ValueId) -> bool {
-    body.type_of(value).is_some_and(|found| found.is_buffer())
-}
-
 /// The origins of a tensor or memref, each with its element at `indices` of the value.
 pub(super) struct Sources {
     pub(super) indices: Vec<Expr>,
@@ -77,7 +73,7 @@ pub(super) fn show_element(analysis: &Analysis, buffer: ValueId, element: &Eleme
 pub(super) fn origins(ir: &Ir, offset: usize, request: &Request) -> Option<Vec<Span>> {
     let body = Body::with_callees(&ir.file, offset)?;
     let value = body.occurrence_at(offset)?.value;
-    let origins = if is_buffer(&body, value) {
+    let origins = if body.is_buffer(value) {
         Walk::new(&body, value, request.settings.traversal, None).origins
     } else {
         let mut analysis = ir.analysis(&body, quick(request));
@@ -97,7 +93,7 @@ pub(super) fn trace(ir: &Ir, query: &TraceQuery, request: &Request) -> Result<Tr
         return Err(Failure::Input(format!("`{}` is not defined", query.value)));
     }
     let mut analysis = ir.analysis(&body, full(request));
-    if is_buffer(&body, occurrence.value) {
+    if body.is_buffer(occurrence.value) {
         return trace_buffer(&mut analysis, &occurrence, query, request);
     }
     let too_large = || Failure::Input(format!("`{}` is past the limits on the size of a map", query.value));

@@ -134,7 +134,8 @@ impl Ir {
         let name = self.alias_name(twin.earlier)?.0;
         let redirect = |one: &AliasUse| {
             let is_visible = self.file.alias(name, one.span.start as usize)?.0 == twin.earlier;
-            (is_visible && (twin.sameness == Sameness::Structure || !one.is_in_type))
+            let can_respell = || !one.is_in_type && self.takes_spelling_of(twin.earlier, one.span);
+            (is_visible && (twin.sameness == Sameness::Structure || can_respell()))
                 .then(|| TextEdit::replace(one.span, name))
         };
         let redirects = uses.get(&twin.alias).into_iter().flatten().map(redirect);
@@ -164,8 +165,24 @@ impl Ir {
         let fix =
             Fix { title: format!("Use `{name}`"), edits: vec![TextEdit::replace(span, name)], keeps_meaning };
         let message = format!("this literal {} `{name}`", repeat.sameness.relation());
-        let diagnostic = Diagnostic::new(repeat.sameness.code(), span, message);
-        Some(diagnostic.with_related(place, format!("`{name}` is defined here")).with_fix(fix))
+        let mut diagnostic = Diagnostic::new(repeat.sameness.code(), span, message);
+        let can_replace =
+            repeat.sameness == Sameness::Structure || self.takes_spelling_of(repeat.alias, span);
+        diagnostic.fixes.extend(can_replace.then_some(fix));
+        Some(diagnostic.with_related(place, format!("`{name}` is defined here")))
+    }
+
+    /// Whether an alias can stand for the equal map at `span`. Affine ops go by a map's values, but others refuse,
+    /// say, a permutation that is not spelled as one.
+    fn takes_spelling_of(&self, alias: usize, span: Span) -> bool {
+        let (pages, offset) = (&self.file.pages, span.start as usize);
+        let is_as_plain = || {
+            let name = pages.name_at(offset)?;
+            let replaced = self.file.alias(name.text, offset).map_or(name.text, |(_, own)| &own.value);
+            Some(self.literal(&self.file.aliases().get(alias)?.value).is_as_plain_as(&self.literal(replaced)))
+        };
+        pages.line_at(offset).is_some_and(|line| line.statement().op.kind().applies_its_maps())
+            || is_as_plain() == Some(true)
     }
 }
 

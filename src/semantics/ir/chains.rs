@@ -13,6 +13,8 @@ const MAX_CHAIN_NODES: usize = 1024;
 const MAX_NESTED_DIVISIONS: usize = 32;
 /// `index` is taken to be this wide, and arithmetic of this width not to overflow.
 const INDEX_BITS: u32 = 64;
+/// Unless it has a factor this large, which is no stride but a hash's multiplier or a shift that drops bits.
+const LEAST_WRAPPING_FACTOR: u64 = 1 << 32;
 
 /// The width of `index` or `iN`. The ops of the `index` dialect write no type.
 pub(super) fn bits(type_name: Option<&str>) -> Option<u32> {
@@ -71,6 +73,16 @@ fn is_affine(expr: &Expr) -> bool {
     holds
 }
 
+fn has_wrapping_factor(expr: &Expr) -> bool {
+    let mut found = false;
+    expr.walk(&mut |part| {
+        found |= part
+            .as_op_const(Op::Mul)
+            .is_some_and(|(_, factor)| factor.unsigned_abs() >= LEAST_WRAPPING_FACTOR);
+    });
+    found
+}
+
 impl Analysis<'_, '_> {
     /// The value as an expression over the leaves.
     pub(crate) fn expr(&mut self, value: ValueId) -> Expr {
@@ -124,7 +136,7 @@ impl Analysis<'_, '_> {
     }
 
     /// The results of a map with `operand` written in for each operand; `None` if they do not fit.
-    pub(crate) fn apply_with(
+    fn apply_with(
         &mut self,
         applied: &Applied,
         mut operand: impl FnMut(&mut Self, ValueId) -> Expr,
@@ -138,6 +150,11 @@ impl Analysis<'_, '_> {
 
     pub(crate) fn apply(&mut self, applied: &Applied) -> Option<Vec<Expr>> {
         self.apply_with(applied, Self::expr)
+    }
+
+    /// As [`Analysis::apply`], with the operands as leaves.
+    pub(crate) fn apply_as_written(&mut self, applied: &Applied) -> Option<Vec<Expr>> {
+        self.apply_with(applied, |analysis, value| analysis.leaf(value))
     }
 
     fn compose(&mut self, op: OpRef, position: usize) -> Option<Expr> {
@@ -253,7 +270,9 @@ impl Analysis<'_, '_> {
     }
 
     fn fits(&mut self, expr: &Expr, bits: u32) -> bool {
-        bits == INDEX_BITS || self.lies_within(expr, -1 << (bits - 1), (1 << (bits - 1)) - 1)
+        let unused = INDEX_BITS - bits;
+        unused == 0 && !has_wrapping_factor(expr)
+            || self.lies_within(expr, i64::MIN >> unused, i64::MAX >> unused)
     }
 
     fn cast(

@@ -4,8 +4,7 @@ use itertools::Itertools;
 
 use super::analysis::Analysis;
 use super::literals::Value;
-use crate::affine::Constraint;
-use crate::affine::{Space, counted};
+use crate::affine::{Constraint, Space, counted};
 use crate::mlir::{Access, Applied, Bound, Combine, Kind, MapText, OpRef, Reading, Subscripts, View};
 use crate::semantics::diagnostic::{Code, Diagnostic};
 use crate::semantics::spelling::{closest, suggesting};
@@ -148,8 +147,7 @@ impl<'a> Analysis<'_, 'a> {
         self.check_applied(&applied, true)?;
         let is_taken =
             self.is_reached_exactly(op).then(|| self.is_taken(op, &applied)).flatten().ok_or(None)?;
-        let written =
-            self.set_constraints_with(&applied, |analysis, value| analysis.leaf(value)).ok_or(None)?;
+        let written = self.constraints_as_written(&applied).ok_or(None)?;
         let condition = written.iter().map(|constraint| self.show_constraint(constraint)).join(" and ");
         let message = match (is_taken, condition.is_empty()) {
             (true, true) => "this `affine.if` is always taken: its set has no constraint".to_owned(),

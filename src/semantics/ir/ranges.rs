@@ -127,7 +127,7 @@ impl Analysis<'_, '_> {
     }
 
     /// The constraints of a set with `operand` written in for each operand.
-    pub(crate) fn set_constraints_with(
+    fn set_constraints_with(
         &mut self,
         applied: &Applied,
         mut operand: impl FnMut(&mut Self, ValueId) -> Expr,
@@ -141,6 +141,11 @@ impl Analysis<'_, '_> {
 
     pub(crate) fn set_constraints(&mut self, applied: &Applied) -> Option<Vec<Constraint>> {
         self.set_constraints_with(applied, Self::expr)
+    }
+
+    /// As [`Analysis::set_constraints`], with the operands as leaves.
+    pub(crate) fn constraints_as_written(&mut self, applied: &Applied) -> Option<Vec<Constraint>> {
+        self.set_constraints_with(applied, |analysis, value| analysis.leaf(value))
     }
 
     fn loop_frame(&mut self, op: OpRef) -> Option<Frame> {

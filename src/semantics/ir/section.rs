@@ -148,13 +148,14 @@ impl Ir {
         is_sound.reserve(was_sound.len());
         let seed = body.ops().next().map_or(0, |op| self.file.pages.entries_before(body.head(op).start()));
         let signatures = signatures(body, seed);
+        // The wording must not depend on which ops without a finding were looked at.
+        let mut wording = self.analysis(body, pace);
         for op in checked_ops(body, pace) {
             let signature = signatures[op.number()];
             if signature.is_some_and(|signature| was_sound.contains(&signature)) {
                 is_sound.extend(signature);
             } else if let Some(finding) = analysis.finding(op) {
-                // The wording must not depend on which ops were looked at before this one.
-                found.push(self.analysis(body, pace).finding(op).unwrap_or(finding));
+                found.push(wording.finding(op).unwrap_or(finding));
             } else if analysis.prover.has_answered_all() {
                 is_sound.extend(signature);
             }

@@ -37,6 +37,15 @@ fn each_op_keeps_its_own_rounding_and_sign() {
         ("%a = arith.index_cast %i : index to i7; %r = arith.addi %a, %a : i7", "%r: i7"),
         ("%r = arith.index_castui %w : i32 to index", "%r: index"),
         ("%r = arith.constant 255 : i8", "%r = -1"),
+        ("%r = arith.constant \u{2212}5 : index", "%r: index"),
+        (
+            "%k = index.constant 32; %a = index.shl %n, %k; %r = arith.shrsi %a, %k : index",
+            "%r = %a floordiv 4294967296",
+        ),
+        (
+            "%k = index.constant 32; %a = index.shl %i, %k; %r = arith.shrsi %a, %k : index",
+            "%r = %i, in 0..64",
+        ),
         (
             "%c = arith.cmpi slt, %i, %c8 : index; %r = arith.select %c, %i, %c8 : index",
             "%r = min(%i, 8), in 0..9",
@@ -136,7 +145,9 @@ fn a_literal_in_a_comment_or_without_its_keyword_has_a_hover() {
     );
     assert!(hover("x.op #x.layout<(d0, d1) -> (d1,$0 d0), dense>").contains("A permutation."));
     assert_eq!(hover("// CHECK: affine_map<(d0) -> (d0 +$0 {{.*}})>"), "");
-    assert_eq!(hover("x.op : (i32) ->$0 (i32)"), "");
+    for name in ["i32", "i4", "bf16", "ui8", "index"] {
+        assert_eq!(hover(&format!("x.op : ({name}) ->$0 ({name})")), "");
+    }
 }
 
 fn renamed(text: &str, name: &str) -> Result<String, String> {
@@ -163,6 +174,12 @@ fn rename_follows_scopes() {
         renamed(symbols, "g").unwrap(),
         "\"func.func\"() <{sym_name = \"g\"}> ({\n call @g() }) : () -> ()"
     );
+}
+
+#[test]
+fn a_function_goes_on_after_one_inside_it() {
+    let text = "func.func @f(%$0a: index) {\n module {\n func.func @g(%a: index) { }\n }\n return %a\n}";
+    assert_eq!(renamed(text, "b").unwrap(), text.replace("%$0a", "%b").replace("return %a", "return %b"));
 }
 
 #[test]
@@ -247,6 +264,21 @@ fn aliases_are_merged_extracted_and_inlined() {
         after_action(&inline, "Extract").unwrap(),
         format!("#map = 1\n#map1 = {a}\nmodule {{\n  x.op #map1\n}}")
     );
+}
+
+#[test]
+fn only_affine_ops_are_given_a_longer_spelling() {
+    let (long, plain) = ("affine_map<(i) -> (i floordiv 2 + i ceildiv 2)>", "affine_map<(i) -> (i)>");
+    let offers = |first: &str, second: &str, op: &str| {
+        let merged = format!("#a = {first}\n#$0b = {second}\n{}", op.replace("MAP", "#b"));
+        let in_place = format!("#a = {first}\n{}", op.replace("MAP", &format!("$0{second}")));
+        [after_action(&merged, "Merge").is_some(), after_action(&in_place, "Use").is_some()]
+    };
+    let transfer =
+        "%v = vector.transfer_read %m[%i], %p {permutation_map = MAP} : memref<8xf32>, vector<4xf32>";
+    assert_eq!(offers(long, plain, transfer), [false; 2]);
+    assert_eq!(offers(plain, long, transfer), [true; 2]);
+    assert_eq!(offers(long, plain, "%x = affine.apply MAP(%i)"), [true; 2]);
 }
 
 const FLOWS: &str = "func.func @same(%p: !t) -> !t { return %p : !t }

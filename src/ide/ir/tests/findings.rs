@@ -188,3 +188,34 @@ fn long_chains_deep_nests_and_cycles_end() {
         assert!(!hover(&text).is_empty());
     }
 }
+
+#[test]
+fn unusual_spellings_that_mlir_takes_are_no_errors() {
+    let body = "%0 = affine.min affine_map<(d0)[s0] -> (d0, s0)>(%c0, %c1)
+%1 = affine.max affine_map<(d0) -> (d0, 4)>()[%c0]
+%2 = memref.load %a[%c0, %c0] : memref<4\tx\t4xf32>
+%3 = memref.load %a[%c0, %c0] : memref<4x
+  4xf32>
+%4 = affine.min affine_map<(d0)[s0] -> (d0, s0)>(%c0)";
+    assert_eq!(codes(&function("%a: memref<4x4xf32>", body)), "7 arity");
+}
+
+#[test]
+fn a_hash_that_wraps_is_not_out_of_bounds() {
+    let hashed = "%k = arith.constant 7046029254386353131 : index; %c61 = arith.constant 61 : index
+affine.for %i = 0 to 100 {; %h = arith.muli %i, %k : index; %j = arith.shrui %h, %c61 : index; %x = memref.load %a[%jA]; }";
+    assert_eq!(bounds(hashed), "");
+}
+
+#[test]
+fn aliases_that_add_no_word_cannot_blow_up() {
+    let aliases = (0..15).map(|n| format!("#a{} ={}\n", n + 1, format!(" #a{n}").repeat(9))).join("");
+    assert_eq!(codes(&format!("#a0 =\n{aliases}%0 = affine.apply #a15(%x)")), "");
+}
+
+#[test]
+fn every_link_of_a_long_chain_can_have_a_finding() {
+    let link = |n| format!("%v{} = arith.addi %v{n}, %c1 : index; %x{n} = memref.load %a[%v{n}A]; ", n + 1);
+    let found = bounds(&format!("%v0 = arith.constant 8 : index; {}", (0..3000).map(link).join("")));
+    assert_eq!(found.lines().count(), 3000);
+}

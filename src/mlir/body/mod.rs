@@ -1,0 +1,316 @@
+//! Ops, regions, blocks and values of a stretch of statements, with every use tied to its definition.
+
+mod scopes;
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::File;
+use super::ops::{Kind, OpId};
+use super::pages::{Line, Name};
+use super::statement::{Role, Shape};
+use crate::text::Span;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct ValueId(u32);
+
+impl ValueId {
+    /// Values are numbered in the order of the text.
+    pub(crate) fn number(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct OpRef(u32);
+
+impl OpRef {
+    /// Ops are numbered in the order of the text.
+    pub(crate) fn number(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct RegionRef(u32);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct BlockRef(u32);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Definition {
+    Result {
+        op: OpRef,
+        position: usize,
+    },
+    Argument {
+        block: BlockRef,
+        position: usize,
+    },
+    /// Nothing in the body defines the name.
+    Missing,
+}
+
+pub(crate) struct Value<'a> {
+    /// Without a `#n`.
+    pub(crate) name: &'a str,
+    /// Where the name is defined, or else first used.
+    start: u32,
+    /// Its position among the results that share the name, and their number.
+    member: (u16, u16),
+    pub(crate) definition: Definition,
+}
+
+impl Value<'_> {
+    pub(crate) fn span(&self) -> Span {
+        Span::new(0, self.name.len()).shifted(self.start as usize)
+    }
+}
+
+pub(crate) struct Op {
+    pub(crate) id: OpId,
+    /// Its statements: the head, then a tail for each region.
+    pieces: SmallVec<[u32; 2]>,
+    pub(crate) block: Option<BlockRef>,
+    pub(crate) regions: SmallVec<[RegionRef; 2]>,
+    results: Range<u32>,
+    /// Whether it follows the `}` of a region that opened before the body starts.
+    pub(crate) is_orphan: bool,
+}
+
+pub(crate) struct Region {
+    pub(crate) op: OpRef,
+    pub(crate) blocks: SmallVec<[BlockRef; 2]>,
+}
+
+pub(crate) struct Block<'a> {
+    pub(crate) region: RegionRef,
+    pub(crate) label: &'a str,
+    arguments: Range<u32>,
+    pub(crate) last: Option<OpRef>,
+}
+
+/// A value's name where it is written.
+#[derive(Clone, Copy)]
+pub(crate) struct Occurrence {
+    pub(crate) span: Span,
+    pub(crate) value: ValueId,
+    pub(crate) defines: bool,
+}
+
+struct Piece<'a> {
+    line: Line<'a>,
+    occurrences: Range<u32>,
+    op: Option<OpRef>,
+}
+
+pub(crate) struct Body<'a> {
+    pub(crate) file: &'a File,
+    pieces: Vec<Piece<'a>>,
+    occurrences: Vec<Occurrence>,
+    ops: Vec<Op>,
+    regions: Vec<Region>,
+    blocks: Vec<Block<'a>>,
+    values: Vec<Value<'a>>,
+}
+
+impl<'a> Body<'a> {
+    /// The smallest body that holds all that the statement at `offset` can see.
+    pub(crate) fn around(file: &'a File, offset: usize) -> Option<Body<'a>> {
+        let place = file.pages.line_at(offset)?.place;
+        let body = Body::new(file, [file.pages.unit(place)]);
+        Some(if body.is_in_whole_function(offset) {
+            body
+        } else {
+            Body::new(file, [file.pages.chunk(place)])
+        })
+    }
+
+    /// As [`Body::around`]; at a tensor or memref, also with the functions that its own calls, directly or not.
+    pub(crate) fn with_callees(file: &'a File, offset: usize) -> Option<Body<'a>> {
+        let body = Body::around(file, offset)?;
+        let (pages, place) = (&file.pages, file.pages.line_at(offset)?.place);
+        if body.ops().all(|op| body.kind(op) != Kind::Call)
+            || body.pieces.len() > pages.lines(pages.unit(place)).count()
+            || body.occurrence_at(offset).is_some_and(|one| !body.is_buffer(one.value))
+        {
+            return Some(body);
+        }
+        let symbol = |line: Line<'a>| line.names().find_map(|name| name.symbol());
+        let heads =
+            pages.lines(pages.chunk(place)).filter(|l| l.shape() == Shape::Op && l.statement().starts_unit());
+        let mut functions: FxHashMap<_, _> =
+            heads.filter_map(|line| Some((symbol(line)?, line.place))).collect();
+        let (mut units, mut next) = (vec![pages.unit(place)], 0);
+        while let Some(unit) = units.get(next).cloned() {
+            let calls = pages.lines(unit).filter(|line| line.statement().op.kind() == Kind::Call);
+            units.extend(
+                calls.filter_map(|call| functions.remove(symbol(call)?)).map(|head| pages.unit(head)),
+            );
+            next += 1;
+        }
+        units.sort_by_key(|unit| unit.start);
+        units.dedup();
+        Some(Body::new(file, units))
+    }
+
+    /// A function that holds another is cut short there, since each starts a unit.
+    fn is_in_whole_function(&self, offset: usize) -> bool {
+        let is_closed =
+            |op| self.statements(op).last().is_some_and(|(line, _)| !line.statement().opens_region);
+        let mut around = self.op_at(offset).into_iter().flat_map(|op| self.ancestors(op));
+        around.any(|op| self.kind(op) == Kind::Function && is_closed(op))
+    }
+
+    pub(crate) fn value_count(&self) -> usize {
+        self.values.len()
+    }
+
+    pub(crate) fn value_numbered(&self, number: usize) -> Option<ValueId> {
+        (number < self.values.len()).then_some(ValueId(number as u32))
+    }
+
+    pub(crate) fn ops(&self) -> impl DoubleEndedIterator<Item = OpRef> + ExactSizeIterator + use<> {
+        (0..self.ops.len() as u32).map(OpRef)
+    }
+
+    pub(crate) fn op(&self, op: OpRef) -> &Op {
+        &self.ops[op.0 as usize]
+    }
+
+    pub(crate) fn kind(&self, op: OpRef) -> Kind {
+        self.op(op).id.kind()
+    }
+
+    pub(crate) fn region(&self, region: RegionRef) -> &Region {
+        &self.regions[region.0 as usize]
+    }
+
+    pub(crate) fn block(&self, block: BlockRef) -> &Block<'a> {
+        &self.blocks[block.0 as usize]
+    }
+
+    pub(crate) fn value(&self, value: ValueId) -> &Value<'a> {
+        &self.values[value.0 as usize]
+    }
+
+    /// `%r`, or `%r#1` where several results share the name.
+    pub(crate) fn name(&self, value: ValueId) -> String {
+        match self.value(value) {
+            Value { name, member: (_, 1), .. } => (*name).to_owned(),
+            Value { name, member: (position, _), .. } => format!("{name}#{position}"),
+        }
+    }
+
+    /// The values that share a name with this one.
+    pub(crate) fn namesakes(&self, value: ValueId) -> impl Iterator<Item = ValueId> + use<> {
+        let (position, count) = self.value(value).member;
+        let first = value.0 - u32::from(position);
+        (first..first + u32::from(count)).map(ValueId)
+    }
+
+    pub(crate) fn results(&self, op: OpRef) -> impl ExactSizeIterator<Item = ValueId> + use<> {
+        self.op(op).results.clone().map(ValueId)
+    }
+
+    pub(crate) fn arguments(&self, block: BlockRef) -> impl ExactSizeIterator<Item = ValueId> + use<> {
+        self.block(block).arguments.clone().map(ValueId)
+    }
+
+    /// The arguments of an op's first region.
+    pub(crate) fn entry_arguments(&self, op: OpRef) -> Vec<ValueId> {
+        let entry = self.op(op).regions.first().map(|&region| self.region(region).blocks[0]);
+        entry.into_iter().flat_map(|block| self.arguments(block)).collect()
+    }
+
+    /// The values that an op uses, as they are written.
+    pub(crate) fn operands(&self, op: OpRef) -> SmallVec<[ValueId; 8]> {
+        let occurrences = self.statements(op).flat_map(|(_, occurrences)| occurrences);
+        occurrences.filter(|occurrence| !occurrence.defines).map(|occurrence| occurrence.value).collect()
+    }
+
+    pub(crate) fn statements(&self, op: OpRef) -> impl Iterator<Item = (Line<'a>, &[Occurrence])> {
+        self.op(op).pieces.iter().map(|&piece| {
+            let Piece { line, occurrences, .. } = &self.pieces[piece as usize];
+            (*line, &self.occurrences[occurrences.start as usize..occurrences.end as usize])
+        })
+    }
+
+    pub(crate) fn head(&self, op: OpRef) -> Line<'a> {
+        self.pieces[self.op(op).pieces[0] as usize].line
+    }
+
+    /// From the op's first result to the end of its last region or type.
+    pub(crate) fn span(&self, op: OpRef) -> Span {
+        let start = Span::empty_at(self.head(op).start());
+        self.statements(op).last().map_or(start, |(line, _)| start.cover(line.span()))
+    }
+
+    pub(crate) fn defining_op(&self, value: ValueId) -> Option<OpRef> {
+        if let Definition::Result { op, .. } = self.value(value).definition { Some(op) } else { None }
+    }
+
+    /// The op that defines a value, or that holds the block whose argument it is.
+    pub(crate) fn owner(&self, value: ValueId) -> Option<OpRef> {
+        match self.value(value).definition {
+            Definition::Result { op, .. } => Some(op),
+            Definition::Argument { block, .. } => Some(self.region(self.block(block).region).op),
+            Definition::Missing => None,
+        }
+    }
+
+    pub(crate) fn parent_region(&self, op: OpRef) -> Option<RegionRef> {
+        self.op(op).block.map(|block| self.block(block).region)
+    }
+
+    /// The region in which a value is defined.
+    pub(crate) fn region_of(&self, value: ValueId) -> Option<RegionRef> {
+        match self.value(value).definition {
+            Definition::Result { op, .. } => self.parent_region(op),
+            Definition::Argument { block, .. } => Some(self.block(block).region),
+            Definition::Missing => None,
+        }
+    }
+
+    /// The region itself, then those around it from the inside out.
+    pub(crate) fn regions_around(&self, region: Option<RegionRef>) -> impl Iterator<Item = RegionRef> {
+        std::iter::successors(region, |&region| self.parent_region(self.region(region).op))
+    }
+
+    /// The op itself, then those around it from the inside out.
+    pub(crate) fn ancestors(&self, op: OpRef) -> impl Iterator<Item = OpRef> {
+        std::iter::successors(Some(op), |&op| Some(self.region(self.parent_region(op)?).op))
+    }
+
+    pub(crate) fn is_entry(&self, block: BlockRef) -> bool {
+        self.region(self.block(block).region).blocks[0] == block
+    }
+
+    pub(crate) fn occurrences(&self) -> &[Occurrence] {
+        &self.occurrences
+    }
+
+    pub(crate) fn occurrence_at(&self, offset: usize) -> Option<Occurrence> {
+        let after = self.occurrences.partition_point(|occurrence| occurrence.span.start as usize <= offset);
+        Some(self.occurrences[after.checked_sub(1)?]).filter(|occurrence| occurrence.span.touches(offset))
+    }
+
+    /// The op whose own text, or whose block's label, is at `offset`.
+    pub(crate) fn op_at(&self, offset: usize) -> Option<OpRef> {
+        self.pieces[self.pieces.partition_point(|piece| piece.line.start() <= offset).checked_sub(1)?].op
+    }
+
+    /// The symbol that an op defines or calls.
+    pub(crate) fn symbol(&self, op: OpRef) -> Option<&'a str> {
+        self.statements(op).flat_map(|(line, _)| line.names()).find_map(|name| name.symbol())
+    }
+}
+
+impl<'a> Name<'a> {
+    /// If this is a symbol, its name without `@` or quotes.
+    pub(crate) fn symbol(&self) -> Option<&'a str> {
+        (self.role == Role::Symbol).then(|| self.text.trim_start_matches('@').trim_matches('"'))
+    }
+}
