@@ -39,7 +39,8 @@ fn escaped(text: &str) -> String {
     let mut previous = None;
     for c in text.chars() {
         let starts_block = previous.is_none() && "-+=".contains(c);
-        let starts_link = previous == Some(':') && c == '/';
+        // Editors make links of bare addresses.
+        let starts_link = previous == Some(':') && c == '/' || c == '@' || c == '.' && out.ends_with("www");
         if "\\`*_[]<>#|~&$".contains(c) || starts_block || starts_link {
             out.push('\\');
         }
@@ -62,6 +63,7 @@ mod tests {
         assert_eq!(block("mlir", "a ``` b"), "````mlir\na ``` b\n````");
         assert_eq!(code("a`b\nc"), "`` a`b c ``");
         assert_eq!(prose("![x](y) <b> `i * 2` *"), r"!\[x\](y) \<b\> `i * 2` \*");
+        assert_eq!(prose("x://a www.b.c d@e.f"), r"x:\//a www\.b.c d\@e.f");
         assert_eq!(prose("``` open"), r"\`\`\` open");
     }
 }

@@ -86,17 +86,16 @@ pub(crate) fn evaluate(
     span: Span,
     surroundings: Option<&mut dyn Surroundings>,
 ) -> Result<MapOrSet, Stop> {
-    let at_literal = |error| Stop::from(Diagnostic::from_error(&error, span));
     let names = declared_names(literal, span)?;
     let (dims, symbols) = names.split_at(literal.dims.len());
-    let space = Space::named(dims, symbols).map_err(at_literal)?;
+    let space = Space::named(dims, symbols).map_err(at(span))?;
     let mut scope = Scope { names: &names, space: &space, surroundings };
     if literal.is_set {
         let constraints = literal.body.map(|node| scope.constraint(node)).try_collect()?;
-        Set::new(space, constraints).map(MapOrSet::Set).map_err(at_literal)
+        Set::new(space, constraints).map(MapOrSet::Set).map_err(at(span))
     } else {
         let results = literal.body.map(|node| scope.expr(node)).try_collect()?;
-        Map::new(space, results).map(MapOrSet::Map).map_err(at_literal)
+        Map::new(space, results).map(MapOrSet::Map).map_err(at(span))
     }
 }
 

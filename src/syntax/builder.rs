@@ -13,7 +13,7 @@ use super::lexer::{Lexeme, Token};
 use super::tree::{NO_NODE, NodeId, Stored, Tag};
 use super::unit::SyntaxError;
 use super::{MAX_DEPTH, MAX_NESTING, between};
-use crate::text::Span;
+use crate::text::{Span, shortened};
 
 pub(super) type Extra<'a> = extra::Full<EmptyErr, SimpleState<Builder<'a>>, ()>;
 pub(super) type Input<'a, 'b> = InputRef<'a, 'b, &'a [Lexeme], Extra<'a>>;
@@ -258,7 +258,7 @@ pub(super) trait Reader<'a> {
             (Some(found), _) => unexpected(found, self.text_of(found.span), what),
             (None, Some(last)) => SyntaxError::new(
                 last.span,
-                format!("expected {what} after `{}`", shortened(self.text_of(last.span))),
+                format!("expected {what} after `{}`", quoted(self.text_of(last.span))),
             ),
             (None, None) => SyntaxError::new(Span::default(), format!("expected {what}")),
         };
@@ -283,13 +283,9 @@ impl<'a> Reader<'a> for Input<'a, '_> {
     }
 }
 
-fn shortened(text: &str) -> String {
+fn quoted(token: &str) -> String {
     const LONGEST: usize = 40;
-    let mut short: String = text.chars().take(LONGEST).filter(|c| !c.is_control()).collect();
-    if text.chars().nth(LONGEST).is_some() {
-        short.push_str("...");
-    }
-    short
+    shortened(token, LONGEST).replace(char::is_control, "")
 }
 
 fn unexpected(found: Lexeme, text: &str, what: &str) -> SyntaxError {
@@ -302,7 +298,7 @@ fn unexpected(found: Lexeme, text: &str, what: &str) -> SyntaxError {
             SyntaxError::new(found.span, format!("this string is not closed on its line: add `{quote}`"))
         }
         (Token::Unknown, Some(stray)) if !stray.is_ascii_graphic() => stray_character(found.span, stray),
-        _ => SyntaxError::new(found.span, format!("expected {what}, found `{}`", shortened(text))),
+        _ => SyntaxError::new(found.span, format!("expected {what}, found `{}`", quoted(text))),
     }
 }
 

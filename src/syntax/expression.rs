@@ -5,7 +5,7 @@ use chumsky::prelude::{Parser, custom};
 use chumsky::primitive::select;
 
 use super::builder::{Extra, Input, Parsed, Reader, Siblings};
-use super::lexer::{Lexeme, Token};
+use super::lexer::{Lexeme, Token, starts_literal};
 use super::literal::{binary, literal, multiplicative};
 use super::tree::{BinaryOp, NodeId, Tag, UnaryOp};
 use crate::text::Span;
@@ -90,7 +90,7 @@ fn unary(input: &mut Input<'_, '_>) -> Parsed {
 }
 
 /// C's names of number types.
-pub(crate) fn is_scalar_type(name: &str) -> bool {
+pub(super) fn is_scalar_type(name: &str) -> bool {
     let sized = name.strip_suffix("_t").map(|name| name.trim_start_matches('u'));
     matches!(name, "int" | "unsigned" | "long" | "short" | "char" | "float" | "double" | "bool")
         || matches!(sized, Some("int8" | "int16" | "int32" | "int64" | "size" | "float16"))
@@ -138,8 +138,7 @@ fn atom(input: &mut Input<'_, '_>, first: Lexeme) -> Parsed {
 /// A name, a path, a call of either, or a literal.
 fn named(input: &mut Input<'_, '_>, first: Lexeme) -> Parsed {
     let follower = input.ahead(1).map(|next| next.token);
-    if follower == Some(Token::OpenAngle) && matches!(input.text_of(first.span), "affine_map" | "affine_set")
-    {
+    if follower == Some(Token::OpenAngle) && starts_literal(input.text_of(first.span)) {
         return literal(input, first);
     }
     if !matches!(follower, Some(Token::OpenParen | Token::OpenAngle | Token::ColonColon)) {

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::tree::Tag;
 use super::{File, Form, Lexeme, Token, Unit};
-use crate::text::{Span, TextEdit, line_end};
+use crate::text::{Span, TextEdit, count_line_ends, line_end};
 
 const INDENT: &str = "  ";
 
@@ -37,16 +37,15 @@ pub fn format(text: &str) -> Vec<TextEdit> {
 }
 
 fn reads_alike(before: &File, after: &File) -> bool {
-    fn outline(file: &File) -> impl Iterator<Item = (Form, bool, Vec<Tag>, Vec<(Token, &str)>)> {
-        file.units().filter(|placed| !placed.unit.text().trim().is_empty()).map(|placed| {
-            let unit = &placed.unit;
-            let tokens = unit.tokens().filter(|lexeme| lexeme.token != Token::Newline);
-            let tokens = tokens.map(|lexeme| (lexeme.token, spelling(unit, lexeme))).collect_vec();
-            (unit.form(), unit.error().is_some(), unit.nodes.iter().map(|node| node.tag).collect(), tokens)
-        })
+    fn tokens(unit: &Unit) -> impl Iterator<Item = (Token, &str)> {
+        let tokens = unit.tokens().filter(|lexeme| lexeme.token != Token::Newline);
+        tokens.map(|lexeme| (lexeme.token, spelling(unit, lexeme)))
     }
-    let has_tokens = |(.., tokens): &(_, _, _, Vec<_>)| !tokens.is_empty();
-    outline(before).filter(has_tokens).eq(outline(after).filter(has_tokens))
+    let [before, after] = [before, after]
+        .map(|file| file.units().map(|placed| placed.unit).filter(|unit| tokens(unit).next().is_some()));
+    before
+        .zip_longest(after)
+        .all(|pair| pair.both().is_some_and(|(a, b)| a.is_built_as(b) && tokens(a).eq(tokens(b))))
 }
 
 /// Blank space at the end of a comment is not part of it.
@@ -129,7 +128,7 @@ impl Formatter<'_> {
     fn gap(&mut self, start: usize, role: Role, has_begun: bool, level: usize) -> String {
         let written = &self.text[self.done..start];
         let Some(previous) = self.previous else { return String::new() };
-        let line_ends = written.replace("\r\n", "\n").matches(['\r', '\n']).count();
+        let line_ends = count_line_ends(written);
         if line_ends > 0 {
             self.indent = level.min(MAX_INDENT);
             return self.line_end.repeat(line_ends.min(2)) + &INDENT.repeat(self.indent);

@@ -169,6 +169,15 @@ pub(crate) struct Lexeme {
     pub(crate) span: Span,
 }
 
+pub(super) fn starts_literal(word: &str) -> bool {
+    matches!(word, "affine_map" | "affine_set")
+}
+
+/// Whether a character can stand in a name after its first.
+pub(crate) fn is_name_char(c: char) -> bool {
+    c.is_alphanumeric() || c == '_' || c == '$'
+}
+
 /// The names after which `<` is a bracket, beside the two literals.
 const TEMPLATES: &[&str] = &[
     "cast",
@@ -265,7 +274,7 @@ impl<'a> Tokens<'a> {
     #[cold]
     fn extend_name(&mut self) -> bool {
         let (before, dots) = (self.offset(), self.literal.is_some());
-        self.take_while_char(|c| c.is_alphanumeric() || c == '_' || c == '$' || (dots && c == '.'));
+        self.take_while_char(|c| is_name_char(c) || (dots && c == '.'));
         self.offset() > before
     }
 
@@ -306,7 +315,7 @@ impl<'a> Tokens<'a> {
         match self.keep_first_char(start) {
             Some('"' | '\'') => self.take_while_char(|c| c != '\n' && c != '\r'),
             Some(letter) if letter.is_alphabetic() => {
-                self.take_while_char(|c| c.is_alphanumeric() || c == '_' || c == '$');
+                self.take_while_char(is_name_char);
                 return Token::Name;
             }
             _ => {}
@@ -318,7 +327,7 @@ impl<'a> Tokens<'a> {
     fn less_than(&mut self) -> Token {
         match self.text_of(self.previous) {
             _ if self.literal.is_some() => return Token::Lt,
-            "affine_map" | "affine_set" => self.literal = Some(self.open.len()),
+            name if starts_literal(name) => self.literal = Some(self.open.len()),
             name if TEMPLATES.contains(&name) => {}
             _ => return Token::Lt,
         }

@@ -20,7 +20,7 @@ mod unit;
 
 pub(crate) use file::{File, Placed};
 pub use format::format;
-pub(crate) use lexer::{Lexeme, Token};
+pub(crate) use lexer::{Lexeme, Token, is_name_char};
 pub(crate) use literal::LoneLiteral;
 pub(crate) use opening::KEYWORDS;
 pub(crate) use shared_list::SharedList;

@@ -1,6 +1,6 @@
 //! Tells the form of a statement from its first tokens. No word is reserved, so this looks past the first.
 
-use super::lexer::{Lexeme, Token, Tokens};
+use super::lexer::{Lexeme, Token, Tokens, starts_literal};
 use super::unit::{AssignOp, Form};
 
 /// What the first tokens of a statement say about it.
@@ -138,7 +138,7 @@ fn assignment_after_brackets(tokens: &mut Tokens<'_>) -> Option<AssignOp> {
 
 /// C++ that starts with a type: two words side by side, perhaps with qualifiers and template arguments between.
 fn declaration(first: &str, second: Lexeme, tokens: &mut Tokens<'_>) -> Option<Opening> {
-    if matches!(first, "affine_map" | "affine_set" | "floordiv" | "ceildiv" | "mod") {
+    if starts_literal(first) || matches!(first, "floordiv" | "ceildiv" | "mod") {
         return None;
     }
     let mut next = second;
@@ -148,7 +148,7 @@ fn declaration(first: &str, second: Lexeme, tokens: &mut Tokens<'_>) -> Option<O
     }
     if next.token == Token::OpenAngle {
         while tokens.depth() > 0 {
-            on_line(tokens)?;
+            on_line(tokens).filter(|inner| inner.token != Token::Semicolon)?;
         }
         next = on_line(tokens)?;
     }

@@ -174,8 +174,11 @@ impl Scanner<'_, '_> {
     /// `if (...) {...} else if (...) ... else ...`, or a loop.
     fn control(&mut self) -> usize {
         let mut first_line = None;
+        // How many tokens had been read at the last line end. Blank lines after it change nothing.
+        let mut decided = 0;
         while let Some(lexeme) = self.tokens.next() {
-            if lexeme.token == Token::Newline && !self.lexemes.is_empty() {
+            if lexeme.token == Token::Newline && self.lexemes.len() > decided {
+                decided = self.lexemes.len();
                 let here = Cut { offset: lexeme.span.end as usize, lexemes: self.lexemes.len() };
                 first_line = first_line.or(Some(here));
                 if self.tokens.depth() > MAX_NESTING {

@@ -2,7 +2,7 @@
 
 use super::builder::{self, Input, Parsed, Reader, Siblings};
 use super::expression::{arguments, bracketed, expression, is_scalar_type, path, types};
-use super::lexer::{Lexeme, Token};
+use super::lexer::{Lexeme, Token, starts_literal};
 use super::literal::LoneLiteral;
 use super::opening::{KEYWORDS, Opening, assignment, is_control};
 use super::scanner::Extent;
@@ -105,13 +105,10 @@ fn definition_or_chain(input: &mut Input<'_, '_>, source: &Source<'_>) -> Parsed
     }
     let target = expression(input)?;
     let tag = input.builder().tag_of(target);
-    let is_about_funcs = first.token.is_name() && !source.word(0).starts_with("affine_");
+    let is_about_funcs = first.token.is_name() && !starts_literal(source.word(0));
     if let Some(op) = input.ahead(0).and_then(|next| assignment(next.token)).filter(|_| is_about_funcs) {
         input.skip();
-        if tag == Tag::Name
-            && (source.token(2) == Some(Token::Alias)
-                || matches!(source.word(2), "affine_map" | "affine_set"))
-        {
+        if tag == Tag::Name && (source.token(2) == Some(Token::Alias) || starts_literal(source.word(2))) {
             let alias = format!("#{}", source.word(0));
             let error = SyntaxError::new(
                 first.span,
@@ -243,9 +240,7 @@ impl Source<'_> {
         let count = |test: fn(Token) -> bool| self.lexemes.iter().filter(|lexeme| test(lexeme.token)).count();
         let is_damaged = count(Token::is_opening) != count(Token::is_closing)
             || count(|token| matches!(token, Token::Unknown | Token::UnclosedComment | Token::Alias)) > 0;
-        if !self.has_semicolon
-            || is_damaged
-            || (0..self.lexemes.len()).any(|i| self.word(i).starts_with("affine_"))
+        if !self.has_semicolon || is_damaged || (0..self.lexemes.len()).any(|i| starts_literal(self.word(i)))
         {
             return false;
         }

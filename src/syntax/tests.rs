@@ -78,7 +78,8 @@ fn operators_bind_as_in_mlir_and_c() {
 fn no_word_is_reserved() {
     check(
         "input input\noutput(x) = input(x)\noutput output(8)\noutput\n  .split(x, xo, xi, 4)\nshow(x) = 1
-         show (1 + 2) * 3\nparam mod, param = 2\nmod = 3\nassume mod mod 2 == 0\nschedule = 1\nschedule s\n{ f.unroll(x) }",
+         show (1 + 2) * 3\nparam mod, param = 2\nmod = 3\nassume mod mod 2 == 0\nschedule = 1\nschedule s\n{ f.unroll(x) }
+         affine_warp(x) = x\naffine_warp.unroll(x)",
         expect![[r#"
             Input
             Define(Set) output(x) ; input(x)
@@ -93,6 +94,8 @@ fn no_word_is_reserved() {
             OpenSchedule
             Chain f.unroll(x)
             Close
+            Define(Set) affine_warp(x) ; x
+            Chain affine_warp.unroll(x)
         "#]],
     );
 }
@@ -220,6 +223,13 @@ fn depth_is_limited_and_never_overflows_the_stack() {
         let errors = file.units().map(|placed| placed.unit.error().map(|error| error.is_limit)).collect_vec();
         assert_eq!(errors, [Some(true), None], "{}", &body[..40]);
     }
+}
+
+#[test]
+fn looking_ahead_does_not_read_the_same_text_again_and_again() {
+    let many = 50_000;
+    assert_eq!(File::parse(&format!("if (a) b{}else c", "\n".repeat(many))).units().len(), 1);
+    assert_eq!(File::parse(&"cast<a;".repeat(many)).units().len(), many);
 }
 
 #[test]

@@ -191,6 +191,12 @@ impl Unit {
         self.error.as_deref()
     }
 
+    /// Whether the two have the same form and tree, whatever their names and numbers.
+    pub(crate) fn is_built_as(&self, other: &Unit) -> bool {
+        (self.form, self.error.is_some()) == (other.form, other.error.is_some())
+            && self.nodes.iter().map(|node| node.tag).eq(other.nodes.iter().map(|node| node.tag))
+    }
+
     pub(crate) fn statement(&self) -> Statement<'_> {
         self.view().unwrap_or(Statement::Empty)
     }

@@ -132,3 +132,7 @@ pub(crate) fn line_end(text: impl Iterator<Item = u8> + Clone) -> &'static str {
     let is_blank = |byte: &u8| byte.is_ascii_whitespace() || "\u{feff}".as_bytes().contains(byte);
     first(text.clone().skip_while(is_blank)).or_else(|| first(text)).unwrap_or("\n")
 }
+
+pub(crate) fn count_line_ends(text: &str) -> usize {
+    text.matches(['\r', '\n']).count() - text.matches("\r\n").count()
+}

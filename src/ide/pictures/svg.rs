@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use crate::text::shortened;
+
 /// The width of a character in a label.
 const CHAR_WIDTH: i64 = 7;
 pub(super) const LABEL_HEIGHT: i64 = 11;
@@ -57,10 +59,7 @@ pub(super) struct Canvas {
 
 impl Canvas {
     pub(super) fn new(title: &str) -> Canvas {
-        let mut shown: String = title.chars().take(MAX_LINE_CHARS).collect();
-        if shown.len() < title.len() {
-            shown.push('…');
-        }
+        let shown = shortened(title, MAX_LINE_CHARS);
         let bottom = MARGIN + LINE_HEIGHT;
         let body = format!(r#"<text class="t" x="{MARGIN}" y="{}">{}</text>"#, bottom - 5, escaped(&shown));
         Canvas { body, width: MARGIN + text_width(&shown), bottom }
@@ -120,19 +119,16 @@ impl Canvas {
     }
 
     pub(super) fn outline(&mut self, rects: impl IntoIterator<Item = Rect>) {
-        let _ = write!(
-            self.body,
-            r#"<path class="o" d="{}"/>"#,
-            rects.into_iter().map(Rect::path).collect::<String>()
-        );
+        self.path(r#"class="o""#, rects);
     }
 
     pub(super) fn hatch(&mut self, rects: impl IntoIterator<Item = Rect>) {
-        let _ = write!(
-            self.body,
-            r#"<path fill="url(#h)" d="{}"/>"#,
-            rects.into_iter().map(Rect::path).collect::<String>()
-        );
+        self.path(r#"fill="url(#h)""#, rects);
+    }
+
+    fn path(&mut self, style: &str, rects: impl IntoIterator<Item = Rect>) {
+        let data: String = rects.into_iter().map(Rect::path).collect();
+        let _ = write!(self.body, r#"<path {style} d="{data}"/>"#);
     }
 
     pub(super) fn finish(self) -> String {

@@ -1,13 +1,14 @@
 //! Refactorings. Each leaves the file's comments and layout as they are.
 
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::Cursor;
 use crate::affine::{Cost, Map, Range, Set};
 use crate::semantics::diagnostic::Fix;
 use crate::semantics::script::{Model, Session, Value, Written, methods};
 use crate::solve::Solver;
-use crate::syntax::{Form, Kind, Name, Node, Statement, Token};
+use crate::syntax::{Form, Kind, Name, Node, Statement, Token, is_name_char};
 use crate::text::{Span, TextEdit};
 
 /// A longer value is not offered for writing into the file.
@@ -58,6 +59,7 @@ impl<'a> Actions<'a> {
         let mut fixes = Vec::new();
         for repetition in session.repetitions(index) {
             let Some(finding) = session.repetition_diagnostic(repetition) else { continue };
+            let can_replace = !finding.fixes.is_empty();
             // At the finding, that offers it.
             let is_offered = finding.span.meets(self.selection) && !model.silences(index, finding.code);
             if !is_offered && repetition.inline.is_none_or(|literal| literal.touches(self.cursor.offset)) {
@@ -74,8 +76,8 @@ impl<'a> Actions<'a> {
             let edits = std::iter::once(TextEdit::delete(model.statement_removal(index)))
                 .chain(redirected)
                 .sorted_by_key(|edit| edit.span);
-            fixes
-                .push(Fix::on_request(format!("Merge `{}` into `{}`", own.text, kept.text), edits.collect()));
+            let title = format!("Merge `{}` into `{}`", own.text, kept.text);
+            fixes.extend(can_replace.then(|| Fix::on_request(title, edits.collect())));
             fixes.extend(self.assertion(index, own.text, &format!("{} == {}", own.text, kept.text)));
         }
         fixes
@@ -115,9 +117,9 @@ impl<'a> Actions<'a> {
         let value_of = |node: Node<'_>| {
             let (index, is_literal) =
                 (self.cursor.index, |value: &Value| matches!(value, Value::Map(_) | Value::Set(_)));
-            // Params keep their names, unless a step could tell a name from its value.
-            let sees_structure = |part: Node<'_>| matches!(part.kind(), Kind::Method { name, .. } if methods::sees_structure(name.text));
-            let symbolic = (!node.descendants().any(sees_structure))
+            let symbolic = node
+                .descendants()
+                .all(holds_for_any_params)
                 .then(|| self.session.symbolic_value_of(index, node));
             symbolic
                 .flatten()
@@ -185,21 +187,38 @@ impl<'a> Actions<'a> {
         let Statement::Bind { value, .. } = self.model.unit(definition).statement() else {
             return Vec::new();
         };
+        // Further down, a name that is defined below this one would mean something else.
+        let mut is_captured = false;
+        self.model.unit(definition).visit_free_names(|free| {
+            is_captured |= self
+                .model
+                .binding(free.text)
+                .is_some_and(|own| self.model.unit_of_item(own.item) > definition);
+        });
+        if is_captured {
+            return Vec::new();
+        }
+        let uses = self.model.uses_of(name.text).collect_vec();
         let is_loose = matches!(
             value.kind(),
             Kind::Binary(..) | Kind::Unary(..) | Kind::Conditional(..) | Kind::Range(..)
         );
+        let users = uses.iter().map(|&(index, _)| index).dedup().filter(|_| is_loose);
+        let bracketed: FxHashSet<(usize, Span)> = users
+            .flat_map(|index| {
+                let nodes = self.model.unit(index).expressions().into_iter().flat_map(Node::descendants);
+                nodes.flat_map(operands).map(move |operand| (index, operand.span()))
+            })
+            .collect();
         let inlined = |(index, span): (usize, Span)| {
-            let path = self.model.unit(index).path_to(span.start as usize);
-            let is_operand = path.iter().rev().nth(1).is_some_and(|parent| match parent.kind() {
-                Kind::Method { receiver, .. } | Kind::Index { list: receiver, .. } => receiver.span() == span,
-                kind => !matches!(kind, Kind::Paren(_) | Kind::List(_) | Kind::Call { .. }),
-            });
-            let text =
-                if is_loose && is_operand { format!("({})", value.text()) } else { value.text().to_owned() };
+            let before = self.model.unit(index).name_at(Span { start: 0, end: span.start }).text;
+            let text = match value.text() {
+                text if bracketed.contains(&(index, span)) => format!("({text})"),
+                text if before.ends_with(is_name_char) => format!(" {text}"),
+                text => text.to_owned(),
+            };
             TextEdit::replace(self.model.place(index, span), text)
         };
-        let uses = self.model.uses_of(name.text).collect_vec();
         let mut fixes = Vec::new();
         if definition != self.cursor.index && uses.len() > 1 {
             fixes.push(Fix::on_request(
@@ -341,4 +360,26 @@ impl<'a> Actions<'a> {
         let text = format!("\n{indent}{statement}{}", if is_last_on_line { "" } else { ";" });
         (text.len() <= MOST_WRITTEN_BYTES).then(|| TextEdit::replace(self.cursor.place(end), text))
     }
+}
+
+/// Whether a step means the same for a param's name as for its value. A question does not: it is about all values.
+fn holds_for_any_params(step: Node<'_>) -> bool {
+    match step.kind() {
+        Kind::Method { name, .. } => methods::all().any(|(group, method)| {
+            method.name == name.text
+                && !group.sees_structure
+                && matches!(method.gives, "map" | "set" | "expression" | "dimension" | "stage")
+        }),
+        kind => !matches!(kind, Kind::Conditional(..)),
+    }
+}
+
+/// The parts of an expression that its own brackets do not enclose.
+fn operands(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    let count = match node.kind() {
+        Kind::Paren(_) | Kind::List(_) | Kind::Call { .. } => 0,
+        Kind::Method { .. } | Kind::Index { .. } => 1,
+        _ => usize::MAX,
+    };
+    node.children().take(count)
 }

@@ -1,12 +1,15 @@
 //! Definitions, references and renaming.
 
 use itertools::Itertools;
+use ropey::Rope;
+use rustc_hash::FxHashSet;
 
 use super::Cursor;
 use crate::ide::Occurrences;
+use crate::ide::findings::apply;
 use crate::semantics::funcs::Location;
 use crate::semantics::script::{Binding, Model, Value, methods};
-use crate::syntax::{Kind, Literal, Name, Node, Token, Unit};
+use crate::syntax::{File, Kind, Literal, Name, Node, Token, Unit, is_name_char};
 use crate::text::{Span, TextEdit};
 
 /// What a name stands for.
@@ -89,24 +92,36 @@ impl<'a> Target<'a> {
             Target::Input { literal, declaration, .. } => check_input(literal, declaration, new_name)?,
         }
         let Occurrences { definition, uses } = self.occurrences(model);
-        Ok(definition
-            .into_iter()
-            .chain(uses)
-            .sorted()
-            .map(|span| TextEdit::replace(span, new_name))
-            .collect())
+        renaming(model, definition.into_iter().chain(uses).sorted(), new_name)
     }
 }
 
 /// `mentions` are those of one loop variable.
 pub(super) fn rename_loop(model: &Model, mentions: &[Span], name: &str) -> Result<Vec<TextEdit>, String> {
     check_spelling(name)?;
-    let program = model.program();
-    let is_other = |own: &Location| program.text(*own) == name && !mentions.contains(&model.locate(*own));
-    if model.binding(name).is_some() || name == "outermost" || program.loop_mentions.iter().any(is_other) {
+    let (program, own) = (model.program(), FxHashSet::from_iter(mentions));
+    let is_other = |other: &Location| program.text(*other) == name && !own.contains(&model.locate(*other));
+    let is_taken = model.binding(name).is_some() || name == "outermost" || !bare_uses(model, name).is_empty();
+    if is_taken || program.loop_mentions.iter().any(is_other) {
         return Err(format!("`{name}` is already in use"));
     }
-    Ok(mentions.iter().map(|span| TextEdit::replace(*span, name)).collect())
+    renaming(model, mentions.iter().copied(), name)
+}
+
+/// No word is reserved, but some change how the signs around them are read: `cast < 3`, `(int) - 1`.
+fn renaming(
+    model: &Model,
+    mentions: impl Iterator<Item = Span>,
+    name: &str,
+) -> Result<Vec<TextEdit>, String> {
+    let edits = mentions.map(|span| TextEdit::replace(span, name)).collect_vec();
+    let text: String = model.units().map(|placed| placed.unit.text()).collect();
+    let renamed = File::parse(&apply(&Rope::from(text), &edits));
+    let mut pairs = model.units().zip_longest(renamed.units());
+    if pairs.all(|pair| pair.both().is_some_and(|(old, new)| old.unit.is_built_as(new.unit))) {
+        return Ok(edits);
+    }
+    Err(format!("with the name `{name}`, a statement would be read in another way"))
 }
 
 fn bare_uses(model: &Model, name: &str) -> Vec<(usize, Span)> {
@@ -116,10 +131,11 @@ fn bare_uses(model: &Model, name: &str) -> Vec<(usize, Span)> {
             .unit(index)
             .visit_free_names(|free| uses.extend((free.text == name).then_some((index, free.span))));
     }
-    let loops = &model.program().loop_mentions;
-    uses.retain(|&(index, span)| {
-        !model.item_of_unit(index).is_some_and(|item| loops.contains(&Location { item, span }))
-    });
+    let loops: FxHashSet<Span> = model.program().loop_mentions.iter().map(|&own| model.locate(own)).collect();
+    // Above its definition, a name such as `s0` is still the built-in one.
+    let hides_built_in = model.binding(name).filter(|_| Value::built_in(name).is_some());
+    let first = hides_built_in.map_or(0, |binding| model.unit_of_item(binding.item));
+    uses.retain(|&(index, span)| index >= first && !loops.contains(&model.place(index, span)));
     uses
 }
 
@@ -138,10 +154,6 @@ fn inputs(literal: Literal<'_>) -> impl Iterator<Item = Name<'_>> {
 fn mentions<'a>(literal: Literal<'a>, name: &'a str) -> impl Iterator<Item = Span> {
     let uses = literal.body.flat_map(Node::descendants).filter_map(Node::name);
     inputs(literal).chain(uses).filter(move |mention| mention.text == name).map(|mention| mention.span)
-}
-
-fn is_name_char(c: char) -> bool {
-    c.is_alphanumeric() || c == '_' || c == '$'
 }
 
 fn check_spelling(name: &str) -> Result<(), String> {

@@ -1,12 +1,13 @@
 //! What follows from a file's syntax and names alone: symbols, folds, selections and highlighting.
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::Cursor;
 use crate::ide::{Symbol, TokenKind, funcs};
 use crate::semantics::script::{Binding, Model, Value, quoted};
 use crate::syntax::{BinaryOp, KEYWORDS, Kind, Literal, Name, Node, Statement, Unit};
-use crate::text::Span;
+use crate::text::{Span, count_line_ends};
 
 pub(super) fn symbols(model: &Model) -> Vec<Symbol> {
     let symbol = |index: usize, name: Name<'_>, kind: TokenKind, detail: String| Symbol {
@@ -21,6 +22,7 @@ pub(super) fn symbols(model: &Model) -> Vec<Symbol> {
     let mut symbols = aliases
         .map(|(index, name)| symbol(index, name, TokenKind::Alias, written_value(model.unit(index))))
         .collect_vec();
+    let closers: FxHashMap<usize, usize> = model.blocks().collect();
     for binding in model.bindings() {
         let index = model.unit_of_item(binding.item);
         let mut symbol = symbol(
@@ -29,9 +31,7 @@ pub(super) fn symbols(model: &Model) -> Vec<Symbol> {
             kind_of(binding),
             detail(model, binding),
         );
-        if let Some((_, close)) =
-            model.blocks().find(|&(open, _)| symbol.kind == TokenKind::Schedule && open == index)
-        {
+        if let Some(&close) = closers.get(&index) {
             symbol.span = symbol.span.cover(model.place(close, model.unit(close).span()));
         }
         symbols.push(symbol);
@@ -64,14 +64,13 @@ pub(super) fn folds(model: &Model) -> Vec<Span> {
     let mut folds = model.blocks().map(|(open, close)| statement(open).cover(statement(close))).collect_vec();
     for (index, placed) in model.units().enumerate() {
         let unit = placed.unit;
-        let line_ends =
-            |span: Span| unit.name_at(span).text.replace("\r\n", "\n").matches(['\n', '\r']).count();
+        let line_ends = |span: Span| count_line_ends(unit.name_at(span).text);
         let above =
             unit.comments().map(|comment| comment.span).filter(|comment| comment.end <= unit.span().start);
         let runs = above.coalesce(|a, b| {
             if line_ends(Span { start: a.end, end: b.start }) <= 1 { Ok(a.cover(b)) } else { Err((a, b)) }
         });
-        let is_long = |span: &Span| unit.name_at(*span).text.contains(['\n', '\r']);
+        let is_long = |span: &Span| line_ends(*span) > 0;
         folds.extend(runs.chain([unit.span()]).filter(is_long).map(|span| model.place(index, span)));
     }
     folds.sort();

@@ -6,8 +6,7 @@ use super::evaluate::{Comparison, Evaluated, Evaluator, mismatch};
 use super::value::Value;
 use crate::affine::{self, Constraint, Expr, Map, Op, Range, Set, Space};
 use crate::semantics::diagnostic::Code;
-use crate::semantics::literal::at;
-use crate::semantics::literal::{self, Stop};
+use crate::semantics::literal::{self, Stop, at};
 use crate::syntax::{BinaryOp, Node, UnaryOp};
 
 impl Evaluator<'_> {

@@ -184,11 +184,10 @@ impl<'a> Session<'a> {
         };
         let message = format!("{subject} {relation} `{}`", original.text);
         let related = format!("`{}` is defined here", original.text);
-        Some(
-            Diagnostic::new(sameness.code(), model.place(index, place), message)
-                .with_related(model.place(earlier, original.span), related)
-                .with_fix(fix),
-        )
+        let mut diagnostic = Diagnostic::new(sameness.code(), model.place(index, place), message);
+        // Another spelling could change the answer of `isIdentity` and its like.
+        diagnostic.fixes.extend((sameness == Sameness::Structure || !model.sees_structure).then_some(fix));
+        Some(diagnostic.with_related(model.place(earlier, original.span), related))
     }
 }
 

@@ -87,6 +87,8 @@ fn extracts_a_literal_above_the_documentation() {
 fn inlines_a_name_with_the_brackets_it_needs() {
     check("Inline `#n` everywhere", "#n$0 = 1 + 2\nshow [#n, #n * 3]", "show [1 + 2, (1 + 2) * 3]");
     check("Inline `#n` here", "#n = 4\nshow #n$0 + #n", "#n = 4\nshow 4 + #n");
+    check("Inline `#n`", "#n$0 = 4\nshow#n", "show 4");
+    assert!(!titles("#e$0 = s0 + 1\nparam s0 = 3\nshow #e").contains("Inline"));
 }
 
 #[test]
@@ -140,5 +142,35 @@ fn uses_or_merges_into_an_earlier_equal_map() {
         "Use `#a`",
         &format!("{first}show affine_map<($0k) -> (k * 2)>.on([4])"),
         &format!("{first}show #a.on([4])"),
+    );
+}
+
+fn titles(fixture: &str) -> String {
+    let (document, cursor) = with_cursor(fixture);
+    actions(&document, cursor).iter().map(|fix| &fix.title).join("; ")
+}
+
+#[test]
+fn another_spelling_is_not_offered_where_spelling_is_looked_at() {
+    let twins = "#a = affine_map<(i) -> (i floordiv 2 + i ceildiv 2)>\n#b$0 = affine_map<(i) -> (i)>\n";
+    let replaces = |asked: &str| {
+        let offered = titles(&format!("{twins}assert #b.{asked}()"));
+        ["Use `#a`", "Merge `#b` into `#a`"].map(|title| offered.contains(title))
+    };
+    assert_eq!((replaces("isInjective"), replaces("isIdentity")), ([true; 2], [false; 2]));
+}
+
+#[test]
+fn a_result_goes_by_the_value_of_a_param_that_a_question_is_about() {
+    let chosen = "(affine_map<(i) -> (i mod T)>.on([4]).isInjective() ? get(1, 0, d0) : get(1, 0, 0))";
+    check(
+        "Replace the call by its result",
+        &format!("param T = 8\nshow {chosen}.simpl$0ify()"),
+        "param T = 8\nshow affine_map<(d0) -> (d0)>",
+    );
+    check(
+        "Replace the call by its result",
+        "param T = 8\nshow affine_map<(i) -> (i * T + i - i)>.simpl$0ify()",
+        "param T = 8\nshow affine_map<(i) -> (i * T)>",
     );
 }

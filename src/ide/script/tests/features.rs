@@ -166,6 +166,16 @@ fn renamed(fixture: &str, name: &str) -> Result<String, String> {
 }
 
 #[test]
+fn rename_keeps_what_each_statement_means() {
+    assert!(
+        renamed("param $0T\nshow T < 3", "cast").is_err() && renamed("param $0T\nshow T", "cast").is_ok()
+    );
+    assert!(renamed("param $0T\nshow (T) - 1", "int").is_err());
+    assert!(renamed("f($0x) = x\nf.split(x, xo, xi, 4, RoundUp)", "RoundUp").is_err());
+    assert_eq!(renamed("show s0\nparam $0s0\nshow s0", "n").unwrap(), "show s0\nparam n\nshow n");
+}
+
+#[test]
 fn rename_follows_scopes() {
     assert_eq!(renamed("#a = 1 // #a\nshow #a$0 + (#a", "b").unwrap(), "#b = 1 // #a\nshow #b + (#b");
     assert_eq!(

@@ -152,7 +152,7 @@ pub(crate) fn find(receiver: Option<&Value>, name: &str) -> Option<(&'static Gro
     of(receiver).find(|(_, method)| method.name == name)
 }
 
-pub(crate) fn sees_structure(name: &str) -> bool {
+pub(super) fn sees_structure(name: &str) -> bool {
     all().find(|(_, method)| method.name == name).is_some_and(|(group, _)| group.sees_structure)
 }
 
