@@ -16,9 +16,11 @@ mod tests;
 mod types;
 mod walk;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-pub(crate) use aliases::{Alias, Aliases};
+use itertools::Itertools;
+
+pub(crate) use aliases::{Alias, AliasChange, Aliases};
 pub(crate) use body::{Body, Definition, Occurrence, OpRef, RegionRef, ValueId};
 pub(crate) use forms::{Accessed, Applied, Bound, Index, Loop, MapText, Slice, Structured, Subscripts};
 pub(crate) use lexer::{Scanner, Token};
@@ -38,27 +40,30 @@ use crate::text::TextEdit;
 pub(crate) struct File {
     pub(crate) pages: Pages,
     /// Shared by the versions whose aliases and markers are the same.
-    aliases: Arc<OnceLock<Aliases>>,
+    aliases: Arc<Aliases>,
 }
 
 impl File {
     pub(crate) fn new(text: &str) -> File {
-        File { pages: Pages::new(text), aliases: Arc::default() }
+        let pages = Pages::new(text);
+        File { aliases: Arc::new(Aliases::new(pages.all(), None)), pages }
     }
 
     pub(crate) fn edited(&self, edit: &TextEdit) -> (File, Splice) {
         let (pages, splice) = self.pages.edited(edit.span.range(), &edit.text);
         let (old, new) = (&self.pages.all()[splice.old.clone()], &pages.all()[splice.new.clone()]);
-        let is_same = aliases::entries_of(old).eq(aliases::entries_of(new));
-        (File { pages, aliases: if is_same { self.aliases.clone() } else { Arc::default() } }, splice)
+        let pairs = || aliases::entries_of(old).zip_longest(aliases::entries_of(new)).map(|pair| pair.both());
+        let aliases = if pairs().all(|pair| pair.is_some_and(|(old, new)| old == new)) {
+            self.aliases.clone()
+        } else {
+            let keeps_names = pairs().all(|pair| pair.is_some_and(|(old, new)| old.is_named_as(new)));
+            Arc::new(Aliases::new(pages.all(), keeps_names.then_some(&self.aliases)))
+        };
+        (File { pages, aliases }, splice)
     }
 
-    pub(crate) fn aliases(&self) -> &Aliases {
-        self.aliases.get_or_init(|| Aliases::new(aliases::entries_of(self.pages.all())))
-    }
-
-    pub(crate) fn has_aliases_of(&self, other: &File) -> bool {
-        Arc::ptr_eq(&self.aliases, &other.aliases)
+    pub(crate) fn aliases(&self) -> &Arc<Aliases> {
+        &self.aliases
     }
 
     /// The alias that `name` stands for at `offset`, and its number.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::aliases::{self, Entry};
+use super::aliases::{self, Run};
 use super::lexer::Scanner;
 use super::statement::{self, Mention, Role, Shape, Statement};
 use crate::text::Span;
@@ -23,7 +23,7 @@ pub(crate) struct Page {
     pub(crate) statements: Box<[Statement]>,
     pub(crate) mentions: Box<[Mention]>,
     /// What the page adds to the file's table of aliases, and where.
-    pub(crate) entries: Box<[(usize, Entry)]>,
+    pub(crate) entries: Run,
     pub(crate) starts_unit: bool,
 }
 
@@ -67,7 +67,7 @@ impl Name<'_> {
 impl Page {
     fn new(text: &str, statements: Box<[Statement]>, mentions: Box<[Mention]>) -> Page {
         let starts_unit = statements.first().is_some_and(Statement::starts_unit);
-        let page = Page { text: text.into(), statements, mentions, entries: Box::default(), starts_unit };
+        let page = Page { text: text.into(), statements, mentions, entries: Run::default(), starts_unit };
         let line = |index| Line { page: &page, base: 0, place: Place { page: 0, index } };
         let mut entries = Vec::new();
         if page.mentions.iter().any(|mention| matches!(mention.role, Role::AliasName | Role::Ruler))
@@ -200,6 +200,11 @@ impl Pages {
     /// Where a page starts; for one past the last, the end of the file.
     pub(crate) fn base(&self, page: usize) -> usize {
         self.before(page).bytes
+    }
+
+    /// How many entries of the table of aliases come before a page.
+    pub(crate) fn first_entry(&self, page: usize) -> usize {
+        self.before(page).entries
     }
 
     /// How many entries of the table of aliases come before `offset`.

@@ -1,12 +1,16 @@
 //! Which maps and sets of a file repeat an earlier one, for both kinds of file.
 
-use std::sync::{Arc, OnceLock};
+use std::num::NonZeroU64;
+use std::ops::Range;
+use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use imbl::OrdSet;
+use itertools::Itertools;
 
 use super::diagnostic::Code;
 use crate::affine::{Map, Set};
 use crate::solve::{Classes, Key, Solver};
+use crate::syntax::Rank;
 
 /// Lives as long as the file's assumptions do, across its versions. Clones share everything.
 #[derive(Clone)]
@@ -16,9 +20,6 @@ pub(crate) struct EqualMaps(Arc<Classes>);
 #[derive(Clone)]
 pub(crate) struct MapKey {
     key: Arc<Key>,
-    /// Copies of what `key` holds, so that a pass over many keys follows no pointer.
-    structure: u64,
-    class: OnceLock<u64>,
     is_set: bool,
 }
 
@@ -52,92 +53,83 @@ impl EqualMaps {
     }
 
     pub(crate) fn key(&self, map: &Arc<Map>) -> MapKey {
-        MapKey::new(self.0.key(map), false)
+        MapKey { key: self.0.key(map), is_set: false }
     }
 
     pub(crate) fn key_of_set(&self, set: &Set) -> MapKey {
-        MapKey::new(self.0.key(&Arc::new(Map::of_domain(set.clone()))), true)
+        MapKey { key: self.0.key(&Arc::new(Map::of_domain(set.clone()))), is_set: true }
     }
 
-    /// Finds the repeats among keys in file order. A solver with a small budget leaves hard proofs for later.
-    pub(crate) fn group<'k>(&self, keys: impl IntoIterator<Item = &'k MapKey>, solver: &Solver) -> Grouping {
-        let keys = keys.into_iter();
-        let mut firsts = FxHashMap::with_capacity_and_hasher(keys.size_hint().0, Default::default());
-        let (mut later_structures, mut repeats, mut complete) = (FxHashMap::default(), Vec::new(), true);
-        for (position, key) in keys.enumerate() {
-            let class = key.class(&self.0, solver);
-            complete &= class.is_some();
-            let (first, structure) = *firsts.entry(key.group(class)).or_insert((position, key.structure));
-            if first == position {
-                continue;
-            }
-            let twin = match structure == key.structure {
-                true => first,
-                false => *later_structures.entry(key.group(None)).or_insert(position),
-            };
-            let (earlier, sameness) =
-                if twin < position { (twin, Sameness::Structure) } else { (first, Sameness::Function) };
-            repeats.push(Repeat { position, earlier, sameness, first });
-        }
-        Grouping { repeats, complete, firsts, index: self.clone() }
+    /// A solver with a small budget leaves hard proofs for later.
+    pub(crate) fn member(&self, key: &MapKey, solver: &Solver) -> Member {
+        let group = |id: u64| Group(NonZeroU64::MIN.saturating_add(id << 1 | u64::from(key.is_set)));
+        Member { structure: group(key.key.id()), class: self.0.class(&key.key, solver).map(group) }
     }
 }
 
-impl MapKey {
-    fn new(key: Arc<Key>, is_set: bool) -> MapKey {
-        MapKey { structure: key.id(), key, class: OnceLock::new(), is_set }
+/// All maps of one structure, or all that are equal. It means that for as long as a key of one of them is kept.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Group(NonZeroU64);
+
+/// The groups that a map or set is known to be in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Member {
+    structure: Group,
+    class: Option<Group>,
+}
+
+impl Member {
+    /// Whether the full budget would find no more about it.
+    pub(crate) fn is_settled(self) -> bool {
+        self.class.is_some()
     }
 
-    #[inline]
-    fn class(&self, classes: &Classes, solver: &Solver) -> Option<u64> {
-        self.class
-            .get()
-            .or_else(|| classes.class(&self.key, solver).map(|class| self.class.get_or_init(|| class)))
-            .copied()
-    }
-
-    /// A key whose class is still open groups with its own structure alone.
-    fn group(&self, class: Option<u64>) -> u64 {
-        (class.unwrap_or(self.structure) << 1) | u64::from(self.is_set)
+    pub(crate) fn groups(self) -> impl Iterator<Item = Group> {
+        std::iter::once(self.structure).chain(self.class)
     }
 }
 
-/// Positions count the keys that were grouped.
-pub(crate) struct Repeat {
-    pub(crate) position: usize,
-    /// The first of the same structure if there is an earlier one, and otherwise the first equal one.
-    pub(crate) earlier: usize,
-    pub(crate) sameness: Sameness,
-    first: usize,
-}
-
-pub(crate) struct Grouping {
-    /// In order of position.
-    pub(crate) repeats: Vec<Repeat>,
-    /// Whether the full budget would find no more.
-    pub(crate) complete: bool,
-    firsts: FxHashMap<u64, (usize, u64)>,
-    index: EqualMaps,
-}
+/// Where in a file the members of each group are. A clone shares all that neither changes.
+#[derive(Clone, Default)]
+pub(crate) struct Grouping(OrdSet<(Group, Rank)>);
 
 impl Grouping {
-    /// The first of the grouped keys that equals any other key of the same index.
-    pub(crate) fn first_equal(&self, key: &MapKey, solver: &Solver) -> Option<(usize, Sameness)> {
-        let class = key.class(&self.index.0, solver);
-        let &(first, structure) =
-            self.firsts.get(&key.group(class)).or_else(|| self.firsts.get(&key.group(None)))?;
-        Some((first, if structure == key.structure { Sameness::Structure } else { Sameness::Function }))
+    /// `old` is all that was at this rank.
+    pub(crate) fn replace(&mut self, rank: Rank, old: &[Member], new: &[Member]) {
+        for group in old.iter().flat_map(|member| member.groups()) {
+            self.0.remove(&(group, rank));
+        }
+        self.0.extend(new.iter().flat_map(|member| member.groups()).map(|group| (group, rank)));
     }
 
-    /// Whether the full budget would find no more about a key that was not grouped.
-    pub(crate) fn has_settled(&self, key: &MapKey, solver: &Solver) -> bool {
-        key.class(&self.index.0, solver).is_some()
+    /// In order.
+    pub(crate) fn ranks(&self, group: Group, mut within: Range<Rank>) -> impl Iterator<Item = Rank> {
+        std::iter::from_fn(move || {
+            let &(_, rank) =
+                self.0.get_next(&(group, within.start)).filter(|found| **found < (group, within.end))?;
+            within.start = rank.next();
+            Some(rank)
+        })
     }
 
-    /// All of the grouped keys that equal it, in order.
-    pub(crate) fn all_equal(&self, key: &MapKey, solver: &Solver) -> Vec<usize> {
-        let Some((first, _)) = self.first_equal(key, solver) else { return Vec::new() };
-        let later = self.repeats.iter().filter(|repeat| repeat.first == first).map(|repeat| repeat.position);
-        std::iter::once(first).chain(later).collect()
+    /// The first of the same structure if there is one, and otherwise the first equal one.
+    pub(crate) fn repeated(&self, member: Member, within: Range<Rank>) -> Option<(Rank, Sameness)> {
+        self.firsts(member, within).next()
+    }
+
+    /// The first equal one, whatever its structure.
+    pub(crate) fn first_equal(&self, member: Member, within: Range<Rank>) -> Option<(Rank, Sameness)> {
+        self.firsts(member, within).min_by_key(|&(rank, _)| rank)
+    }
+
+    /// In order.
+    pub(crate) fn all_equal(&self, member: Member, within: Range<Rank>) -> impl Iterator<Item = Rank> {
+        member.groups().map(|group| self.ranks(group, within.clone())).kmerge().dedup()
+    }
+
+    fn firsts(&self, member: Member, within: Range<Rank>) -> impl Iterator<Item = (Rank, Sameness)> {
+        let groups = member.groups().zip([Sameness::Structure, Sameness::Function]);
+        groups
+            .filter_map(move |(group, sameness)| Some((self.ranks(group, within.clone()).next()?, sameness)))
     }
 }

@@ -1,127 +1,114 @@
 //! A file as a list of units, and how an edit changes that list.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use ropey::Rope;
 
 use super::lexer::Lexeme;
+use super::pages::{Page, Pages, Placed, Read};
+use super::rank::Rank;
 use super::scanner::{Extent, scan};
-use super::shared_list::SharedList;
 use super::statement;
 use super::unit::Unit;
 use crate::text::TextEdit;
 
+/// Versions of a file share the units that their edits leave alone.
 #[derive(Debug, Default)]
-pub(crate) struct File {
-    /// Versions of a file share the units that their edits leave alone.
-    units: SharedList<Arc<Unit>>,
-    places: Vec<Place>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Place {
-    start: u32,
-    end: u32,
-    /// How much text, from `start` on, decided what the unit is.
-    reach: u32,
-}
-
-/// A unit and where it is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Placed<'a> {
-    pub(crate) unit: &'a Arc<Unit>,
-    place: Place,
-}
-
-impl Placed<'_> {
-    pub(crate) fn start(&self) -> usize {
-        self.place.start as usize
-    }
-
-    pub(crate) fn end(&self) -> usize {
-        self.place.end as usize
-    }
-}
+pub(crate) struct File(Pages);
 
 impl File {
     pub(crate) fn parse(text: &str) -> File {
-        let (mut file, mut lexemes) = (File::default(), Vec::new());
-        while let Some(rest) = text.get(file.end()..).filter(|rest| !rest.is_empty()) {
+        let (mut units, mut lexemes, mut start) = (Vec::new(), Vec::new(), 0);
+        while let Some(rest) = text.get(start..).filter(|rest| !rest.is_empty()) {
             let extent = scan(rest, &mut lexemes);
-            file.push(Arc::new(statement::parse(rest, &lexemes, &extent)), &extent);
+            let unit = Arc::new(statement::parse(rest, &lexemes, &extent));
+            units.push(Read { unit, reach: extent.reach as u32 });
+            start += extent.len;
         }
-        file.units.tidy();
-        file
+        let mut pages = Pages::default();
+        pages.splice(0..0, units);
+        File(pages)
     }
 
     /// In order. Their texts make up the file.
     pub(crate) fn units(&self) -> impl DoubleEndedIterator<Item = Placed<'_>> + ExactSizeIterator {
-        self.units.iter().zip(&self.places).map(|(unit, &place)| Placed { unit, place })
+        (0..self.0.len()).map(|index| self.placed(index))
     }
 
     pub(crate) fn placed(&self, index: usize) -> Placed<'_> {
-        Placed { unit: &self.units[index], place: self.places[index] }
+        self.0.placed(index)
+    }
+
+    pub(crate) fn pages(&self) -> &[Arc<Page>] {
+        self.0.all()
+    }
+
+    /// The page of a unit, and its position there.
+    #[inline]
+    pub(crate) fn locate(&self, index: usize) -> (usize, usize) {
+        self.0.locate(index)
+    }
+
+    pub(crate) fn rank(&self, index: usize) -> Rank {
+        self.0.rank(index)
+    }
+
+    pub(crate) fn index_of(&self, rank: Rank) -> Option<usize> {
+        self.0.index_of(rank)
     }
 
     /// The index of the unit that holds `offset`. Between two on one line it is the one whose statement ends there.
     pub(crate) fn index_at(&self, offset: usize) -> Option<usize> {
-        let index = self.places.partition_point(|place| place.start as usize <= offset).checked_sub(1)?;
-        let ends_here =
-            |&before: &usize| (self.places[before].start + self.units[before].span().end) as usize == offset;
+        let index = self.0.index_at(offset)?;
+        let ends_here = |&before: &usize| {
+            let before = self.placed(before);
+            before.start() + before.unit.span().end as usize == offset
+        };
         Some(index.checked_sub(1).filter(ends_here).unwrap_or(index))
     }
 
     /// The file after `edit`, which gave `text`.
     pub(crate) fn edited(&self, edit: &TextEdit, text: &Rope) -> File {
         let (from, old_end) = (edit.span.start as usize, edit.span.end as usize);
-        let new_end = from + edit.text.len();
-        let mut file =
-            File { units: self.units.successor(), places: Vec::with_capacity(self.places.len() + 1) };
+        let (new_end, count) = (from + edit.text.len(), self.0.len());
         let (mut window, mut lexemes) = (Window { rope: text, start: 0, text: String::new() }, Vec::new());
-        while file.end() < text.len_bytes() {
-            let start = file.end();
+        // The units in `fresh` replace the old ones from `kept` on.
+        let (mut splices, mut fresh, mut kept, mut start) = (Vec::new(), Vec::new(), 0, 0);
+        while start < text.len_bytes() {
             // Where this place was before the edit. Inside the new text there is none.
             let was = if start >= new_end {
                 Some(start - new_end + old_end)
             } else {
                 (start < from).then_some(start)
             };
-            let twin =
-                was.and_then(|was| self.places.binary_search_by_key(&was, |place| place.start as usize).ok());
-            let is_untouched =
-                |place: &&Place| start >= new_end || place.start as usize + place.reach as usize <= from;
-            let untouched =
-                twin.map(|twin| twin..twin + self.places[twin..].iter().take_while(is_untouched).count());
+            let twin = was.and_then(|was| self.0.index_at(was).filter(|&at| self.placed(at).start() == was));
+            let untouched = twin.map(|twin| {
+                twin..if start >= new_end {
+                    count
+                } else {
+                    self.0.first_reaching(twin, from).unwrap_or(count)
+                }
+            });
             if let Some(untouched) = untouched.filter(|untouched| !untouched.is_empty()) {
-                file.take_over(self, untouched);
+                splices.push((kept..untouched.start, std::mem::take(&mut fresh)));
+                start += self.placed(untouched.end - 1).end() - self.placed(untouched.start).start();
+                kept = untouched.end;
                 continue;
             }
             let (unit, extent) = window.read(start, &mut lexemes);
-            let same = twin.map(|twin| &self.units[twin]).filter(|old| ***old == unit);
-            file.push(same.cloned().unwrap_or_else(|| Arc::new(unit)), &extent);
+            let same = twin.map(|twin| self.placed(twin).unit).filter(|old| ***old == unit);
+            let unit = same.cloned().unwrap_or_else(|| Arc::new(unit));
+            fresh.push(Read { unit, reach: extent.reach as u32 });
+            start += extent.len;
         }
-        file.units.tidy();
-        file
-    }
-
-    fn end(&self) -> usize {
-        self.places.last().map_or(0, |last| last.end as usize)
-    }
-
-    fn push(&mut self, unit: Arc<Unit>, extent: &Extent) {
-        let start = self.end() as u32;
-        self.places.push(Place { start, end: start + extent.len as u32, reach: extent.reach as u32 });
-        self.units.push(unit);
-    }
-
-    /// Appends a run, which is not empty, of the units of the version before.
-    fn take_over(&mut self, old: &File, indices: Range<usize>) {
-        let (from, to) = (old.places[indices.start].start, self.end() as u32);
-        let moved =
-            |place: &Place| Place { start: place.start - from + to, end: place.end - from + to, ..*place };
-        self.places.extend(old.places[indices.clone()].iter().map(moved));
-        self.units.take_over(&old.units, indices);
+        splices.push((kept..count, fresh));
+        let mut pages = self.0.clone();
+        for (replaced, units) in splices.into_iter().rev() {
+            if !(replaced.is_empty() && units.is_empty()) {
+                pages.splice(replaced, units);
+            }
+        }
+        File(pages)
     }
 }
 

@@ -10,20 +10,22 @@ mod format;
 mod lexer;
 mod literal;
 mod opening;
+mod pages;
+mod rank;
 mod scanner;
-mod shared_list;
 mod statement;
 #[cfg(test)]
 pub(crate) mod tests;
 mod tree;
 mod unit;
 
-pub(crate) use file::{File, Placed};
+pub(crate) use file::File;
 pub use format::format;
 pub(crate) use lexer::{Lexeme, Token, is_name_char};
 pub(crate) use literal::LoneLiteral;
 pub(crate) use opening::KEYWORDS;
-pub(crate) use shared_list::SharedList;
+pub(crate) use pages::{Page, Placed};
+pub(crate) use rank::Rank;
 pub(crate) use tree::{BinaryOp, Kind, Link, Literal, Name, Node, Nodes, UnaryOp};
 pub(crate) use unit::{AssignOp, Declarator, Declarators, Form, Statement, SyntaxError, Unit};
 

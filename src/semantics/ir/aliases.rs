@@ -9,8 +9,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::equal_aliases::{EqualAliases, Twin};
 use super::section::{AliasUse, Checked, Repeat};
+use super::signatures::SoundOps;
 use super::{Ir, Pace, Report};
-use crate::mlir::Alias;
 use crate::semantics::diagnostic::{Code, Diagnostic, Fix};
 use crate::semantics::equal_maps::Sameness;
 use crate::text::{Span, TextEdit};
@@ -24,21 +24,26 @@ type Uses = FxHashMap<usize, Vec<AliasUse>>;
 pub(super) struct AliasFacts {
     /// Each alias that takes the name of an earlier one, with that one.
     redefined: OnceLock<Vec<(usize, usize)>>,
-    /// For each entry, whether it is no finding even if nothing uses it.
-    is_quiet: OnceLock<Vec<bool>>,
-    /// The signatures of the ops without a finding in the long function that was checked last.
-    pub(super) sound_ops: Mutex<Arc<FxHashSet<u64>>>,
-    pub(super) equal: Mutex<Option<Arc<EqualAliases>>>,
+    pub(super) sound_ops: Mutex<SoundOps>,
+    /// The latest that were worked out: for these aliases, or else for those of an earlier version.
+    pub(super) equal: Mutex<Arc<EqualAliases>>,
+}
+
+impl AliasFacts {
+    pub(super) fn successor(&self) -> AliasFacts {
+        AliasFacts { equal: Mutex::new(self.equal.lock().clone()), ..AliasFacts::default() }
+    }
 }
 
 impl Ir {
     fn redefined(&self) -> &[(usize, usize)] {
         self.alias_facts.redefined.get_or_init(|| {
             let aliases = self.file.aliases();
-            let literals = aliases.within(0..aliases.len()).filter(|(_, alias)| alias.is_literal);
-            let pairs = literals
-                .filter_map(|(number, alias)| Some((number, aliases.visible(&alias.name, number)?.0)));
-            pairs.filter(|&(number, earlier)| !aliases.are_ruled_apart(earlier, number)).collect()
+            let is_mistake = |&(number, earlier): &(usize, usize)| {
+                aliases.get(number).is_some_and(|alias| alias.is_literal)
+                    && !aliases.are_ruled_apart(earlier, number)
+            };
+            aliases.retaken().iter().copied().filter(is_mistake).collect()
         })
     }
 
@@ -50,11 +55,11 @@ impl Ir {
 
     pub(super) fn report_aliases(&self, report: &mut Report, sections: &Sections, pace: Pace) {
         let equal = self.equal_aliases(pace);
-        report.is_complete &= equal.is_complete;
+        report.is_complete &= equal.is_complete();
         for &(number, earlier) in self.redefined() {
             report.add(Code::DuplicateName, || self.redefinition(number, earlier));
         }
-        for number in self.unused(sections) {
+        for number in self.unused(&equal, sections) {
             report.add(Code::Unused, || self.unused_hint(number));
         }
         let uses = uses_of(&equal.twins, sections);
@@ -83,24 +88,13 @@ impl Ir {
     }
 
     /// A broken alias has its one diagnostic already.
-    fn unused(&self, sections: &Sections) -> Vec<usize> {
-        let mut is_quiet = self
-            .alias_facts
-            .is_quiet
-            .get_or_init(|| {
-                let aliases = self.file.aliases();
-                let is_sound =
-                    |alias: &Arc<Alias>| alias.is_literal && self.literal(&alias.value).value.is_ok();
-                let mut is_quiet =
-                    (0..aliases.len()).map(|number| !aliases.get(number).is_some_and(is_sound)).collect_vec();
-                self.redefined().iter().flat_map(|&(a, b)| [a, b]).for_each(|number| is_quiet[number] = true);
-                is_quiet
-            })
-            .clone();
+    fn unused(&self, equal: &EqualAliases, sections: &Sections) -> Vec<usize> {
+        let mut is_unused = equal.is_sound.clone();
+        self.redefined().iter().flat_map(|&(a, b)| [a, b]).for_each(|number| is_unused[number] = false);
         for (_, section) in sections {
-            section.uses.iter().for_each(|one| is_quiet[one.alias as usize] = true);
+            section.uses.iter().for_each(|one| is_unused[one.alias as usize] = false);
         }
-        is_quiet.iter().positions(|is_quiet| !is_quiet).collect()
+        is_unused.iter().positions(|&is_unused| is_unused).collect()
     }
 
     fn unused_hint(&self, number: usize) -> Option<Diagnostic> {

@@ -1,11 +1,16 @@
 //! Which aliases of a chunk equal each other, and which of them a literal equals.
 
+use std::ops::Range;
 use std::sync::Arc;
 
+use imbl::OrdMap;
 use itertools::Itertools;
 
 use super::{Ir, Literal, Pace};
-use crate::semantics::equal_maps::{Grouping, Sameness};
+use crate::mlir::Aliases;
+use crate::semantics::equal_maps::{Grouping, Member, Sameness};
+use crate::solve::Solver;
+use crate::syntax::Rank;
 
 /// An alias that equals an earlier one.
 #[derive(Clone, Copy)]
@@ -15,59 +20,135 @@ pub(super) struct Twin {
     pub(super) sameness: Sameness,
 }
 
+/// Those of the next version are a copy of these, changed where the tables of aliases differ.
+#[derive(Clone, Default)]
 pub(super) struct EqualAliases {
+    aliases: Arc<Aliases>,
+    /// For each entry.
+    ranks: Vec<Rank>,
+    /// For each entry, whether it is a map or set without a mistake.
+    pub(super) is_sound: Vec<bool>,
+    /// The sound ones. The literal keeps its groups alive.
+    members: OrdMap<Rank, (Arc<Literal>, Member)>,
+    grouping: Grouping,
+    /// The members about which a larger budget could find more.
+    open: Vec<Rank>,
+    /// Each member that repeats an earlier one of its chunk.
+    repeats: OrdMap<Rank, (Rank, Sameness)>,
     /// In the order of the file.
     pub(super) twins: Vec<Twin>,
-    pub(super) is_complete: bool,
-    /// Only those that have a map or set alias.
-    chunks: Vec<Chunk>,
-}
-
-struct Chunk {
-    first_entry: usize,
-    /// The aliases that were grouped, with their literals.
-    members: Vec<(usize, Arc<Literal>)>,
-    grouping: Grouping,
 }
 
 impl EqualAliases {
-    fn chunk(&self, first_entry: usize) -> Option<&Chunk> {
-        self.chunks.get(self.chunks.binary_search_by_key(&first_entry, |chunk| chunk.first_entry).ok()?)
+    pub(super) fn is_complete(&self) -> bool {
+        self.open.is_empty()
+    }
+
+    /// Whether the chunk that holds the place before entry `before` has an alias that a literal could equal.
+    pub(super) fn has_member_around(&self, before: usize) -> bool {
+        !self.members.is_empty() && self.members.range(self.chunk(before)).next().is_some()
+    }
+
+    fn number(&self, rank: Rank) -> usize {
+        self.ranks.partition_point(|&other| other < rank)
+    }
+
+    /// The ranks of the chunk that holds the place before entry `before`.
+    fn chunk(&self, before: usize) -> Range<Rank> {
+        let rank = |number: usize| self.ranks.get(number).copied().unwrap_or(Rank::END);
+        let numbers = self.aliases.chunk(before);
+        rank(numbers.start)..rank(numbers.end)
+    }
+
+    /// Gives the members that have gone and come.
+    fn replace(
+        &mut self,
+        rank: Rank,
+        new: Option<(Arc<Literal>, Member)>,
+    ) -> impl Iterator<Item = Member> + use<> {
+        let member = new.as_ref().map(|(_, member)| *member);
+        let old = match new {
+            Some(new) => self.members.insert(rank, new),
+            None => {
+                self.repeats.remove(&rank);
+                self.members.remove(&rank)
+            }
+        };
+        let old = old.map(|(_, member)| member);
+        self.grouping.replace(rank, old.as_slice(), member.as_slice());
+        self.open.extend(member.filter(|member| !member.is_settled()).map(|_| rank));
+        old.into_iter().chain(member).filter(move |_| old != member)
+    }
+
+    fn find_repeat(&mut self, rank: Rank) {
+        let above = self.chunk(self.number(rank)).start..rank;
+        match self.members.get(&rank).and_then(|&(_, member)| self.grouping.repeated(member, above)) {
+            Some(repeat) => self.repeats.insert(rank, repeat),
+            None => self.repeats.remove(&rank),
+        };
     }
 }
 
 impl Ir {
     pub(super) fn equal_aliases(&self, pace: Pace) -> Arc<EqualAliases> {
-        let slot = || self.alias_facts.equal.lock();
-        if let Some(known) = slot().clone().filter(|known| pace.is_quick || known.is_complete) {
+        let is_current = |equal: &EqualAliases| Arc::ptr_eq(&equal.aliases, self.file.aliases());
+        let known = self.alias_facts.equal.lock().clone();
+        if is_current(&known) && (pace.is_quick || known.is_complete()) {
             return known;
         }
-        let equal = Arc::new(self.group_aliases(pace));
-        if !pace.cancel.is_cancelled() {
-            *slot() = Some(equal.clone());
+        let equal = Arc::new(self.regrouped(&known, &pace.solver()));
+        let mut latest = self.alias_facts.equal.lock();
+        if !(pace.cancel.is_cancelled() || is_current(&latest) && latest.is_complete()) {
+            *latest = equal.clone();
         }
         equal
     }
 
-    fn group_aliases(&self, pace: Pace) -> EqualAliases {
-        let (aliases, index, solver) = (self.file.aliases(), &self.shared.equal_maps, pace.solver());
-        let literals = aliases.within(0..aliases.len()).filter(|(_, alias)| alias.is_literal);
-        let literals = literals.map(|(number, alias)| (number, self.literal(&alias.value)));
-        let sound = literals.filter(|(_, literal)| literal.value.is_ok());
-        let mut equal = EqualAliases { twins: Vec::new(), is_complete: true, chunks: Vec::new() };
-        for (first_entry, members) in &sound.chunk_by(|(number, _)| aliases.chunk(*number).start) {
-            let members = members.collect_vec();
-            let grouping = index.group(members.iter().filter_map(|(_, literal)| literal.key(index)), &solver);
-            let twins = grouping.repeats.iter().map(|repeat| Twin {
-                alias: members[repeat.position].0,
-                earlier: members[repeat.earlier].0,
-                sameness: repeat.sameness,
-            });
-            equal.twins.extend(twins.filter(|twin| self.is_still_named(twin.earlier, twin.alias + 1)));
-            equal.is_complete &= grouping.complete || !pace.is_quick;
-            equal.chunks.push(Chunk { first_entry, members, grouping });
+    fn regrouped(&self, known: &EqualAliases, solver: &Solver) -> EqualAliases {
+        let aliases = self.file.aliases();
+        let change = aliases.change_from(&known.aliases);
+        let mut equal = EqualAliases { aliases: aliases.clone(), open: Vec::new(), ..known.clone() };
+        let (old, ranks) =
+            Rank::assign(change.old, change.new.len(), known.ranks.len(), |at| known.ranks[at]);
+        let mut touched = Vec::new();
+        for &rank in &known.ranks[old.clone()] {
+            touched.extend(equal.replace(rank, None));
         }
+        equal.is_sound.splice(old.clone(), ranks.iter().map(|_| false));
+        equal.ranks.splice(old, ranks.iter().copied());
+        for &rank in ranks.iter().merge(&known.open).dedup() {
+            let Ok(number) = equal.ranks.binary_search(&rank) else { continue };
+            let literal =
+                aliases.get(number).filter(|alias| alias.is_literal).map(|alias| self.literal(&alias.value));
+            let new = literal.and_then(|literal| Some((literal.clone(), self.member(&literal, solver)?)));
+            equal.is_sound[number] = new.is_some();
+            touched.extend(equal.replace(rank, new));
+        }
+
+        let affected = if change.has_marker {
+            equal.members.keys().copied().collect_vec()
+        } else {
+            let groups = touched.into_iter().flat_map(Member::groups).sorted_unstable().dedup();
+            groups
+                .flat_map(|group| equal.grouping.ranks(group, Rank::ALL))
+                .sorted_unstable()
+                .dedup()
+                .collect()
+        };
+        affected.into_iter().for_each(|rank| equal.find_repeat(rank));
+        let twins = equal.repeats.iter().map(|(&rank, &(earlier, sameness))| Twin {
+            alias: equal.number(rank),
+            earlier: equal.number(earlier),
+            sameness,
+        });
+        equal.twins = twins.filter(|twin| self.is_still_named(twin.earlier, twin.alias + 1)).collect();
         equal
+    }
+
+    /// `None` if the literal has a mistake.
+    pub(super) fn member(&self, literal: &Literal, solver: &Solver) -> Option<Member> {
+        let index = &self.shared.equal_maps;
+        Some(index.member(literal.key(index)?, solver))
     }
 
     /// Whether an alias can be used before entry `before`: it comes earlier, and no other has taken its name.
@@ -79,32 +160,23 @@ impl Ir {
             .is_some_and(|(n, _)| n == number)
     }
 
-    /// The first alias that could stand for a literal before entry `before`, and whether that is settled.
+    /// The first alias that could stand for a literal before entry `before`.
     pub(super) fn alias_equal_to(
         &self,
-        literal: &Literal,
+        equal: &EqualAliases,
+        member: Member,
         before: usize,
-        pace: Pace,
-    ) -> (Option<(usize, Sameness)>, bool) {
-        let equal = self.equal_aliases(pace);
-        let chunk = equal.chunk(self.file.aliases().chunk(before).start);
-        let Some((chunk, key)) = chunk.and_then(|chunk| Some((chunk, literal.key(&self.shared.equal_maps)?)))
-        else {
-            return (None, true);
-        };
-        let solver = pace.solver();
-        let first =
-            chunk.grouping.first_equal(key, &solver).map(|(at, sameness)| (chunk.members[at].0, sameness));
-        let is_settled =
-            !pace.is_quick || chunk.grouping.complete && chunk.grouping.has_settled(key, &solver);
-        (first.filter(|&(number, _)| self.is_still_named(number, before)), is_settled)
+    ) -> Option<(usize, Sameness)> {
+        let (first, sameness) = equal.grouping.first_equal(member, equal.chunk(before))?;
+        Some((equal.number(first), sameness)).filter(|&(number, _)| self.is_still_named(number, before))
     }
 
     /// The aliases in the chunk around `offset` that equal a literal.
     pub(crate) fn aliases_equal_to(&self, literal: &Literal, offset: usize, pace: Pace) -> Vec<usize> {
-        let equal = self.equal_aliases(pace);
-        let chunk = equal.chunk(self.file.aliases().chunk(self.file.pages.entries_before(offset)).start);
-        let Some((chunk, key)) = chunk.zip(literal.key(&self.shared.equal_maps)) else { return Vec::new() };
-        chunk.grouping.all_equal(key, &pace.solver()).into_iter().map(|at| chunk.members[at].0).collect()
+        let (equal, before) = (self.equal_aliases(pace), self.file.pages.entries_before(offset));
+        let member = equal.has_member_around(before).then(|| self.member(literal, &pace.solver())).flatten();
+        let ranks =
+            member.into_iter().flat_map(|member| equal.grouping.all_equal(member, equal.chunk(before)));
+        ranks.map(|rank| equal.number(rank)).collect()
     }
 }

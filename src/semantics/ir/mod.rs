@@ -1,5 +1,6 @@
 //! What a `.mlir` file means: literals, aliases, index chains, ranges, views, and the findings about them.
 
+mod alias_edits;
 mod aliases;
 mod analysis;
 mod bounds;
@@ -24,6 +25,7 @@ pub(crate) use problem::{Context, Numbering};
 pub(crate) use report::Report;
 pub(crate) use views::Element;
 
+use self::alias_edits::Impacts;
 use self::aliases::AliasFacts;
 use self::literals::Literals;
 use self::prover::{Proofs, Prover};
@@ -90,8 +92,10 @@ impl Ir {
         {
             slots[head] = Arc::default();
         }
-        let alias_facts =
-            if file.has_aliases_of(&self.file) { self.alias_facts.clone() } else { Arc::default() };
+        let alias_facts = match Arc::ptr_eq(file.aliases(), self.file.aliases()) {
+            true => self.alias_facts.clone(),
+            false => Arc::new(self.alias_facts.successor()),
+        };
         Ir { file, shared: self.shared.clone(), alias_facts, slots }
     }
 
@@ -109,7 +113,10 @@ impl Ir {
         let ends = (1..=pages.all().len()).filter(|&page| starts_section(pages.all(), page));
         let sections = ends.scan(0, |start, end| Some(std::mem::replace(start, end)..end));
         let sections = sections.take_while(|_| !pace.cancel.is_cancelled());
-        sections.map(|section| (pages.base(section.start), self.checked(section, pace))).collect()
+        let mut impacts = Impacts::default();
+        sections
+            .map(|section| (pages.base(section.start), self.checked(section, &mut impacts, pace)))
+            .collect()
     }
 
     /// Past `most_per_code` findings of one code, the rest may be only counted.

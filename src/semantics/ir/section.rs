@@ -1,16 +1,15 @@
 //! The findings of one section, kept for as long as its text and the aliases that it uses stay the same.
 
 use std::ops::Range;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rustc_hash::FxHashSet;
 
-use super::aliases::AliasFacts;
+use super::alias_edits::{Impact, Impacts, Topics};
+use super::equal_aliases::EqualAliases;
 use super::findings::is_checked;
-use super::signatures::signatures;
 use super::{Analysis, Ir, Literal, Pace};
-use crate::mlir::{Alias, Body, Line, Name, OpRef, Place, Role, Shape};
+use crate::mlir::{Alias, Aliases, Body, Line, Name, OpRef, Place, Role, Shape};
 use crate::semantics::allow::{Allowances, Codes};
 use crate::semantics::diagnostic::Diagnostic;
 use crate::semantics::equal_maps::Sameness;
@@ -19,14 +18,16 @@ use crate::text::Span;
 /// In a function of this many ops, an edit checks again only the ops that it can have changed.
 const LONG_FUNCTION: usize = if cfg!(test) { 8 } else { 512 };
 
+/// A section's findings, with the version of the aliases whose numbers they use.
 #[derive(Default)]
-pub(super) struct Slot(Mutex<Option<Arc<Checked>>>);
+pub(super) struct Slot(Mutex<Option<(Arc<Aliases>, Arc<Checked>)>>);
 
 /// Spans count from the start of the section.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Checked {
-    /// The version of the aliases whose numbers this uses.
-    aliases: Weak<AliasFacts>,
+    /// Its own part of the table of aliases.
+    entries: Range<usize>,
+    needs: Arc<Topics>,
     pub(super) uses: Vec<AliasUse>,
     /// The literals that are written in place and equal an alias.
     pub(super) repeats: Vec<Repeat>,
@@ -37,7 +38,7 @@ pub(super) struct Checked {
     is_incomplete: bool,
     of_ops: Arc<OpFindings>,
     /// Held so that the table of literals keeps them.
-    literals: Vec<Arc<Literal>>,
+    _literals: Arc<[Arc<Literal>]>,
 }
 
 #[derive(Clone, Copy)]
@@ -47,6 +48,7 @@ pub(super) struct AliasUse {
     pub(super) is_in_type: bool,
 }
 
+#[derive(Clone)]
 pub(super) struct Repeat {
     pub(super) span: Span,
     pub(super) alias: usize,
@@ -54,6 +56,7 @@ pub(super) struct Repeat {
 }
 
 /// An `allow` comment.
+#[derive(Clone)]
 pub(super) struct Directive {
     pub(super) offset: usize,
     /// Whether it has its line to itself, and so speaks of the next statement.
@@ -79,6 +82,19 @@ impl Checked {
     pub(super) fn is_complete(&self) -> bool {
         !self.is_incomplete && !self.of_ops.is_incomplete
     }
+
+    /// The same findings after a change to the aliases that spares them. The section now starts at entry `first`.
+    fn carried_over(self: &Arc<Self>, impact: &Impact, first: usize) -> Arc<Checked> {
+        if impact.is_settled && !impact.renumbers() {
+            return self.clone();
+        }
+        let mut checked = Checked { entries: first..first + self.entries.len(), ..Checked::clone(self) };
+        checked.is_incomplete |= !impact.is_settled;
+        checked.uses.iter_mut().for_each(|one| one.alias = impact.renumbered(one.alias as usize) as u32);
+        checked.repeats.iter_mut().for_each(|repeat| repeat.alias = impact.renumbered(repeat.alias));
+        checked.alias_hints.iter_mut().for_each(|(alias, _)| *alias = impact.renumbered(*alias));
+        Arc::new(checked)
+    }
 }
 
 /// One pass over the names and literals of a section.
@@ -86,39 +102,78 @@ struct Scan<'a> {
     ir: &'a Ir,
     base: usize,
     pace: Pace<'a>,
+    equal: Arc<EqualAliases>,
     checked: Checked,
+    needs: Topics,
+    literals: Vec<Arc<Literal>>,
     aliases: Option<Vec<Arc<Alias>>>,
 }
 
 impl Ir {
-    pub(super) fn checked(&self, pages: Range<usize>, pace: Pace) -> Arc<Checked> {
-        let slot = || self.slots[pages.start].0.lock();
-        let old = slot().clone();
-        let is_current = |old: &Checked| old.aliases.as_ptr() == Arc::as_ptr(&self.alias_facts);
-        let old = match old {
-            Some(old) if is_current(&old) && (pace.is_quick || old.is_complete()) => return old,
-            other => other,
+    pub(super) fn checked(&self, pages: Range<usize>, impacts: &mut Impacts, pace: Pace) -> Arc<Checked> {
+        let slot = &self.slots[pages.start].0;
+        let suffices = |checked: &Checked| pace.is_quick || checked.is_complete();
+        let known = slot.lock().clone();
+        let (old, standing) = match known {
+            Some((aliases, old)) if Arc::ptr_eq(&aliases, self.file.aliases()) => match suffices(&old) {
+                true => return old,
+                false => (None, Some(old)),
+            },
+            Some((aliases, old)) => {
+                let (impact, first) =
+                    (impacts.since(&aliases, self, pace), self.file.pages.first_entry(pages.start));
+                let standing =
+                    impact.spares(&old.entries, first, &old.needs).then(|| old.carried_over(impact, first));
+                (Some(old), standing)
+            }
+            None => (None, None),
         };
+        let checked = match standing {
+            Some(standing) if suffices(&standing) => standing,
+            _ => Arc::new(self.check(pages, standing.as_ref().or(old.as_ref()), standing.is_some(), pace)),
+        };
+        if !pace.cancel.is_cancelled() {
+            *slot.lock() = Some((self.file.aliases().clone(), checked.clone()));
+        }
+        checked
+    }
+
+    /// `old` is of the same text, and `is_current` says that it is also of the same aliases.
+    fn check(
+        &self,
+        pages: Range<usize>,
+        old: Option<&Arc<Checked>>,
+        is_current: bool,
+        pace: Pace,
+    ) -> Checked {
+        let all = &self.file.pages;
         let (stretch, base) =
-            (Place::start_of(pages.start)..Place::start_of(pages.end), self.file.pages.base(pages.start));
-        let checked = Checked { aliases: Arc::downgrade(&self.alias_facts), ..Checked::default() };
-        let mut scan = Scan { ir: self, base, pace, checked, aliases: Some(Vec::new()) };
-        self.file.pages.lines(stretch.clone()).for_each(|line| scan.line(line));
-        let Scan { mut checked, aliases, .. } = scan;
-        let stands = |old: &Arc<Checked>| {
-            (is_current(old) || aliases.is_some() && aliases == old.of_ops.aliases)
+            (Place::start_of(pages.start)..Place::start_of(pages.end), all.base(pages.start));
+        let mut scan = Scan {
+            ir: self,
+            base,
+            pace,
+            equal: self.equal_aliases(pace),
+            checked: Checked {
+                entries: all.first_entry(pages.start)..all.first_entry(pages.end),
+                ..Checked::default()
+            },
+            needs: Topics::default(),
+            literals: Vec::new(),
+            aliases: Some(Vec::new()),
+        };
+        all.lines(stretch.clone()).for_each(|line| scan.line(line));
+        let Scan { checked, mut needs, literals, aliases, .. } = scan;
+        needs.is_open_ended |= aliases.is_none();
+        let stands = |old: &&Arc<Checked>| {
+            (is_current || aliases.is_some() && aliases == old.of_ops.aliases)
                 && (pace.is_quick || !old.of_ops.is_incomplete)
         };
-        checked.of_ops = match old.filter(stands) {
+        let of_ops = match old.filter(stands) {
             Some(old) => old.of_ops.clone(),
             None => Arc::new(OpFindings { aliases, ..self.op_findings(stretch, base, pace) }),
         };
-        checked.literals = distinct(checked.literals);
-        let checked = Arc::new(checked);
-        if !pace.cancel.is_cancelled() {
-            *slot() = Some(checked.clone());
-        }
-        checked
+        Checked { of_ops, needs: Arc::new(needs), _literals: distinct(literals).into(), ..checked }
     }
 
     fn op_findings(&self, stretch: Range<Place>, base: usize, pace: Pace) -> OpFindings {
@@ -143,25 +198,20 @@ impl Ir {
 
     fn findings_of_long(&self, analysis: &mut Analysis, pace: Pace) -> Vec<Diagnostic> {
         let body = analysis.body;
-        let memory = || self.alias_facts.sound_ops.lock();
-        let (was_sound, mut is_sound, mut found) = (memory().clone(), FxHashSet::default(), Vec::new());
-        is_sound.reserve(was_sound.len());
         let seed = body.ops().next().map_or(0, |op| self.file.pages.entries_before(body.head(op).start()));
-        let signatures = signatures(body, seed);
+        let recalled = self.alias_facts.sound_ops.lock().recall(body, seed);
+        let (mut sound, mut found) = (Vec::new(), Vec::new());
         // The wording must not depend on which ops without a finding were looked at.
         let mut wording = self.analysis(body, pace);
-        for op in checked_ops(body, pace) {
-            let signature = signatures[op.number()];
-            if signature.is_some_and(|signature| was_sound.contains(&signature)) {
-                is_sound.extend(signature);
-            } else if let Some(finding) = analysis.finding(op) {
+        for op in checked_ops(body, pace).filter(|op| !recalled[op.number()].is_some_and(|op| op.is_sound)) {
+            if let Some(finding) = analysis.finding(op) {
                 found.push(wording.finding(op).unwrap_or(finding));
             } else if analysis.prover.has_answered_all() {
-                is_sound.extend(signature);
+                sound.extend(recalled[op.number()]);
             }
         }
         if !pace.cancel.is_cancelled() {
-            *memory() = Arc::new(is_sound);
+            self.alias_facts.sound_ops.lock().remember(&sound);
         }
         found
     }
@@ -206,12 +256,9 @@ impl Scan<'_> {
             self.simplifiable(&literal, name, is_whole_alias.then_some(before));
         }
         if !is_whole_alias {
-            let (equal, is_complete) = self.ir.alias_equal_to(&literal, before, self.pace);
-            self.checked.is_incomplete |= !is_complete;
-            let equal = equal.filter(|&(_, sameness)| sameness == Sameness::Structure || !name.is_in_type);
-            self.checked.repeats.extend(equal.map(|(alias, sameness)| Repeat { span, alias, sameness }));
+            self.repeat(&literal, name, before);
         }
-        self.checked.literals.push(literal);
+        self.literals.push(literal);
     }
 
     fn simplifiable(&mut self, literal: &Literal, name: Name, alias: Option<usize>) {
@@ -226,7 +273,24 @@ impl Scan<'_> {
         }
     }
 
+    fn repeat(&mut self, literal: &Literal, name: Name, before: usize) {
+        if !self.equal.has_member_around(before) {
+            self.needs.is_open_ended = true;
+            return;
+        }
+        let Some(member) = self.ir.member(literal, &self.pace.solver()) else { return };
+        self.needs.add_member(member);
+        self.checked.is_incomplete |= !(member.is_settled() && self.equal.is_complete());
+        if let Some((alias, sameness)) = self.ir.alias_equal_to(&self.equal, member, before)
+            && (sameness == Sameness::Structure || !name.is_in_type)
+        {
+            self.ir.file.aliases().get(alias).into_iter().for_each(|alias| self.needs.add_name(&alias.name));
+            self.checked.repeats.push(Repeat { span: self.span(name), alias, sameness });
+        }
+    }
+
     fn alias_use(&mut self, line: Line, name: Name) {
+        self.needs.add_name(name.text);
         let (aliases, before) = (self.ir.file.aliases(), self.ir.file.pages.entries_before(name.start));
         let Some((number, alias)) = aliases.meant(name.text, before).and_then(|n| Some((n, aliases.get(n)?)))
         else {

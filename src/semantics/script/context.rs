@@ -104,12 +104,8 @@ impl Context {
         self.solver.assumptions() == other.solver.assumptions()
     }
 
-    pub(super) fn position_of(&self, name: &str) -> Option<usize> {
-        self.positions.get(name).copied()
-    }
-
     pub(super) fn binding(&self, name: &str) -> Option<&Binding> {
-        self.bindings.get(self.position_of(name)?)
+        self.bindings.get(*self.positions.get(name)?)
     }
 
     pub(super) fn names(&self) -> Vec<String> {

@@ -1,7 +1,7 @@
 //! What is kept of a statement from one version of a file to the next.
 
 use std::hash::BuildHasher;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxBuildHasher;
@@ -56,15 +56,10 @@ pub(super) fn hash_of(name: &str) -> u64 {
 }
 
 /// A statement, what it depends on, and all that has been worked out from those.
-///
-/// Every keystroke reads the fields up to `keys` of every entry, so they are kept together.
-#[repr(C)]
 pub(super) struct Entry {
     pub(super) form: Form,
     /// Whether it asks how a map is spelled, so that an equal map could change its answer.
     pub(super) sees_structure: bool,
-    /// Set once its meaning and its review are settled, and neither has a finding.
-    pub(super) is_clean: AtomicBool,
     /// The `#name` that it defines.
     pub(super) defines: Option<Mention>,
     /// From the left. Statements of the context have only their aliases here.
@@ -112,7 +107,6 @@ impl Entry {
         Entry {
             stamp: Stamp::fresh(),
             form: unit.form(),
-            is_clean: AtomicBool::new(false),
             defines: defines.map(Mention::new),
             uses: uses.into(),
             allowances,
@@ -128,7 +122,6 @@ impl Entry {
     pub(super) fn renewed(&self) -> Entry {
         Entry {
             stamp: Stamp::fresh(),
-            is_clean: AtomicBool::new(false),
             uses: self.uses.clone(),
             allowances: self.allowances.clone(),
             unit: self.unit.clone(),
@@ -149,10 +142,6 @@ impl Entry {
         }
     }
 
-    pub(super) fn is_clean(&self) -> bool {
-        self.is_clean.load(Ordering::Relaxed)
-    }
-
     pub(super) fn may_hold_maps(&self) -> bool {
         matches!(self.form, Form::Bind | Form::Show)
     }
@@ -161,11 +150,14 @@ impl Entry {
         self.unit.name_at(mention.span)
     }
 
-    /// Whether the two differ only in comments and layout around the statement, and use the same values.
-    pub(super) fn means_as(&self, other: &Entry) -> bool {
-        let stamp = |mention: &Mention| mention.stamp;
+    /// Whether the two differ only in comments and layout around the statement.
+    pub(super) fn is_written_as(&self, other: &Entry) -> bool {
         self.unit.name_at(self.unit.span()).text == other.unit.name_at(other.unit.span()).text
-            && self.uses.iter().map(stamp).eq(other.uses.iter().map(stamp))
+    }
+
+    /// Whether these are what its names stood for when it was made.
+    pub(super) fn uses_values(&self, stamps: &[Stamp]) -> bool {
+        self.uses.iter().map(|mention| &mention.stamp).eq(stamps)
     }
 }
 

@@ -1,17 +1,17 @@
 //! One pass over a file that gathers its diagnostics, in order.
 
-use std::sync::atomic::Ordering;
-
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::entries::Page;
 use super::entry::{Meaning, is_free_standing};
 use super::model::Model;
-use super::repeats::Repetition;
+use super::repeats::Repeats;
 use super::session::{Depth, Session, defined_below};
 use super::value::Value;
 use crate::semantics::allow::Codes;
 use crate::semantics::diagnostic::{Code, Diagnostic, Fix, Severity};
+use crate::semantics::equal_maps::Sameness;
 use crate::semantics::funcs::Report;
 use crate::semantics::literal::Stop;
 use crate::semantics::spelling::{closest, suggesting};
@@ -34,6 +34,15 @@ pub(crate) struct Found {
     pub(crate) complete: bool,
 }
 
+/// What a pass has found on a page whose statements are all settled, so that the next can skip most of them, or all.
+#[derive(Clone, Default)]
+pub(super) struct Summary {
+    /// The positions of the statements that have findings, or belong to the context.
+    notable: Vec<usize>,
+    /// With those that the file as a whole silences.
+    counts: Vec<(Code, usize)>,
+}
+
 impl Session<'_> {
     pub(crate) fn findings(&self, wanted: Wanted) -> Found {
         let model = self.model;
@@ -44,31 +53,21 @@ impl Session<'_> {
             diagnostics: Vec::new(),
             counts: vec![0; Code::ALL.len()],
             complete: true,
-            allowed: model.allowed,
+            allowed: Codes::default(),
+            tally: Vec::new(),
             speller: Speller::new(model),
         };
         let mut of_context = model.context.diagnostics.iter().peekable();
-        let mut bindings = model
-            .bindings()
-            .iter()
-            .zip(&model.used_bindings)
-            .sorted_by_key(|(binding, _)| binding.item)
-            .peekable();
+        let mut bindings = model.bindings().iter().sorted_by_key(|binding| binding.item).peekable();
         let repeats = (!wanted.only_errors).then(|| self.repeats());
-        pass.complete = repeats.as_ref().is_none_or(|repeats| repeats.complete);
-        let mut repetitions = repeats.iter().flat_map(|repeats| &repeats.found).peekable();
         let (reports, is_final) = model.program().reports(self.solver(), self.depth == Depth::Full);
         let mut reports = reports.iter().peekable();
-        pass.complete &= is_final;
         let mut item = 0;
-        for (index, entry) in model.entries.iter().enumerate() {
+        let mut visit = |pass: &mut Pass<'_>, index: usize| {
+            let form = model.entries[index].form;
             pass.start(index);
-            if is_free_standing(entry.form) {
-                pass.statement(index);
-                while let Some(repetition) = repetitions.next_if(|repetition| repetition.index == index) {
-                    pass.repetition(*repetition);
-                }
-                continue;
+            if is_free_standing(form) {
+                return pass.statement(index);
             }
             let mut is_sound = true;
             while let Some((_, diagnostic)) = of_context.next_if(|(at, _)| *at == item) {
@@ -79,14 +78,22 @@ impl Session<'_> {
                 is_sound &= report.diagnostic.severity != Severity::Error;
                 pass.report(index, report);
             }
-            while let Some((binding, &is_used)) = bindings.next_if(|(binding, _)| binding.item == item) {
-                let is_declared_here = matches!(entry.form, Form::Param | Form::Input | Form::Rdom);
-                if is_sound && is_declared_here && !is_used && !binding.is_used {
+            while let Some(binding) = bindings.next_if(|binding| binding.item == item) {
+                let is_declared_here = matches!(form, Form::Param | Form::Input | Form::Rdom);
+                let is_used = || binding.is_used || model.uses_of(&binding.name).next().is_some();
+                if is_sound && is_declared_here && !is_used() {
                     pass.unused(index, Name { text: &binding.name, span: binding.span });
                 }
             }
             item += 1;
+        };
+        model.entries.pages().for_each(|(first, page)| pass.page(first, page, &mut visit));
+        if let Some(repeats) = repeats {
+            pass.repetitions(&repeats, Sameness::Structure);
+            pass.repetitions(&repeats, Sameness::Function);
+            pass.complete &= repeats.is_complete();
         }
+        pass.complete &= is_final;
         pass.finish()
     }
 
@@ -128,7 +135,7 @@ impl Model {
     /// The first use in a statement of each `#name` that has no definition above it.
     fn unresolved_aliases(&self, index: usize) -> impl Iterator<Item = Name<'_>> {
         let entry = &self.entries[index];
-        let is_read = self.status[index].has_unresolved_alias && entry.unit.error().is_none();
+        let is_read = self.entries.status(index).has_unresolved_alias && entry.unit.error().is_none();
         let names = entry
             .uses
             .iter()
@@ -147,18 +154,47 @@ struct Pass<'a> {
     diagnostics: Vec<Diagnostic>,
     counts: Vec<usize>,
     complete: bool,
-    /// What is silenced at the current statement.
+    /// What the current statement silences.
     allowed: Codes,
+    /// The code of each finding on the current page, unless its statement silences it.
+    tally: Vec<Code>,
     speller: Speller<'a>,
 }
 
 impl Pass<'_> {
+    fn page(&mut self, first: usize, page: &Page, visit: &mut impl FnMut(&mut Self, usize)) {
+        self.tally.clear();
+        if let Some(summary) = page.summary.get() {
+            let is_unworded = |&(code, _): &(Code, usize)| {
+                self.model.allowed.contains(code) || self.counts[code as usize] >= self.wanted.most_per_code
+            };
+            if page.items.is_empty() && summary.counts.iter().all(is_unworded) {
+                summary.counts.iter().for_each(|&(code, count)| self.count(code, count));
+            } else {
+                summary.notable.iter().for_each(|position| visit(self, first + position));
+            }
+            return;
+        }
+        let was_complete = std::mem::replace(&mut self.complete, true);
+        let is_notable = |&position: &usize| {
+            let before = self.tally.len();
+            visit(self, first + position);
+            self.tally.len() > before || !is_free_standing(page.slots[position].entry.form)
+        };
+        let notable = (0..page.slots.len()).filter(is_notable).collect();
+        if self.complete && !self.wanted.only_errors {
+            let counts = self.tally.iter().sorted().dedup_with_count().map(|(count, &code)| (code, count));
+            page.summary.get_or_init(|| Summary { notable, counts: counts.collect() });
+        }
+        self.complete &= was_complete;
+    }
+
     fn start(&mut self, index: usize) {
         let model = self.model;
-        self.allowed = model.allowed;
+        self.allowed = Codes::default();
         if let Some(allowances) = &model.entries[index].allowances {
             allowances.mistakes.iter().for_each(|mistake| self.add_cached(index, mistake));
-            self.allowed = model.allowed | allowances.here;
+            self.allowed = allowances.here;
         }
     }
 
@@ -167,8 +203,15 @@ impl Pass<'_> {
         if self.allowed.contains(code) || (self.wanted.only_errors && severity != Severity::Error) {
             return false;
         }
-        self.counts[code as usize] += 1;
-        self.counts[code as usize] <= self.wanted.most_per_code
+        self.tally.push(code);
+        self.count(code, 1);
+        (1..=self.wanted.most_per_code).contains(&self.counts[code as usize])
+    }
+
+    fn count(&mut self, code: Code, more: usize) {
+        if !self.model.allowed.contains(code) {
+            self.counts[code as usize] += more;
+        }
     }
 
     fn add_cached(&mut self, index: usize, diagnostic: &Diagnostic) {
@@ -199,7 +242,8 @@ impl Pass<'_> {
     }
 
     fn statement(&mut self, index: usize) {
-        let (model, entry, status) = (self.model, &self.model.entries[index], self.model.status[index]);
+        let (model, entry, status) =
+            (self.model, &self.model.entries[index], self.model.entries.status(index));
         if status.has_unresolved_alias {
             for name in model.unresolved_aliases(index) {
                 if self.admits(Code::UndefinedName, Severity::Error) {
@@ -208,7 +252,7 @@ impl Pass<'_> {
                 }
             }
         }
-        let is_sound = entry.is_clean() || self.own_findings(index);
+        let is_sound = self.own_findings(index);
         if status.is_redefinition && entry.unit.error().is_none() {
             self.redefinition(index);
         }
@@ -239,20 +283,18 @@ impl Pass<'_> {
                 .flat_map(|review| &review.diagnostics)
                 .for_each(|finding| self.add_cached(index, finding));
             // Another request may have settled more meanwhile, but only what was read here has been reported.
-            let is_final = entry.meaning.has_settled_on(meaning) && entry.review.has_settled_on(review);
-            self.complete &= is_final;
-            if is_final && is_sound && review.is_some_and(|review| review.diagnostics.is_empty()) {
-                entry.is_clean.store(true, Ordering::Relaxed);
-            }
+            self.complete &= entry.meaning.has_settled_on(meaning) && entry.review.has_settled_on(review);
         }
         is_sound
     }
 
-    fn repetition(&mut self, repetition: Repetition) {
-        if self.admits(repetition.sameness.code(), Severity::Information)
-            && let Some(diagnostic) = self.session.repetition_diagnostic(repetition)
-        {
-            self.push(diagnostic);
+    fn repetitions(&mut self, repeats: &Repeats, sameness: Sameness) {
+        let (count, found) = repeats.reported(self.model, sameness);
+        self.count(sameness.code(), count);
+        for repetition in found.take(self.counts[sameness.code() as usize].min(self.wanted.most_per_code)) {
+            if let Some(diagnostic) = self.session.repetition_diagnostic(repetition) {
+                self.push(diagnostic);
+            }
         }
     }
 

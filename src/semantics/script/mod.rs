@@ -7,14 +7,16 @@ mod assertion;
 mod braces;
 mod context;
 mod editing;
+mod entries;
 mod entry;
 mod evaluate;
 mod findings;
 pub(crate) mod methods;
 mod model;
+mod names;
 mod operators;
-
 mod repeats;
+mod resolve;
 mod review;
 mod session;
 mod value;

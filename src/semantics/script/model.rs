@@ -1,154 +1,41 @@
-//! The names of one version of a file, and which of the last version's results still hold.
-//!
-//! Making a model is a few passes over the list of statements that compare pointers and numbers. It evaluates
-//! nothing but the context, and that only when one of the context's statements has changed.
+//! The statements and names of one version of a file.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use hashbrown::HashTable;
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use imbl::OrdSet;
+use parking_lot::Mutex;
 
 use super::context::{Binding, Context};
-use super::entry::{Entry, Mention, Stamp, hash_of, is_free_standing};
-use super::methods;
+use super::entries::Entries;
+use super::entry::{Stamp, hash_of};
+use super::names::NameIndex;
 use super::repeats::Repeats;
-use super::value::Value;
 use crate::semantics::allow::Codes;
 use crate::semantics::diagnostic::{Code, Fix};
 use crate::semantics::funcs::{Change, Location, Program};
-use crate::syntax::{File, Form, Name, Placed, SharedList, Unit};
+use crate::syntax::{File, Form, Name, Placed, Rank, Unit};
 use crate::text::{Span, TextEdit};
 
 pub(crate) struct Model {
+    pub(super) stamp: Stamp,
     pub(super) file: Arc<File>,
-    /// One for each unit of the file.
-    pub(super) entries: SharedList<Arc<Entry>>,
-    /// The unit of the first definition of each `#name`.
-    aliases: HashTable<(u64, u32)>,
+    pub(super) entries: Entries,
+    pub(super) names: NameIndex,
+    /// The statements that use a bare name which nothing defines.
+    pub(super) with_undefined_names: OrdSet<Rank>,
     pub(super) context: Arc<Context>,
     /// The unit of each of the context's items.
     pub(super) items: Vec<usize>,
-    pub(super) status: Vec<Status>,
-    /// The bare names that are used outside the context, by the place of their definition.
-    pub(super) used_bindings: Vec<bool>,
     pub(super) allowed: Codes,
     pub(super) sees_structure: bool,
-    pub(super) repeats: OnceLock<Arc<Repeats>>,
-}
-
-/// What the other statements make of one.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Status {
-    pub(super) is_used: bool,
-    pub(super) is_redefinition: bool,
-    pub(super) has_unresolved_alias: bool,
+    /// The latest that were worked out: for this version, or else for an earlier one.
+    pub(super) repeats: Mutex<Option<Arc<Repeats>>>,
 }
 
 impl Model {
-    pub(super) fn new(file: Arc<File>, base: Option<&Model>) -> Model {
-        let (mut entries, replaced) = carried_over(&file, base);
-        let count = entries.len();
-        let items: Vec<usize> = (0..count).filter(|&index| !is_free_standing(entries[index].form)).collect();
-        let context_units = || items.iter().map(|&index| file.placed(index).unit);
-        let context = match base.map(|base| &base.context) {
-            Some(context) if context.units.iter().map(Arc::as_ptr).eq(context_units().map(Arc::as_ptr)) => {
-                context.clone()
-            }
-            earlier => {
-                Arc::new(Context::new(context_units().cloned().collect(), earlier.map(|context| &**context)))
-            }
-        };
-        if base.is_some_and(|base| !context.assumes_as(&base.context)) {
-            (0..count).for_each(|index| entries.set(index, Arc::new(entries[index].without_keys())));
-        }
-        let mut model = Model {
-            aliases: HashTable::with_capacity(count),
-            status: vec![Status::default(); count],
-            used_bindings: vec![false; context.bindings.len()],
-            allowed: Codes::default(),
-            sees_structure: false,
-            repeats: OnceLock::new(),
-            file,
-            entries,
-            context,
-            items,
-        };
-        let mut replaced = replaced.into_iter().peekable();
-        for index in 0..count {
-            model.resolve(index, replaced.next_if(|(at, _)| *at == index).map(|(_, old)| old));
-            model.define(index);
-        }
-        model.entries.tidy();
-        model
-    }
-
-    /// Renews the entry if anything that it uses has changed. `replaced` is what stood here, if the text is new.
-    fn resolve(&mut self, index: usize, replaced: Option<&Entry>) {
-        let (mut stamps, mut is_current) = (SmallVec::<[Stamp; 8]>::new(), true);
-        for position in 0..self.entries[index].uses.len() {
-            let mention = self.entries[index].uses[position];
-            let stamp = self.note_use(index, &mention);
-            is_current &= stamp == mention.stamp;
-            stamps.push(stamp);
-        }
-        if is_current && replaced.is_none() {
-            return;
-        }
-        let mut entry = self.entries[index].renewed();
-        entry.uses.iter_mut().zip(stamps).for_each(|(mention, stamp)| mention.stamp = stamp);
-        // A change to the comments around a definition leaves its users alone.
-        if let Some(old) = replaced.filter(|old| entry.means_as(old)) {
-            entry.stamp = old.stamp;
-        }
-        self.entries.set(index, Arc::new(entry));
-    }
-
-    fn note_use(&mut self, index: usize, mention: &Mention) -> Stamp {
-        let name = self.entries[index].name(mention).text;
-        if mention.is_alias {
-            let Some(definition) = self.find_alias(mention.hash, name) else {
-                self.status[index].has_unresolved_alias = true;
-                return Stamp::NOTHING;
-            };
-            self.status[definition].is_used = true;
-            return self.entries[definition].stamp;
-        }
-        match self.context.position_of(name) {
-            Some(position) => {
-                self.used_bindings[position] = true;
-                let binding = &self.context.bindings[position];
-                if self.items[binding.item] < index { binding.stamp } else { Stamp::LATER }
-            }
-            None if Value::built_in(name).is_some() || methods::find(None, name).is_some() => Stamp::NOTHING,
-            // The suggestion for an undefined name depends on all the others.
-            None => self.context.stamp,
-        }
-    }
-
-    fn define(&mut self, index: usize) {
-        let entry = &self.entries[index];
-        self.sees_structure |= entry.sees_structure;
-        if let Some(allowances) = &entry.allowances {
-            self.allowed = self.allowed | allowances.in_file;
-        }
-        let Some(mention) = &entry.defines else { return };
-        let is_same = |&(hash, other): &(u64, u32)| {
-            hash == mention.hash
-                && self.alias_name(other as usize).map(|name| name.text) == Some(entry.name(mention).text)
-        };
-        if self.aliases.find(mention.hash, is_same).is_some() {
-            self.status[index].is_redefinition = true;
-        } else {
-            self.aliases.insert_unique(mention.hash, (mention.hash, index as u32), |&(hash, _)| hash);
-        }
-    }
-
-    fn find_alias(&self, hash: u64, name: &str) -> Option<usize> {
-        let is_it = |&(other, index): &(u64, u32)| {
-            other == hash && self.alias_name(index as usize).is_some_and(|defined| defined.text == name)
-        };
-        self.aliases.find(hash, is_it).map(|&(_, index)| index as usize)
+    pub(super) fn find_alias(&self, hash: u64, name: &str) -> Option<usize> {
+        let mut candidates = self.names.definitions(hash).filter_map(|rank| self.file.index_of(rank));
+        candidates.find(|&index| self.alias_name(index).is_some_and(|defined| defined.text == name))
     }
 
     /// Whether an `allow` comment silences a code for a statement.
@@ -177,23 +64,28 @@ impl Model {
 
     /// The `#name` that a unit defines.
     pub(crate) fn alias_name(&self, index: usize) -> Option<Name<'_>> {
-        let entry = self.entries.get(index)?;
+        let entry = &self.entries.get(index)?.entry;
         entry.defines.as_ref().map(|mention| entry.name(mention))
     }
 
     /// The units that define the aliases which a statement at `index` can see.
     pub(crate) fn aliases_before(&self, index: usize) -> impl DoubleEndedIterator<Item = (usize, Name<'_>)> {
         (0..index)
-            .filter(|&at| !self.status[at].is_redefinition)
+            .filter(|&at| !self.entries.status(at).is_redefinition)
             .filter_map(|at| Some((at, self.alias_name(at)?)))
     }
 
     /// Each use of an alias, or of a bare name outside the context, as a unit and a span of it.
     pub(crate) fn uses_of<'a>(&'a self, name: &'a str) -> impl Iterator<Item = (usize, Span)> {
-        let hash = hash_of(name);
-        self.entries.iter().enumerate().flat_map(move |(index, entry)| {
-            let is_it = move |mention: &&Mention| mention.hash == hash && entry.name(mention).text == name;
-            entry.uses.iter().filter(is_it).map(move |mention| (index, mention.span))
+        self.uses_from(name, Rank::START)
+    }
+
+    pub(super) fn uses_from<'a>(&'a self, name: &'a str, from: Rank) -> impl Iterator<Item = (usize, Span)> {
+        self.names.uses(hash_of(name), from..Rank::END).filter_map(move |(rank, position)| {
+            let index = self.file.index_of(rank)?;
+            let entry = &self.entries[index];
+            let used = entry.name(entry.uses.get(position)?);
+            (used.text == name).then_some((index, used.span))
         })
     }
 
@@ -251,47 +143,4 @@ impl Model {
             self.context.units.iter().filter(|unit| unit.form() == Form::Assume && unit.error().is_none());
         assumptions.filter(move |unit| mentions(unit)).map(|unit| unit.name_at(unit.span()).text)
     }
-}
-
-/// An entry for each unit: the base's where it has the same unit, and else a new one. For a new one that took
-/// another's place, that other.
-fn carried_over<'a>(
-    file: &File,
-    base: Option<&'a Model>,
-) -> (SharedList<Arc<Entry>>, Vec<(usize, &'a Entry)>) {
-    let (mut entries, mut replaced) = (SharedList::default(), Vec::new());
-    let Some(base) = base else {
-        file.units().for_each(|placed| entries.push(Arc::new(Entry::new(placed.unit))));
-        return (entries, replaced);
-    };
-    let (old, count) = (&base.entries, file.units().len());
-    let is_same = |(a, b): &(Placed<'_>, Placed<'_>)| Arc::ptr_eq(a.unit, b.unit);
-    let prefix = file.units().zip(base.units()).take_while(is_same).count();
-    let suffix = file
-        .units()
-        .rev()
-        .zip(base.units().rev())
-        .take(count.min(old.len()) - prefix)
-        .take_while(is_same)
-        .count();
-
-    let between = || (prefix..old.len() - suffix).map(|index| (index, &*old[index]));
-    let by_unit: FxHashMap<_, _> =
-        between().map(|(index, _)| (Arc::as_ptr(base.file.placed(index).unit), index)).collect();
-    let by_name: FxHashMap<_, _> =
-        between().filter_map(|(_, entry)| Some((entry.defines?.hash, entry))).collect();
-    entries = old.successor();
-    entries.take_over(old, 0..prefix);
-    for index in prefix..count - suffix {
-        let unit = file.placed(index).unit;
-        if let Some(&was) = by_unit.get(&Arc::as_ptr(unit)) {
-            entries.take_over(old, was..was + 1);
-            continue;
-        }
-        let entry = Entry::new(unit);
-        replaced.extend(entry.defines.and_then(|name| by_name.get(&name.hash)).map(|&old| (index, old)));
-        entries.push(Arc::new(entry));
-    }
-    entries.take_over(old, old.len() - suffix..old.len());
-    (entries, replaced)
 }

@@ -2,15 +2,19 @@
 
 use std::sync::Arc;
 
+use imbl::{OrdMap, OrdSet};
 use itertools::Itertools;
 
+use super::entries::Entries;
+use super::entry::Stamp;
+use super::model::Model;
 use super::review::{Written, reviewed_literals};
 use super::session::{Attempt, Depth, QUICK_STATEMENTS, Session};
 use super::value::Value;
 use crate::semantics::diagnostic::{Diagnostic, Fix};
-use crate::semantics::equal_maps::{Grouping, MapKey, Sameness};
+use crate::semantics::equal_maps::{Grouping, MapKey, Member, Sameness};
 use crate::solve::Solver;
-use crate::syntax::{Kind, Node, Statement};
+use crate::syntax::{Kind, Node, Rank, Statement};
 use crate::text::Span;
 
 /// The maps and sets of one statement, as the index knows them.
@@ -24,13 +28,34 @@ pub(super) struct Keys {
     inline: Vec<(Span, MapKey)>,
 }
 
+/// Those of the next version are a copy of these, changed where the entries differ.
+#[derive(Clone, Default)]
 pub(super) struct Repeats {
-    grouping: Grouping,
-    /// The unit of each key that was grouped.
-    named: Vec<usize>,
-    /// In order.
-    pub(super) found: Vec<Repetition>,
-    pub(super) complete: bool,
+    /// The model that they are for, and its entries, which keep the keys alive.
+    model: Option<Stamp>,
+    entries: Entries,
+    members: OrdMap<Rank, Members>,
+    named: Grouping,
+    inline: Grouping,
+    /// The statements about which a larger budget could find more.
+    open: OrdSet<Rank>,
+    /// By [`Sameness`].
+    reported: [Tally; 2],
+}
+
+/// What [`Keys`] are known to equal.
+#[derive(Clone, PartialEq)]
+struct Members {
+    named: Option<Member>,
+    is_deliberate: bool,
+    inline: Box<[(Span, Member)]>,
+}
+
+/// How many repetitions each statement has and does not silence.
+#[derive(Clone, Default)]
+struct Tally {
+    counts: OrdMap<Rank, usize>,
+    total: usize,
 }
 
 /// Something in the unit `index` that equals the value which the unit `earlier` names.
@@ -43,61 +68,139 @@ pub(crate) struct Repetition {
     pub(super) sameness: Sameness,
 }
 
+impl Repeats {
+    pub(super) fn is_complete(&self) -> bool {
+        self.open.is_empty()
+    }
+
+    /// The number of repetitions that their statements do not silence, and those in order.
+    pub(super) fn reported(
+        &self,
+        model: &Model,
+        sameness: Sameness,
+    ) -> (usize, impl Iterator<Item = Repetition>) {
+        let Tally { counts, total } = &self.reported[sameness as usize];
+        (
+            *total,
+            counts.keys().flat_map(|&rank| self.at(model, rank)).filter(move |one| one.sameness == sameness),
+        )
+    }
+
+    fn at(&self, model: &Model, rank: Rank) -> impl Iterator<Item = Repetition> {
+        let repetition = move |inline, (earlier, sameness)| {
+            let (index, earlier) = (model.file.index_of(rank)?, model.file.index_of(earlier)?);
+            Some(Repetition { index, inline, earlier, sameness })
+        };
+        let members = self.members.get(&rank);
+        let named = members.filter(|members| !members.is_deliberate).and_then(|members| members.named);
+        let whole = named.and_then(|named| repetition(None, self.named.repeated(named, Rank::START..rank)?));
+        let literals = members.filter(|_| whole.is_none()).into_iter().flat_map(|members| &members.inline);
+        let inside = literals.filter_map(move |&(span, member)| {
+            repetition(Some(span), self.named.first_equal(member, Rank::START..rank)?)
+        });
+        let start = |one: &Repetition| one.inline.map(|span| span.start);
+        whole.into_iter().chain(inside.dedup_by(move |a, b| start(a) == start(b)))
+    }
+
+    /// Gives what the statement named before and what it names now, if they differ.
+    fn replace(&mut self, rank: Rank, new: Option<Members>) -> [Option<Member>; 2] {
+        let old = self.members.get(&rank);
+        if old == new.as_ref() {
+            return [None; 2];
+        }
+        let inline = |members: Option<&Members>| {
+            members.iter().flat_map(|members| &members.inline).map(|&(_, member)| member).collect_vec()
+        };
+        self.inline.replace(rank, &inline(old), &inline(new.as_ref()));
+        let named = [old, new.as_ref()].map(|members| members?.named);
+        self.named.replace(rank, named[0].as_slice(), named[1].as_slice());
+        match new {
+            Some(new) => self.members.insert(rank, new),
+            None => self.members.remove(&rank),
+        };
+        if named[0] == named[1] { [None; 2] } else { named }
+    }
+
+    fn recount(&mut self, model: &Model, rank: Rank) {
+        let mut counts = [0; 2];
+        for one in self.at(model, rank) {
+            let allowances = model.entries[one.index].allowances.as_ref();
+            let is_silenced = allowances.is_some_and(|own| own.here.contains(one.sameness.code()));
+            counts[one.sameness as usize] += usize::from(!is_silenced);
+        }
+        for (tally, count) in self.reported.iter_mut().zip(counts) {
+            let old = if count > 0 { tally.counts.insert(rank, count) } else { tally.counts.remove(&rank) };
+            tally.total = tally.total + count - old.unwrap_or(0);
+        }
+    }
+}
+
 impl<'a> Session<'a> {
     pub(super) fn repeats(&self) -> Arc<Repeats> {
-        if let Some(known) = self.model.repeats.get() {
-            return known.clone();
+        let is_final =
+            |repeats: &Arc<Repeats>| repeats.model == Some(self.model.stamp) && repeats.is_complete();
+        let known = self.model.repeats.lock().clone().unwrap_or_default();
+        if is_final(&known) {
+            return known;
         }
-        let repeats = Arc::new(self.find_repeats());
-        if (repeats.complete || self.depth == Depth::Full) && !self.solver().is_cancelled() {
-            self.model.repeats.get_or_init(|| repeats.clone());
+        let repeats = Arc::new(self.updated(&known));
+        let mut latest = self.model.repeats.lock();
+        if !latest.as_ref().is_some_and(is_final) && !self.solver().is_cancelled() {
+            *latest = Some(repeats.clone());
         }
         repeats
     }
 
-    fn find_repeats(&self) -> Repeats {
-        let count = self.model.entries.len();
-        let (mut named, mut keys, mut inline) =
-            (Vec::with_capacity(count), Vec::with_capacity(count), Vec::new());
-        let (mut complete, mut unseen) = (true, 0);
-        for (index, entry) in self.model.entries.iter().enumerate().filter(|(_, entry)| entry.may_hold_maps())
-        {
-            unseen += usize::from(!entry.is_clean() && entry.review.settled.get().is_none());
-            let found = self.keys(index);
-            complete &= entry.keys.has_settled_on(found);
-            let Some(found) = found else { continue };
-            if let Some(key) = found.named.as_ref().filter(|_| !self.model.status[index].is_redefinition) {
-                named.push(index);
-                keys.push((key, found.is_deliberate));
-            }
-            inline.extend(found.inline.iter().map(|(span, key)| (index, *span, key)));
-        }
+    fn updated(&self, known: &Repeats) -> Repeats {
+        let model = self.model;
+        let (entries, open) = (model.entries.clone(), OrdSet::new());
+        let mut repeats = Repeats { model: Some(model.stamp), entries, open, ..known.clone() };
+        let changed = model.entries.differences_from(&known.entries).map(|difference| difference.rank);
+        let mut ranks = changed.merge(known.open.iter().copied()).dedup().collect_vec();
         // Many small proofs would hold up a keystroke as one hard proof does.
-        let is_busy = self.depth == Depth::Quick && unseen > QUICK_STATEMENTS;
-        let solver = &if is_busy { self.solver().clone().with_budget(0) } else { self.solver().clone() };
-        let grouping = self.model.context.equal_maps.group(keys.iter().map(|(key, _)| *key), solver);
-        let whole =
-            grouping.repeats.iter().filter(|repeat| !keys[repeat.position].1).map(|repeat| Repetition {
-                index: named[repeat.position],
-                inline: None,
-                earlier: named[repeat.earlier],
-                sameness: repeat.sameness,
-            });
-        let inside = inline.iter().filter(|_| !named.is_empty()).filter_map(|&(index, span, key)| {
-            complete &= grouping.has_settled(key, solver);
-            let (position, sameness) = grouping.first_equal(key, solver)?;
-            (named[position] < index).then_some(Repetition {
-                index,
-                inline: Some(span),
-                earlier: named[position],
-                sameness,
-            })
-        });
-        let is_covered = |a: &Repetition, b: &Repetition| {
-            a.index == b.index && a.inline.is_none_or(|a| b.inline.is_some_and(|b| a.start == b.start))
+        let is_unseen = |&index: &usize| {
+            model.entries[index].may_hold_maps() && model.entries[index].review.settled.get().is_none()
         };
-        let found = whole.merge_by(inside, |a, b| a.index <= b.index).dedup_by(is_covered).collect();
-        Repeats { complete: complete && grouping.complete, grouping, named, found }
+        let mut unseen = ranks.iter().filter_map(|&rank| model.file.index_of(rank)).filter(is_unseen);
+        let is_busy = self.depth == Depth::Quick && unseen.nth(QUICK_STATEMENTS).is_some();
+        let solver = &if is_busy { self.solver().clone().with_budget(0) } else { self.solver().clone() };
+
+        let mut touched = Vec::new();
+        for &rank in &ranks {
+            if solver.is_cancelled() {
+                return Repeats { open: OrdSet::unit(rank), ..Repeats::default() };
+            }
+            let (members, is_settled) =
+                model.file.index_of(rank).map_or((None, true), |at| self.members(at, solver));
+            repeats.open.extend((!is_settled).then_some(rank));
+            touched.extend(repeats.replace(rank, members).into_iter().flatten().flat_map(Member::groups));
+        }
+        // Only the first of a group bears on any other statement.
+        for group in touched.into_iter().sorted_unstable().dedup() {
+            let firsts = [known, &repeats].map(|repeats| repeats.named.ranks(group, Rank::ALL).next());
+            if firsts[0] != firsts[1] {
+                ranks.extend(firsts.into_iter().flatten().chain(repeats.inline.ranks(group, Rank::ALL)));
+            }
+        }
+        ranks.into_iter().sorted_unstable().dedup().for_each(|rank| repeats.recount(model, rank));
+        repeats
+    }
+
+    /// With whether the full budget would give the same.
+    fn members(&self, index: usize, solver: &Solver) -> (Option<Members>, bool) {
+        let (entry, equal_maps) = (&self.model.entries[index], &self.model.context.equal_maps);
+        if !entry.may_hold_maps() {
+            return (None, true);
+        }
+        let Some(keys) = self.keys(index) else { return (None, false) };
+        let named = keys.named.as_ref().filter(|_| !self.model.entries.status(index).is_redefinition);
+        let named = named.map(|key| equal_maps.member(key, solver));
+        let inline: Box<[_]> =
+            keys.inline.iter().map(|(span, key)| (*span, equal_maps.member(key, solver))).collect();
+        let is_settled = entry.keys.has_settled_on(Some(keys))
+            && named.iter().chain(inline.iter().map(|(_, member)| member)).all(|member| member.is_settled());
+        let is_empty = named.is_none() && inline.is_empty();
+        ((!is_empty).then_some(Members { named, is_deliberate: keys.is_deliberate, inline }), is_settled)
     }
 
     #[inline]
@@ -143,21 +246,12 @@ impl<'a> Session<'a> {
     pub(crate) fn equals(&self, value: &Value) -> Vec<usize> {
         let Some(key) = self.key_of(value) else { return Vec::new() };
         let (repeats, solver) = (self.repeats(), self.solver().clone().with_budget(Solver::QUICK_BUDGET));
-        repeats
-            .grouping
-            .all_equal(&key, &solver)
-            .into_iter()
-            .map(|position| repeats.named[position])
-            .collect()
+        let member = self.model.context.equal_maps.member(&key, &solver);
+        repeats.named.all_equal(member, Rank::ALL).filter_map(|rank| self.model.file.index_of(rank)).collect()
     }
 
     pub(crate) fn repetitions(&self, index: usize) -> Vec<Repetition> {
-        let found = &self.repeats().found;
-        found[found.partition_point(|one| one.index < index)..]
-            .iter()
-            .take_while(|one| one.index == index)
-            .copied()
-            .collect()
+        self.repeats().at(self.model, self.model.file.rank(index)).collect()
     }
 
     /// `None` only if the repetition is of another version of the file.

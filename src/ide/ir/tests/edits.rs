@@ -67,6 +67,61 @@ fn edits_give_what_a_fresh_open_gives() {
     }
 }
 
+/// An alias or a function, about a few names and maps, so that most define, use or repeat what others do.
+fn entangled_piece(rng: &mut Rng) -> String {
+    const RESULTS: [&str; 8] =
+        ["i", "i * 2", "i + i", "i * 9", "(i floordiv 2) * 2 + i mod 2", "i + 1", "i + 2", "i *"];
+    let [a, b] = [(); 2].map(|()| format!("#m{}", rng.u8(..8)));
+    let map = format!("affine_map<(i) -> ({})>", RESULTS[rng.usize(..RESULTS.len())]);
+    match rng.u8(..40) {
+        0..20 => format!("{a} = {map}\n"),
+        20 => format!("{a} = {b}\n"),
+        21 => "// -----\n".into(),
+        22 => "// --------\n".into(),
+        // The comment is long enough to give it a page of its own.
+        kind => format!(
+            "func.func @f(%m: memref<8xf32>) {{ // {}
+              affine.for %i = 0 to 4 {{
+                %0 = affine.apply {}(%i)
+                %1 = affine.load %m[%0] : memref<8xf32>
+              }}
+            }}\n",
+            "x".repeat(400),
+            if kind % 2 == 0 { a } else { map }
+        ),
+    }
+}
+
+#[test]
+fn edits_to_aliases_give_what_a_fresh_open_gives() {
+    let request = Request::default();
+    for seed in 0..30 {
+        let mut rng = Rng::with_seed(seed);
+        let mut pieces = (0..24).map(|_| entangled_piece(&mut rng)).collect_vec();
+        let mut document = open(FileKind::Mlir, &pieces.concat());
+        for _ in 0..40 {
+            let first = rng.usize(..pieces.len());
+            let (removed, new) = match rng.u8(..4) {
+                0 if pieces.len() > 8 => (1, None),
+                1 => (0, Some(pieces[rng.usize(..pieces.len())].clone())),
+                _ => (1, Some(entangled_piece(&mut rng))),
+            };
+            let [start, end] = [first, first + removed].map(|piece| pieces[..piece].concat().len());
+            document =
+                document.edited(&TextEdit::replace(Span::new(start, end), new.clone().unwrap_or_default()));
+            pieces.splice(first..first + removed, new);
+            if rng.bool() {
+                document.diagnostics(Effort::Quick, &request);
+            }
+            if rng.u8(..3) > 0 {
+                let text = pieces.concat();
+                let fresh = open(FileKind::Mlir, &text).diagnostics(Effort::Full, &request);
+                assert_eq!(document.diagnostics(Effort::Full, &request), fresh, "seed {seed}:\n{text}");
+            }
+        }
+    }
+}
+
 #[test]
 fn every_feature_stays_inside_a_damaged_file() {
     let request = Request::default();

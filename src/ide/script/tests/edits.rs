@@ -80,6 +80,58 @@ fn any_edits_give_the_answers_of_a_fresh_open() {
     }
 }
 
+/// A statement about a few names and maps, so that most define, use or repeat what others do.
+fn entangled_line(random: &mut fastrand::Rng) -> String {
+    const RESULTS: [&str; 6] = ["i", "i * 2", "i + i", "i * T", "(i floordiv 2) * 2 + i mod 2", "i + U"];
+    let [a, b] = [(); 2].map(|()| format!("#m{}", random.u8(..14)));
+    let [map, other] =
+        [(); 2].map(|()| format!("affine_map<(i) -> ({})>", RESULTS[random.usize(..RESULTS.len())]));
+    match random.u8(..32) {
+        0..10 => format!("{a} = {map}"),
+        10..13 => format!("{a} = {b}.compose({map})"),
+        13..15 => format!("{a} = {b}"),
+        15..19 => format!("show [{map}, {a}, {other}]"),
+        19..21 => format!("assert {a} == {b}"),
+        21..23 => format!("{a} = {map} // affine-ls: allow(duplicate-map, unused)"),
+        23..25 => format!("param T = {}", random.u8(1..3)),
+        25 => "param U".into(),
+        26 => ["assume U == 2", "assume U ==", "assert U == 2"][random.usize(..3)].into(),
+        27 => ["// affine-ls: allow-file(unused)", "// affine-ls: allow-file(equivalent-map)"]
+            [random.usize(..2)]
+        .into(),
+        28 => ["/*", "*/", "show m1", "show Tt"][random.usize(..4)].into(),
+        _ => "/// Doc.".into(),
+    }
+}
+
+#[test]
+fn edits_among_entangled_names_give_the_counts_and_findings_of_a_fresh_open() {
+    for seed in 0..30 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut lines: Vec<String> = (0..30).map(|_| entangled_line(&mut random) + "\n").collect();
+        let mut document = open(FileKind::Affine, &lines.concat());
+        for _ in 0..40 {
+            let first = random.usize(..=lines.len());
+            let replaced = first..lines.len().min(first + [0, 1, 1, 6][random.usize(..4)]);
+            let count = [0, 1, 1, 6][random.usize(..4)];
+            let new: Vec<String> = (0..count).map(|_| entangled_line(&mut random) + "\n").collect();
+            let [start, end] = [replaced.start, replaced.end].map(|line| lines[..line].concat().len());
+            document = document.edited(&TextEdit::replace(Span::new(start, end), new.concat()));
+            lines.splice(replaced, new);
+            let request = Request { most_per_code: random.bool().then_some(2), ..Request::default() };
+            if random.bool() {
+                document.diagnostics(Effort::Quick, &request);
+            }
+            if random.u8(..3) > 0 {
+                let text = lines.concat();
+                let fresh = open(FileKind::Affine, &text).diagnostics(Effort::Full, &request);
+                assert_eq!(document.diagnostics(Effort::Full, &request), fresh, "seed {seed}:\n{text}");
+                assert_eq!(document.diagnostics(Effort::Quick, &request), fresh, "seed {seed}:\n{text}");
+            }
+        }
+    }
+}
+
 #[test]
 fn an_edit_leaves_other_proofs_standing() {
     let request = Request::default();
