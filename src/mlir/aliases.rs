@@ -43,7 +43,7 @@ fn read_alias(text: &str) -> Alias {
     let mut scanner = Scanner::new(text);
     scanner.next();
     let name = scanner.slice().into();
-    scanner.next();
+    scanner.next_solid();
     let mut is_literal = scanner.next_solid() == Some(Token::Literal);
     let mut value = scanner.start()..scanner.start() + scanner.slice().len();
     while scanner.next_solid().is_some() {

@@ -17,6 +17,8 @@ const MAX_OPEN_BRACKETS: usize = 256;
 const MAX_RESULT_LINES: usize = 32;
 /// The most results that share one name.
 const MAX_RESULTS: u16 = 1024;
+/// Stands for the previous token where that is the op's name, which is no keyword whatever it spells.
+const AFTER_NAME: (Token, &str) = (Token::Other, "");
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Shape {
@@ -160,7 +162,7 @@ impl Reader<'_> {
                 self.is_complete = true;
                 Shape::Marker
             }
-            Some(Token::Attribute | Token::Type) if self.scanner.clone().next() == Some(Token::Equals) => {
+            Some(Token::Attribute | Token::Type) if is_defined_next(&self.scanner) => {
                 self.mention(Role::AliasName);
                 Shape::Alias
             }
@@ -187,7 +189,7 @@ impl Reader<'_> {
 
     fn name(&mut self) {
         self.statement.op = OpId::named(self.scanner.slice().trim_matches('"'));
-        self.previous = (Token::Other, "");
+        self.previous = AFTER_NAME;
     }
 
     fn results(&mut self) {
@@ -263,13 +265,19 @@ impl Reader<'_> {
             Token::Attribute | Token::Type => {
                 // Attributes may hold `#name =` too, but never in the first column.
                 (is_closed || self.text[..self.position()].ends_with(['\n', '\r']))
-                    && self.scanner.clone().next() == Some(Token::Equals)
+                    && is_defined_next(&self.scanner)
             }
             Token::OpenResources => true,
             Token::Word if is_closed => is_op_name(self.scanner.slice()),
-            Token::Value if is_closed => after_results(self.scanner.clone()).is_some(),
+            Token::Value if is_closed && !self.awaits_loop_variable() => {
+                after_results(self.scanner.clone()).is_some()
+            }
             _ => surely_starts_statement(token, &self.scanner),
         }
+    }
+
+    fn awaits_loop_variable(&self) -> bool {
+        matches!(self.statement.op.kind(), Kind::AffineFor | Kind::For) && self.previous == AFTER_NAME
     }
 
     /// At the `=` of `... %x = dialect.op`, where `%x` starts.
@@ -336,7 +344,7 @@ impl Reader<'_> {
 
     fn role_of_value(&self) -> Role {
         let rest = self.scanner.rest();
-        let after = rest.trim_start_matches([' ', '\t']);
+        let after = rest.trim_ascii_start();
         let is_located = rest.starts_with(" loc(") && self.statement.op.kind() == Kind::AffineFor;
         if after.starts_with('=') && !after.starts_with("==") || is_located {
             return Role::Binder;
@@ -411,6 +419,10 @@ fn surely_starts_statement(token: Token, scanner: &Scanner) -> bool {
     }
 }
 
+fn is_defined_next(scanner: &Scanner) -> bool {
+    scanner.clone().find(|&token| token != Token::Newline) == Some(Token::Equals)
+}
+
 /// After a value, reads on through `:2, %b =`.
 fn after_results(mut scanner: Scanner) -> Option<Scanner> {
     let (mut previous, mut lines) = (Token::Value, 0);
@@ -418,10 +430,8 @@ fn after_results(mut scanner: Scanner) -> Option<Scanner> {
         let token = scanner.next()?;
         match (previous, token) {
             (Token::Value | Token::Integer, Token::Equals) => return Some(scanner),
-            (Token::Comma, Token::Newline) if lines < MAX_RESULT_LINES => {
-                lines += 1;
-                continue;
-            }
+            (_, Token::Newline) if lines < MAX_RESULT_LINES => lines += 1,
+            (_, Token::Comment) if !is_marker(scanner.slice()) => {}
             (Token::Value, Token::Colon)
             | (Token::Colon, Token::Integer)
             | (Token::Value | Token::Integer, Token::Comma)

@@ -52,6 +52,15 @@ func.func @f(%n: index {x.unit}) attributes {a = "} // {", b} {
 }
 
 #[test]
+fn a_line_may_break_anywhere_in_a_definition() {
+    let text =
+        "x.outer {\n %a, // first\n %b\n = scf.for\n %i\n = %n to %n step %n {\n x.use %i\n }\n x.use %b\n}";
+    assert_eq!(outline(text), "x.outer()\n  %a %b scf.for(%n? %n? %n?) %i\n    x.use(%i)\n  x.use(%b)\n");
+    let file = File::new("x.op\n#a\n  = 1\nx.op");
+    assert_eq!(file.alias("#a", 14).map(|(_, alias)| &*alias.value), Some("1"));
+}
+
+#[test]
 fn a_half_typed_op_leaves_the_next_ones_alone() {
     for broken in
         ["x.op(%n, [", "x.op <{a = ", "x.op \"open", "x.op affine_map<(d0) -> (d0", "%z =", "x.op ) ]", "%"]

@@ -46,7 +46,7 @@ impl Simplification {
         (!edits.is_empty()).then_some(Simplification { edits, before, after, keeps_domain, only_factors })
     }
 
-    pub(crate) fn saves_operators(&self) -> bool {
+    fn saves_operators(&self) -> bool {
         self.after.operators < self.before.operators && !self.only_factors
     }
 

@@ -113,12 +113,20 @@ pub(super) fn rename(file: &File, offset: usize, new_name: &str) -> Result<Vec<T
     if full != name.text && is_taken(file, name, &full) {
         return Err(format!("`{full}` is already in use here"));
     }
+    if name.role.is_value() && may_have_other_uses(file, name) == Some(true) {
+        return Err(format!("`{}` is also used where it is not known to be in scope", name.text));
+    }
     let edit = |span: Span| {
         let is_string = name.role == Role::Symbol
             && file.pages.name_at(span.start as usize).is_some_and(|name| name.text.starts_with('"'));
         TextEdit::replace(span, if is_string { format!("\"{bare}\"") } else { full.clone() })
     };
     Ok(found.uses.into_iter().chain([definition]).sorted().map(edit).collect())
+}
+
+fn may_have_other_uses(file: &File, name: Name) -> Option<bool> {
+    let body = Body::around(file, name.start)?;
+    Some(body.undefined_names().contains(body.value(body.occurrence_at(name.start)?.value).name))
 }
 
 fn check_spelling(full: &str, bare: &str) -> Result<(), String> {

@@ -111,16 +111,17 @@ impl Rewriter<'_, '_> {
             .filter(|one| !one.defines)
             .map(|one| one.value)
             .chain(kept.iter().copied());
-        let mut uses = uses.counts();
+        let (mut uses, undefined) = (uses.counts(), body.undefined_names());
         let (mut released, mut edits) = (self.reading.operands.to_vec(), Vec::new());
         while let Some(value) = released.pop() {
             uses.entry(value).and_modify(|count| *count = count.saturating_sub(1));
             let link = body.defining_op(value).filter(|&op| {
                 op < self.op && (is_index_op(body.kind(op)) || body.kind(op) == Kind::Constant)
             });
-            if let Some(op) =
-                link.filter(|&op| body.results(op).all(|result| uses.get(&result).is_none_or(|&n| n == 0)))
-            {
+            let is_dead = |result| {
+                uses.get(&result).is_none_or(|&n| n == 0) && !undefined.contains(body.value(result).name)
+            };
+            if let Some(op) = link.filter(|&op| body.results(op).all(is_dead)) {
                 released.extend(body.operands(op));
                 edits.push(TextEdit::delete(body.file.pages.removal(body.head(op))));
             }

@@ -12,7 +12,7 @@ pub(super) const LINE_HEIGHT: i64 = 17;
 pub(super) const MARGIN: i64 = 12;
 
 /// The number of colours in the ramp.
-pub(super) const SHADES: usize = 32;
+const SHADES: usize = 32;
 
 /// Longer lines are wrapped, and longer titles cut.
 const MAX_LINE_CHARS: usize = 90;

@@ -4,7 +4,7 @@ mod scopes;
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::File;
@@ -292,6 +292,13 @@ impl<'a> Body<'a> {
         &self.occurrences
     }
 
+    /// The names that are used where no definition is in sight. An op that is not known may let one reach there.
+    pub(crate) fn undefined_names(&self) -> FxHashSet<&'a str> {
+        let values = self.occurrences.iter().map(|one| self.value(one.value));
+        let undefined = values.filter(|value| value.definition == Definition::Missing);
+        undefined.map(|value| split_member(value.name).0).collect()
+    }
+
     pub(crate) fn occurrence_at(&self, offset: usize) -> Option<Occurrence> {
         let after = self.occurrences.partition_point(|occurrence| occurrence.span.start as usize <= offset);
         Some(self.occurrences[after.checked_sub(1)?]).filter(|occurrence| occurrence.span.touches(offset))
@@ -312,5 +319,13 @@ impl<'a> Name<'a> {
     /// If this is a symbol, its name without `@` or quotes.
     pub(crate) fn symbol(&self) -> Option<&'a str> {
         (self.role == Role::Symbol).then(|| self.text.trim_start_matches('@').trim_matches('"'))
+    }
+}
+
+/// `%r#1` as `%r` and 1.
+fn split_member(written: &str) -> (&str, u16) {
+    match written.bytes().rposition(|byte| byte == b'#') {
+        Some(at) => (&written[..at], written[at + 1..].parse().unwrap_or(u16::MAX)),
+        None => (written, 0),
     }
 }

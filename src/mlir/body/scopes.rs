@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::{
     Block, BlockRef, Body, Definition, Occurrence, Op, OpRef, Piece, Region, RegionRef, Value, ValueId,
+    split_member,
 };
 use crate::mlir::{File, Kind, Line, Name, Place, Role, Scanner, Shape};
 
@@ -291,13 +292,5 @@ impl<'a> Builder<'a> {
             }
         }
         self.body
-    }
-}
-
-/// `%r#1` as `%r` and 1.
-fn split_member(written: &str) -> (&str, u16) {
-    match written.bytes().rposition(|byte| byte == b'#') {
-        Some(at) => (&written[..at], written[at + 1..].parse().unwrap_or(u16::MAX)),
-        None => (written, 0),
     }
 }

@@ -11,9 +11,9 @@ use crate::semantics::literal::MapOrSet;
 use crate::solve::Answer;
 
 /// The most levels of lists in lists.
-pub(crate) const MAX_LIST_DEPTH: usize = 64;
+const MAX_LIST_DEPTH: usize = 64;
 /// The most nodes that a list may hold, with shared parts counted each time.
-pub(crate) const MAX_LIST_NODES: usize = 2_000_000;
+const MAX_LIST_NODES: usize = 2_000_000;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Value {

@@ -183,6 +183,13 @@ fn a_function_goes_on_after_one_inside_it() {
 }
 
 #[test]
+fn a_value_that_an_unknown_function_may_capture_is_left_alone() {
+    let text = "%a = arith.addi %n, %n : index\n%b = arith.addi %a, %n : index\nx.func @f() {\n x.use %a\n}";
+    assert!(renamed(&text.replacen("%a", "%$0a", 1), "c").is_err());
+    assert!(after_action(&text.replace("%b", "%$0b"), "Compose").unwrap().starts_with("%a = "));
+}
+
+#[test]
 fn the_outline_nests_and_folds() {
     let document =
         open(FileKind::Mlir, "#a = 1\nmodule @m {\n  func.func private @g()\n  func.func @f() {\n  }\n}");
