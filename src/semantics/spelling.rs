@@ -35,11 +35,7 @@ fn letters_of(name: &str) -> u64 {
 
 /// A fix that writes `text` at `span`. It is a guess, so nothing applies it unasked.
 pub(crate) fn change_to(span: Span, text: &str) -> Fix {
-    Fix {
-        title: format!("Change to `{text}`"),
-        edits: vec![TextEdit::replace(span, text)],
-        keeps_meaning: false,
-    }
+    Fix::on_request(format!("Change to `{text}`"), vec![TextEdit::replace(span, text)])
 }
 
 /// Adds the question "did you mean", and its fix, for the name that the diagnostic is at.

@@ -134,3 +134,8 @@ fn a_map_has_no_value_outside_its_domain() {
         show #m.compose([9]) // error: this point is outside the map's domain",
     );
 }
+
+#[test]
+fn a_call_may_have_very_many_arguments() {
+    check(&format!("show min({}1) // 1", "2, ".repeat(50_000)));
+}

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::arguments::{Call, Refusal, broken};
+use super::arguments::{Argument, Call, Refusal, broken};
 use super::funcs::known;
 use super::{Group, Receiver, give, method};
 use crate::affine::{self, Expr, Map, Op, Range, Set, counted};
@@ -158,8 +158,8 @@ fn with_structure(
 
 fn fold(call: &Call<'_>, op: Op) -> Result<Value, Refusal> {
     let mut result: Expr = call.get(0)?;
-    for index in 1..call.arguments.len() {
-        result = Expr::binary(op, result, call.get(index)?)?;
+    for (value, node) in call.arguments.iter().zip(call.nodes).skip(1) {
+        result = Expr::binary(op, result, Expr::read(value, node)?)?;
     }
     give(result)
 }
