@@ -1,6 +1,6 @@
-//! The real server under load: a workspace of many files, and a long run of edits. It needs Linux, for `/proc`.
+//! The real server under load: a workspace of many files, hard proofs, and a long run of edits. It needs Linux, for `/proc`.
 //!
-//! `cargo bench --bench server -- workspace` runs one part; the others are `soak-affine` and `soak-mlir`.
+//! `cargo bench --bench server -- workspace` runs one part; the others are `proofs`, `soak-affine` and `soak-mlir`.
 
 #[path = "../tests/suite/support/client.rs"]
 mod client;
@@ -21,6 +21,10 @@ fn main() {
     if wanted("workspace") {
         workspace(500);
         workspace(5000);
+    }
+    if wanted("proofs") {
+        beside_hard_proofs(8);
+        beside_hard_proofs(32);
     }
     if wanted("soak-affine") {
         soak("untitled:soak.affine", affine_block);
@@ -93,6 +97,24 @@ fn workspace(files: usize) {
     println!(
         "{files} files: first hover {hovered:.1?}, indexed {indexed:.1?}, {found} equal maps in {searched:.1?}, {memory:.0} MB"
     );
+}
+
+/// Each file has a proof under way for its diagnostics, and another for a hover.
+fn beside_hard_proofs(files: usize) {
+    let hard = "show affine_map<(i, j) -> (xor(i * 3 + j, j * 5 + i), xor(j, i))>.on([1000, 1000]).bounds()";
+    let (mut client, easy) = (Client::start(json!({})), "untitled:easy.affine");
+    client.open(easy, "#a = affine_map<(i) -> (i + 1)>");
+    for uri in (0..files).map(|file| format!("untitled:hard{file}.affine")) {
+        client.open(&uri, hard);
+        client.ask("textDocument/hover", at(&uri, 0, 1));
+    }
+    std::thread::sleep(std::time::Duration::from_millis(100));
+    let start = Instant::now();
+    client.request("textDocument/hover", at(easy, 0, 1));
+    let hovered = start.elapsed();
+    client.edit(easy, 2, (0, 0), (0, 0), "show #b\n");
+    client.diagnostics(easy, 2, |_| true);
+    println!("beside {files} hard hovers: hover {hovered:.1?}, keystroke {:.1?}", start.elapsed() - hovered);
 }
 
 /// Types junk into random blocks, and now and then rewrites one with new numbers, so no cache can settle.

@@ -2,13 +2,13 @@
 
 use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use dashmap::DashMap;
+use parking_lot::Mutex;
 use ropey::Rope;
 use tower_lsp::lsp_types::{self as lsp, TextDocumentContentChangeEvent as Change, Url};
 
-use super::lane::lock;
 use super::positions::{Encoding, Positions};
 use super::publish::Publisher;
 use super::workspace::Entry;
@@ -109,7 +109,7 @@ pub(super) struct OpenFile {
 
 impl OpenFile {
     pub(super) fn latest(&self) -> Arc<Snapshot> {
-        lock(&self.latest).clone()
+        self.latest.lock().clone()
     }
 
     /// Called only by the thread that reads messages, so no version is skipped.
@@ -117,7 +117,7 @@ impl OpenFile {
         self.publisher.stop();
         let (next, edits) = self.latest().changed(version, changes);
         self.publisher.follow(&edits);
-        *lock(&self.latest) = Arc::new(next);
+        *self.latest.lock() = Arc::new(next);
     }
 }
 

@@ -1,9 +1,11 @@
 //! Work of which only the latest matters.
 
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, SyncSender};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
+
+use parking_lot::Mutex;
 
 use crate::ide::STACK_BYTES;
 
@@ -21,8 +23,8 @@ pub(super) struct Lane {
 
 impl Lane {
     pub(super) fn submit(&self, job: impl FnOnce() + Send + 'static) {
-        *lock(&self.waiting) = Some(Box::new(job));
-        let mut bell = lock(&self.bell);
+        *self.waiting.lock() = Some(Box::new(job));
+        let mut bell = self.bell.lock();
         if bell.is_none() {
             let (sender, rings) = mpsc::sync_channel(1);
             let waiting = self.waiting.clone();
@@ -35,15 +37,10 @@ impl Lane {
 }
 
 fn work(rings: &Receiver<()>, waiting: &Waiting) {
-    for job in rings.iter().filter_map(|()| lock(waiting).take()) {
+    for job in rings.iter().filter_map(|()| waiting.lock().take()) {
         // The panic hook has logged it, and the next job deserves its turn.
         let _ = panic::catch_unwind(AssertUnwindSafe(job));
     }
-}
-
-/// A panic costs one request, so a lock outlives the panic of its holder.
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]

@@ -10,6 +10,7 @@ mod publish;
 mod requests;
 mod session;
 mod transport;
+mod workers;
 mod workspace;
 
 use std::io;
@@ -21,11 +22,6 @@ pub(crate) use transport::Ending;
 
 use crate::ide::STACK_BYTES;
 
-/// The most requests that are worked on at once. Diagnostics have threads of their own.
-///
-/// Each worker keeps a heap, and the pool slowly fills to its limit even under one request at a time.
-const MAX_WORKERS: usize = 4;
-
 /// Longer than a pause in typing, so that a request finds a thread waiting.
 const WORKER_LIFE: Duration = Duration::from_secs(300);
 
@@ -33,7 +29,7 @@ const WORKER_LIFE: Duration = Duration::from_secs(300);
 pub(crate) fn serve() -> io::Result<Ending> {
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(1)
-        .max_blocking_threads(MAX_WORKERS)
+        .max_blocking_threads(workers::POOL)
         .thread_stack_size(STACK_BYTES)
         .thread_keep_alive(WORKER_LIFE)
         .enable_time()

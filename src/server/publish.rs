@@ -1,16 +1,18 @@
 //! Diagnostics after an edit: the quick ones at once, then those that take proofs.
 
 use std::io;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use itertools::Itertools;
+use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 use tower_lsp::lsp_types::{self as lsp, DiagnosticSeverity, DiagnosticTag, Url};
 
 use super::documents::Snapshot;
 use super::frames;
-use super::lane::{Lane, lock};
+use super::lane::Lane;
+use super::workers::off_thread;
 use crate::ide::findings::{capped, with_levels};
 use crate::ide::{Effort, Request, Settings};
 use crate::semantics::diagnostic::{Code, Diagnostic, Severity};
@@ -40,17 +42,17 @@ struct State {
 impl Publisher {
     /// Nothing that was started before this is published after it.
     pub(super) fn stop(&self) {
-        lock(&self.state).cancel.cancel();
+        self.state.lock().cancel.cancel();
     }
 
     /// Carries nothing over to the next diagnostics.
     pub(super) fn forget(&self) {
         self.stop();
-        lock(&self.state).shown.clear();
+        self.state.lock().shown.clear();
     }
 
     pub(super) fn follow(&self, edits: &[TextEdit]) {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         let before = state.shown.len();
         state.shown.retain_mut(|diagnostic| edits.iter().all(|edit| survives(diagnostic, edit)));
         state.has_leftovers |= state.shown.len() < before;
@@ -59,7 +61,7 @@ impl Publisher {
     pub(super) fn start(&self, snapshot: Arc<Snapshot>, settings: Arc<Settings>) {
         let most_per_code = Some(settings.max_findings_per_code.saturating_add(1));
         let request = Request { cancel: Cancel::default(), settings, most_per_code };
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         std::mem::replace(&mut state.cancel, request.cancel.clone()).cancel();
         state.is_latest = false;
         drop(state);
@@ -85,7 +87,7 @@ impl Publisher {
 
         // Whoever holds the output decides what is newest. The state is not held while the client is slow to read.
         let _output = io::stdout().lock();
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         if request.cancel.is_cancelled() {
             return true;
         }
@@ -138,12 +140,12 @@ fn survives(diagnostic: &mut Diagnostic, edit: &TextEdit) -> bool {
 
 /// Clears a closed file's diagnostics, unless it is open again by then.
 pub(super) fn withdraw(uri: Url, is_open: impl FnOnce(&Url) -> bool + Send + 'static) {
-    tokio::task::spawn_blocking(move || {
+    tokio::spawn(off_thread(move |_| {
         let _output = io::stdout().lock();
         if !is_open(&uri) {
             send(lsp::PublishDiagnosticsParams::new(uri, Vec::new(), None));
         }
-    });
+    }));
 }
 
 /// Straight from the thread that found them: tower-lsp's client would take two more threads and a JSON tree.
@@ -190,9 +192,9 @@ mod tests {
     #[test]
     fn findings_move_with_edits_or_go() {
         let publisher = Publisher::default();
-        lock(&publisher.state).shown = [0, 10, 20].map(|start| finding(Code::Race, start)).into();
+        publisher.state.lock().shown = [0, 10, 20].map(|start| finding(Code::Race, start)).into();
         publisher.follow(&[TextEdit::replace(Span::new(11, 13), "abcde")]);
-        assert_eq!(lock(&publisher.state).shown, [finding(Code::Race, 0), finding(Code::Race, 23)]);
+        assert_eq!(publisher.state.lock().shown, [finding(Code::Race, 0), finding(Code::Race, 23)]);
     }
 
     #[test]

@@ -1,7 +1,8 @@
 //! The state of a session, and the way in which a request reads it.
 
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
 use serde_json::Value;
 use tower_lsp::Client;
 use tower_lsp::jsonrpc::{Error, Result};
@@ -9,11 +10,10 @@ use tower_lsp::lsp_types::{MessageType, Url};
 
 use super::capabilities::Abilities;
 use super::documents::{Documents, OpenFile, Snapshot};
-use super::lane::lock;
+use super::workers::off_thread;
 use super::workspace::Workspace;
 use crate::ide::{MAX_FILE_BYTES, Request, Settings};
 use crate::semantics::diagnostic::Code;
-use crate::solve::Cancel;
 
 /// The key under which clients keep our settings.
 pub(super) const SECTION: &str = "affine-ls";
@@ -52,7 +52,7 @@ impl Session {
     }
 
     fn settings(&self) -> Arc<Settings> {
-        lock(&self.settings).clone()
+        self.settings.lock().clone()
     }
 
     pub(super) fn diagnose(&self, file: &OpenFile) {
@@ -76,7 +76,7 @@ impl Session {
         {
             self.warn(format!("affine-ls has no diagnostic with the code {name:?}"));
         }
-        *lock(&self.settings) = Arc::new(settings);
+        *self.settings.lock() = Arc::new(settings);
         let files = self.documents.all();
         for file in &files {
             file.publisher.forget();
@@ -131,21 +131,6 @@ impl Session {
     }
 }
 
-/// Runs analysis on the blocking pool. Dropping the future, as `$/cancelRequest` does, stops the work.
-pub(super) async fn off_thread<T: Send + 'static>(
-    work: impl FnOnce(Cancel) -> T + Send + 'static,
-) -> Result<T> {
-    struct CancelOnDrop(Cancel);
-    impl Drop for CancelOnDrop {
-        fn drop(&mut self) {
-            self.0.cancel();
-        }
-    }
-    let guard = CancelOnDrop(Cancel::default());
-    let cancel = guard.0.clone();
-    tokio::task::spawn_blocking(move || work(cancel)).await.map_err(|_| Error::internal_error())
-}
-
 fn overlay(base: &mut Value, over: &Value) {
     match (base, over) {
         (_, Value::Null) => {}
@@ -157,32 +142,5 @@ fn overlay(base: &mut Value, over: &Value) {
             }
         }
         (base, over) => *base = over.clone(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::sync::mpsc;
-
-    use futures::FutureExt;
-
-    use super::*;
-
-    #[tokio::test]
-    async fn dropping_a_request_stops_its_work() {
-        let (stopped, has_stopped) = mpsc::channel();
-        let work = off_thread(move |cancel| {
-            while !cancel.is_cancelled() {
-                std::thread::yield_now();
-            }
-            stopped.send(()).unwrap();
-        });
-        assert!(work.now_or_never().is_none());
-        assert_eq!(has_stopped.recv_timeout(std::time::Duration::from_secs(60)), Ok(()));
-    }
-
-    #[tokio::test]
-    async fn a_panic_in_analysis_is_an_internal_error() {
-        assert_eq!(off_thread::<()>(|_| panic!("a bug")).await, Err(Error::internal_error()));
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::Folder;
-use crate::support::client::{Client, at};
+use crate::support::client::{Client, at, position};
 
 const URI: &str = "file:///project/a.affine";
 const MAP: &str = "#a = affine_map<(i) -> (i + 1)>\nshow #a\n";
@@ -68,6 +68,7 @@ fn wrong_calls_get_the_specified_errors() {
     assert_eq!(error_of(&mut client, "textDocument/hover", Value::Null), -32602);
     assert_eq!(error_of(&mut client, "affine-ls/view", at(URI, 0, 0)), -32602);
     client.notify("no/such", json!({}));
+    client.send_body(br#"{"jsonrpc":"2.0","method":"shutdown"}"#);
     client.notify("textDocument/didChange", json!({"textDocument": 3}));
     client.notify("$/cancelRequest", json!({"id": 999}));
     client.send_body(br#"{"jsonrpc":"2.0","id":77,"result":null}"#);
@@ -144,6 +145,29 @@ fn a_cancelled_request_is_answered_as_such() {
     client.notify("$/cancelRequest", json!({"id": id}));
     assert_eq!(client.response(id)["error"]["code"], -32800);
     assert_serves(&mut client);
+}
+
+#[test]
+fn hard_proofs_hold_up_no_other_request_and_no_cheap_diagnostic() {
+    // Each line enumerates a million points.
+    let line = |n| {
+        format!("show affine_map<(i, j) -> (xor(i * 3 + j, j * 5 + i + {n}))>.on([1000, 1000]).bounds()\n")
+    };
+    let mut client = started();
+    let everything = json!({"start": position((0, 0)), "end": position((1000, 0))});
+    let hard: Vec<i64> = (0..8)
+        .map(|file| {
+            let uri = format!("untitled:hard{file}.affine");
+            client.open(&uri, &(0..1000).map(line).collect::<String>());
+            client.ask("textDocument/inlayHint", json!({"textDocument": {"uri": uri}, "range": everything}))
+        })
+        .collect();
+    assert_serves(&mut client);
+    client.edit("untitled:hard0.affine", 2, (0, 0), (0, 0), "show #none\n");
+    client.diagnostics("untitled:hard0.affine", 2, |found| {
+        found.iter().any(|one| one["code"] == "undefined-name")
+    });
+    assert!(!client.unread.iter().any(|message| hard.iter().any(|&id| message["id"] == id)));
 }
 
 #[test]

@@ -9,22 +9,23 @@ mod progress;
 use std::collections::BTreeMap;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 pub(super) use index::{Entry, Index};
 use itertools::Itertools;
+use parking_lot::Mutex;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types::Url;
 
 use super::documents::{Snapshot, file_path};
-use super::lane::lock;
 use super::positions::Encoding;
-use super::session::{Session, off_thread};
+use super::session::Session;
+use super::workers::off_thread;
 use crate::ide::{FileKind, STACK_BYTES};
 use crate::solve::Cancel;
 
@@ -48,7 +49,7 @@ pub(super) struct Workspace {
 
 impl Workspace {
     pub(super) fn change_roots(&self, added: impl IntoIterator<Item = PathBuf>, removed: &[PathBuf]) {
-        let mut roots = lock(&self.roots);
+        let mut roots = self.roots.lock();
         *roots = roots.drain(..).filter(|root| !removed.contains(root)).chain(added).unique().collect();
         self.mark_stale();
     }
@@ -70,7 +71,7 @@ pub(super) async fn refresh(session: Arc<Session>) -> Result<Arc<Files>> {
     if !workspace.is_stale.swap(false, Relaxed) && workspace.is_watched.load(Relaxed) {
         return Ok(files.clone());
     }
-    let (roots, known) = (lock(&workspace.roots).clone(), files.clone());
+    let (roots, known) = (workspace.roots.lock().clone(), files.clone());
     let (mut current, unread) = off_thread(move |_| compare(&roots, &known)).await?;
     if !unread.is_empty() {
         let (done, encoding) = (Arc::new(AtomicUsize::new(0)), session.abilities().encoding);
