@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use ropey::Rope;
 
-use super::lexer::Lexeme;
 use super::pages::{Page, Pages, Placed, Read};
 use super::rank::Rank;
-use super::scanner::{Extent, scan};
+use super::scanner::scan;
 use super::statement;
-use super::unit::Unit;
+use super::window::Window;
 use crate::text::TextEdit;
 
 /// Versions of a file share the units that their edits leave alone.
@@ -21,8 +20,17 @@ impl File {
         let (mut units, mut lexemes, mut start) = (Vec::new(), Vec::new(), 0);
         while let Some(rest) = text.get(start..).filter(|rest| !rest.is_empty()) {
             let extent = scan(rest, &mut lexemes);
-            let unit = Arc::new(statement::parse(rest, &lexemes, &extent));
-            units.push(Read { unit, reach: extent.reach as u32 });
+            if extent.awaits_comment_end {
+                // Every later comment would search to the end of the text again.
+                let rope = Rope::from_str(text);
+                let mut window = Window::new(&rope);
+                while start < text.len() {
+                    units.push(window.read(start));
+                    start += units.last().map_or(text.len(), |read| read.unit.text().len());
+                }
+                break;
+            }
+            units.push(Read::new(statement::parse(rest, &lexemes, &extent), &extent));
             start += extent.len;
         }
         let mut pages = Pages::default();
@@ -71,7 +79,7 @@ impl File {
     pub(crate) fn edited(&self, edit: &TextEdit, text: &Rope) -> File {
         let (from, old_end) = (edit.span.start as usize, edit.span.end as usize);
         let (new_end, count) = (from + edit.text.len(), self.0.len());
-        let (mut window, mut lexemes) = (Window { rope: text, start: 0, text: String::new() }, Vec::new());
+        let mut window = Window::new(text);
         // The units in `fresh` replace the old ones from `kept` on.
         let (mut splices, mut fresh, mut kept, mut start) = (Vec::new(), Vec::new(), 0, 0);
         while start < text.len_bytes() {
@@ -89,17 +97,25 @@ impl File {
                     self.0.first_reaching(twin, from).unwrap_or(count)
                 }
             });
-            if let Some(untouched) = untouched.filter(|untouched| !untouched.is_empty()) {
-                splices.push((kept..untouched.start, std::mem::take(&mut fresh)));
-                start += self.placed(untouched.end - 1).end() - self.placed(untouched.start).start();
-                kept = untouched.end;
-                continue;
-            }
-            let (unit, extent) = window.read(start, &mut lexemes);
-            let same = twin.map(|twin| self.placed(twin).unit).filter(|old| ***old == unit);
-            let unit = same.cloned().unwrap_or_else(|| Arc::new(unit));
-            fresh.push(Read { unit, reach: extent.reach as u32 });
-            start += extent.len;
+            let untouched = match untouched.filter(|untouched| !untouched.is_empty()) {
+                Some(untouched) => untouched,
+                None => {
+                    let mut read = window.read(start);
+                    let same = twin.filter(|&twin| *self.placed(twin).unit == read.unit);
+                    match same {
+                        Some(twin) if self.placed(twin).reach == read.reach => twin..twin + 1,
+                        _ => {
+                            read.unit = same.map_or(read.unit, |twin| self.placed(twin).unit.clone());
+                            start += read.unit.text().len();
+                            fresh.push(read);
+                            continue;
+                        }
+                    }
+                }
+            };
+            splices.push((kept..untouched.start, std::mem::take(&mut fresh)));
+            start += self.placed(untouched.end - 1).end() - self.placed(untouched.start).start();
+            kept = untouched.end;
         }
         splices.push((kept..count, fresh));
         let mut pages = self.0.clone();
@@ -109,30 +125,5 @@ impl File {
             }
         }
         File(pages)
-    }
-}
-
-/// A part of the rope as one string, widened whenever the scanner looks past its end.
-struct Window<'a> {
-    rope: &'a Rope,
-    start: usize,
-    text: String,
-}
-
-impl Window<'_> {
-    const SMALLEST: usize = 1024;
-
-    fn read(&mut self, start: usize, lexemes: &mut Vec<Lexeme>) -> (Unit, Extent) {
-        loop {
-            let rest = self.text.get(start - self.start..).unwrap_or_default();
-            let is_whole = self.start + self.text.len() >= self.rope.len_bytes();
-            let extent = scan(rest, lexemes);
-            if is_whole || extent.reach <= rest.len() {
-                return (statement::parse(rest, lexemes, &extent), extent);
-            }
-            let end = (start + Self::SMALLEST + 4 * rest.len()).min(self.rope.len_bytes());
-            let chars = self.rope.byte_to_char(start)..self.rope.byte_to_char(end);
-            (self.start, self.text) = (start, self.rope.slice(chars).to_string());
-        }
     }
 }

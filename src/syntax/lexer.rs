@@ -206,8 +206,8 @@ pub(crate) struct Tokens<'a> {
     /// How many brackets were open outside the literal that we are in.
     literal: Option<usize>,
     previous: Lexeme,
-    /// How far a search for the end of a comment has gone in vain.
-    far_reach: usize,
+    /// Whether the rest of the text was searched in vain for the end of a comment.
+    pub(super) awaits_comment_end: bool,
 }
 
 impl<'a> Tokens<'a> {
@@ -220,7 +220,7 @@ impl<'a> Tokens<'a> {
         let mut lexer = Token::lexer(text);
         lexer.bump(start);
         let previous = Lexeme { token: Token::Newline, span: Span::default() };
-        Self { text, lexer, open: SmallVec::new(), literal: None, previous, far_reach: 0 }
+        Self { text, lexer, open: SmallVec::new(), literal: None, previous, awaits_comment_end: false }
     }
 
     /// The tokens of a literal that may lack `affine_map<`.
@@ -237,11 +237,11 @@ impl<'a> Tokens<'a> {
         self.open.iter().rev().take(MAX_NESTING).any(|&open| open == closer)
     }
 
-    /// An offset from which on no text had a say in the tokens so far.
+    /// An offset from which on no text had a say in the tokens so far, unless it ends a comment.
     pub(super) fn reach(&self) -> usize {
         /// `1e+5` is told from `1` by three more bytes, and a name's next letter has up to four.
         const LOOKAHEAD: usize = 4;
-        self.far_reach.max(self.offset()) + LOOKAHEAD
+        self.offset() + LOOKAHEAD
     }
 
     /// The offset after the last token.
@@ -280,11 +280,13 @@ impl<'a> Tokens<'a> {
 
     #[cold]
     fn finish_comment(&mut self) -> Token {
-        if let Some(end) = memchr::memmem::find(self.lexer.remainder().as_bytes(), b"*/") {
+        if !self.awaits_comment_end
+            && let Some(end) = memchr::memmem::find(self.lexer.remainder().as_bytes(), b"*/")
+        {
             self.lexer.bump(end + 2);
             return Token::BlockComment;
         }
-        self.far_reach = self.text.len();
+        self.awaits_comment_end = true;
         self.take_while_char(|c| c != '\n' && c != '\r');
         Token::UnclosedComment
     }

@@ -18,6 +18,7 @@ mod statement;
 pub(crate) mod tests;
 mod tree;
 mod unit;
+mod window;
 
 pub(crate) use file::File;
 pub use format::format;

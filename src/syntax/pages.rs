@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::rank::Rank;
+use super::scanner;
 use super::unit::Unit;
 
 /// The most units on a page. An edit copies one page, and the list of pages.
@@ -14,6 +15,15 @@ const PAGE: usize = if cfg!(test) { 4 } else { 256 };
 pub(super) struct Read {
     pub(super) unit: Arc<Unit>,
     pub(super) reach: u32,
+}
+
+impl Read {
+    pub(super) fn new(unit: Unit, extent: &scanner::Extent) -> Read {
+        Read {
+            unit: Arc::new(unit),
+            reach: if extent.awaits_comment_end { u32::MAX } else { extent.reach as u32 },
+        }
+    }
 }
 
 /// It is never empty, and its offsets count from its start.
@@ -65,7 +75,7 @@ impl Page {
     fn new(ranked: &[(Rank, Read)]) -> (Arc<Page>, Extent) {
         let mut extent = Extent { first_rank: ranked[0].0, units: ranked.len() as u32, ..Extent::default() };
         let ends = ranked.iter().map(|(_, read)| {
-            extent.reach = extent.reach.max(extent.bytes + read.reach);
+            extent.reach = extent.reach.max(extent.bytes.saturating_add(read.reach));
             extent.bytes += read.unit.text().len() as u32;
             extent.bytes
         });
@@ -130,7 +140,7 @@ impl Pages {
 
     /// The first unit, from the one at `index` on, that depends on any text from `offset` on.
     pub(super) fn first_reaching(&self, index: usize, offset: usize) -> Option<usize> {
-        let reaches = |start: usize, reach: u32| start + reach as usize > offset;
+        let reaches = |start: usize, reach: u32| start.saturating_add(reach as usize) > offset;
         let pages = self.extents.iter().skip(self.locate(index).0);
         pages
             .filter(|page| reaches(page.start as usize, page.reach))

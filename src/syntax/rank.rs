@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 /// Tests run out of room between two ranks at once.
-const WIDEST_GAP: u64 = if cfg!(test) { 4 } else { u64::MAX };
+const WIDEST_GAP: u64 = if cfg!(test) { 4 } else { 1 << 48 };
 
 /// An item has a higher rank than all before it. No answer depends on the number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

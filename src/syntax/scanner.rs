@@ -12,6 +12,8 @@ pub(super) struct Extent {
     pub(super) len: usize,
     /// How much text was looked at to decide. An edit beyond that leaves the unit as it is.
     pub(super) reach: usize,
+    /// Whether a `*/` at any distance would change it too.
+    pub(super) awaits_comment_end: bool,
     pub(super) opening: Opening,
     pub(super) has_semicolon: bool,
 }
@@ -24,6 +26,7 @@ pub(super) fn scan(text: &str, lexemes: &mut Vec<Lexeme>) -> Extent {
         tokens: Tokens::new(text),
         lexemes,
         reach: 0,
+        awaits_comment_end: false,
         opening: Opening::Other,
         has_semicolon: false,
     };
@@ -42,8 +45,9 @@ pub(super) fn scan(text: &str, lexemes: &mut Vec<Lexeme>) -> Extent {
         Opening::Likely(Form::Close) => scanner.through(Token::CloseBrace),
         _ => scanner.statement(),
     };
-    let Scanner { opening, has_semicolon, reach, tokens, .. } = scanner;
-    Extent { len, reach: reach.max(tokens.reach()), opening, has_semicolon }
+    let Scanner { opening, has_semicolon, reach, awaits_comment_end, tokens, .. } = scanner;
+    let awaits_comment_end = awaits_comment_end || tokens.awaits_comment_end;
+    Extent { len, reach: reach.max(tokens.reach()), awaits_comment_end, opening, has_semicolon }
 }
 
 struct Scanner<'a, 'b> {
@@ -51,6 +55,7 @@ struct Scanner<'a, 'b> {
     tokens: Tokens<'a>,
     lexemes: &'b mut Vec<Lexeme>,
     reach: usize,
+    awaits_comment_end: bool,
     opening: Opening,
     has_semicolon: bool,
 }
@@ -280,6 +285,7 @@ impl Scanner<'_, '_> {
 
     fn saw(&mut self, tokens: &Tokens<'_>) {
         self.reach = self.reach.max(tokens.reach());
+        self.awaits_comment_end |= tokens.awaits_comment_end;
     }
 
     fn opening_at(&mut self, offset: usize) -> Opening {
