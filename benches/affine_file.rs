@@ -82,6 +82,19 @@ fn keystroke_in_a_misspelt_name(bencher: Bencher, maps: usize) {
 }
 
 #[divan::bench(args = SIZES)]
+fn keystroke_in_a_func(bencher: Bencher, maps: usize) {
+    let head = "param T = 4\nf(x) = x + 1\noutput f(8)\n";
+    let text = file(head, maps, |i| format!("affine_map<(i) -> (i * T + {i})>"));
+    edit(bencher, &text, TextEdit::insert(head.find('1').unwrap_or(0), "1"), Effort::Quick);
+}
+
+#[divan::bench(args = SIZES)]
+fn keystroke_in_the_first_of_equal_maps(bencher: Bencher, maps: usize) {
+    let text = file("", maps, |_| "affine_map<(i) -> (i * 2)>".into());
+    edit(bencher, &text, TextEdit::insert(text.find('2').unwrap_or(0), "1"), Effort::Quick);
+}
+
+#[divan::bench(args = SIZES)]
 fn hover(bencher: Bencher, maps: usize) {
     let text = distinct(maps);
     let (document, offset) = (checked(&text), in_the_middle(&text, "#ma"));

@@ -70,6 +70,7 @@ fn request() -> Request {
 
 fn checked(text: &str) -> Document {
     let document = open(FileKind::Mlir, text);
+    document.diagnostics(Effort::Quick, &request());
     document.diagnostics(Effort::Full, &request());
     document.text();
     document
@@ -115,6 +116,17 @@ fn many_functions_keystroke_in_an_alias(bencher: Bencher, lines: usize) {
 }
 
 #[divan::bench(args = LINES, max_time = 3)]
+fn many_functions_keystroke_that_adds_an_alias(bencher: Bencher, lines: usize) {
+    keystroke(bencher, &many_functions(lines), 0, "#new = affine_map<(d0) -> (d0)>\n");
+}
+
+#[divan::bench(args = LINES, max_time = 3)]
+fn many_functions_opened_comment(bencher: Bencher, lines: usize) {
+    let text = many_functions(lines);
+    keystroke(bencher, &text, text.find("func.func").expect("a function"), "//");
+}
+
+#[divan::bench(args = LINES, max_time = 3)]
 fn many_functions_opened_bracket(bencher: Bencher, lines: usize) {
     let text = many_functions(lines);
     keystroke(bencher, &text, text.find("affine.for").expect("a loop"), "({\"");
@@ -125,6 +137,13 @@ fn equal_aliases_keystroke(bencher: Bencher, lines: usize) {
     let aliases = repeated(lines / 15, |n| format!("#row{n} = affine_map<(d0, d1) -> (d0 * 8 + d1)>"));
     let text = aliases + &repeated(lines / 15, |n| function(n, &tiled_copy(n, n)));
     keystroke(bencher, &text, in_the_middle(&text, "floordiv"), "*");
+}
+
+#[divan::bench(args = LINES, max_time = 3)]
+fn one_function_check(bencher: Bencher, lines: usize) {
+    let (text, request) = (one_function(lines), Request::default());
+    let check = || open(FileKind::Mlir, &text).diagnostics(Effort::Full, &request);
+    bencher.counter(BytesCount::of_str(&text)).bench(check);
 }
 
 #[divan::bench(args = LINES, max_time = 3)]

@@ -57,9 +57,9 @@ fn check_file(
         source.replace(&document.text().to_string())?;
     }
     let found = with_levels(document.diagnostics(Effort::Full, request).diagnostics, &request.settings);
-    let file = report::File { name: &source.exact_name, text: document.text() };
+    let file = || report::File { name: &source.exact_name, text: document.text() };
     Ok(Checked {
-        entries: found.iter().map(|diagnostic| report.entry(file, diagnostic)).collect(),
+        entries: found.iter().map(|diagnostic| report.entry(file(), diagnostic)).collect(),
         severities: found.iter().map(|diagnostic| diagnostic.severity).collect(),
         fixable: found.iter().filter_map(safe_fix).count(),
         fixed,

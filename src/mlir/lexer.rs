@@ -7,7 +7,7 @@ use logos::{Lexer, Logos};
 pub(crate) enum Token {
     #[regex(r"[\r\n][ \t\r\n]*")]
     Newline,
-    #[regex(r"//[^\r\n]*", allow_greedy = true)]
+    #[token("//", comment)]
     Comment,
     #[regex(r"%([0-9]+|[A-Za-z_$.\-][A-Za-z0-9_$.\-]*)(#[0-9]+)?")]
     Value,
@@ -130,6 +130,12 @@ pub(crate) fn is_op_name(word: &str) -> bool {
     word.contains('.') || matches!(word, "return" | "module" | "func" | "call" | "call_indirect" | "yield")
 }
 
+/// A third of a typical test file is comments, and `memchr` passes them far faster than the automaton would.
+fn comment(lexer: &mut Lexer<Token>) {
+    let rest = lexer.remainder().as_bytes();
+    lexer.bump(memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()));
+}
+
 /// A string ends at its closing quote or, without one, at the end of the line.
 fn string(lexer: &mut Lexer<Token>) {
     let rest = lexer.remainder().as_bytes();
@@ -201,7 +207,7 @@ fn starts_other_code(line: &str) -> bool {
     let word = line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '.').next().unwrap_or("");
     line.starts_with(['%', '^', '!', '@'])
         || line.starts_with("// -----")
-        || word.starts_with("affine_")
+        || matches!(word, "affine_map" | "affine_set")
         || is_op_name(word)
 }
 

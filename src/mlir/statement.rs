@@ -170,7 +170,7 @@ impl Reader<'_> {
                 self.name();
                 Shape::Op
             }
-            Some(Token::Value) if after_results(self.scanner.clone()).is_some() => {
+            Some(Token::Value) if is_result(&self.scanner) => {
                 self.results();
                 Shape::Op
             }
@@ -269,9 +269,7 @@ impl Reader<'_> {
             }
             Token::OpenResources => true,
             Token::Word if is_closed => is_op_name(self.scanner.slice()),
-            Token::Value if is_closed && !self.awaits_loop_variable() => {
-                after_results(self.scanner.clone()).is_some()
-            }
+            Token::Value if is_closed && !self.awaits_loop_variable() => is_result(&self.scanner),
             _ => surely_starts_statement(token, &self.scanner),
         }
     }
@@ -421,6 +419,11 @@ fn surely_starts_statement(token: Token, scanner: &Scanner) -> bool {
 
 fn is_defined_next(scanner: &Scanner) -> bool {
     scanner.clone().find(|&token| token != Token::Newline) == Some(Token::Equals)
+}
+
+/// After a value: whether an op defines it.
+fn is_result(scanner: &Scanner) -> bool {
+    scanner.rest().starts_with(" = ") || after_results(scanner.clone()).is_some()
 }
 
 /// After a value, reads on through `:2, %b =`.

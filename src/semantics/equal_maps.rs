@@ -103,13 +103,10 @@ impl Grouping {
     }
 
     /// In order.
-    pub(crate) fn ranks(&self, group: Group, mut within: Range<Rank>) -> impl Iterator<Item = Rank> {
-        std::iter::from_fn(move || {
-            let &(_, rank) =
-                self.0.get_next(&(group, within.start)).filter(|found| **found < (group, within.end))?;
-            within.start = rank.next();
-            Some(rank)
-        })
+    pub(crate) fn ranks(&self, group: Group, within: Range<Rank>) -> impl Iterator<Item = Rank> {
+        // A range with two ends would search the tree twice.
+        let from_start = self.0.range((group, within.start)..);
+        from_start.take_while(move |&&found| found < (group, within.end)).map(|&(_, rank)| rank)
     }
 
     /// The first of the same structure if there is one, and otherwise the first equal one.

@@ -46,7 +46,8 @@ impl EqualAliases {
 
     /// Whether the chunk that holds the place before entry `before` has an alias that a literal could equal.
     pub(super) fn has_member_around(&self, before: usize) -> bool {
-        !self.members.is_empty() && self.members.range(self.chunk(before)).next().is_some()
+        let chunk = self.chunk(before);
+        self.members.get_next(&chunk.start).is_some_and(|(rank, _)| chunk.contains(rank))
     }
 
     fn number(&self, rank: Rank) -> usize {

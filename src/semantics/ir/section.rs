@@ -199,15 +199,20 @@ impl Ir {
     fn findings_of_long(&self, analysis: &mut Analysis, pace: Pace) -> Vec<Diagnostic> {
         let body = analysis.body;
         let seed = body.ops().next().map_or(0, |op| self.file.pages.entries_before(body.head(op).start()));
-        let recalled = self.alias_facts.sound_ops.lock().recall(body, seed);
+        let mut memory = self.alias_facts.sound_ops.lock();
+        // An editor starts with a quick pass. Without one there will be no edit, and nothing is worth remembering.
+        let recalled =
+            if pace.is_quick || !memory.is_empty() { memory.recall(body, seed) } else { Vec::new() };
+        drop(memory);
+        let recalled = |op: OpRef| *recalled.get(op.number())?;
         let (mut sound, mut found) = (Vec::new(), Vec::new());
         // The wording must not depend on which ops without a finding were looked at.
         let mut wording = self.analysis(body, pace);
-        for op in checked_ops(body, pace).filter(|op| !recalled[op.number()].is_some_and(|op| op.is_sound)) {
+        for op in checked_ops(body, pace).filter(|&op| !recalled(op).is_some_and(|op| op.is_sound)) {
             if let Some(finding) = analysis.finding(op) {
                 found.push(wording.finding(op).unwrap_or(finding));
             } else if analysis.prover.has_answered_all() {
-                sound.extend(recalled[op.number()]);
+                sound.extend(recalled(op));
             }
         }
         if !pace.cancel.is_cancelled() {

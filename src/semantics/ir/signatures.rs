@@ -39,6 +39,10 @@ pub(super) struct KnownOp {
 }
 
 impl SoundOps {
+    pub(super) fn is_empty(&self) -> bool {
+        self.signatures.is_empty()
+    }
+
     /// One for each op, in order; `None` for an op that depends on a later one. `seed` stands for the aliases in scope.
     pub(super) fn recall(&mut self, body: &Body, seed: usize) -> Vec<Option<KnownOp>> {
         let (mut known, mut bytes, mut next) = (Vec::with_capacity(body.ops().len()), Vec::new(), 0);

@@ -32,22 +32,18 @@ impl NameIndex {
 
     /// In order.
     pub(super) fn definitions(&self, hash: u64) -> impl Iterator<Item = Rank> {
-        let mut from = Rank::START;
-        std::iter::from_fn(move || {
-            let &(_, rank) = self.definitions.get_next(&(hash, from)).filter(|found| found.0 == hash)?;
-            from = rank.next();
-            Some(rank)
-        })
+        self.definitions
+            .range((hash, Rank::START)..)
+            .take_while(move |found| found.0 == hash)
+            .map(|&(_, rank)| rank)
     }
 
     /// In order, each as a statement and a position among its uses.
     pub(super) fn uses(&self, hash: u64, within: Range<Rank>) -> impl Iterator<Item = (Rank, usize)> {
-        let mut from = (hash, within.start, 0);
-        std::iter::from_fn(move || {
-            let &(_, rank, position) =
-                self.uses.get_next(&from).filter(|found| **found < (hash, within.end, 0))?;
-            from = (hash, rank, position + 1);
-            Some((rank, position))
-        })
+        let uses = self
+            .uses
+            .range((hash, within.start, 0)..)
+            .take_while(move |&&found| found < (hash, within.end, 0));
+        uses.map(|&(_, rank, position)| (rank, position))
     }
 }

@@ -175,6 +175,11 @@ impl<'a> Session<'a> {
             repeats.open.extend((!is_settled).then_some(rank));
             touched.extend(repeats.replace(rank, members).into_iter().flatten().flat_map(Member::groups));
         }
+        // Looking up many groups would cost more than counting everything again.
+        if touched.len() > repeats.members.len() {
+            touched.clear();
+            ranks.extend(repeats.members.keys());
+        }
         // Only the first of a group bears on any other statement.
         for group in touched.into_iter().sorted_unstable().dedup() {
             let firsts = [known, &repeats].map(|repeats| repeats.named.ranks(group, Rank::ALL).next());

@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use crate::affine::{Map, Point};
 
-fn seeds(usual: u64) -> std::ops::Range<u64> {
+pub(crate) fn seeds(usual: u64) -> std::ops::Range<u64> {
     0..std::env::var("AFFINE_LS_ROUNDS").map_or(usual, |rounds| rounds.parse().unwrap())
 }
 

@@ -4,6 +4,7 @@ use fastrand::Rng;
 
 use super::*;
 use crate::mlir::File;
+use crate::solve::tests::seeds;
 use crate::text::{Span, TextEdit};
 
 const SOURCES: [&str; 2] = [
@@ -44,7 +45,7 @@ fn statements(file: &File) -> Vec<impl PartialEq + std::fmt::Debug + use<>> {
 #[test]
 fn edits_give_what_a_fresh_open_gives() {
     let request = Request::default();
-    for seed in 0..24 {
+    for seed in seeds(24) {
         let (mut rng, mut text) = (Rng::with_seed(seed), SOURCES[seed as usize % 2].to_owned());
         let (mut document, mut file) = (open(FileKind::Mlir, &text), File::new(&text));
         for step in 0..20 {
@@ -95,7 +96,7 @@ fn entangled_piece(rng: &mut Rng) -> String {
 #[test]
 fn edits_to_aliases_give_what_a_fresh_open_gives() {
     let request = Request::default();
-    for seed in 0..30 {
+    for seed in seeds(30) {
         let mut rng = Rng::with_seed(seed);
         let mut pieces = (0..24).map(|_| entangled_piece(&mut rng)).collect_vec();
         let mut document = open(FileKind::Mlir, &pieces.concat());
@@ -119,6 +120,33 @@ fn edits_to_aliases_give_what_a_fresh_open_gives() {
                 assert_eq!(document.diagnostics(Effort::Full, &request), fresh, "seed {seed}:\n{text}");
             }
         }
+    }
+}
+
+#[test]
+fn a_long_function_skips_only_the_ops_that_an_edit_cannot_change() {
+    let request = Request::default();
+    let load = |n: usize| {
+        format!(
+            "  affine.for %i = 0 to 4 {{
+                %a = affine.apply affine_map<(i) -> (i + {})>(%i)
+                %x = affine.load %m[%a] : memref<8xf32>
+            }}\n",
+            n % 4
+        )
+    };
+    let mut text = format!("func.func @f(%m: memref<8xf32>) {{\n{}}}\n", (0..12).map(load).join(""));
+    let (mut rng, mut document) = (Rng::with_seed(1), open(FileKind::Mlir, &text));
+    for _ in 0..200 {
+        document.diagnostics(Effort::Quick, &request);
+        let digits =
+            ["to ", "i + "].iter().flat_map(|key| text.match_indices(key).map(|(at, _)| at + key.len()));
+        let at = rng.choice(digits.collect_vec()).unwrap();
+        let edit = TextEdit::replace(Span::new(at, at + 1), rng.u8(1..7).to_string());
+        text.replace_range(edit.span.range(), &edit.text);
+        document = document.edited(&edit);
+        let fresh = open(FileKind::Mlir, &text).diagnostics(Effort::Full, &request);
+        assert_eq!(document.diagnostics(Effort::Full, &request), fresh, "{text}");
     }
 }
 

@@ -1,5 +1,6 @@
 use super::*;
 
+use crate::solve::tests::seeds;
 use crate::syntax::tests::random_edit;
 use crate::text::TextEdit;
 
@@ -50,7 +51,7 @@ fn ask_everything(document: &Document, offset: usize) {
 fn any_edits_give_the_answers_of_a_fresh_open() {
     let (request, cancelled) = (Request::default(), Request::default());
     cancelled.cancel.cancel();
-    for seed in 0..30 {
+    for seed in seeds(30) {
         let mut random = fastrand::Rng::with_seed(seed);
         let mut document = open(FileKind::Affine, &PIECES[..12].join("\n"));
         for _ in 0..30 {
@@ -106,7 +107,7 @@ fn entangled_line(random: &mut fastrand::Rng) -> String {
 
 #[test]
 fn edits_among_entangled_names_give_the_counts_and_findings_of_a_fresh_open() {
-    for seed in 0..30 {
+    for seed in seeds(30) {
         let mut random = fastrand::Rng::with_seed(seed);
         let mut lines: Vec<String> = (0..30).map(|_| entangled_line(&mut random) + "\n").collect();
         let mut document = open(FileKind::Affine, &lines.concat());
