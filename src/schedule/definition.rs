@@ -1,5 +1,7 @@
 //! One stage of a func: its variables, and what it stores and reads in terms of them.
 
+use itertools::Itertools;
+
 use super::index::{Index, Interval, Limit, Region, VarId};
 use super::indexing::Indexer;
 use super::update::{self, Combination};
@@ -40,6 +42,17 @@ pub(crate) struct Read {
     pub(crate) buffer: Buffer,
     pub(crate) index: Vec<Index>,
     pub(super) tag: usize,
+    /// Which value of the buffer's tuple it takes.
+    pub(super) element: usize,
+    /// The values of the reader's own tuple that hold it. Empty if the reader has one value.
+    used_by: Vec<usize>,
+}
+
+impl Read {
+    /// Whether it is part of that value of the reader's tuple. `None` stands for all of them.
+    pub(super) fn is_in(&self, element: Option<usize>) -> bool {
+        self.used_by.is_empty() || element.is_none_or(|element| self.used_by.contains(&element))
+    }
 }
 
 impl Definition {
@@ -68,18 +81,27 @@ impl Definition {
             _ => None,
         };
         let mut indexer = Indexer { variable: &position, unknowns: pipeline.unknowns };
+        let users = values
+            .iter()
+            .enumerate()
+            .filter(|_| values.len() > 1)
+            .flat_map(|(element, value)| {
+                Value::parts([value].into_iter()).map(move |part| (part.address(), element))
+            })
+            .into_group_map();
         let mut reads = Vec::new();
         for part in Value::parts(left.iter().chain(&values).chain(&conditions)) {
             match &part.0.form {
                 form @ Form::Var(name) if position(form).is_none() => {
                     return Err(refuse(stray_variable(func, arguments, name)));
                 }
-                Form::Read { buffer, tag, .. } => {
+                Form::Read { buffer, element, tag } => {
                     if *buffer == Buffer::Func(stage.func) {
                         check_self_read(func, &variables, part, *tag)?;
                     }
                     let index = part.0.operands.iter().map(|operand| indexer.index(operand)).collect();
-                    reads.push(Read { buffer: *buffer, index, tag: *tag });
+                    let used_by = users.get(&part.address()).cloned().unwrap_or_default();
+                    reads.push(Read { buffer: *buffer, index, tag: *tag, element: *element, used_by });
                 }
                 _ => {}
             }
@@ -144,8 +166,32 @@ impl Definition {
         }
     }
 
+    /// In what a stage touches, Halide also sees through a condition on a remainder, if that leaves a single value.
+    pub(super) fn narrow_by_remainders(&self, ranges: &mut [Interval], is_used: impl Fn(&Index) -> bool) {
+        for var in self.reductions() {
+            let is_own =
+                |guard: &&Index| guard.has_remainder() && guard.vars().iter().all(|other| *other == var);
+            let guards: Vec<&Index> =
+                self.guards.iter().filter(is_own).filter(|guard| is_used(guard)).collect();
+            if let Some(only) = only_value(var, &ranges[var], &guards) {
+                ranges[var] = Interval::new(only, only);
+            }
+        }
+    }
+
     pub(super) fn is_pure_in(&self, dimension: usize) -> bool {
-        self.variables.iter().any(|variable| variable.role == Role::Pure(dimension))
+        self.pure_variable(dimension).is_some()
+    }
+
+    pub(super) fn pure_variable(&self, dimension: usize) -> Option<VarId> {
+        self.variables.iter().position(|variable| variable.role == Role::Pure(dimension))
+    }
+
+    /// Whether it gives every element a value that owes nothing to earlier stages.
+    pub(super) fn replaces_all(&self) -> bool {
+        self.combination.overwrites()
+            && self.guards.is_empty()
+            && (0..self.site.len()).all(|dimension| self.is_pure_in(dimension))
     }
 
     pub(super) fn reductions(&self) -> std::ops::Range<VarId> {
@@ -155,6 +201,14 @@ impl Definition {
     pub(super) fn reads_of(&self, buffer: Buffer) -> impl Iterator<Item = &Read> {
         self.reads.iter().filter(move |read| read.buffer == buffer)
     }
+}
+
+fn only_value(var: VarId, range: &Interval, guards: &[&Index]) -> Option<i64> {
+    const MAX_TRIED: i64 = 256;
+    let (first, last) = range.min.as_const().zip(range.max.as_const()).filter(|_| !guards.is_empty())?;
+    let holds =
+        |value: &i64| guards.iter().all(|guard| guard.with(var, &(*value).into()).as_const() >= Some(0));
+    (last.checked_sub(first)? < MAX_TRIED).then(|| (first..=last).filter(holds).exactly_one().ok())?
 }
 
 /// The box that `indices` touch while the stage's variables stay in `ranges`.

@@ -35,6 +35,10 @@ pub enum FindingKind {
     Requires,
     /// A directive with no effect.
     Ignored,
+    /// A rename or fuse that takes the name of another loop.
+    ShadowedLoop,
+    /// Whether Halide accepts it depends on its simplifier.
+    MayNotCompile,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -77,7 +81,9 @@ impl Finding {
 
     /// Whether Halide would refuse the schedule before running it.
     pub fn is_illegal(&self) -> bool {
-        use FindingKind::{ChangesResult, Ignored, OutOfBounds, PossibleRace, Requires, Unproved};
-        !matches!(self.kind, PossibleRace | OutOfBounds | ChangesResult | Unproved | Requires | Ignored)
+        use FindingKind::*;
+        let is_warning =
+            matches!(self.kind, PossibleRace | Unproved | Requires | Ignored | ShadowedLoop | MayNotCompile);
+        !is_warning && !matches!(self.kind, OutOfBounds | ChangesResult)
     }
 }

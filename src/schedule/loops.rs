@@ -27,6 +27,8 @@ pub(crate) struct StageLoops {
     pub(super) allows_races: bool,
     /// The directives that moved one reduction loop past another, in order.
     pub(super) reorders: Vec<usize>,
+    /// Where a rename or fuse took the name of another loop.
+    pub(super) shadowings: Vec<(Place, Name)>,
     pub(super) is_scheduled: bool,
     is_update: bool,
     may_reorder: bool,
@@ -39,6 +41,8 @@ pub(crate) struct LoopVar {
     pub(super) is_pure: bool,
     /// Whether it stems from the inner loop of a split.
     is_inner: bool,
+    /// Whether it stems from a fuse.
+    pub(super) is_fused: bool,
     /// The factor of an earlier `ShiftInwards` that already keeps it in range.
     cover: Option<Index>,
     /// One bit for each of the stage's own variables that it stems from.
@@ -111,6 +115,7 @@ impl StageLoops {
             is_rvar,
             is_pure,
             is_inner: false,
+            is_fused: false,
             cover: None,
             roots: 1u64 << position,
             made_by: None,
@@ -123,6 +128,7 @@ impl StageLoops {
             atomic: None,
             allows_races: false,
             reorders: Vec::new(),
+            shadowings: Vec::new(),
             is_scheduled: false,
             is_update,
             may_reorder: definition.combination.halide_may_reorder(),
@@ -152,6 +158,23 @@ impl StageLoops {
         self.reshapes
             .iter()
             .filter_map(|reshape| if let Reshape::Split(split) = reshape { Some(split) } else { None })
+    }
+
+    /// The splits that may have a tail. `even` has the positions of the others among the reshapes.
+    pub(super) fn uneven_splits(&self, even: &[usize]) -> impl DoubleEndedIterator<Item = &Split> + Clone {
+        self.reshapes.iter().enumerate().filter_map(|(position, reshape)| match reshape {
+            Reshape::Split(split) if !even.contains(&position) => Some(split),
+            _ => None,
+        })
+    }
+
+    /// The stage's own variables that are fused, at any remove, with those in `roots`.
+    pub(super) fn family(&self, mut roots: u64) -> u64 {
+        while let Some(wider) = self.vars.iter().find(|var| var.roots & roots != 0 && var.roots & !roots != 0)
+        {
+            roots |= wider.roots;
+        }
+        roots
     }
 
     fn find(&self, call: Call, wanted: &LoopName) -> Result<usize, Finding> {
@@ -296,15 +319,17 @@ impl StageLoops {
             is_rvar: a.is_rvar || b.is_rvar,
             is_pure: a.is_pure && b.is_pure,
             is_inner: a.is_inner || b.is_inner,
+            is_fused: true,
             cover: None,
             roots: a.roots | b.roots,
             ..a.clone()
         };
-        let fused = self.add_var(call, fused, both)?;
+        let (name, fused) = (fused, self.add_var(call, fused, both)?);
         self.slots[inner_slot].var = fused;
         let kind = self.slots[inner_slot].kind;
         self.slots.remove(outer_slot);
         self.reshapes.push(Reshape::Fuse { inner, outer, fused, directive: call.directive });
+        self.note_shadowing(call, name);
         self.check_race(call, fused, kind, None)?;
         if kind.is_unordered() { self.check_blends(call) } else { Ok(()) }
     }
@@ -320,7 +345,24 @@ impl StageLoops {
             self.slots[slot].var = new;
             self.reshapes.push(Reshape::Rename { old, new, directive: call.directive });
         }
+        self.note_shadowing(call, new);
         Ok(())
+    }
+
+    fn note_shadowing(&mut self, call: Call, new: &LoopName) {
+        if self.slots.iter().filter(|slot| self.vars[slot.var].name == new.name).count() > 1 {
+            self.shadowings.push((Place::Directive(call.directive, Some(new.tag)), new.name.clone()));
+        }
+    }
+
+    /// A loop's name, with a prime for each loop of that name inside it.
+    pub(super) fn distinct_name(&self, var: LocalVar) -> Name {
+        let name = &self.vars[var].name;
+        let inside = self.slots.iter().take_while(|slot| slot.var != var);
+        match inside.filter(|slot| self.vars[slot.var].name == *name).count() {
+            0 => name.clone(),
+            count => format!("{name}{}", "'".repeat(count)).into(),
+        }
     }
 
     pub(super) fn reorder(&mut self, call: Call, names: &[LoopName]) -> Result<(), Finding> {
@@ -402,7 +444,8 @@ impl StageLoops {
         )
     }
 
-    /// A blend in a dimension that also has a parallel loop. Halide does not look through the outer part of a fuse.
+    /// A blend in a dimension that also has a parallel loop. Halide does not look through the outer part of a fuse
+    /// or of a split.
     pub(super) fn racing_blend(&self, through_outer: bool) -> Option<&Split> {
         if self.allows_races || !self.splits().any(|split| split.tail.blends()) {
             return None;
@@ -424,7 +467,8 @@ impl StageLoops {
             match reshape {
                 Reshape::Split(split) if parallel[split.old] && split.tail.blends() => return Some(split),
                 Reshape::Split(split) if parallel[split.old] => {
-                    (parallel[split.inner], parallel[split.outer]) = (true, true)
+                    parallel[split.inner] = true;
+                    parallel[split.outer] |= through_outer;
                 }
                 Reshape::Split(_) => {}
                 Reshape::Fuse { inner, outer, fused, .. } => {

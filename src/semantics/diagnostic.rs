@@ -152,6 +152,8 @@ codes! {
     Requires "requires" Warning "The schedule runs only for some sizes.",
     ResultUnproved "result-unproved" Warning "Whether the schedule changes the result is not decided.",
     PossibleRace "possible-race" Warning "Halide accepts this, but two threads may store to one element.",
+    MayNotCompile "may-not-compile" Warning "Whether Halide accepts this depends on its simplifier.",
+    ShadowedLoop "shadowed-loop" Warning "Two loops of a stage have one name.",
     IgnoredDirective "ignored-directive" Warning "A directive has no effect.",
     UnsupportedDirective "unsupported-directive" Warning "A directive or C++ statement is skipped.",
     EmptyDomain "empty-domain" Warning "No point is in the domain.",

@@ -7,13 +7,16 @@ from dataclasses import dataclass, field
 
 TAILS = ["GuardWithIf", "Predicate", "RoundUp", "ShiftInwards", "PredicateLoads", "PredicateStores"]
 BLENDS = ["ShiftInwardsAndBlend", "RoundUpAndBlend"]
+# The names of funcs, producers first.
+ORDER = ["f", "g", "out", "aux"]
 
 
 @dataclass
 class Case:
-    """`definitions` and `directives` may use the params `K` and `T`. The output is `out`, and the input is `src`."""
+    """`definitions` and `directives` may use the params `K` and `T`. The input is `src`, and all outputs have one shape."""
 
     dimensions: int
+    outputs: list[str] = field(default_factory=lambda: ["out"])
     definitions: list[str] = field(default_factory=list)
     directives: list[str] = field(default_factory=list)
     params: dict[str, int] = field(default_factory=dict)
@@ -27,7 +30,8 @@ class Case:
         else:
             sizes = [f"{side.start}..{side.stop}" for side in shape]
             head = [f"param {name} = {value}" for name, value in self.params.items()]
-        lines = [*head, "input src: uint32", *self.definitions, f"output out({', '.join(sizes)})", *self.directives]
+        outputs = [f"output {name}({', '.join(sizes)})" for name in self.outputs]
+        lines = [*head, "input src: uint32", *self.definitions, *outputs, *self.directives]
         return "\n".join(lines) + "\n"
 
 
@@ -37,6 +41,7 @@ class Generator:
         self.case = Case(self.draw.choice([1, 2, 2]))
         self.variables = ["x", "y"][: self.case.dimensions]
         self.names = 0
+        self.tuples: set[str] = set()
 
     def chance(self, probability: float) -> bool:
         return self.draw.random() < probability
@@ -49,12 +54,15 @@ class Generator:
 
     def read(self, source: str, axis: int, index: str) -> str:
         indices = [index.replace("_", own) if at == axis else own for at, own in enumerate(self.variables)]
-        return f"{source}({', '.join(indices)})"
+        return self.element(source, ", ".join(indices))
+
+    def element(self, source: str, indices: str) -> str:
+        return f"{source}({indices})" + (f"[{self.draw.randrange(2)}]" if source in self.tuples else "")
 
     def stencil(self, source: str) -> str:
         axis = self.draw.randrange(self.case.dimensions)
         if len(self.variables) == 2 and self.chance(0.08):
-            return f"{source}(y, x) * 3"
+            return f"{self.element(source, 'y, x')} * 3"
         plain = [["_"], ["_", "_ + 1"], ["_ - 1", "_", "_ + 1"], ["_ + 1", "_ + 3"]]
         other = [
             ["2 * _", "2 * _ + 1"],
@@ -62,14 +70,15 @@ class Generator:
             ["clamp(_ - 1, 0, 6)"],
             ["9 - _", "7 - _"],
             ["_ % 4"],
+            [f"clamp(i32(src({', '.join(self.variables)}) % 8), 1, 5)"],
         ]
         indices = self.draw.choice(plain * 3 + other)
         return " + ".join(f"{2 * at + 3} * {self.read(source, axis, index)}" for at, index in enumerate(indices))
 
-    def update(self, name: str, source: str) -> list[str]:
+    def update(self, name: str, source: str, number: int) -> list[str]:
         """Adds an update, and gives its loops, innermost first."""
         r, here, rest = (
-            f"r{name}",
+            f"r{name}{'ab'[number]}",
             f"{name}({', '.join(self.variables)})",
             "".join(f", {v}" for v in self.variables[1:]),
         )
@@ -78,12 +87,22 @@ class Generator:
             f"rdom {r}({self.draw.randint(0, 2)}, {width})",
             f"rdom {r}(0, {width}, 1, {self.draw.randint(2, 3)})",
         )
-        window, plane = f"{source}(x + {r}{rest})", f"{source}(x + {r}.x + 2 * {r}.y{rest})"
+        point, row, window, plane = (
+            self.element(source, index + rest) for index in ("x", f"{r}.x", f"x + {r}", f"x + {r}.x + 2 * {r}.y")
+        )
         both = [f"{r}.x", f"{r}.y"]
+        of_tuples = [
+            (one, f"{here} = Tuple({here}[0] + {window}, max({here}[1], {window}))", [r, *self.variables]),
+            (two, f"{here} = Tuple({here}[0] + {plane}, {here}[1] + 1)", both + self.variables),
+            (two, f"{here} = Tuple({here}[1], {here}[0] * 3 + {plane})", both + self.variables),
+            ("", f"{here} = Tuple({here}[0] + {here}[1], {point})", self.variables),
+        ]
         rdom, update, loops = self.draw.choice(
-            [
+            of_tuples
+            if name in self.tuples
+            else [
                 ("", f"{here} += 1", self.variables),
-                ("", f"{here} = {here} * 3 + {source}(x{rest})", self.variables),
+                ("", f"{here} = {here} * 3 + {point}", self.variables),
                 (one, f"{here} += {window}", [r, *self.variables]),
                 (one, f"{here} -= {window}", [r, *self.variables]),
                 (two, f"{here} += {plane}", both + self.variables),
@@ -91,8 +110,9 @@ class Generator:
                 (two, f"{here} = {here} * 3 + {plane}", both + self.variables),
                 (two, f"{here} = {plane}", both + self.variables),
                 (one, f"{name}({r} + 1{rest}) += {name}({r}{rest})", [r, *self.variables[1:]]),
-                (one, f"{name}(2 * {r}{rest}) += {source}({r}{rest})", [r, *self.variables[1:]]),
-                (two, f"{name}({r}.x + {r}.y{rest}) += {source}({r}.x{rest})", both + self.variables[1:]),
+                (one, f"{name}(2 * {r}{rest}) += {row}", [r, *self.variables[1:]]),
+                (two, f"{name}({r}.x + {r}.y{rest}) += {row}", both + self.variables[1:]),
+                (one, f"{name}(clamp(i32({row} % 8), 1, 4){rest}) += 1", [r, *self.variables[1:]]),
             ]
         )
         self.case.definitions += [rdom] if rdom else []
@@ -121,7 +141,7 @@ class Generator:
             mark = self.draw.choice(["vectorize", "vectorize", "unroll", "parallel"])
             return f"{mark}({old}, {max(factor, 2)}{self.tail(old, is_update)})"
         if kind == "kind":
-            excuse = "atomic()." if is_update and self.chance(0.5) else ""
+            excuse = self.draw.choice(["", "atomic().", "atomic().", "allow_race_conditions()."]) if is_update else ""
             return f"{excuse}{self.draw.choice(['parallel', 'parallel', 'unroll', 'serial'])}({old})"
         if kind == "rename":
             loops[at] = self.fresh(old)
@@ -134,7 +154,8 @@ class Generator:
             return f"fuse({old}, {other}, {fused})"
         if kind == "tile" and other != old:
             loops += [self.fresh(old), self.fresh(other)]
-            return f"tile({old}, {other}, {loops[-2]}, {loops[-1]}, {factor}, 2{self.tail(min(old, other), is_update)})"
+            form = self.draw.choice(["tile({}, {}, {}, {}, {}, 2{})", "tile([{}, {}], [{}, {}], [{}, 2]{})"])
+            return form.format(old, other, *loops[-2:], factor, self.tail(min(old, other), is_update))
         loops[at : at + 1] = [self.fresh(old), self.fresh(old)]
         if self.chance(0.1):
             size = self.param("T", 1, factor + 1)
@@ -161,35 +182,45 @@ class Generator:
         consumer, loops = self.draw.choice(consumers)
         at = self.draw.randrange(len(loops))
         placed = [f"compute_at({consumer}, {loops[at]})"]
-        if self.chance(0.35) and not self.case.params:
+        if self.chance(0.4) and not self.case.params:
             placed.append(self.draw.choice(["store_root()", f"store_at({consumer}, {self.draw.choice(loops[at:])})"]))
             if self.chance(0.15):
                 placed.append(f"fold_storage({self.draw.choice(self.variables)}, {self.draw.choice([2, 3, 8])})")
         return placed
 
+    def define(self, name: str, source: str, update_chance: float) -> list[list[str]]:
+        """Adds a func, and gives the loops of each of its stages."""
+        value = self.stencil(source)
+        if self.chance(0.08):
+            self.case.definitions.append(f"rdom rs{name}(0, 3)")
+            value = f"sum({self.read(source, 0, f'_ + rs{name}')})"
+        elif self.chance(0.12):
+            value = f"Tuple({value}, {self.stencil(source)})"
+            self.tuples.add(name)
+        self.case.definitions.append(f"{name}({', '.join(self.variables)}) = {value}")
+        updates = self.draw.choice([1, 1, 1, 2]) if self.chance(update_chance) else 0
+        return [list(self.variables), *(self.update(name, source, number) for number in range(updates))]
+
     def generate(self) -> Case:
         funcs = [*["f", "g"][: self.draw.choice([0, 1, 1, 2])], "out"]
-        stages: dict[str, list[list[str]]] = {}
-        for source, name in zip(["src", *funcs], funcs, strict=False):
-            value = self.stencil(source)
-            if self.chance(0.08):
-                self.case.definitions.append(f"rdom rs{name}(0, 3)")
-                value = f"sum({self.read(source, 0, f'_ + rs{name}')})"
-            self.case.definitions.append(f"{name}({', '.join(self.variables)}) = {value}")
-            stages[name] = [list(self.variables)]
-            if self.chance(0.6 if len(funcs) == 1 else 0.25):
-                stages[name].append(self.update(name, source))
+        sources = dict(zip(funcs, ["src", *funcs], strict=False))
+        if self.chance(0.15):
+            sources["aux"] = self.draw.choice(["src", *funcs])
+            self.case.outputs.append("aux")
+        update_chance = 0.6 if len(funcs) == 1 else 0.3
+        stages = {name: self.define(name, source, update_chance) for name, source in sources.items()}
         consumers: list[tuple[str, list[str]]] = []
-        for name in reversed(funcs):
+        for name in reversed(stages):
             for stage, loops in enumerate(stages[name]):
                 count = self.draw.choice([0, 1, 2, 3, 4] if len(funcs) == 1 else [0, 0, 1, 1, 2])
-                chain = self.placement(consumers) if stage == 0 and name != "out" else []
-                chain += [self.func_directive()] if stage == 0 and name != "out" and self.chance(0.15) else []
+                is_placed = stage == 0 and name not in self.case.outputs
+                chain = self.placement(consumers) if is_placed else []
+                chain += [self.func_directive()] if is_placed and self.chance(0.15) else []
                 chain += [self.loop_directive(loops, stage > 0) for _ in range(count)]
                 if stage > 0:
-                    chain = ["update(0)", *(chain or ["unscheduled()"])]
+                    chain = [f"update({stage - 1})", *(chain or ["unscheduled()"])]
                 self.case.directives += [".".join([name, *chain])] if chain else []
-            consumers += [(name, loops) for loops in stages[name]]
+            consumers += [(name, loops) for loops in stages[name] if name != "aux"]
         for size in (12, self.draw.randint(5, 11), self.draw.randint(1, 16)):
             starts = [self.draw.choice([0, 0, 0, -2, 1]) for _ in self.variables]
             sizes = [size, size if size == 12 else self.draw.randint(3, 10)]

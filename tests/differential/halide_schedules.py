@@ -17,7 +17,9 @@ from pathlib import Path
 from typing import Any
 
 from halide_cases import Case, Generator
-from halide_oracle import Outcome, Point, Run, observe, warm_up
+from halide_oracle import Outcome, Run, observe, warm_up
+from halide_reference import Point
+from halide_trace import are_same_stores
 
 RUN_TIME_ERRORS = {"out-of-bounds", "changes-result", "bad-factor"}
 
@@ -37,6 +39,9 @@ class Product:
 
     def findings(self, text: str) -> list[dict[str, Any]]:
         return [json.loads(line) for line in self.lines(text, "check", "--format", "json")]
+
+    def codes(self, text: str) -> set[str]:
+        return {row["code"] for row in self.findings(text)}
 
     def errors(self, text: str) -> set[str]:
         return {row["code"] for row in self.findings(text) if row["severity"] == "error"}
@@ -58,15 +63,6 @@ def outcome_of(case: Case) -> Outcome | None:
     return None if "nternal" in (outcome.rejection or "") else outcome
 
 
-def comparable(stores: list[str], text: str) -> object:
-    """Halide's trace has the stores that a blend masks, repeats predicated ones, and garbles the indices of vectors."""
-    if "Blend" in text or ("PredicateStores" in text and "vectorize" in text):
-        return None
-    if "vectorize" in text:
-        return Counter(store.partition("(")[0] for store in stores)
-    return set(stores) if "PredicateStores" in text else stores
-
-
 def compare_run(product: Product, case: Case, shape: list[range], run: Run) -> str:
     """A word for agreement, or a sentence for a difference."""
     text = case.text(shape)
@@ -76,6 +72,10 @@ def compare_run(product: Product, case: Case, shape: list[range], run: Run) -> s
         return (
             run.verdict if errors & {"out-of-bounds", "bad-factor"} else f"Halide says {run.verdict}, we say {errors}"
         )
+    if run.verdict == "wrong" and not errors and product.codes(text) & {"result-unproved", "possible-race"}:
+        return "wrong-and-doubted"
+    if run.verdict == "wrong" and not errors and re.search("allow_race_conditions.*vectorize", text):
+        return "permitted-race"
     # Junk may happen to equal the right value, or be at a place that nothing reads.
     if errors != ({"changes-result"} if run.verdict == "wrong" else set()):
         return f"Halide's result is {run.verdict}, we say {errors}"
@@ -84,9 +84,11 @@ def compare_run(product: Product, case: Case, shape: list[range], run: Run) -> s
         a.start < b.start or a.stop > b.stop for a, b in zip(ours, run.region, strict=True)
     ):
         return f"Halide needs {run.region}, we say {region}"
-    stores = product.lines(text, "lower", "--format", "stores")
-    if comparable(stores, text) != comparable(run.stores, text):
-        return f"Halide makes {len(run.stores)} stores, we list {len(stores)} or another order"
+    # Where a histogram stores depends on data.
+    if not re.search(r"^\w+\(clamp", text, re.MULTILINE):
+        stores = product.lines(text, "lower", "--format", "stores")
+        if not are_same_stores(stores, run.stores, text):
+            return f"Halide makes {len(run.stores)} stores, we list {len(stores)}, or others"
     return run.verdict if ours == run.region else "wider-box-in-halide"
 
 
@@ -94,6 +96,7 @@ def compare_conditions(product: Product, case: Case, runs_at: dict[Point, bool])
     findings = product.findings(case.text(None))
     stated = [re.match(r"this (runs|is sure to run) only if `(.*?)`", row["message"]) for row in findings]
     conditions = [(found[2], found[1] == "runs") for found in stated if found]
+    conditions += [("0", False) for row in findings if row["message"].startswith("this may not run")]
     never_runs = any(row["code"] in ("out-of-bounds", "bad-factor") for row in findings)
     for size, runs in runs_at.items():
         names = {"W": size[0], "H": size[-1], **case.params}
@@ -110,7 +113,8 @@ def compare(product: Product, case: Case, outcome: Outcome) -> Iterator[tuple[st
     """Each comparison's result, with the text that it was made on."""
     errors = product.errors(case.text(None))
     if outcome.rejection is not None:
-        is_refused = errors - {"out-of-bounds", "changes-result"} and "syntax" not in errors
+        is_doubted = "may-not-compile" in product.codes(case.text(None))
+        is_refused = is_doubted or (errors - {"out-of-bounds", "changes-result"} and "syntax" not in errors)
         yield (
             "rejected" if is_refused else f"Halide refuses it ({outcome.rejection[:300]}), we say {errors}",
             case.text(None),

@@ -63,7 +63,7 @@ impl<'a> Typed<'a> {
             .schedule
             .loops(stage)
             .visible()
-            .filter(|(name, _)| !name.contains(".i"));
+            .filter(|(name, _)| crate::semantics::funcs::is_writable(name));
         let detail = |kind: LoopKind| {
             format!(
                 "{} loop of {}",

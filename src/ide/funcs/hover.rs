@@ -73,11 +73,7 @@ pub(super) fn definition(program: &Program, name: &str) -> Option<String> {
 pub(super) fn code_block(text: &str) -> String {
     const MOST_LINES: usize = 60;
     const MOST_CHARS: usize = 240;
-    let cut = |line: &str| {
-        line.char_indices()
-            .nth(MOST_CHARS)
-            .map_or_else(|| line.to_owned(), |(end, _)| format!("{} ...", &line[..end]))
-    };
+    let cut = |line: &str| crate::text::shortened(line, MOST_CHARS);
     let mut lines = text.split(['\n', '\r']).filter(|line| !line.is_empty());
     let shown = lines.by_ref().take(MOST_LINES).map(cut).join("\n");
     markdown::block("affine", &format!("{shown}{}", if lines.next().is_some() { "\n..." } else { "" }))

@@ -16,7 +16,7 @@ impl Index {
     }
 
     /// Replaces each atom that `replacement` has an answer for, and folds again above it.
-    fn rewritten(&self, replacement: &impl Fn(&Atom) -> Option<Index>) -> Index {
+    pub(super) fn rewritten(&self, replacement: &impl Fn(&Atom) -> Option<Index>) -> Index {
         self.terms.iter().fold(Index::from(self.constant), |sum, (atom, factor)| {
             let inner = |operand: &Index| operand.rewritten(replacement);
             let part = replacement(atom).unwrap_or_else(|| match &atom.0.kind {
@@ -134,11 +134,15 @@ impl Index {
         with_sign(true).chain(with_sign(false))
     }
 
-    /// Whether `var` is multiplied or divided by something other than a constant.
-    pub(crate) fn scales_symbolically(&self, var: VarId) -> bool {
+    /// Whether a variable from `first` on is in a remainder, or is multiplied or divided by something other than a constant.
+    pub(crate) fn is_irregular_from(&self, first: VarId) -> bool {
         let mut found = false;
         self.leaves(&mut |kind| {
-            found |= matches!(kind, Kind::Binary(Op::Mul | Op::Div, a, b) if b.as_const().is_none() && (a.mentions(var) || b.mentions(var)));
+            if let Kind::Binary(op @ (Op::Mul | Op::Div | Op::Mod), a, b) = kind
+                && (*op == Op::Mod || b.as_const().is_none())
+            {
+                found |= a.vars().into_iter().chain(b.vars()).any(|var| var >= first);
+            }
         });
         found
     }
@@ -147,6 +151,10 @@ impl Index {
         let mut found = false;
         self.leaves(&mut |kind| found |= matches!(kind, Kind::Select(..)));
         found
+    }
+
+    pub(crate) fn has_remainder(&self) -> bool {
+        self.terms.iter().any(|(atom, _)| matches!(atom.0.kind, Kind::Binary(Op::Mod, ..)))
     }
 
     pub(crate) fn has_promise(&self) -> bool {

@@ -6,6 +6,7 @@
 
 mod convert;
 mod interval;
+mod plain;
 mod print;
 mod prove;
 #[cfg(test)]

@@ -63,7 +63,8 @@ impl Index {
             return (value >= 0).to_string();
         }
         if let ([_], Some(cases)) = (&self.terms[..], self.cases(Op::Max)) {
-            return cases.iter().map(|case| case.condition_text(names)).join(" || ");
+            let possible = cases.iter().filter(|case| case.as_const().is_none_or(|value| value >= 0));
+            return possible.map(|case| case.condition_text(names)).join(" || ");
         }
         if let ([_], Some(cases)) = (&self.terms[..], self.cases(Op::Min)) {
             return format!("({})", cases.iter().map(|case| case.condition_text(names)).join(" && "));

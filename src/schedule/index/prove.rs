@@ -159,6 +159,10 @@ impl Index {
         found
     }
 
+    pub(crate) fn minimum_of(&self) -> Option<[Index; 2]> {
+        self.cases(Op::Min)
+    }
+
     /// Two indices of which this is the `min`, or the `max`.
     pub(super) fn cases(&self, wanted: Op) -> Option<[Index; 2]> {
         self.terms.iter().enumerate().find_map(|(position, (atom, factor))| match &atom.0.kind {
@@ -221,8 +225,12 @@ fn atom_slope(kind: &Kind, var: VarId) -> Extremes {
                 (_, true) => b - a,
                 _ => return (None, None),
             };
-            let (low, high) = keeps_sign(either(a.slope(var), b.slope(var)));
-            (low.filter(|_| jump.is_non_negative()), high.filter(|_| (-&jump).is_non_negative()))
+            let (low, high) = either(a.slope(var), b.slope(var));
+            let (down, up) = ((-&jump).upper_bound(), jump.upper_bound());
+            (
+                low.zip(down).and_then(|(low, down)| low.checked_sub(down.max(0))),
+                high.zip(up).and_then(|(high, up)| high.checked_add(up.max(0))),
+            )
         }
         Kind::Binary(Op::Div, dividend, divisor) if !divisor.mentions(var) => {
             let (low, high) = dividend.slope(var);

@@ -7,8 +7,8 @@ use itertools::Itertools;
 use super::Lowered;
 use super::regions::Touch;
 use crate::schedule::index::{Index, Interval, Names};
-use crate::schedule::loops::{Reshape, Split};
-use crate::schedule::nest::InstanceId;
+use crate::schedule::loops::Split;
+use crate::schedule::nest::{InstanceId, Source};
 use crate::schedule::plan::LimitKind;
 use crate::schedule::{Buffer, Place, Remedy, StageId, Tail};
 use crate::solve::Solver;
@@ -77,6 +77,11 @@ impl Lowered {
         if is_complete { Culprit::BoxOnly } else { Culprit::Unknown }
     }
 
+    /// `` `f(3, 4)` ``
+    pub(super) fn element_text(&self, buffer: Buffer, index: &[Index]) -> String {
+        format!("`{}({})`", self.pipeline.name(buffer), index.iter().map(Index::size_text).join(", "))
+    }
+
     /// `` `yo = 1, yi = 3` ``, outermost first.
     pub(super) fn iteration_text(&self, instance: InstanceId, value: Names) -> String {
         let loops = self.nest.between(None, Some(self.nest.instances[instance].innermost()));
@@ -101,12 +106,13 @@ impl Lowered {
 
     /// What a stage reads of each buffer that is stored, with inlined funcs written in, and whether that is all.
     pub(super) fn loads(&self, stage: StageId) -> (BTreeMap<Buffer, Vec<Access>>, bool) {
-        let (mut pending, mut found) = (BTreeMap::<Buffer, Vec<Access>>::new(), BTreeMap::new());
+        let (mut pending, mut found) = (BTreeMap::<Source, Vec<Access>>::new(), BTreeMap::new());
+        let source = |read| self.nest.source(&self.pipeline, read);
         for read in &self.pipeline.definition(stage).reads {
-            pending.entry(read.buffer).or_default().push((read.index.clone(), Some(read.tag)));
+            pending.entry(source(read)).or_default().push((read.index.clone(), Some(read.tag)));
         }
         let mut is_complete = true;
-        while let Some((buffer, accesses)) = pending.pop_last() {
+        while let Some(((buffer, element), accesses)) = pending.pop_last() {
             let mut accesses: Vec<Access> =
                 accesses.into_iter().unique_by(|(index, _)| index.clone()).collect();
             if accesses.len() > MAX_PATHS {
@@ -116,12 +122,12 @@ impl Lowered {
             }
             match buffer {
                 Buffer::Func(func) if self.nest.is_inlined[func] => {
-                    for ((outer, _), read) in
-                        accesses.iter().cartesian_product(&self.pipeline.funcs[func].stages[0].reads)
-                    {
+                    let reads =
+                        self.pipeline.funcs[func].stages[0].reads.iter().filter(|read| read.is_in(element));
+                    for ((outer, _), read) in accesses.iter().cartesian_product(reads) {
                         let index =
                             read.index.iter().map(|index| index.substituted(&|var| outer.get(var).cloned()));
-                        pending.entry(read.buffer).or_default().push((index.collect(), Some(read.tag)));
+                        pending.entry(source(read)).or_default().push((index.collect(), Some(read.tag)));
                     }
                 }
                 _ => drop(found.insert(buffer, accesses)),
@@ -184,14 +190,10 @@ impl Lowered {
                 overruns.then(|| (is_upper, format!("`{tail}` rounds `{name}` up to a multiple of {size}")))
             }
         };
-        let suspects = loops.reshapes.iter().enumerate().filter_map(|(position, reshape)| match reshape {
-            Reshape::Split(split)
-                if loops.vars[split.old].roots & roots != 0 && !instance.steps.even.contains(&position) =>
-            {
-                Some((split.directive, reason(split)?))
-            }
-            _ => None,
-        });
+        let suspects = loops
+            .uneven_splits(&instance.steps.even)
+            .filter(|split| loops.vars[split.old].roots & roots != 0)
+            .filter_map(|split| Some((split.directive, reason(split)?)));
         let (directive, (_, reason)) = suspects.min_by_key(|(_, (fits_side, _))| !fits_side)?;
         Some((Place::Directive(directive, None), reason, Some(Remedy::UseTail(directive, Tail::GuardWithIf))))
     }

@@ -75,7 +75,7 @@ impl Lowered {
         costs.slides = production
             .slides
             .iter()
-            .map(|(over, dimension)| (outside(*over), arguments[*dimension].clone()))
+            .map(|slide| (outside(slide.over), arguments[slide.dimension].clone()))
             .collect();
         costs.memory = self
             .allocation(first, solver)

@@ -7,7 +7,7 @@ use std::cell::Cell;
 
 use itertools::Itertools;
 
-use super::question::{Question, Witness};
+use super::question::{DATA, Question, Witness, all_of, any_of, is_before};
 use super::{Lowered, Store};
 use crate::schedule::definition::Definition;
 use crate::schedule::index::{Index, VarId};
@@ -18,9 +18,8 @@ use crate::solve::{Solver, Unknown};
 
 /// How many elements are tried that turn out to be mended by a later store, and how many later stores of one.
 const MAX_TRIES: usize = 32;
-/// Where the numbers of the second iteration's loops, and of data, begin.
+/// Where the numbers of the second iteration's loops begin.
 const SECOND: VarId = 1 << 28;
-const DATA: VarId = 1 << 29;
 
 impl Lowered {
     /// Also says whether the prover was asked.
@@ -43,24 +42,16 @@ impl Lowered {
         let instance = &self.nest.instances[id];
         let (loops, definition) =
             (self.schedule.loops(instance.stage), self.pipeline.definition(instance.stage));
-        let uneven = loops.reshapes.iter().enumerate().filter_map(|(position, reshape)| match reshape {
-            Reshape::Split(split) if !instance.steps.even.contains(&position) => Some(split),
-            _ => None,
-        });
-        let mut found = Vec::new();
-        let replaces_all = |later: &Definition| {
-            later.combination.overwrites()
-                && later.guards.is_empty()
-                && (0..later.site.len()).all(|dimension| later.is_pure_in(dimension))
-        };
-        if self.pipeline.funcs[instance.stage.func].stages[instance.stage.stage + 1..]
-            .iter()
-            .any(replaces_all)
-        {
+        let uneven = loops.uneven_splits(&instance.steps.even);
+        let mut found = Vec::from_iter(self.overcomputing_split(id).map(Suspicion::SpoiltWindow));
+        let store = self.schedule.funcs[instance.stage.func].store.as_ref().and_then(|store| store.directive);
+        found.extend(store.filter(|_| self.may_skip_window(id)).map(Suspicion::SkippedWindow));
+        let later = &self.pipeline.funcs[instance.stage.func].stages[instance.stage.stage + 1..];
+        if later.iter().any(Definition::replaces_all) {
             return found;
         }
         for split in uneven.clone().rev().filter(|split| !split.tail.guards()) {
-            let roots = family(loops, loops.vars[split.old].roots);
+            let roots = loops.family(loops.vars[split.old].roots);
             let is_kin = |var: LocalVar| loops.vars[var].roots & roots != 0;
             let mut kin = uneven.clone().filter(|other| !std::ptr::eq(*other, split) && is_kin(other.old));
             let overlaps = kin.clone().any(|other| other.tail.shifts() || other.tail.blends());
@@ -77,40 +68,60 @@ impl Lowered {
             });
         }
         found.extend(disorder(loops, definition).map(Suspicion::Swap));
-        found.extend(self.overcomputing_split(id).map(Suspicion::StaleRead));
         found
     }
 
     fn confirm(&self, id: InstanceId, suspicion: &Suspicion<'_>, solver: &Solver) -> Option<Finding> {
         let stage = self.nest.instances[id].stage;
         let loops = self.schedule.loops(stage);
-        let (directive, roots) = match *suspicion {
-            Suspicion::StaleRead(split) => return self.stale_read(id, split, solver),
+        let ask = |roots, question: fn(&Pair<'_>) -> Option<String>| {
+            let pair = Pair::new(self, id, loops.family(roots), solver);
+            question(&pair).map_or_else(|| pair.doubt.get().map_or(Ok(None), Err), |fault| Ok(Some(fault)))
+        };
+        let roots = |split: &Split| loops.vars[split.old].roots;
+        let (directive, fault, risk) = match *suspicion {
             Suspicion::Swap(directive) => {
-                (directive, (1 << self.pipeline.definition(stage).reductions().end) - 1)
+                let reductions = (1 << self.pipeline.definition(stage).reductions().end) - 1;
+                (
+                    directive,
+                    ask(reductions, |pair| pair.swapped()),
+                    "swap iterations that depend on each other",
+                )
             }
-            Suspicion::Junk(split) | Suspicion::Twice(split) | Suspicion::MaskedLane(split) => {
-                (split.directive, loops.vars[split.old].roots)
+            Suspicion::Twice(split) => {
+                (split.directive, ask(roots(split), |pair| pair.twice()), "apply an update twice")
             }
+            Suspicion::MaskedLane(split) => (
+                split.directive,
+                ask(roots(split), |pair| pair.masked_lane()),
+                "let a masked lane undo a good one",
+            ),
+            Suspicion::Junk(split) => {
+                (split.directive, ask(roots(split), |pair| pair.junk()), "store junk over a good value")
+            }
+            Suspicion::SkippedWindow(directive) => {
+                (directive, self.skipped_window(id, solver), "leave a gap in the sliding window")
+            }
+            Suspicion::SpoiltWindow(split) => (
+                split.directive,
+                self.spoilt_window(id, solver),
+                "spoil a value that the sliding window keeps",
+            ),
         };
-        let pair = Pair::new(self, id, family(loops, roots), solver);
-        let (fault, risk) = match suspicion {
-            Suspicion::Swap(_) => (pair.swapped(), "swap iterations that depend on each other"),
-            Suspicion::Twice(_) => (pair.twice(), "apply an update twice"),
-            Suspicion::MaskedLane(_) => (pair.masked_lane(), "let a masked lane undo a good one"),
-            Suspicion::Junk(_) | Suspicion::StaleRead(_) => (pair.junk(), "store junk over a good value"),
-        };
-        let (kind, message) = match (fault, pair.doubt.get()) {
-            (Some(message), _) => (FindingKind::ChangesResult, message),
-            (None, Some(why)) if !solver.is_quick() => (
+        let (kind, message) = match fault {
+            Ok(Some(message)) => (FindingKind::ChangesResult, message),
+            Err(why) if !solver.is_quick() => (
                 FindingKind::Unproved,
                 format!("this may {risk}, which is neither shown nor ruled out: {why}"),
             ),
-            (None, _) => return None,
+            _ => return None,
         };
         let finding = Finding::new(kind, Place::Directive(directive, None), message);
-        let is_tail = !matches!(suspicion, Suspicion::Swap(_));
-        Some(if is_tail { finding.with(Remedy::UseTail(directive, Tail::GuardWithIf)) } else { finding })
+        Some(match suspicion {
+            Suspicion::Swap(_) => finding,
+            Suspicion::SkippedWindow(_) => finding.with(Remedy::Remove),
+            _ => finding.with(Remedy::UseTail(directive, Tail::GuardWithIf)),
+        })
     }
 }
 
@@ -119,16 +130,10 @@ enum Suspicion<'a> {
     Junk(&'a Split),
     Twice(&'a Split),
     MaskedLane(&'a Split),
-    StaleRead(&'a Split),
+    SpoiltWindow(&'a Split),
+    /// With the directive that stores the func.
+    SkippedWindow(usize),
     Swap(usize),
-}
-
-/// The stage's own variables that are fused, at any remove, with those in `roots`.
-fn family(loops: &StageLoops, mut roots: u64) -> u64 {
-    while let Some(wider) = loops.vars.iter().find(|var| var.roots & roots != 0 && var.roots & !roots != 0) {
-        roots |= wider.roots;
-    }
-    roots
 }
 
 /// The directive after which the reduction loops may no longer run in their first order, where order matters.
@@ -254,7 +259,7 @@ impl<'a> Pair<'a> {
         let (element, first, second) = self.names(&witness);
         Some(format!(
             "{element} is computed at {first}, then overwritten with junk at {second}, where `PredicateLoads` skips the loads but not the store{}",
-            sizes(&witness)
+            witness.sizes_text()
         ))
     }
 
@@ -268,7 +273,7 @@ impl<'a> Pair<'a> {
         let (element, first, second) = self.names(&witness);
         Some(format!(
             "{element} is updated twice, at {first} and again at {second}: rounding up runs the shifted last tile again{}",
-            sizes(&witness)
+            witness.sizes_text()
         ))
     }
 
@@ -285,7 +290,7 @@ impl<'a> Pair<'a> {
         let (element, first, second) = self.names(&witness);
         Some(format!(
             "{element} loses its value: the lane at {first} computes it, and the masked lane at {second} of the same vector stores the old value back{}",
-            sizes(&witness)
+            witness.sizes_text()
         ))
     }
 
@@ -302,10 +307,7 @@ impl<'a> Pair<'a> {
         } else {
             let func = Buffer::Func(self.lowered.nest.instances[self.instance].stage.func);
             let of_read = |index: &Vec<Index>| {
-                index
-                    .iter()
-                    .map(|i| self.store.of(&self.lowered.with_sizes(i)).with_data_as(&|id| DATA + id))
-                    .collect_vec()
+                index.iter().map(|index| self.lowered.at_loops(&self.store, index)).collect_vec()
             };
             let reads = self
                 .definition
@@ -330,13 +332,13 @@ impl<'a> Pair<'a> {
         let element = self.element(&witness.at(&element));
         Some(format!(
             "{element} changes: `{early}` now runs before `{late}`, and the update depends on their order{}",
-            sizes(&witness)
+            witness.sizes_text()
         ))
     }
 
     /// A pair whose second store stands.
     fn unmended(&self, mut question: Question, mends: Option<Mends<'_>>) -> Option<Witness> {
-        let second = self.seconds(&self.free_vars());
+        let (harms, second) = (question.clone(), self.seconds(&self.free_vars()));
         for _ in 0..MAX_TRIES {
             let witness = self.witness(&question)?;
             let Some(mends) = mends else { return Some(witness) };
@@ -345,9 +347,9 @@ impl<'a> Pair<'a> {
                 .all(self.runs.iter().cloned())
                 .equal(&self.store.site, &element)
                 .and(mends(&harm));
-            let mending =
-                mending.rewritten(|index| witness.fix(index, |var| var < DATA && !self.free.contains(&var)));
-            if mending.is_impossible(self.solver).inspect_err(|why| self.doubt.set(Some(*why))).ok()? {
+            let in_this_row =
+                |index: &Index| witness.fix(index, |var| var < DATA && !self.free.contains(&var));
+            if !self.has_lasting(mending.rewritten(in_this_row), &harms, &witness)? {
                 return Some(witness);
             }
             // Only a later store at this element can still do harm, and a store that is mended is mended in every row.
@@ -365,9 +367,25 @@ impl<'a> Pair<'a> {
         None
     }
 
+    /// Whether one of these stores is not itself the first of a pair that `harms`, in the witness's row.
+    fn has_lasting(&self, mut stores: Question, harms: &Question, row: &Witness) -> Option<bool> {
+        let note = |why: &Unknown| self.doubt.set(Some(*why));
+        let harms = harms.rewritten(|index| row.fix(index, |var| var < SECOND && !self.free.contains(&var)));
+        for _ in 0..MAX_TRIES {
+            let Some(store) = stores.answer(self.solver).inspect_err(note).ok()? else { return Some(false) };
+            let spoils = harms.rewritten(|index| store.fix(index, |var| self.free.contains(&var)));
+            if spoils.is_impossible(self.solver).inspect_err(note).ok()? {
+                return Some(true);
+            }
+            let is_same = self.free.iter().map(|id| Index::var(*id).equals(&store.var(*id).into()));
+            stores = stores.and(all_of(is_same).not());
+        }
+        note(&Unknown::Budget);
+        None
+    }
+
     fn element(&self, index: &[Index]) -> String {
-        let func = &self.lowered.pipeline.funcs[self.lowered.nest.instances[self.instance].stage.func];
-        format!("`{}({})`", func.name, index.iter().map(Index::size_text).join(", "))
+        self.lowered.element_text(Buffer::Func(self.lowered.nest.instances[self.instance].stage.func), index)
     }
 
     /// The element, and the two iterations.
@@ -380,27 +398,4 @@ impl<'a> Pair<'a> {
             self.lowered.iteration_text(self.instance, second),
         )
     }
-}
-
-pub(super) fn sizes(witness: &Witness) -> String {
-    let sizes = witness.params.iter().map(|(param, value)| format!("{} = {value}", param.name())).join(", ");
-    if sizes.is_empty() { sizes } else { format!(" (for example with `{sizes}`)") }
-}
-
-fn all_of(conditions: impl Iterator<Item = Index>) -> Index {
-    conditions.reduce(|a, b| a.min(b)).unwrap_or_default()
-}
-
-pub(super) fn any_of(conditions: impl Iterator<Item = Index>) -> Index {
-    conditions.reduce(|a, b| a.max(b)).unwrap_or(Index::from(-1))
-}
-
-/// Lexicographic order, with the first position the most significant.
-fn is_before(a: &[Index], b: &[Index]) -> Index {
-    let steps = a.iter().zip(b).rev().map(|(a, b)| b - a);
-    steps
-        .fold(None, |rest: Option<Index>, step| {
-            Some(rest.map_or(&step - 1, |rest| (&step - 1).max(step.min(rest))))
-        })
-        .unwrap_or(Index::from(-1))
 }

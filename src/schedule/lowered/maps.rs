@@ -74,7 +74,7 @@ impl Lowered {
                 == 1;
             let name =
                 if is_unique { self.nest.loops[*id].name.to_string() } else { self.loop_name(*id, instance) };
-            name.replace(['.', '['], "_").replace(']', "")
+            name.replace(['.', '[', '\''], "_").replace(']', "")
         };
         let names: Vec<String> = vars.iter().map(name).collect();
         let set = Question::from(&domain).set(Space::named(&names, &names[..0]).ok()?, &vars)?;

@@ -11,9 +11,9 @@ mod print;
 mod question;
 mod regions;
 mod requirements;
-mod stale;
 mod storage;
 mod stores;
+mod window;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
@@ -159,6 +159,11 @@ impl Lowered {
     /// For an index over a stage's own variables.
     fn with_sizes(&self, index: &Index) -> Index {
         index.bound(&|_| None, &|param| self.sizes.get(param).cloned())
+    }
+
+    /// An index over a stage's variables in terms of its loops, with a variable for each piece of data.
+    fn at_loops(&self, store: &Store, index: &Index) -> Index {
+        store.of(&self.with_sizes(index)).with_data_as(&|id| question::DATA + id)
     }
 
     fn store(&self, instance: InstanceId) -> Store {

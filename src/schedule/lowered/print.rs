@@ -30,7 +30,10 @@ impl Lowered {
     pub(super) fn lines(&self) -> Vec<(usize, Line)> {
         let stored_at =
             self.nest.productions.iter().enumerate().rev().filter(|(_, own)| own.store_site != own.site);
-        let stored_at = stored_at.map(|(id, own)| (own.store_site, id)).into_group_map();
+        let stored_at = stored_at
+            .unique_by(|(_, own)| (own.func, own.store_site))
+            .map(|(id, own)| (own.store_site, id))
+            .into_group_map();
         let body = |site: Option<LoopId>, mut depth: usize| {
             let mut lines: Vec<(usize, Line)> = Vec::new();
             let guards = site.map_or(&[][..], |id| &self.bounds[id].guards);

@@ -7,6 +7,9 @@ use crate::affine::{Constraint, Expr, Map, Param, Set, Space};
 use crate::schedule::index::{Index, VarId};
 use crate::solve::{Answer, Solver, Unknown};
 
+/// Where the numbers begin of the variables that stand for data.
+pub(super) const DATA: VarId = 1 << 29;
+
 #[derive(Clone, Default)]
 pub(super) struct Question {
     /// Each with whether it is `== 0` and not `>= 0`.
@@ -17,7 +20,7 @@ pub(super) struct Question {
 #[derive(Clone)]
 pub(super) struct Witness {
     vars: Vec<(VarId, i64)>,
-    pub(super) params: Vec<(Param, i64)>,
+    params: Vec<(Param, i64)>,
 }
 
 impl From<&Domain> for Question {
@@ -33,6 +36,11 @@ impl Question {
 
     pub(super) fn all(mut self, conditions: impl IntoIterator<Item = Index>) -> Question {
         self.conditions.extend(conditions.into_iter().map(|condition| (condition, false)));
+        self
+    }
+
+    pub(super) fn with(mut self, other: Question) -> Question {
+        self.conditions.extend(other.conditions);
         self
     }
 
@@ -118,4 +126,28 @@ impl Witness {
     pub(super) fn at(&self, indices: &[Index]) -> Vec<Index> {
         indices.iter().map(|index| self.fix(index, |_| true)).collect()
     }
+
+    /// A remark to end a message with, if sizes had to be chosen.
+    pub(super) fn sizes_text(&self) -> String {
+        let sizes = self.params.iter().map(|(param, value)| format!("{} = {value}", param.name())).join(", ");
+        if sizes.is_empty() { sizes } else { format!(" (for example with `{sizes}`)") }
+    }
+}
+
+pub(super) fn all_of(conditions: impl Iterator<Item = Index>) -> Index {
+    conditions.reduce(|a, b| a.min(b)).unwrap_or_default()
+}
+
+pub(super) fn any_of(conditions: impl Iterator<Item = Index>) -> Index {
+    conditions.reduce(|a, b| a.max(b)).unwrap_or(Index::from(-1))
+}
+
+/// Lexicographic order, with the first position the most significant.
+pub(super) fn is_before(a: &[Index], b: &[Index]) -> Index {
+    let steps = a.iter().zip(b).rev().map(|(a, b)| b - a);
+    steps
+        .fold(None, |rest: Option<Index>, step| {
+            Some(rest.map_or(&step - 1, |rest| (&step - 1).max(step.min(rest))))
+        })
+        .unwrap_or(Index::from(-1))
 }

@@ -250,7 +250,7 @@ impl Checker<'_> {
     /// Whether the excess is at most 0.
     fn decide(&mut self, excess: &Peak) -> Verdict {
         let mut needs = Vec::new();
-        for condition in (-&excess.value).conjuncts().iter().filter(|condition| condition.is_known()) {
+        for condition in (-&excess.value).plain_conjuncts().iter().filter(|condition| condition.is_known()) {
             let is_impossible =
                 |condition: Index| Question::default().and(condition).is_impossible(&self.solver) == Ok(true);
             if condition.as_const().is_none() && is_impossible(condition.not()) {

@@ -45,10 +45,9 @@ impl Lowered {
         let production = &self.nest.productions[id];
         let limits = &self.schedule.funcs[production.func].limits;
         let mut windows: Vec<Window> = Vec::new();
-        for over in self.nest.between(production.store_site, production.site) {
+        let between = self.nest.between(production.store_site, production.site).into_iter();
+        for over in between.take_while(|id| self.nest.loops[*id].kind.is_in_order()) {
             let Some((region, _)) = self.touched_within(id, Some(over), false, solver) else { break };
-            let slid =
-                production.slides.iter().find(|(own, _)| *own == over).map(|(_, dimension)| *dimension);
             for (dimension, range) in region.iter().enumerate().rev() {
                 // What a slid dimension keeps alive is its whole window, not just the fresh part.
                 let asked = &production.asked[dimension];
@@ -78,7 +77,7 @@ impl Lowered {
                     windows.push(Window { dimension, over, extent, factor });
                 }
             }
-            if slid.is_some() {
+            if production.slides.iter().any(|slide| slide.over == over) {
                 break;
             }
         }

@@ -3,10 +3,12 @@
 use rustc_hash::FxHashMap;
 
 use super::demand::stage_regions;
-use super::slide::WarmUps;
+use super::slide::{Draft, Sliding, Turn};
 use super::{
-    Bounds, Demand, Guard, Instance, InstanceId, Loop, LoopId, Nest, Production, ProductionId, legality,
+    Bounds, Demand, Guard, Instance, InstanceId, Loop, LoopId, Nest, Production, ProductionId, Source,
+    legality,
 };
+use crate::schedule::definition::Read;
 use crate::schedule::index::{Index, Interval, Region};
 use crate::schedule::steps::{Body, Steps};
 use crate::schedule::{Buffer, Finding, FindingKind, FuncId, Level, Pipeline, Place, Schedule, StageId};
@@ -20,9 +22,11 @@ pub(super) struct Builder<'a> {
     pub(super) pipeline: &'a Pipeline,
     pub(super) schedule: &'a Schedule,
     pub(super) nest: Nest,
-    /// For each site that has had a production, what the funcs placed so far ask of the rest.
-    demands: FxHashMap<Option<LoopId>, Demand>,
-    pub(super) warm_ups: WarmUps,
+    /// For each site that has had a production, what the funcs placed so far ask of the rest: in the end, or by a turn.
+    demands: FxHashMap<(Option<LoopId>, Option<Turn>), Demand>,
+    pub(super) sliding: Sliding,
+    /// As `Nest::readers`, for single values of inlined tuples.
+    element_readers: FxHashMap<Source, Vec<InstanceId>>,
 }
 
 impl Nest {
@@ -41,8 +45,14 @@ impl Nest {
         };
         let nest =
             Nest { uncertain: pipeline.doubted.iter().chain(&schedule.doubted).copied().collect(), ..nest };
-        let mut builder =
-            Builder { pipeline, schedule, nest, demands: FxHashMap::default(), warm_ups: WarmUps::default() };
+        let mut builder = Builder {
+            pipeline,
+            schedule,
+            nest,
+            demands: FxHashMap::default(),
+            sliding: Sliding::default(),
+            element_readers: FxHashMap::default(),
+        };
         for position in (0..builder.nest.order.len()).rev() {
             builder.add_func(builder.nest.order[position]);
         }
@@ -59,40 +69,57 @@ impl Builder<'_> {
         let is_placed =
             is_certain && self.place(func).map_err(|finding| self.nest.findings.push(finding)).is_ok();
         for (stage, definition) in self.pipeline.funcs[func].stages.iter().enumerate() {
-            let buffers = definition.reads.iter().map(|read| read.buffer).filter(|buffer| *buffer != own);
+            let reads = definition.reads.iter().filter(|read| read.buffer != own);
             if !is_placed {
-                self.nest.uncertain.extend(buffers.chain([own]));
+                self.nest.uncertain.extend(reads.map(|read| read.buffer).chain([own]));
                 continue;
             }
-            let readers: Vec<InstanceId> = if self.nest.is_inlined[func] {
-                self.nest.readers(own).to_vec()
-            } else {
-                self.nest.productions_of[func]
-                    .iter()
-                    .map(|id| self.nest.productions[*id].stages.start + stage)
-                    .collect()
-            };
-            for buffer in buffers {
-                let known = self.nest.readers.entry(buffer).or_default();
-                if !known.ends_with(&readers) {
-                    known.extend(&readers);
-                    known.sort();
-                    known.dedup();
+            for read in reads {
+                let readers = self.performers(StageId { func, stage }, read);
+                let source = self.nest.source(self.pipeline, read);
+                let of_element = source.1.map(|_| self.element_readers.entry(source).or_default());
+                for known in of_element.into_iter().chain([self.nest.readers.entry(read.buffer).or_default()])
+                {
+                    if !known.ends_with(&readers) {
+                        known.extend(&readers);
+                        known.sort();
+                        known.dedup();
+                    }
                 }
             }
         }
     }
 
+    /// The stages in whose loops a read happens: its own, or those that an inlined func is written into.
+    fn performers(&self, StageId { func, stage }: StageId, read: &Read) -> Vec<InstanceId> {
+        let (nest, own, elements) = (&self.nest, Buffer::Func(func), self.pipeline.elements(func));
+        if !nest.is_inlined[func] {
+            nest.productions_of[func].iter().map(|id| nest.productions[*id].stages.start + stage).collect()
+        } else if elements == 1 {
+            nest.readers(own).to_vec()
+        } else {
+            let using = (0..elements).map(Some).filter(|element| read.is_in(*element));
+            using.filter_map(|element| self.element_readers.get(&(own, element))).flatten().copied().collect()
+        }
+    }
+
     fn place(&mut self, func: FuncId) -> Result<(), Finding> {
         legality::check_plan(self.pipeline, self.schedule, func, &mut self.nest)?;
-        if self.nest.is_inlined[func] {
+        // A func may be read only by values of an inlined tuple that nothing takes.
+        let is_unused =
+            self.nest.readers(Buffer::Func(func)).is_empty() && !self.pipeline.funcs[func].is_output();
+        if self.nest.is_inlined[func] || is_unused {
             return Ok(());
         }
-        for (site, store_site) in self.sites(func)? {
-            let asked = self.asked(site, func).unwrap_or_default();
+        let sites = self.sites(func)?;
+        let missed_race = self.check_races(func, &sites)?;
+        self.nest.findings.extend(missed_race);
+        let mut drafts = Vec::new();
+        for (site, store_site) in sites {
+            let asked = self.asked(site, func, None).unwrap_or_default();
             let is_usable = |range: &Interval| !range.min.is_invalid() && !range.max.is_invalid();
             if self.nest.loops.len() > MAX_LOOPS
-                || self.nest.productions_of[func].len() >= MAX_COPIES
+                || drafts.len() >= MAX_COPIES
                 || !asked.iter().all(is_usable)
                 || asked.len() != self.pipeline.funcs[func].arguments.len()
             {
@@ -106,42 +133,55 @@ impl Builder<'_> {
                     message,
                 ));
             }
-            self.produce(Production { func, site, store_site, asked, stages: 0..0, slides: Vec::new() });
+            let regions = stage_regions(self.pipeline, func, &asked, Some(&self.schedule.funcs[func]));
+            let (stages, slides) = (0..0, Vec::new());
+            drafts.push((
+                Production { func, site, store_site, asked, stages, slides, overtaken_by: None },
+                regions,
+            ));
         }
+        self.slide(&mut drafts);
+        drafts.into_iter().for_each(|draft| self.produce(draft));
         Ok(())
     }
 
     /// The box of `func` that one iteration of the site needs: the owner's stores, pushed through the definitions.
-    fn asked(&mut self, site: Option<LoopId>, func: FuncId) -> Option<Region> {
+    pub(super) fn asked(
+        &mut self,
+        site: Option<LoopId>,
+        func: FuncId,
+        until: Option<Turn>,
+    ) -> Option<Region> {
         let (nest, pipeline) = (&self.nest, self.pipeline);
-        let demand = self.demands.entry(site).or_insert_with(|| {
+        let demand = self.demands.entry((site, until)).or_insert_with(|| {
             let Some(id) = site else { return Demand::of_outputs(nest, pipeline) };
             let (owner, mut demand) = (&nest.instances[nest.loops[id].instance], Demand::default());
-            let stored = owner.intervals(&owner.body.in_provides, site);
+            let stored = owner.provided(site);
             let ranges = stored.into_iter().map(|range| Interval::new(range.min, range.max));
             demand.add_stage(nest, pipeline, owner.stage, ranges.collect());
             demand
         });
-        while let Some((consumer, region)) = demand.next_above(nest, Buffer::Func(func)) {
+        while let Some((consumer, region)) = demand.next_above(nest, pipeline, Buffer::Func(func)) {
             let is_inside = |id: &ProductionId| nest.is_within(nest.productions[*id].site, site);
-            if nest.is_inlined[consumer] {
-                demand.add_func(nest, pipeline, consumer, &[region]);
-            } else if nest.productions_of[consumer].iter().any(is_inside) {
-                let regions =
+            if nest.productions_of[consumer].iter().any(is_inside) {
+                let mut regions =
                     stage_regions(pipeline, consumer, &region, Some(&self.schedule.funcs[consumer]));
+                let mut copies = nest.productions_of[consumer].iter().map(|id| &nest.productions[*id]);
+                if let Some((turn, here)) = until.zip(copies.find(|copy| copy.site == site)) {
+                    here.shrink_until(turn, &mut regions);
+                }
                 demand.add_func(nest, pipeline, consumer, &regions);
             }
         }
-        demand.take(nest, Buffer::Func(func))
+        // In the end the func is put back with its own slides. By a turn, it is passed on like any other consumer.
+        let func = Buffer::Func(func);
+        if until.is_none() { demand.take(nest, func) } else { demand.get(nest, func) }
     }
 
-    fn produce(&mut self, mut production: Production) {
+    fn produce(&mut self, (mut production, regions): Draft) {
         let (id, func, site) = (self.nest.productions.len(), production.func, production.site);
-        let mut regions =
-            stage_regions(self.pipeline, func, &production.asked, Some(&self.schedule.funcs[func]));
-        self.slide(&mut production, &mut regions);
-        if let Some(demand) = self.demands.get_mut(&site) {
-            demand.add_func(&self.nest, self.pipeline, func, &regions);
+        if let Some(demand) = self.demands.get_mut(&(site, None)) {
+            demand.add_func(&self.nest, self.pipeline, func, &production.fresh_regions(&regions));
         }
         production.stages = self.nest.instances.len()..self.nest.instances.len() + regions.len();
         let stages = production.stages.clone();
@@ -151,11 +191,16 @@ impl Builder<'_> {
         for (stage, region) in regions.iter().enumerate() {
             self.add_instance(id, StageId { func, stage }, region);
         }
-        if self.nest.productions_of[func].len() == 1 {
-            let illegal = stages
-                .filter_map(|instance| legality::check_loops(self.pipeline, &self.nest, instance).err());
-            let illegal: Vec<Finding> = illegal.collect();
-            self.nest.findings.extend(illegal);
+        for instance in stages {
+            let is_new = |finding: &Finding| {
+                !self
+                    .nest
+                    .findings
+                    .iter()
+                    .any(|known| known.place == finding.place && known.kind == finding.kind)
+            };
+            let finding = legality::check_loops(self.pipeline, &self.nest, instance).err().filter(is_new);
+            self.nest.findings.extend(finding);
         }
     }
 
@@ -181,7 +226,7 @@ impl Builder<'_> {
             self.nest.loops.push(Loop {
                 parent,
                 instance: self.nest.instances.len(),
-                name: loops.vars[slot.var].name.clone(),
+                name: loops.distinct_name(slot.var),
                 kind: slot.kind,
                 marked_by: slot.marked_by,
                 productions: Vec::new(),

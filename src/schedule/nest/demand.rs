@@ -2,19 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use super::{InstanceId, LoopId, Nest};
-use crate::schedule::definition::{hull, touched};
+use super::{InstanceId, LoopId, Nest, Source};
+use crate::schedule::definition::{Read, hull, touched};
 use crate::schedule::index::{Interval, Region};
 use crate::schedule::plan::FuncPlan;
 use crate::schedule::{Buffer, FuncId, Pipeline, StageId};
 
-/// What is asked of each buffer so far, with the func that runs last at the end.
+/// What is asked of each source so far, by rank, so that the func that runs last is at the end.
 #[derive(Default)]
-pub(in crate::schedule) struct Demand(BTreeMap<(usize, Buffer), Region>);
+pub(in crate::schedule) struct Demand(BTreeMap<(usize, Source), Region>);
 
 impl Demand {
     pub(super) fn of_outputs(nest: &Nest, pipeline: &Pipeline) -> Demand {
-        let entry = |buffer| (nest.key(buffer), pipeline.unsized_region(buffer));
+        let entry = |buffer| ((nest.rank_of(buffer), (buffer, None)), pipeline.unsized_region(buffer));
         Demand(pipeline.outputs().map(Buffer::Func).map(entry).collect())
     }
 
@@ -27,16 +27,22 @@ impl Demand {
         mut ranges: Vec<Interval>,
     ) {
         pipeline.definition(stage).narrow(&mut ranges);
-        self.add_reads(nest, pipeline, stage, &ranges);
+        self.add_reads(nest, pipeline, stage, None, &ranges);
     }
 
-    fn add_reads(&mut self, nest: &Nest, pipeline: &Pipeline, stage: StageId, ranges: &[Interval]) {
-        for read in
-            pipeline.definition(stage).reads.iter().filter(|read| read.buffer != Buffer::Func(stage.func))
-        {
+    fn add_reads(
+        &mut self,
+        nest: &Nest,
+        pipeline: &Pipeline,
+        stage: StageId,
+        element: Option<usize>,
+        ranges: &[Interval],
+    ) {
+        let reads = pipeline.definition(stage).reads.iter();
+        for read in reads.filter(|read| read.buffer != Buffer::Func(stage.func) && read.is_in(element)) {
             let region = touched(&read.index, ranges);
             self.0
-                .entry(nest.key(read.buffer))
+                .entry((nest.rank_of(read.buffer), nest.source(pipeline, read)))
                 .and_modify(|known| *known = hull(known, &region))
                 .or_insert(region);
         }
@@ -50,23 +56,59 @@ impl Demand {
         }
     }
 
-    /// Takes the func that runs last, if it runs after `buffer`.
-    pub(super) fn next_above(&mut self, nest: &Nest, buffer: Buffer) -> Option<(FuncId, Region)> {
-        let last = self.0.last_entry().filter(|last| last.key().0 > nest.key(buffer).0)?;
-        let ((_, Buffer::Func(func)), region) = last.remove_entry() else { return None };
-        Some((func, region))
+    /// Takes the last func that runs after `buffer` and is not inlined. Those that are pass their boxes on.
+    pub(super) fn next_above(
+        &mut self,
+        nest: &Nest,
+        pipeline: &Pipeline,
+        buffer: Buffer,
+    ) -> Option<(FuncId, Region)> {
+        loop {
+            let last = self.0.last_entry().filter(|last| last.key().0 > nest.rank_of(buffer))?;
+            let ((_, (Buffer::Func(func), element)), region) = last.remove_entry() else { return None };
+            if !nest.is_inlined[func] {
+                return Some((func, region));
+            }
+            self.add_inlined(nest, pipeline, func, element, &region);
+        }
     }
 
+    fn add_inlined(
+        &mut self,
+        nest: &Nest,
+        pipeline: &Pipeline,
+        func: FuncId,
+        element: Option<usize>,
+        region: &Region,
+    ) {
+        let stage = StageId { func, stage: 0 };
+        self.add_reads(nest, pipeline, stage, element, &pipeline.definition(stage).ranges(region));
+    }
+
+    /// Over all values of a tuple.
+    pub(super) fn get(&self, nest: &Nest, buffer: Buffer) -> Option<Region> {
+        let key = |element| (nest.rank_of(buffer), (buffer, element));
+        self.0
+            .range(key(None)..=key(Some(usize::MAX)))
+            .map(|(_, region)| region.clone())
+            .reduce(|a, b| hull(&a, &b))
+    }
+
+    /// For a func that is not inlined.
     pub(super) fn take(&mut self, nest: &Nest, buffer: Buffer) -> Option<Region> {
-        self.0.remove(&nest.key(buffer))
+        self.0.remove(&(nest.rank_of(buffer), (buffer, None)))
     }
 
     /// What the outputs need of every buffer by the definitions alone.
     pub(in crate::schedule) fn needs(nest: &Nest, pipeline: &Pipeline) -> BTreeMap<Buffer, Vec<Region>> {
-        let (mut demand, mut needs) = (Demand::of_outputs(nest, pipeline), BTreeMap::new());
-        while let Some(((_, buffer), region)) = demand.0.pop_last() {
+        let (mut demand, mut needs) = (Demand::of_outputs(nest, pipeline), BTreeMap::<_, Vec<Region>>::new());
+        while let Some(((_, (buffer, element)), region)) = demand.0.pop_last() {
             let regions = match buffer {
                 Buffer::Input(_) => vec![region],
+                Buffer::Func(func) if nest.is_inlined[func] => {
+                    demand.add_inlined(nest, pipeline, func, element, &region);
+                    vec![needs.get(&buffer).map_or_else(|| region.clone(), |other| hull(&other[0], &region))]
+                }
                 Buffer::Func(func) => {
                     let regions = stage_regions(pipeline, func, &region, None);
                     demand.add_func(nest, pipeline, func, &regions);
@@ -107,8 +149,14 @@ pub(super) fn stage_regions(
 }
 
 impl Nest {
-    fn key(&self, buffer: Buffer) -> (usize, Buffer) {
-        (if let Buffer::Func(func) = buffer { self.rank[func] } else { 0 }, buffer)
+    fn rank_of(&self, buffer: Buffer) -> usize {
+        if let Buffer::Func(func) = buffer { self.rank[func] } else { 0 }
+    }
+
+    pub(in crate::schedule) fn source(&self, pipeline: &Pipeline, read: &Read) -> Source {
+        let is_apart =
+            matches!(read.buffer, Buffer::Func(func) if self.is_inlined[func] && pipeline.elements(func) > 1);
+        (read.buffer, is_apart.then_some(read.element))
     }
 
     /// The box that a stage stores to while the loops inside `fixed` run.
@@ -120,7 +168,7 @@ impl Nest {
     ) -> Region {
         let instance = &self.instances[instance];
         let definition = pipeline.definition(instance.stage);
-        touched(&definition.site, &instance.narrowed(definition, &instance.body.in_provides, fixed))
+        touched(&definition.site, &instance.narrowed(definition, instance.provided(fixed)))
     }
 
     /// The box of `buffer` that a stage loads from, itself or through inlined funcs, while the loops inside `fixed` run.
@@ -133,7 +181,9 @@ impl Nest {
     ) -> Option<Region> {
         let instance = &self.instances[instance];
         let definition = pipeline.definition(instance.stage);
-        let ranges = |variables: &[_]| instance.narrowed(definition, variables, fixed);
+        let ranges = |variables: &[_]| {
+            instance.narrowed(definition, instance.intervals(&instance.ranges, variables, fixed))
+        };
         if buffer == Buffer::Func(instance.stage.func) {
             let reads = definition
                 .reads_of(buffer)
@@ -143,12 +193,8 @@ impl Nest {
             return reads.chain(blends).reduce(|a, b| hull(&a, &b));
         }
         let mut demand = Demand::default();
-        demand.add_reads(self, pipeline, instance.stage, &ranges(&instance.body.in_calls));
-        while let Some((func, region)) = demand.next_above(self, buffer) {
-            if self.is_inlined[func] {
-                demand.add_func(self, pipeline, func, &[region]);
-            }
-        }
-        demand.take(self, buffer)
+        demand.add_reads(self, pipeline, instance.stage, None, &ranges(&instance.body.in_calls));
+        while demand.next_above(self, pipeline, buffer).is_some() {}
+        demand.get(self, buffer)
     }
 }

@@ -1,7 +1,7 @@
 //! The rules that Halide applies while it lowers, apart from those on places.
 
 use super::place::place;
-use super::{InstanceId, Loop, LoopId, Nest};
+use super::{InstanceId, Loop, LoopId, Nest, Slide};
 use crate::schedule::index::Index;
 use crate::schedule::loops::{Split, StageLoops};
 use crate::schedule::plan::FuncPlan;
@@ -31,6 +31,10 @@ pub(super) fn check_plan(
     }
     for loops in &plan.stages {
         loops.splits().try_for_each(|split| check_split(loops, split))?;
+        nest.findings.extend(loops.shadowings.iter().map(|(place, name)| {
+            let message = format!("there already is a loop `{name}`, and later directives reach only the inner of the two; choose another name");
+            Finding::new(FindingKind::ShadowedLoop, *place, message)
+        }));
         if let Some(split) = loops.racing_blend(true) {
             let finding = Finding::new(
                 FindingKind::PossibleRace,
@@ -120,7 +124,21 @@ pub(super) fn check_loops(pipeline: &Pipeline, nest: &Nest, instance: InstanceId
             return Err(Finding::new(FindingKind::IllegalLoopKind, place, message));
         }
     }
-    Ok(())
+    let doubted = instance.loops.clone().find(|id| has_hidden_bound(nest, *id)).map(|id| &nest.loops[id]);
+    let Some((own, directive)) = doubted.and_then(|own| Some((own, own.marked_by?))) else { return Ok(()) };
+    let message = format!(
+        "Halide may refuse this: `{}` runs over the fresh part of a sliding window, and its simplifier often misses the bound on that extent; give a factor",
+        own.name
+    );
+    Err(Finding::new(FindingKind::MayNotCompile, Place::Directive(directive, None), message))
+}
+
+/// A loop that needs a constant extent, in a window that moves by uneven steps.
+fn has_hidden_bound(nest: &Nest, id: LoopId) -> bool {
+    let (own, range) = (&nest.loops[id], &nest.bounds[id].range);
+    let production = &nest.productions[nest.instances[own.instance].production];
+    let is_uneven = |slide: &Slide| !slide.is_even && range.extent().mentions(slide.over);
+    matches!(own.kind, LoopKind::Vectorized | LoopKind::Unrolled) && production.slides.iter().any(is_uneven)
 }
 
 fn has_constant_bound(nest: &Nest, id: LoopId) -> bool {

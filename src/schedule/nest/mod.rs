@@ -8,20 +8,24 @@ mod legality;
 mod place;
 mod slide;
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) use demand::Demand;
+use slide::Slide;
 
 use super::definition::Definition;
-use super::index::{Index, Interval, Region, VarId};
+use super::index::{Index, Interval, Limit, Region, VarId};
 use super::steps::{Body, Steps};
 use super::{Buffer, Finding, FuncId, LoopKind, Name, OUTERMOST, StageId};
 
 pub(super) type LoopId = VarId;
 pub(super) type ProductionId = usize;
 pub(super) type InstanceId = usize;
+/// A buffer, or one value of an inlined tuple: the others are not computed with it.
+pub(super) type Source = (Buffer, Option<usize>);
 
 #[derive(Debug, Default)]
 pub(super) struct Nest {
@@ -48,7 +52,6 @@ pub(super) struct Nest {
 #[derive(Debug)]
 pub(super) struct Loop {
     pub(super) parent: Option<LoopId>,
-
     pub(super) instance: InstanceId,
     pub(super) name: Name,
     pub(super) kind: LoopKind,
@@ -88,8 +91,10 @@ pub(super) struct Production {
     /// What its consumers ask for, before `bound`, alignment and sliding.
     pub(super) asked: Region,
     pub(super) stages: Range<InstanceId>,
-    /// The loops that it slides over, each with the dimension that moves.
-    pub(super) slides: Vec<(LoopId, usize)>,
+    /// Outermost loop first.
+    pub(super) slides: Vec<Slide>,
+    /// A func that runs before it, and that Halide slides first. That one's guard may then cover this one's warm-up.
+    pub(super) overtaken_by: Option<FuncId>,
 }
 
 /// One stage of a production.
@@ -110,12 +115,29 @@ impl Instance {
         self.loops.end - 1
     }
 
-    /// The intervals of indices over its lets, when the loops inside `fixed` run and the others stand still.
-    pub(super) fn intervals(&self, indices: &[Index], fixed: Option<LoopId>) -> Vec<Interval> {
+    /// The intervals of the stage's variables as its store sees them, when the loops inside `fixed` run and the others
+    /// stand still.
+    pub(super) fn provided(&self, fixed: Option<LoopId>) -> Vec<Interval> {
+        let conditions = self.body.store_conditions.iter();
+        let mut ranges = Cow::Borrowed(&self.ranges[..]);
+        // Halide takes a predicate one loop at a time, so it helps only where there is a single, partial tile.
+        for (condition, _) in conditions.filter(|(_, reshape)| !self.body.promising.contains(reshape)) {
+            let condition = self.expander()(condition);
+            for (position, id) in self.loops.clone().enumerate() {
+                if let Some(Limit::AtMost(end)) = condition.solved_for(id) {
+                    let most = self.intervals(&self.ranges, &[end], fixed).swap_remove(0).max;
+                    ranges.to_mut()[position].max = ranges[position].max.min(most);
+                }
+            }
+        }
+        self.intervals(&ranges, &self.body.in_provides, fixed)
+    }
+
+    /// As `provided`, for any indices over its lets, and with these ranges for its loops.
+    fn intervals(&self, ranges: &[Interval], indices: &[Index], fixed: Option<LoopId>) -> Vec<Interval> {
         let running = |var: VarId| {
             let runs = self.loops.contains(&var) && fixed.is_none_or(|fixed| var > fixed);
-            runs.then(|| &self.ranges[var - self.loops.start])
-                .map(|range| Interval::new(&range.min, &range.max))
+            runs.then(|| &ranges[var - self.loops.start]).map(|range| Interval::new(&range.min, &range.max))
         };
         let lets = self
             .body
@@ -123,11 +145,10 @@ impl Instance {
         indices.iter().map(|index| index.interval(&|var| lets.get(var).or_else(|| running(var)))).collect()
     }
 
-    /// As `intervals`, for the stage's variables, within those conditions of `where` that Halide still sees through once
+    /// The intervals of the stage's variables within those conditions of `where` that Halide still sees through once
     /// the lets are written in: those on loops, and those on one variable that is a sum of loops.
-    fn narrowed(&self, definition: &Definition, variables: &[Index], fixed: Option<LoopId>) -> Vec<Interval> {
-        let mut ranges = self.intervals(variables, fixed);
-        definition.narrow_by(&mut ranges, |guard| {
+    fn narrowed(&self, definition: &Definition, mut ranges: Vec<Interval>) -> Vec<Interval> {
+        let is_seen = |guard: &Index| {
             let vars = guard.vars();
             let is_loop = |var: &VarId| self.steps.var(*var).vars().iter().all(|id| self.loops.contains(id));
             let is_sum = |var: VarId| {
@@ -139,7 +160,9 @@ impl Instance {
                     .all(|id| value.linear_in(id).is_some())
             };
             vars.iter().all(is_loop) || matches!(vars[..], [only] if is_sum(only))
-        });
+        };
+        definition.narrow_by(&mut ranges, is_seen);
+        definition.narrow_by_remainders(&mut ranges, is_seen);
         ranges
     }
 
@@ -159,6 +182,12 @@ impl Nest {
     /// Whether `inner` is `outer` or lies in it. `None` is root.
     pub(super) fn is_within(&self, inner: Option<LoopId>, outer: Option<LoopId>) -> bool {
         outer.is_none_or(|outer| self.outwards(inner).take_while(|id| *id >= outer).any(|id| id == outer))
+    }
+
+    /// A loop's range before it starts early to warm a window up.
+    fn first_range(&self, id: LoopId) -> &Interval {
+        let owner = &self.instances[self.loops[id].instance];
+        &owner.ranges[id - owner.loops.start]
     }
 
     pub(super) fn owner(&self, id: LoopId) -> FuncId {

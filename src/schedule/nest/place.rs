@@ -10,6 +10,7 @@ use crate::schedule::{Buffer, Finding, FindingKind, FuncId, Level, Name, Place, 
 /// The most places that a message lists.
 const MAX_LISTED: usize = 12;
 
+/// Where a copy is computed, and where it is stored.
 type Sites = (Option<LoopId>, Option<LoopId>);
 
 impl Builder<'_> {
@@ -40,25 +41,40 @@ impl Builder<'_> {
 
     fn store_site(&self, func: FuncId, site: Option<LoopId>) -> Result<Option<LoopId>, Finding> {
         let Some(store) = &self.schedule.funcs[func].store else { return Ok(site) };
-        let store_site = match &store.level {
-            Level::Inline => site,
-            Level::Root => None,
-            Level::Loop(owner, name) => Some(
-                self.enclosing(site, *owner, name)
-                    .ok_or_else(|| self.stored_inside(func, store, *owner, name))?,
-            ),
+        match &store.level {
+            Level::Inline => Ok(site),
+            Level::Root => Ok(None),
+            Level::Loop(owner, name) => self
+                .enclosing(site, *owner, name)
+                .map(Some)
+                .ok_or_else(|| self.stored_inside(func, store, *owner, name)),
+        }
+    }
+
+    /// Refuses a loop whose iterations would share the buffer at once. Halide looks only at the last copy, and there
+    /// only at loops that every copy has, so any other is a warning.
+    pub(super) fn check_races(&self, func: FuncId, sites: &[Sites]) -> Result<Option<Finding>, Finding> {
+        let Some(store) = &self.schedule.funcs[func].store else { return Ok(None) };
+        let between = |(site, store_site): &Sites| self.nest.between(*store_site, *site);
+        let finding = |kind, id: LoopId| {
+            let (name, racing) = (&self.pipeline.funcs[func].name, &self.nest.loops[id]);
+            let message = format!(
+                "`{name}` is stored outside the {} loop `{}` but computed inside it, so its iterations would race on one buffer; store it at that loop or inside",
+                racing.kind.name(),
+                racing.name
+            );
+            Finding::new(kind, place(func, store), message).with(Remedy::Remove)
         };
-        let between = self.nest.between(store_site, site).into_iter();
-        let Some(racing) = between.map(|id| &self.nest.loops[id]).find(|found| !found.kind.is_in_order())
-        else {
-            return Ok(store_site);
+        let is_refused = |id: &LoopId| {
+            let (own, owner) = (&self.nest.loops[*id], self.nest.owner(*id));
+            !own.kind.is_in_order()
+                && sites.iter().all(|(site, _)| self.enclosing(*site, owner, &own.name).is_some())
         };
-        let (name, kind) = (&self.pipeline.funcs[func].name, racing.kind.name());
-        let message = format!(
-            "`{name}` is stored outside the {kind} loop `{}` but computed inside it, so its iterations would race on one buffer; store it at that loop or inside",
-            racing.name
-        );
-        Err(Finding::new(FindingKind::Race, place(func, store), message).with(Remedy::Remove))
+        if let Some(id) = sites.last().into_iter().flat_map(between).find(is_refused) {
+            return Err(finding(FindingKind::Race, id));
+        }
+        let missed = sites.iter().flat_map(between).find(|id| !self.nest.loops[*id].kind.is_in_order());
+        Ok(missed.map(|id| finding(FindingKind::PossibleRace, id)))
     }
 
     fn stored_inside(&self, func: FuncId, store: &Placement, owner: FuncId, name: &Name) -> Finding {

@@ -1,117 +1,246 @@
 //! Sliding windows: a func that is stored outside a serial loop computes only what the last iteration did not.
 
+use std::borrow::Cow;
+use std::cmp::Reverse;
+
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::build::Builder;
-use super::{Guard, LoopId, Production};
+use super::demand::stage_regions;
+use super::{Guard, LoopId, Production, ProductionId};
 use crate::schedule::definition::touched;
 use crate::schedule::index::{Index, Interval, Region};
 use crate::schedule::{FuncId, StageId};
 
-/// For each loop that starts early, the funcs that made it so, each with the start that it needs.
-pub(super) type WarmUps = FxHashMap<LoopId, Vec<(FuncId, Index)>>;
+/// When Halide comes to a slide. It takes outer loops first, and at each the funcs that are stored furthest in.
+/// Among equals, consumers go first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Turn(LoopId, Reverse<Option<LoopId>>);
+
+#[derive(Debug)]
+pub(in crate::schedule) struct Slide {
+    pub(in crate::schedule) over: LoopId,
+    pub(in crate::schedule) dimension: usize,
+    turn: Turn,
+    moves_up: bool,
+    /// Whether the window moves by the same amount in each iteration.
+    pub(super) is_even: bool,
+    /// Where the fresh part begins, on the side that the window leaves behind.
+    start: Index,
+}
+
+impl Slide {
+    fn shrink(&self, region: &mut [Interval]) {
+        region[self.dimension] = self.starting_at(&region[self.dimension], &self.start);
+    }
+
+    fn starting_at(&self, range: &Interval, start: &Index) -> Interval {
+        if self.moves_up { Interval::new(start, &range.max) } else { Interval::new(&range.min, start) }
+    }
+}
+
+/// What one iteration needs of the dimension that moves. One that moves down is held as its mirror image.
+struct Window {
+    range: Interval,
+    moves_up: bool,
+    turn: Turn,
+    /// The loops from just inside the one that moves it, down to where the func is computed.
+    inner: Vec<LoopId>,
+}
+
+impl Window {
+    fn new(range: &Interval, turn: Turn, inner: Vec<LoopId>) -> Option<Window> {
+        let moves_up = range.min.never_falls(turn.0);
+        let range = if moves_up { range.clone() } else { Interval::new(-&range.max, -&range.min) };
+        range.min.never_falls(turn.0).then_some(Window { range, moves_up, turn, inner })
+    }
+
+    fn is_even(&self) -> bool {
+        let Turn(id, _) = self.turn;
+        [&self.range.min, &self.range.max].iter().all(|end| !end.mentions(id) || end.linear_in(id).is_some())
+    }
+}
+
+/// A production that is not yet in the nest, with the region of each of its stages.
+pub(super) type Draft = (Production, Vec<Region>);
+
+impl Production {
+    /// The regions without what the last stage does again. Producers are not asked for that.
+    pub(super) fn fresh_regions<'a>(&self, regions: &'a [Region]) -> Cow<'a, [Region]> {
+        let mut fresh = Cow::Borrowed(regions);
+        for slide in self.slides.iter().filter(|_| regions.len() > 1) {
+            fresh.to_mut()[regions.len() - 1][slide.dimension] = regions[0][slide.dimension].clone();
+        }
+        fresh
+    }
+
+    /// Applies the slides that Halide has made by then.
+    pub(super) fn shrink_until(&self, turn: Turn, regions: &mut [Region]) {
+        for slide in self.slides.iter().filter(|slide| slide.turn <= turn) {
+            regions.iter_mut().for_each(|region| slide.shrink(region));
+        }
+    }
+}
+
+/// A production that makes a loop start early.
+struct WarmUp {
+    production: ProductionId,
+    func: FuncId,
+    turn: Turn,
+    first: Index,
+}
+
+#[derive(Default)]
+pub(super) struct Sliding {
+    warm_ups: FxHashMap<LoopId, Vec<WarmUp>>,
+    /// The last turn of any production at each site.
+    last_turns: FxHashMap<Option<LoopId>, Turn>,
+}
 
 impl Builder<'_> {
-    /// Shrinks `regions`, which has one for each stage.
-    pub(super) fn slide(&mut self, production: &mut Production, regions: &mut [Region]) {
-        let between = self.nest.between(production.store_site, production.site);
-        for (position, &id) in between.iter().enumerate() {
-            let inner = &between[position + 1..];
-            let Some(dimension) = self.moving_dimension(production, regions, id, inner) else { continue };
-            let window = &regions[regions.len() - 1][dimension];
-            // A window that moves down is handled as its mirror image.
-            let mirrored = |range: &Interval| Interval::new(-&range.max, -&range.min);
-            let fresh = if window.min.never_falls(id) {
-                self.fresh_part(production, window, id, inner)
-            } else if window.max.never_rises(id) {
-                self.fresh_part(production, &mirrored(window), id, inner).as_ref().map(mirrored)
-            } else {
-                None
+    /// Shrinks the regions of the copies of one func, which are added next.
+    pub(super) fn slide(&mut self, copies: &mut [Draft]) {
+        let mut chances = Vec::new();
+        for (position, (production, _)) in copies.iter().enumerate() {
+            let between = self.nest.between(production.store_site, production.site);
+            chances.extend(between.iter().map(|over| (*over, position)));
+        }
+        chances.sort();
+        let before: Vec<Option<Turn>> = copies
+            .iter()
+            .map(|(production, _)| self.sliding.last_turns.get(&production.site).copied())
+            .collect();
+        // Halide slides a dimension once for each buffer, even if several stages compute into it.
+        let mut slid = FxHashSet::default();
+        for (over, position) in chances {
+            let (production, regions) = &mut copies[position];
+            let (inner, turn) =
+                (self.nest.between(Some(over), production.site), Turn(over, Reverse(production.store_site)));
+            let earlier =
+                (before[position] > Some(turn)).then(|| self.region_until(production, turn)).flatten();
+            let seen = earlier.or_else(|| regions.last().cloned());
+            let Some(region) = seen.and_then(|region| self.seen_from(over, &inner, region)) else { continue };
+            let is_unslid = |dimension: &usize| !slid.contains(&(production.store_site, *dimension));
+            let Some(dimension) = self.moving_dimension(production.func, &region, over).filter(is_unslid)
+            else {
+                continue;
             };
-            if let Some(fresh) = fresh {
-                regions.iter_mut().for_each(|region| region[dimension] = fresh.clone());
-                self.cover_earlier_stages(production.func, regions, dimension);
-                production.slides.push((id, dimension));
-            }
+            let Some(window) = Window::new(&region[dimension], turn, inner) else { continue };
+            let id = self.nest.productions.len() + position;
+            let Some(start) = self.fresh_start(id, production, &window) else { continue };
+            let start = if window.moves_up { start } else { -start };
+            let slide =
+                Slide { over, dimension, turn, moves_up: window.moves_up, is_even: window.is_even(), start };
+            self.shrink_stages(production.func, regions, &slide);
+            production.slides.push(slide);
+            slid.insert((production.store_site, dimension));
+            let last = self.sliding.last_turns.entry(production.site).or_insert(turn);
+            *last = turn.max(*last);
         }
     }
 
-    fn moving_dimension(
-        &self,
-        production: &Production,
-        regions: &[Region],
-        id: LoopId,
-        inner: &[LoopId],
-    ) -> Option<usize> {
-        let changes_shape = |inner: &LoopId| self.nest.bounds[*inner].range.mentions(id);
-        let region = regions.last().filter(|_| !inner.iter().any(changes_shape))?;
+    /// The last stage's box, before the consumers make the slides whose turns come later.
+    fn region_until(&mut self, production: &Production, turn: Turn) -> Option<Region> {
+        let asked = self.asked(production.site, production.func, Some(turn))?;
+        let plan = &self.schedule.funcs[production.func];
+        let mut regions = stage_regions(self.pipeline, production.func, &asked, Some(plan));
+        production.shrink_until(turn, &mut regions);
+        regions.pop()
+    }
+
+    /// The box with the other funcs' loops of one trip written in. `None` if Halide does not look inside the loop.
+    fn seen_from(&self, over: LoopId, inner: &[LoopId], mut region: Region) -> Option<Region> {
+        for &id in inner.iter().rev() {
+            let range = self.nest.first_range(id);
+            if range.min == range.max && self.nest.loops[id].instance != self.nest.loops[over].instance {
+                region = region.iter().map(|own| own.map(|end| end.with(id, &range.min))).collect();
+            } else if range.mentions(over) {
+                return None;
+            }
+        }
+        self.nest.loops[over].kind.is_in_order().then_some(region)
+    }
+
+    fn moving_dimension(&self, func: FuncId, region: &Region, id: LoopId) -> Option<usize> {
         let mut moving = (0..region.len()).filter(|dimension| region[*dimension].mentions(id));
         // A box that stands still is all computed in the first iteration.
         let dimension = moving.next().or(region.len().checked_sub(1)).filter(|_| moving.next().is_none())?;
-        // Halide slides a dimension once for each buffer, even if several stages compute into it.
-        let copies =
-            self.nest.productions_of[production.func].iter().map(|copy| &self.nest.productions[*copy]);
-        let copies = copies.filter(|copy| copy.store_site == production.store_site);
-        let is_followed = |end: &Index| !end.scales_symbolically(id);
-        let may_slide = is_followed(&region[dimension].min)
-            && is_followed(&region[dimension].max)
-            && copies.chain([production]).flat_map(|copy| &copy.slides).all(|(_, slid)| *slid != dimension);
-        let stages = &self.pipeline.funcs[production.func].stages;
-        (may_slide && stages.iter().all(|stage| stage.is_pure_in(dimension))).then_some(dimension)
+        let is_followed = |end: &Index| {
+            !end.is_irregular_from(id) && !end.vars().into_iter().any(|var| var >= id && self.is_fused(var))
+        };
+        let Interval { min, max, .. } = &region[dimension];
+        let is_pure = self.pipeline.funcs[func].stages.iter().all(|stage| stage.is_pure_in(dimension));
+        (is_followed(min) && is_followed(max) && is_pure).then_some(dimension)
     }
 
-    /// What lies past the previous iteration's window, unless Halide sees that windows never overlap.
-    fn fresh_part(
-        &mut self,
-        production: &Production,
-        window: &Interval,
-        id: LoopId,
-        inner: &[LoopId],
-    ) -> Option<Interval> {
-        let previous = window.map(|end| end.with(id, &(Index::var(id) - 1)));
-        let is_apart =
-            (&window.min - &previous.max - 1).max(&previous.min - &window.max - 1).is_non_negative();
-        if is_apart && !window.max.has_promise() && !self.spans_inner_loops(production, id) {
+    /// Halide does not yet know what a fuse divides by, even where that is a constant.
+    fn is_fused(&self, id: LoopId) -> bool {
+        let owner = &self.nest.instances[self.nest.loops[id].instance];
+        let loops = self.schedule.loops(owner.stage);
+        loops.vars[loops.slots[owner.innermost() - id].var].is_fused
+    }
+
+    /// The start of what lies past the previous iteration's window, unless Halide sees that windows never overlap.
+    fn fresh_start(&mut self, own: ProductionId, production: &Production, window: &Window) -> Option<Index> {
+        let (Window { range, turn, inner, .. }, id) = (window, window.turn.0);
+        let previous = range.map(|end| end.with(id, &(Index::var(id) - 1)));
+        let is_apart = (&range.min - &previous.max - 1).max(&previous.min - &range.max - 1).is_non_negative();
+        if is_apart && !range.max.has_promise() && !self.spans_inner_loops(production, id) {
             return None;
         }
-        let start = self.start_for(production.func, id);
-        let early = window
-            .max
+        let start = self.first_iteration(*turn, |consumer| self.depends_on(consumer, production.func));
+        // Halide's solver gets past the guard of a tail only for a window that moves down.
+        let is_guarded =
+            !window.moves_up && self.nest.instances[self.nest.loops[id].instance].body.guards.len() == 1;
+        let unguarded = range.max.minimum_of().filter(|_| is_guarded).into_iter().flatten();
+        let front =
+            unguarded.filter(|end| end.mentions(id)).exactly_one().unwrap_or_else(|_| range.max.clone());
+        let early = front
             .linear_in(id)
             .filter(|(step, _)| *step > 0)
-            .map(|(step, rest)| ((window.min.with(id, &start) - rest - 1).divided(step) + 1).min(&start));
+            .map(|(step, rest)| ((range.min.with(id, &start) - rest - 1).divided(step) + 1).min(&start));
         let Some(early) =
             early.filter(|early| *early != start && !inner.iter().any(|inner| early.mentions(*inner)))
         else {
-            return Some(Interval::new(
-                (start - Index::var(id)).select(&window.min, &(previous.max + 1)),
-                &window.max,
-            ));
+            return Some((start - Index::var(id)).select(&range.min, &(previous.max + 1)));
         };
-        let first = self.nest.bounds[id].range.min.clone();
-        self.nest.bounds[id].range.min = early.min(&first);
-        self.warm_ups.entry(id).or_default().push((production.func, early.min(&first)));
-        let guard = Guard { condition: Index::var(id) - &first, after: self.nest.rank[production.func] };
-        self.nest.bounds[production.site?].guards.push(guard);
-        Some(Interval::new((previous.max + 1).max(window.min.with(id, &first)), &window.max))
+        let first = self.first_iteration(*turn, |_| true);
+        let warm_up =
+            WarmUp { production: own, func: production.func, turn: *turn, first: early.min(&first) };
+        self.warm_up(warm_up, production.site, &first);
+        Some((previous.max + 1).max(range.min.with(id, &first)))
+    }
+
+    /// Starts the loop early. Until `first`, all that follows the func is skipped, and all that follows each func in
+    /// whose loops it lies.
+    fn warm_up(&mut self, own: WarmUp, mut site: Option<LoopId>, first: &Index) {
+        let (Turn(id, _), mut func, nest) = (own.turn, own.func, &mut self.nest);
+        nest.bounds[id].range.min = own.first.min(&nest.bounds[id].range.min);
+        let warm_ups = self.sliding.warm_ups.entry(id).or_default();
+        for later in warm_ups.iter().filter(|other| other.turn > own.turn && other.func != func) {
+            nest.productions[later.production].overtaken_by = Some(func);
+        }
+        warm_ups.push(own);
+        while let Some(at) = site.filter(|at| *at >= id) {
+            nest.bounds[at].guards.push(Guard { condition: Index::var(id) - first, after: nest.rank[func] });
+            (func, site) = (nest.owner(at), nest.site_of(nest.loops[at].instance));
+        }
+    }
+
+    /// Where the loop starts by this turn, for the last of those funcs that have made it start early.
+    fn first_iteration(&self, turn: Turn, counts: impl Fn(FuncId) -> bool) -> Index {
+        let Turn(id, _) = turn;
+        let mut warm_ups = self.sliding.warm_ups.get(&id).into_iter().flatten().rev();
+        let found = warm_ups.find(|own| own.turn <= turn && counts(own.func));
+        found.map_or(&self.nest.first_range(id).min, |own| &own.first).clone()
     }
 
     /// Halide does not know the extents of a stage's inner loops while it slides, so it cannot tell that tiles are apart.
     fn spans_inner_loops(&self, production: &Production, id: LoopId) -> bool {
         let owner = &self.nest.instances[self.nest.loops[id].instance];
         let fixed = self.nest.outwards(production.site).find(|around| owner.loops.contains(around));
-        owner
-            .intervals(&owner.body.in_provides, fixed)
-            .iter()
-            .any(|range| range.mentions(id) && range.min != range.max)
-    }
-
-    /// The first iteration in which the func is needed: earlier than the loop's own if a consumer warms up there.
-    fn start_for(&self, func: FuncId, id: LoopId) -> Index {
-        let mut consumers = self.warm_ups.get(&id).into_iter().flatten().rev();
-        let owner = &self.nest.instances[self.nest.loops[id].instance];
-        let found = consumers.find(|(consumer, _)| self.depends_on(*consumer, func));
-        found.map_or(&owner.ranges[id - owner.loops.start].min, |(_, start)| start).clone()
+        owner.provided(fixed).iter().any(|range| range.mentions(id) && range.min != range.max)
     }
 
     fn depends_on(&self, consumer: FuncId, func: FuncId) -> bool {
@@ -129,18 +258,24 @@ impl Builder<'_> {
         false
     }
 
-    /// A tail that shifts inwards makes a stage store old elements again, so the last stage has to update them again.
-    fn cover_earlier_stages(&self, func: FuncId, regions: &mut [Region], dimension: usize) {
+    fn shrink_stages(&self, func: FuncId, regions: &mut [Region], slide: &Slide) {
+        let dimension = slide.dimension;
+        let Some((last, earlier)) = regions.split_last_mut() else { return };
+        slide.shrink(last);
+        earlier.iter_mut().for_each(|region| region[dimension] = last[dimension].clone());
+        // A tail can make a stage store old elements again, so Halide has the last stage update them again.
         let stored = |(stage, region): (usize, &Region)| {
             let instance = self.instance(0, StageId { func, stage }, region);
-            let ranges = instance.intervals(&instance.body.in_provides, None);
-            touched(&self.pipeline.definition(instance.stage).site, &ranges).swap_remove(dimension).min
+            let ranges = instance.provided(None);
+            touched(&self.pipeline.definition(instance.stage).site, &ranges).swap_remove(dimension)
         };
         if let [_, .., _] = regions
-            && let Some(least) = regions.iter().enumerate().map(stored).reduce(|a, b| a.min(b))
+            && let Some(all) = regions.iter().enumerate().map(stored).reduce(|a, b| a.hull(&b))
             && let Some(last) = regions.last_mut()
         {
-            last[dimension].min = last[dimension].min.min(least);
+            let wider = last[dimension].hull(&all);
+            last[dimension] =
+                slide.starting_at(&last[dimension], if slide.moves_up { &wider.min } else { &wider.max });
         }
     }
 }

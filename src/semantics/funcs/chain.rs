@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::directives::{self, DIRECTIVES, Effect, Entry, UNSUPPORTED};
 use super::reader::{Read, Reader, flattened};
-use super::{Call, Location, Meaning, NamedSchedule, Program};
+use super::{Call, INNER_HALF, Location, Meaning, NamedSchedule, Program};
 use crate::affine::{Expr, counted};
 use crate::schedule::{
     self, Buffer, FindingKind, FuncId, LoopName, OUTERMOST, Schedule, Site, StageId, Tagged, Tail,
@@ -248,6 +248,11 @@ fn unsupported(link: &Link<'_>) -> Stop {
 
 fn unknown_directive(link: &Link<'_>) -> Stop {
     let name = link.name;
+    if ["iterationMap", "accessMap", "region", "structuralHash", "structurallyEqual"].contains(&name.text) {
+        let message =
+            format!("`{}` gives a value, and is no directive: put `show` before this statement", name.text);
+        return Stop::new(Code::Type, name.span, message);
+    }
     let meant = closest(name.text, DIRECTIVES.iter().map(|entry| entry.name));
     if UNSUPPORTED.contains(&name.text) || meant.is_none() {
         return unsupported(link);
@@ -428,10 +433,8 @@ impl<'a, 'b> Arguments<'a, 'b> {
     /// A name for the inner half that `vectorize(x, 8)` makes. No user can write it, so it collides with none.
     pub(super) fn fresh_name(&self, old: &LoopName) -> LoopName {
         let loops = self.schedule.loops(self.stage);
-        let candidates =
-            (1..).map(
-                |count| if count == 1 { format!("{}.i", old.name) } else { format!("{}.i{count}", old.name) },
-            );
+        let first = format!("{}{INNER_HALF}", old.name);
+        let candidates = std::iter::once(first.clone()).chain((2..).map(|count| format!("{first}{count}")));
         let name = candidates
             .into_iter()
             .find(|name| loops.vars.iter().all(|var| *var.name != **name))

@@ -1,6 +1,7 @@
 //! The C++ that comes along when a generator is pasted.
 
 use super::builtins::type_named;
+use super::directives::{self, Entry};
 use super::reader::{Read, Reader};
 use super::{Location, Meaning};
 use crate::affine::{Expr, Param};
@@ -9,7 +10,7 @@ use crate::semantics::diagnostic::Code;
 use crate::semantics::literal::Stop;
 use crate::syntax::{AssignOp, Declarator, Declarators, Kind, Link, Name, Node, Nodes};
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
     /// The warning for the statement that is being read.
     pub(super) fn skipped(&self) -> Stop {
         let unit = &self.items[self.item].unit;
@@ -26,7 +27,7 @@ impl Reader<'_> {
         let is_func = |word: Name<'_>| {
             matches!(self.meaning(word.text), Some(Meaning::Buffer(_) | Meaning::Declared { .. }))
         };
-        let effect = if unit.words().any(is_func) && !self.is_registration() {
+        let effect = if self.affected_words().into_iter().any(is_func) {
             ", so nothing is said about the funcs that it may change"
         } else {
             ""
@@ -34,13 +35,14 @@ impl Reader<'_> {
         Stop::new(Code::UnsupportedDirective, span, format!("this C++ is skipped{effect}"))
     }
 
-    /// The macro that ends a generator names it, often as its output is named, and changes no func.
-    pub(super) fn is_registration(&self) -> bool {
-        self.items[self.item]
-            .unit
-            .words()
-            .next()
-            .is_some_and(|first| first.text.starts_with("HALIDE_REGISTER"))
+    /// The names that the statement may read or change, if it is not understood.
+    pub(super) fn affected_words(&self) -> Vec<Name<'a>> {
+        let unit = &self.items[self.item].unit;
+        // The macro that ends a generator names it, often as its output is named.
+        if unit.words().next().is_some_and(|first| first.text.starts_with("HALIDE_REGISTER")) {
+            return Vec::new();
+        }
+        unit.words().filter(|word| !is_only_hints(&unit.text()[word.span.end as usize..])).collect()
     }
 
     pub(super) fn skip(&mut self, declares: Nodes<'_>) -> Read {
@@ -51,8 +53,7 @@ impl Reader<'_> {
             }
         }
         // It may define what is only declared, assign to a C++ variable, or update a func.
-        let is_harmless = self.is_registration();
-        for word in unit.words().filter(|_| !is_harmless) {
+        for word in self.affected_words() {
             let is_assigned = unit.text()[word.span.end as usize..]
                 .trim_start()
                 .strip_prefix('=')
@@ -236,4 +237,25 @@ impl Reader<'_> {
 /// `Func("f")`
 fn is_func_constructor(node: Node<'_>) -> bool {
     matches!(node.kind(), Kind::Call { name, .. } if name.text == "Func")
+}
+
+/// Whether the text goes on as `.dim(0).set_estimate(0, 64);` does, with calls that change no answer.
+fn is_only_hints(text: &str) -> bool {
+    /// Longer chains are not looked into, so that a statement is read in linear time.
+    const REACH: usize = 400;
+    let mut rest = text[..text.floor_char_boundary(REACH)].trim_start();
+    while let Some((name, arguments)) = rest.strip_prefix('.').and_then(|call| call.split_once('(')) {
+        let mut depth = 1;
+        let end = arguments.find(|character| {
+            depth += i32::from(character == '(') - i32::from(character == ')');
+            depth == 0
+        });
+        let is_hint = name.trim() == "dim" || directives::find(name.trim()).is_some_and(Entry::is_hint);
+        let Some(end) = end.filter(|_| is_hint) else { return false };
+        rest = arguments[end + 1..].trim_start();
+        if rest.starts_with(';') {
+            return true;
+        }
+    }
+    false
 }

@@ -129,6 +129,14 @@ pub(crate) struct Call {
     pub(crate) new_loops: Vec<(Span, usize)>,
 }
 
+/// What follows a loop's name in that of the inner half which `vectorize(x, 8)` makes.
+const INNER_HALF: &str = ".i";
+
+/// Whether a directive can name the loop. It cannot name such a half, or a loop that another shadows.
+pub(crate) fn is_writable(loop_name: &str) -> bool {
+    !loop_name.contains(INNER_HALF) && !loop_name.ends_with('\'')
+}
+
 impl Program {
     /// `param` gives the value of a name that a `param` statement declares, unless that is broken.
     pub(crate) fn new(items: Vec<Item>, param: &dyn Fn(&str) -> Option<Expr>) -> Program {

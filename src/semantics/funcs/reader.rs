@@ -93,9 +93,7 @@ impl<'a> Reader<'a> {
             };
             if let Err(stop) = result {
                 self.stopped(stop);
-                if !self.is_registration() {
-                    self.doubt_mentions();
-                }
+                self.doubt_mentions();
             }
         }
         self.resolves_sizes = false;
@@ -110,7 +108,7 @@ impl<'a> Reader<'a> {
 
     /// What a statement that was not understood mentions may have been read by it.
     fn doubt_mentions(&mut self) {
-        for word in self.items[self.item].unit.words() {
+        for word in self.affected_words() {
             if let Some(&Meaning::Buffer(buffer)) = self.meaning(word.text) {
                 self.pipeline.doubt(buffer);
             }

@@ -1,6 +1,6 @@
 //! Turns the library's findings into diagnostics, and its remedies into edits.
 
-use super::{Call, Change, Item, Location, Program, Report};
+use super::{Call, Change, Item, Location, Program, Report, is_writable};
 use crate::schedule::{Buffer, Finding, FindingKind, Pipeline, Place, Remedy, Tail};
 use crate::semantics::diagnostic::{Code, Diagnostic};
 use crate::semantics::spelling::closest;
@@ -30,6 +30,8 @@ pub(super) fn code(kind: FindingKind) -> Code {
         FindingKind::Unproved => Code::ResultUnproved,
         FindingKind::Requires => Code::Requires,
         FindingKind::Ignored => Code::IgnoredDirective,
+        FindingKind::ShadowedLoop => Code::ShadowedLoop,
+        FindingKind::MayNotCompile => Code::MayNotCompile,
     }
 }
 
@@ -73,7 +75,7 @@ impl Program {
         let one = match (remedy, call) {
             (Remedy::UseTail(call, tail), _) => self.calls[*call].with_tail(*tail),
             (Remedy::UseLoop(loops), _) => {
-                let writable = || loops.iter().map(|name| &**name).filter(|name| !name.contains(".i"));
+                let writable = || loops.iter().map(|name| &**name).filter(|name| is_writable(name));
                 let begins_alike = |name: &&str| name.chars().next() == written.chars().next();
                 let meant = closest(written, writable());
                 let offered = meant
@@ -106,7 +108,9 @@ impl Program {
                 } else {
                     (Span::empty_at(end), format!(".{text}"))
                 };
-                (!text.contains(".i")).then(|| change(format!("Use `{text}`"), call.at(edit.0), edit.1))
+                site.as_ref()
+                    .is_none_or(|(_, name)| is_writable(name))
+                    .then(|| change(format!("Use `{text}`"), call.at(edit.0), edit.1))
             }
             (Remedy::Remove, Some(call)) => {
                 let span = if call.is_alone { unit.span() } else { call.span };

@@ -9,7 +9,7 @@ const ORDERED: &str =
 const SUM: &str = "input src\nrdom r(0, 3, 0, 4)\nf(x) = 0\nf(x) += src(x + r.x, r.y)\noutput f(12)\n";
 
 /// Each finding of each tail, with the text that it is at and its fixes.
-fn check(head: &str, tails: &[&str], expected: Expect) {
+pub(super) fn check(head: &str, tails: &[&str], expected: Expect) {
     let describe = |tail: &&str| {
         let text = format!("{head}{tail}\n");
         let lines = findings(&text).into_iter().map(|own| {
@@ -288,6 +288,7 @@ fn changed_results_at_a_real_size() {
         "f(x) = src(x)\nf(x) += 1\noutput f(4099)\nf.update().split(x, xo, xi, 4, ShiftInwardsAndBlend).split(xo, a, b, 8)",
         "e(x) = src(x)\nf(x) = e(x)\ng(x) = f(x) + f(x + 2)\noutput g(4096)\nf.store_root().compute_at(g, x).vectorize(x, 4)\ne.compute_at(g, x)",
         "f(x) = src(x)\noutput f(4094)\nf.split(x, xo, xi, 2).vectorize(xo, 2, RoundUpAndBlend)",
+        "f(x) = src(x)\noutput f(4100)\nf.split(x, xo, xi, 4).split(xo, a, b, 2).vectorize(a, 4, RoundUpAndBlend)",
         "rdom r(0, 4096, 0, 4096)\nf(x) = 0\nf(x) = f(x) * 3 + src(r.x + r.y)\nf.update().reorder(x, r.x)",
         "rdom r(0, 3, 0, 3)\nf(x) = 0\nf(x) = src(r.x + r.y)\nf.update().fuse(r.y, r.x, t)",
         "rdom r(0, 64, 0, 64)\nf(x) = 0\nf(r.x + r.y) = src(r.x)\noutput f(127)\nf.update().fuse(r.y, r.x, t)",
@@ -303,9 +304,11 @@ fn changed_results_at_a_real_size() {
             f(x) = src(x); f(x) += 1; output f(4099); f.update().split(x, xo, xi, 4, ShiftInwardsAndBlend).split(xo, a, b, 8)
               changes-result at `split(xo, a, b, 8)`: `f(4096)` is updated twice, at `a = 128, b = 0, xi = 1` and again at `a = 128, b = 1, xi = 1`: rounding up runs the shifted last tile again [Use `GuardWithIf`]
             e(x) = src(x); f(x) = e(x); g(x) = f(x) + f(x + 2); output g(4096); f.store_root().compute_at(g, x).vectorize(x, 4); e.compute_at(g, x)
-              changes-result at `vectorize(x, 4)`: `f(0)` is overwritten with junk at `g.x = 0, x = 0, x.i = 1`: `ShiftInwards` computes it again from `e(0)`, but the window slides, so only what its fresh part needs is computed there [Use `GuardWithIf`]
+              changes-result at `vectorize(x, 4)`: `f(2)` is computed at `g.x = 0` and kept in the sliding window, then spoilt at `g.x = 1, x = 0, x.i = 2`: it is computed again from `e(2)`, but only what the fresh part of the window needs is computed there [Use `GuardWithIf`]
             f(x) = src(x); output f(4094); f.split(x, xo, xi, 2).vectorize(xo, 2, RoundUpAndBlend)
               changes-result at `vectorize(xo, 2, RoundUpAndBlend)`: `f(4092)` loses its value: the lane at `xo = 1023, xo.i = 0, xi = 0` computes it, and the masked lane at `xo = 1023, xo.i = 1, xi = 0` of the same vector stores the old value back [Use `GuardWithIf`]
+            f(x) = src(x); output f(4100); f.split(x, xo, xi, 4).split(xo, a, b, 2).vectorize(a, 4, RoundUpAndBlend)
+              changes-result at `vectorize(a, 4, RoundUpAndBlend)`: `f(4096)` loses its value: the lane at `a = 128, a.i = 0, b = 0, xi = 0` computes it, and the masked lane at `a = 128, a.i = 1, b = 0, xi = 0` of the same vector stores the old value back [Use `GuardWithIf`]
             rdom r(0, 4096, 0, 4096); f(x) = 0; f(x) = f(x) * 3 + src(r.x + r.y); f.update().reorder(x, r.x)
               changes-result at `reorder(x, r.x)`: `f(0)` changes: `r.y = 1, r.x = 0` now runs before `r.y = 0, r.x = 1`, and the update depends on their order (for example with `f.dim(0).extent() = 1`)
             rdom r(0, 3, 0, 3); f(x) = 0; f(x) = src(r.x + r.y); f.update().fuse(r.y, r.x, t)
@@ -313,6 +316,105 @@ fn changed_results_at_a_real_size() {
               changes-result at `fuse(r.y, r.x, t)`: `f(1)` changes: `r.y = 1, r.x = 0` now runs before `r.y = 0, r.x = 1`, and the update depends on their order
             rdom r(0, 4096, 0, 4096); f(x) = 0; f(x) -= src(r.x + r.y); f.update().fuse(r.y, r.x, t)
         "#]],
+    );
+}
+
+#[test]
+fn races_that_halide_misses_are_warnings() {
+    let stages =
+        "f(x) = src(x)\ng(x) = f(x)\ng(x) += f(x + 1)\noutput g(16)\nf.compute_at(g, x).store_root()";
+    let tails = [
+        &format!("{stages}\ng.parallel(x)"),
+        &format!("{stages}\ng.update().parallel(x)"),
+        "f(x) = src(x)\noutput f(16)\nf.split(x, xo, xi, 4).split(xo, a, b, 3, ShiftInwardsAndBlend).parallel(xi)",
+    ];
+    check(
+        "input src\n",
+        &tails,
+        expect![[r#"
+        f(x) = src(x); g(x) = f(x); g(x) += f(x + 1); output g(16); f.compute_at(g, x).store_root(); g.parallel(x)
+          possible-race at `store_root()`: `f` is stored outside the parallel loop `x` but computed inside it, so its iterations would race on one buffer; store it at that loop or inside [Remove `store_root`]
+        f(x) = src(x); g(x) = f(x); g(x) += f(x + 1); output g(16); f.compute_at(g, x).store_root(); g.update().parallel(x)
+          race at `store_root()`: `f` is stored outside the parallel loop `x` but computed inside it, so its iterations would race on one buffer; store it at that loop or inside [Remove `store_root`]
+        f(x) = src(x); output f(16); f.split(x, xo, xi, 4).split(xo, a, b, 3, ShiftInwardsAndBlend).parallel(xi)
+          possible-race at `split(xo, a, b, 3, ShiftInwardsAndBlend)`: `ShiftInwardsAndBlend` on `xo` stores old values back while a parallel loop of the same dimension may be storing new ones; use `GuardWithIf` [Use `GuardWithIf`]
+    "#]],
+    );
+}
+
+#[test]
+fn a_name_that_another_loop_has() {
+    check(
+        PURE,
+        &["f.rename(x, y)", "f.split(x, xo, xi, 2).fuse(xi, xo, y)", "f.fuse(x, y, y)"],
+        expect![[r#"
+        f.rename(x, y)
+          shadowed-loop at `y`: there already is a loop `y`, and later directives reach only the inner of the two; choose another name
+        f.split(x, xo, xi, 2).fuse(xi, xo, y)
+          shadowed-loop at `y`: there already is a loop `y`, and later directives reach only the inner of the two; choose another name
+        f.fuse(x, y, y)
+    "#]],
+    );
+    let text = format!("{PURE}f.rename(x, y)\nshow f.iterationMap()");
+    expect!["affine_map<(y_, y) -> (y, y_)>.on([12, 10])"].assert_eq(&shown(&text)[0]);
+}
+
+#[test]
+fn boxes_that_halide_narrows() {
+    for text in [
+        "f(x) = x\noutput f(12)\nf.split(x, xo, xi, 4, RoundUp).split(xi, a, b, 8, PredicateStores)",
+        "input src(2..6)\nrdom r(1, 3)\nr.where(r % 2 == 0)\nf(x) = 0\nf(x) += src(x + r)\noutput f(4)",
+        "input src(8)\nf(x) = {src(x), src(x + 5)}\ng(x) = f(x)[0]\noutput g(8)",
+        "input src(8)\ne(x) = src(x + 5)\nf(x) = {src(x), e(x)}\ng(x) = f(x)[0]\noutput g(8)\ne.compute_root()",
+        "input src(8)\nf(x) = {src(x), src(x + 5)}\ng(x) = f(x)[0] + f(x - 5)[1]\noutput g(8)",
+    ] {
+        assert_eq!(codes(text), "", "{text}");
+    }
+    let stored = "input src(8)\nf(x) = {src(x), src(x + 5)}\ng(x) = f(x)[0]\noutput g(8)\nf.compute_root()";
+    assert_eq!(codes(stored), "out-of-bounds");
+}
+
+#[test]
+fn conditions_are_stated_plainly() {
+    let tails = [
+        "rdom r(1, 3)\nf(x, y) = x\nf(2 * r, y) += 1\noutput f(W, H)\nf.vectorize(x, 5, RoundUp)",
+        "f(x, y) = x\noutput f(W, H)\nf.fuse(x, y, t).split(t, a, b, 4)",
+        "f(x, y) = x\noutput f(W, H)\nf.fuse(x, y, t).split(t, a, b, 2, RoundUp)",
+    ];
+    check(
+        "param W, H\n",
+        &tails,
+        expect![[r#"
+            rdom r(1, 3); f(x, y) = x; f(2 * r, y) += 1; output f(W, H); f.vectorize(x, 5, RoundUp)
+              requires at `vectorize(x, 5, RoundUp)`: this runs only if `W mod 5 == 0 && W >= 10`: `RoundUp` rounds `x` up to a multiple of 5, and `f` then writes outside `f` [Add `assume W mod 5 == 0 && W >= 10`] [Use `GuardWithIf`]
+            f(x, y) = x; output f(W, H); f.fuse(x, y, t).split(t, a, b, 4)
+              requires at `split(t, a, b, 4)`: this runs only if `W * H >= 4`: `ShiftInwards` starts before the first `t` when there are fewer than 4, and `f` then writes outside `f` [Add `assume W * H >= 4`] [Use `GuardWithIf`]
+            f(x, y) = x; output f(W, H); f.fuse(x, y, t).split(t, a, b, 2, RoundUp)
+              requires at `split(t, a, b, 2, RoundUp)`: this runs only if `(W * H) mod 2 == 0`: `RoundUp` rounds `t` up to a multiple of 2, and `f` then writes outside `f` [Add `assume (W * H) mod 2 == 0`] [Use `GuardWithIf`]
+        "#]],
+    );
+}
+
+#[test]
+fn a_skipped_block_of_hints_hides_nothing() {
+    let block = "{\n  src.dim(0).set_estimate(0, 64);\n  f.set_estimates({{0, 64}, {0, 64}});\n}\n";
+    assert_eq!(
+        codes(&format!("{PURE}{block}f.unroll(x, 4, RoundUp)")),
+        "unsupported-directive out-of-bounds"
+    );
+    let block = "{\n  f.set_estimate(x, 0, 64).split(x, x, xi, 4);\n}\n";
+    assert_eq!(codes(&format!("{PURE}{block}f.unroll(xi)")), "unsupported-directive");
+}
+
+#[test]
+fn a_question_without_show() {
+    check(
+        PURE,
+        &["f.iterationMap()"],
+        expect![[r#"
+        f.iterationMap()
+          type at `iterationMap`: `iterationMap` gives a value, and is no directive: put `show` before this statement
+    "#]],
     );
 }
 

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use super::{BLUR, codes, lowered, shown};
 use crate::ide::LoweringForm;
 
-fn stores(text: &str) -> String {
+pub(super) fn stores(text: &str) -> String {
     lowered(text, LoweringForm::Stores).lines().join(" ")
 }
 

@@ -4,6 +4,7 @@ mod diagnostics;
 mod features;
 mod lowering;
 mod properties;
+mod windows;
 
 use itertools::Itertools;
 
