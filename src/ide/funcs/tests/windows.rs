@@ -2,6 +2,7 @@
 
 use expect_test::expect;
 
+use super::codes;
 use super::diagnostics::check;
 use super::lowering::stores;
 
@@ -119,4 +120,10 @@ fn an_uneven_window_may_have_no_constant_extent() {
           may-not-compile at `unroll(x)`: Halide may refuse this: `x` runs over the fresh part of a sliding window, and its simplifier often misses the bound on that extent; give a factor
     "#]],
     );
+}
+
+#[test]
+fn a_bound_dimension_does_not_move_so_it_is_not_folded() {
+    let text = format!("{CHAIN}output out(8)\ng.compute_at(out, x).store_root().fold_storage(x, 2)");
+    assert_eq!([codes(&text), codes(&format!("{text}.bound(x, 0, 16)"))], ["bad-factor", ""]);
 }
