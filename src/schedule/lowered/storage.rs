@@ -54,11 +54,7 @@ impl Lowered {
                 let moves = [range, asked]
                     .iter()
                     .any(|range| range.min.never_falls(over) || range.max.never_rises(over));
-                let is_fixed = limits.iter().any(|limit| {
-                    limit.dimension == dimension && matches!(limit.kind, LimitKind::Bound { min: Some(_) })
-                });
-                if is_fixed
-                    || !asked.mentions(over)
+                if !asked.mentions(over)
                     || !range.mentions(over)
                     || !moves
                     || windows.iter().any(|known| known.dimension == dimension)

@@ -123,7 +123,7 @@ fn an_uneven_window_may_have_no_constant_extent() {
 }
 
 #[test]
-fn a_bound_dimension_does_not_move_so_it_is_not_folded() {
-    let text = format!("{CHAIN}output out(8)\ng.compute_at(out, x).store_root().fold_storage(x, 2)");
-    assert_eq!([codes(&text), codes(&format!("{text}.bound(x, 0, 16)"))], ["bad-factor", ""]);
+fn a_fold_has_to_hold_all_of_a_bound() {
+    let text = format!("{CHAIN}output out(8)\ng.compute_at(out, x).store_root().fold_storage(x, 4)");
+    assert_eq!([codes(&text), codes(&format!("{text}.bound(x, 0, 16)"))], ["", "bad-factor"]);
 }
