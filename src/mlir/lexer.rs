@@ -208,7 +208,16 @@ fn starts_other_code(line: &str) -> bool {
     line.starts_with(['%', '^', '!', '@'])
         || line.starts_with("// -----")
         || matches!(word, "affine_map" | "affine_set")
-        || is_op_name(word)
+        || (is_op_name(word) && !is_operand(word, &line[word.len()..]))
+}
+
+/// Whether a word such as `module`, with this text after it, names a dim or symbol.
+fn is_operand(word: &str, rest: &str) -> bool {
+    let rest = rest.trim_start_matches([' ', '\t']);
+    let ends_line = rest.starts_with(['\n', '\r']) || rest.starts_with("//");
+    let goes_on = rest.starts_with([',', ')', ']', '+', '-', '*', '<', '>', '='])
+        || ["mod ", "floordiv ", "ceildiv "].iter().any(|operator| rest.starts_with(operator));
+    !word.contains('.') && (goes_on || (ends_line && !matches!(word, "return" | "yield")))
 }
 
 /// The value of a [`Token::Integer`], if it fits.

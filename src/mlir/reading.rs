@@ -10,6 +10,9 @@ use crate::text::Span;
 
 /// Aliases are written in until an op has this many tokens.
 const MAX_EXPANDED_TOKENS: usize = 1 << 14;
+/// A larger alias is opaque, since every op that uses it would pay for its size.
+const MAX_ALIAS_TOKENS: usize = 512;
+const MAX_ALIAS_BYTES: usize = 8 * 1024;
 /// How far aliases of aliases are followed.
 const MAX_ALIAS_DEPTH: usize = 16;
 
@@ -139,6 +142,9 @@ impl<'r, 'a> Run<'r, 'a> {
     }
 }
 
+/// What one use of an alias stands for.
+type Expansion<'a> = SmallVec<[Word<'a>; 8]>;
+
 /// Turns text into words.
 pub(super) struct Words<'a> {
     file: &'a File,
@@ -174,7 +180,10 @@ impl<'a> Words<'a> {
                 Token::Word if text == "loc" && scanner.rest().starts_with('(') => skip_group(&mut scanner),
                 Token::Attribute | Token::Type if !text.contains('.') => {
                     let before = self.file.pages.entries_before(span.start as usize);
-                    self.add_alias(token, text, span, before, 0);
+                    self.add_alias(
+                        Word { token, text, span, value: None, covers: 1, is_from_alias: false },
+                        before,
+                    );
                 }
                 _ => {
                     let found = if token == Token::Value { values.find(|o| o.span == span) } else { None };
@@ -185,27 +194,41 @@ impl<'a> Words<'a> {
         }
     }
 
-    fn add_alias(&mut self, token: Token, name: &'a str, span: Span, before: usize, depth: usize) {
-        let word =
-            |token, text, is_from_alias| Word { token, text, span, value: None, covers: 1, is_from_alias };
-        let has_room = depth < MAX_ALIAS_DEPTH && self.words.len() < MAX_EXPANDED_TOKENS;
-        // Each alias has to add a word, or the limit on words would not bound the work.
-        let known = self.file.aliases().visible(name, before).filter(|(_, alias)| !alias.value.is_empty());
-        let Some((number, alias)) = known.filter(|_| has_room) else {
-            return self.push(word(token, name, depth > 0));
-        };
-        if alias.is_literal {
-            return self.push(word(Token::Literal, &alias.value, true));
+    fn add_alias(&mut self, name: Word<'a>, before: usize) {
+        let mut expansion = Expansion::new();
+        if self.words.len() < MAX_EXPANDED_TOKENS && self.expand(name, before, 0, &mut expansion).is_some() {
+            expansion.into_iter().for_each(|word| self.push(word));
+        } else {
+            self.push(Word { is_from_alias: true, ..name });
         }
-        let mut scanner = Scanner::new(&alias.value);
-        while let Some(token) = scanner.next_solid().filter(|_| self.words.len() < MAX_EXPANDED_TOKENS) {
-            match token {
-                Token::Attribute | Token::Type => {
-                    self.add_alias(token, scanner.slice(), span, number, depth + 1)
+    }
+
+    /// `None` if the alias is past a limit.
+    fn expand(&self, name: Word<'a>, before: usize, depth: usize, into: &mut Expansion<'a>) -> Option<()> {
+        let word = |token, text| Word { token, text, is_from_alias: true, ..name };
+        // Each alias has to add a word, or the limit on words would not bound the work.
+        let known =
+            self.file.aliases().visible(name.text, before).filter(|(_, alias)| !alias.value.is_empty());
+        match known {
+            None => into.push(name),
+            Some((_, alias)) if alias.is_literal => into.push(word(Token::Literal, &alias.value)),
+            Some((_, alias)) if depth >= MAX_ALIAS_DEPTH || alias.value.len() > MAX_ALIAS_BYTES => {
+                into.push(word(name.token, name.text));
+            }
+            Some((number, alias)) => {
+                let mut scanner = Scanner::new(&alias.value);
+                while let Some(token) = scanner.next_solid() {
+                    match token {
+                        _ if into.len() >= MAX_ALIAS_TOKENS => return None,
+                        Token::Attribute | Token::Type => {
+                            self.expand(word(token, scanner.slice()), number, depth + 1, into)?;
+                        }
+                        _ => into.push(word(token, scanner.slice())),
+                    }
                 }
-                _ => self.push(word(token, scanner.slice(), true)),
             }
         }
+        Some(())
     }
 
     fn push(&mut self, word: Word<'a>) {

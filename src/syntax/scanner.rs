@@ -2,10 +2,14 @@
 //!
 //! This is also the recovery: a mistake never reaches past the end that is found here.
 
+use super::MAX_DEPTH;
 use super::lexer::{Lexeme, Token, Tokens};
 use super::opening::{KEYWORDS, Opening, is_control, opening};
 use super::unit::Form;
-use super::{MAX_DEPTH, MAX_NESTING};
+
+/// With more brackets open at the end of a line, the search for their ends is given up. Each of a run of unclosed
+/// statements searches this far.
+const MAX_AWAITED_BRACKETS: usize = 24;
 
 /// The extent of the unit at the start of a text.
 pub(super) struct Extent {
@@ -142,7 +146,9 @@ impl Scanner<'_, '_> {
             Opening::Other => NextLine::GoesOn,
             Opening::Likely(Form::Close) if self.tokens.is_inside(Token::CloseBrace) => NextLine::GoesOn,
             Opening::Likely(Form::Close) => NextLine::Starts,
-            Opening::Likely(_) if after_operand || is_unfinished || depth > MAX_NESTING => NextLine::Starts,
+            Opening::Likely(_) if after_operand || is_unfinished || depth > MAX_AWAITED_BRACKETS => {
+                NextLine::Starts
+            }
             Opening::Likely(_) if depth == 0 => NextLine::GoesOn,
             Opening::Likely(_) => NextLine::MayGoOn,
             _ => NextLine::Starts,
@@ -186,7 +192,7 @@ impl Scanner<'_, '_> {
                 decided = self.lexemes.len();
                 let here = Cut { offset: lexeme.span.end as usize, lexemes: self.lexemes.len() };
                 first_line = first_line.or(Some(here));
-                if self.tokens.depth() > MAX_NESTING {
+                if self.tokens.depth() > MAX_AWAITED_BRACKETS {
                     break;
                 }
                 if self.tokens.depth() == 0 && self.has_bare_body() && !self.goes_on() {

@@ -292,3 +292,12 @@ fn any_edits_give_the_tree_of_a_fresh_parse() {
         }
     }
 }
+
+#[test]
+fn an_unclosed_statement_looks_only_a_few_lines_ahead() {
+    for line in ["if (a) {\n", "f.split(x,\n"] {
+        let file = File::parse(&line.repeat(300));
+        assert_eq!(file.units().len(), 300);
+        assert!((file.placed(0).reach as usize) < 30 * line.len());
+    }
+}

@@ -219,3 +219,20 @@ fn every_link_of_a_long_chain_can_have_a_finding() {
     let found = bounds(&format!("%v0 = arith.constant 8 : index; {}", (0..3000).map(link).join("")));
     assert_eq!(found.lines().count(), 3000);
 }
+
+#[test]
+fn a_huge_alias_is_opaque() {
+    let loads = (0..3000).map(|n| format!("%x{n} = affine.load %a[4] {{a = #a, b = #b}} : memref<4xf32>\n"));
+    let aliases = format!("#a = [{}1]\n#b = [{}1]\n", "1,".repeat(20_000), "1,".repeat(300));
+    assert_eq!(
+        findings(&(aliases + &function("%a: memref<4xf32>", &loads.format("").to_string()))).len(),
+        3000
+    );
+}
+
+#[test]
+fn a_dim_may_be_named_as_an_op_is() {
+    let map = "#m = affine_map<(\nmodule,\nfunc\n)[\nreturn] -> (\nmodule + 1,\nfunc mod 2,\nreturn)>\n";
+    assert_eq!(codes(&format!("{map}x.use {{m = #m}}")), "");
+    assert_eq!(codes("#m = affine_map<(d0) -> (d0\nmodule {\nx.use {m = #m}\n}"), "1 syntax");
+}
