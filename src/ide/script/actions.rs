@@ -302,7 +302,7 @@ impl<'a> Actions<'a> {
             Value::Bool(true) => node.text().to_owned(),
             _ if !self.session.equals_what_it_shows(self.cursor.index, node) => return None,
             Value::Bool(false) => format!("!{operand}"),
-            value if value.to_string() != node.text() => {
+            value if value.to_string() != node.text() && !self.shadows_part_of(value) => {
                 format!("{operand} == {value}")
             }
             _ => return None,
@@ -311,6 +311,12 @@ impl<'a> Actions<'a> {
             "Insert an `assert` of this value",
             vec![self.below(&format!("assert {condition}"))?],
         ))
+    }
+
+    /// Whether a name of the user's hides a built-in one, such as `d0`, that the value is printed with.
+    fn shadows_part_of(&self, value: &Value) -> bool {
+        let is_shadowed = |word| Value::built_in(word).is_some() && self.model.binding(word).is_some();
+        value.to_string().split(|character| !is_name_char(character)).any(is_shadowed)
     }
 
     fn fresh_name(&self, stem: &str) -> String {

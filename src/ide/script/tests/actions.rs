@@ -105,6 +105,9 @@ fn writes_down_what_is_proved() {
         "sh$0ow 1 + 2; show 4",
         "show 1 + 2;\nassert (1 + 2) == 3; show 4",
     );
+    let (document, cursor) =
+        with_cursor("#m = affine_map<(i) -> (i + 1)>\nparam d0 = 3\nshow$0 #m.getResult(0)");
+    assert!(actions(&document, cursor).iter().all(|fix| !fix.title.contains("assert")));
     let (document, cursor) = with_cursor("param W\nshow$0 W > 8");
     assert_eq!(actions(&document, cursor), []);
 
