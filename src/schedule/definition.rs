@@ -8,6 +8,9 @@ use super::update::{self, Combination};
 use super::value::Form;
 use super::{Buffer, Finding, FindingKind, MAX_DIMENSIONS, Name, Pipeline, Place, RdomId, StageId, Value};
 
+/// Every read of a tuple costs its length.
+const MAX_TUPLE: usize = 256;
+
 #[derive(Clone, Debug)]
 pub(crate) struct Definition {
     pub(super) left: Vec<Value>,
@@ -21,6 +24,8 @@ pub(crate) struct Definition {
     /// The conditions of `where`.
     pub(super) guards: Vec<Index>,
     pub(crate) combination: Combination,
+    /// Whether a condition of `where` reads the func itself.
+    pub(super) guards_itself: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -66,12 +71,17 @@ impl Definition {
     ) -> Result<Definition, Finding> {
         let refuse =
             |message: String| Finding::new(FindingKind::BadDefinition, Place::Definition(stage), message);
-        if left.len() > MAX_DIMENSIONS {
-            let message = format!("`{func}` is past the limit of {MAX_DIMENSIONS} dimensions");
-            return Err(Finding::new(FindingKind::Limit, Place::Definition(stage), message));
+        for (count, most, what) in
+            [(left.len(), MAX_DIMENSIONS, "dimensions"), (values.len(), MAX_TUPLE, "values in a tuple")]
+        {
+            if count > most {
+                let message = format!("`{func}` is past the limit of {most} {what}");
+                return Err(Finding::new(FindingKind::Limit, Place::Definition(stage), message));
+            }
         }
         let rdom = reduction_domain(pipeline, stage, left.iter().chain(&values)).map_err(refuse)?;
         let conditions = rdom.map(|rdom| pipeline.rdoms[rdom].conditions.clone()).unwrap_or_default();
+        reduction_domain(pipeline, stage, left.iter().chain(&values).chain(&conditions)).map_err(refuse)?;
         let variables = variables(pipeline, rdom, arguments, &left);
         let position = |form: &Form| match form {
             Form::RVar(own, dimension) => (Some(*own) == rdom).then_some(*dimension),
@@ -111,7 +121,9 @@ impl Definition {
             conditions.iter().flat_map(|condition| indexer.condition(condition).conjuncts()).collect();
         pipeline.unknowns = indexer.unknowns;
         let combination = update::combination(stage, &left, &values);
-        let mut definition = Definition { left, values, rdom, variables, site, reads, guards, combination };
+        let guards_itself = conditions.iter().any(|condition| update::reads(condition, stage.func));
+        let mut definition =
+            Definition { left, values, rdom, variables, site, reads, guards, combination, guards_itself };
         definition.check_bounded(pipeline, stage, func)?;
         update::mark_pure_variables(&mut definition, stage.func);
         Ok(definition)
@@ -192,6 +204,13 @@ impl Definition {
         self.combination.overwrites()
             && self.guards.is_empty()
             && (0..self.site.len()).all(|dimension| self.is_pure_in(dimension))
+    }
+
+    /// Whether its reduction domain is empty at every size.
+    pub(super) fn never_runs(&self) -> bool {
+        self.variables.iter().any(|variable| {
+            matches!(&variable.role, Role::Reduction { range, .. } if range.extent().as_const() == Some(0))
+        })
     }
 
     pub(super) fn reductions(&self) -> std::ops::Range<VarId> {

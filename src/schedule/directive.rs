@@ -84,6 +84,11 @@ impl LoopKind {
         }
     }
 
+    /// For messages: `an unrolled loop`.
+    pub(super) fn noun(self) -> String {
+        format!("{} {} loop", if self == LoopKind::Unrolled { "an" } else { "a" }, self.name())
+    }
+
     pub(crate) fn is_in_order(self) -> bool {
         matches!(self, LoopKind::Serial | LoopKind::Unrolled)
     }

@@ -5,7 +5,7 @@
 use std::cell::Cell;
 use std::hash::BuildHasher;
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::definition::Role;
 use super::index::Index;
@@ -78,14 +78,37 @@ impl Pipeline {
         }
         let subjects: Vec<Subject> = (0..self.funcs.len()).map(Subject::Func).collect();
         self.described(&subjects, |nodes| {
-            let first_equal = |(func, _): (FuncId, FuncId)| {
+            // Consumers go first: that two are equal settles it for all that they read.
+            let (mut proved, mut found) = (FxHashSet::default(), Vec::new());
+            for &(func, _) in candidates.iter().rev() {
+                let is_equal = |other: &&FuncId| {
+                    proved.contains(&(func, **other))
+                        || hash::structurally_equal(&nodes[func], &nodes[**other], false)
+                };
                 let mut earlier = firsts[&keys[func]].iter().take_while(|other| **other < func);
-                earlier
-                    .find(|other| hash::structurally_equal(&nodes[func], &nodes[**other], false))
-                    .map(|other| (func, *other))
-            };
-            candidates.into_iter().filter_map(first_equal).collect()
+                if let Some(&first) = earlier.find(is_equal) {
+                    found.push((func, first));
+                    self.add_counterparts((func, first), &mut proved);
+                }
+            }
+            found.reverse();
+            found
         })
+    }
+
+    /// Adds two equal funcs, and each pair of funcs that they read in the same place. The later of a pair is first.
+    fn add_counterparts(&self, equal: (FuncId, FuncId), pairs: &mut FxHashSet<(FuncId, FuncId)>) {
+        let mut pending = vec![equal];
+        while let Some((a, b)) = pending.pop() {
+            if a != b && pairs.insert((a.max(b), a.min(b))) {
+                pending.extend(self.tokens(a).into_iter().zip(self.tokens(b)).filter_map(
+                    |pair| match pair {
+                        (Token::Func(a), Token::Func(b)) => Some((a, b)),
+                        _ => None,
+                    },
+                ));
+            }
+        }
     }
 
     fn described<T>(&self, subjects: &[Subject], then: impl FnOnce(&[Described]) -> T) -> T {

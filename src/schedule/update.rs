@@ -1,6 +1,6 @@
 //! What an update does to the old value, and which of its variables are free of dependences.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::definition::{Definition, Role, touched};
 use super::index::{Index, Interval, VarId};
@@ -17,8 +17,8 @@ pub(crate) enum Combination {
     Idempotent,
     /// Commutative and associative, as `+=` is.
     Commutative,
-    /// Its iterations commute, as those of `-=` do, though its operator does not.
-    Subtractive,
+    /// Its iterations commute, as those of `-=` do, though Halide does not see that.
+    OrderFree,
     Ordered,
 }
 
@@ -53,55 +53,146 @@ pub(super) fn combination(stage: StageId, left: &[Value], values: &[Value]) -> C
         let varies = Value::parts(values.iter()).any(|part| matches!(part.0.form, Form::RVar(..)));
         return if varies { Combination::Overwrite } else { Combination::Constant };
     }
+    let at_site = |part: &Value| part.0.operands.iter().zip(left).all(|(a, b)| are_same(a, b));
     let elements = values.iter().enumerate().map(|(element, value)| {
-        let is_old = |part: &Value| {
-            matches!(part.0.form, Form::Read { buffer, element: read, .. } if buffer == Buffer::Func(func) && read == element)
-                && part.0.operands.iter().zip(left).all(|(a, b)| are_same(a, b))
-        };
-        combination_of(value, func, &is_old)
-    });
-    elements.max_by_key(|combination| *combination as u8).unwrap_or(Combination::Ordered)
-}
-
-/// Follows the one path from the value down to the old value, which has to pass a single kind of operator.
-fn combination_of(mut value: &Value, func: FuncId, is_old: &dyn Fn(&Value) -> bool) -> Combination {
-    let (mut family, mut adds_something) = (None, false);
-    while !is_old(value) {
-        let (operator, operands) = match (&value.0.form, &value.0.operands[..]) {
-            (Form::Cast, [operand]) if operand.ty() == value.ty() => {
-                value = operand;
-                continue;
-            }
-            (Form::Apply(operator), [a, b]) => (*operator, [a, b]),
-            _ => return Combination::Ordered,
-        };
-        let own_family = if operator == Operator::Sub { Operator::Add } else { operator };
-        value = match operands.map(|operand| reads(operand, func)) {
-            _ if family.replace(own_family).is_some_and(|other| other != own_family) => {
-                return Combination::Ordered;
-            }
-            [true, false] => operands[0],
-            [false, true] if operator != Operator::Sub => operands[1],
-            _ => return Combination::Ordered,
-        };
-        adds_something |= operator == Operator::Add;
-    }
-    match family {
-        Some(Operator::Add) if !adds_something => Combination::Subtractive,
-        Some(Operator::Function("saturating_add")) if matches!(value.ty(), Type::UInt(_)) => {
-            Combination::Commutative
+        let mut old_type = Type::INDEX;
+        let whole =
+            value.folded(&mut FxHashMap::default(), &mut |part, operands: Vec<Part>| match part.0.form {
+                Form::Read { buffer, element: read, .. } if buffer == Buffer::Func(func) => {
+                    old_type = part.ty();
+                    if read == element && at_site(part) {
+                        Part::Chain(Chain::default())
+                    } else {
+                        Part::Tangled
+                    }
+                }
+                _ if operands.iter().all(|operand| *operand == Part::Free) => Part::Free,
+                _ => Chain::through(part, &operands, old_type).map_or(Part::Tangled, Part::Chain),
+            });
+        match whole {
+            Part::Chain(chain) => chain.combination(value.ty()),
+            Part::Free if !varies(value, func, &at_site) => Combination::OrderFree,
+            _ => Combination::Ordered,
         }
-        Some(Operator::Add | Operator::Mul) => Combination::Commutative,
-        Some(Operator::BitXor) => Combination::Subtractive,
-        None
-        | Some(
-            Operator::Min | Operator::Max | Operator::And | Operator::Or | Operator::BitAnd | Operator::BitOr,
-        ) => Combination::Idempotent,
-        Some(_) => Combination::Ordered,
+    });
+    match elements.max_by_key(|combination| *combination as u8).unwrap_or(Combination::Ordered) {
+        Combination::Ordered if !values.iter().any(|value| varies(value, func, &at_site)) => {
+            Combination::OrderFree
+        }
+        combination => combination,
     }
 }
 
-fn reads(value: &Value, func: FuncId) -> bool {
+/// Whether two iterations may do different things to the old value of one element.
+fn varies(value: &Value, func: FuncId, at_site: &dyn Fn(&Value) -> bool) -> bool {
+    value.folded(&mut FxHashMap::default(), &mut |part, operands: Vec<bool>| match part.0.form {
+        Form::Read { buffer, .. } if buffer == Buffer::Func(func) => !at_site(part),
+        Form::RVar(..) => true,
+        _ => operands.contains(&true),
+    })
+}
+
+/// How a part of an update depends on the old value.
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    Free,
+    Chain(Chain),
+    Tangled,
+}
+
+/// The old value under operators of a single family, whose other operands are free of it.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Chain {
+    family: Option<Operator>,
+    /// Halide sees a sum only if something is added, and not just subtracted.
+    adds: bool,
+    /// It passes something that Halide does not see through.
+    is_hidden: bool,
+    /// It passes a cast that keeps the low bits.
+    is_cast: bool,
+}
+
+impl Chain {
+    fn through(part: &Value, operands: &[Part], old_type: Type) -> Option<Chain> {
+        let bits = |ty| if let Type::Int(bits) | Type::UInt(bits) = ty { Some(bits) } else { None };
+        match (&part.0.form, operands) {
+            (Form::Cast, [Part::Chain(chain)]) if part.0.operands[0].ty() == part.ty() => Some(*chain),
+            (Form::Cast, [Part::Chain(chain)]) => {
+                bits(part.0.operands[0].ty())?;
+                (bits(part.ty())? >= bits(old_type)?).then_some(Chain { is_cast: true, ..*chain })
+            }
+            (Form::Apply(Operator::Select), [Part::Free, Part::Chain(a), Part::Chain(b)]) => a.either(*b),
+            (Form::Apply(Operator::Select), [_, a, b]) => {
+                Chain::under(chosen_extreme(part)?, *a, *b, part.ty())
+            }
+            (Form::Apply(operator), [a, b]) => Chain::under(*operator, *a, *b, part.ty()),
+            _ => None,
+        }
+    }
+
+    fn under(operator: Operator, a: Part, b: Part, ty: Type) -> Option<Chain> {
+        let chain = match (a, b) {
+            (Part::Chain(chain), Part::Free) => chain,
+            (Part::Free, Part::Chain(chain)) if !matches!(operator, Operator::Sub | Operator::Div) => chain,
+            _ => return None,
+        };
+        let family = match operator {
+            Operator::Sub => Operator::Add,
+            Operator::Div if ty == Type::Float => Operator::Mul,
+            _ => operator,
+        };
+        chain.family.is_none_or(|own| own == family).then_some(Chain {
+            family: Some(family),
+            adds: chain.adds || operator == Operator::Add,
+            is_hidden: chain.is_hidden || operator == Operator::Div,
+            ..chain
+        })
+    }
+
+    /// The arms of a `select`. Halide moves that inside a sum, and inside nothing else.
+    fn either(self, other: Chain) -> Option<Chain> {
+        let family = self.family.or(other.family);
+        other.family.is_none_or(|own| Some(own) == family).then_some(Chain {
+            family,
+            adds: self.adds || other.adds || self.family != other.family,
+            is_hidden: self.is_hidden || other.is_hidden || family.is_some_and(|own| own != Operator::Add),
+            is_cast: self.is_cast || other.is_cast,
+        })
+    }
+
+    fn combination(self, ty: Type) -> Combination {
+        use Operator::{Add, And, BitAnd, BitOr, BitXor, Div, Function, Max, Min, Mul, Or};
+        let is_unsigned = matches!(ty, Type::UInt(_));
+        let plain = match self.family {
+            None => return Combination::Idempotent,
+            Some(Add | Mul | BitXor) if self.is_cast => Combination::OrderFree,
+            Some(_) if self.is_cast => return Combination::Ordered,
+            Some(Add) if !self.adds => Combination::OrderFree,
+            Some(Add | Mul) => Combination::Commutative,
+            Some(Function("saturating_add")) if is_unsigned => Combination::Commutative,
+            Some(Div) if is_unsigned => Combination::OrderFree,
+            Some(BitXor) => Combination::OrderFree,
+            Some(Min | Max | And | Or | BitAnd | BitOr) => Combination::Idempotent,
+            Some(_) => return Combination::Ordered,
+        };
+        if self.is_hidden { Combination::OrderFree } else { plain }
+    }
+}
+
+/// `Min` for `select(a < b, a, b)`, and `Max` for `select(a < b, b, a)`.
+fn chosen_extreme(select: &Value) -> Option<Operator> {
+    let [condition, then, otherwise] = &select.0.operands[..] else { return None };
+    match (&condition.0.form, &condition.0.operands[..]) {
+        (Form::Apply(Operator::Less | Operator::AtMost), [low, high]) => {
+            [(Operator::Min, low, high), (Operator::Max, high, low)].into_iter().find_map(
+                |(operator, a, b)| (are_same(then, a) && are_same(otherwise, b)).then_some(operator),
+            )
+        }
+        _ => None,
+    }
+}
+
+pub(super) fn reads(value: &Value, func: FuncId) -> bool {
     let is_read =
         |part: &Value| matches!(part.0.form, Form::Read { buffer, .. } if buffer == Buffer::Func(func));
     Value::parts(std::iter::once(value)).any(is_read)

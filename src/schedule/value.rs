@@ -55,7 +55,7 @@ impl Type {
     pub const INDEX: Type = Type::Int(32);
 
     /// Only types narrower than an index bound one.
-    pub(super) fn range(self) -> Option<(i64, i64)> {
+    pub(crate) fn range(self) -> Option<(i64, i64)> {
         match self {
             Type::Bool => Some((0, 1)),
             Type::UInt(bits @ 1..32) => Some((0, (1 << bits) - 1)),
@@ -196,7 +196,10 @@ impl Value {
             | Operator::And
             | Operator::Or
             | Operator::Not => Type::Bool,
-            _ => typed.reduce(Type::joined).unwrap_or(Type::INDEX),
+            _ => match typed.reduce(Type::joined).unwrap_or(Type::INDEX) {
+                Type::Int(bits @ ..32) if operator == Operator::Abs => Type::UInt(bits),
+                ty => ty,
+            },
         };
         let ends = ends_of(operator, &operands, ty);
         Value::node(Form::Apply(operator), operands, ty, ends)
@@ -315,20 +318,44 @@ fn ends_of(operator: Operator, operands: &[Value], ty: Type) -> [End; 2] {
         [if ends.iter().flatten().any(|end| *end == End::Open) { End::Open } else { End::Somewhere }; 2];
     let negated = |end: End| end.with(End::At(-1.0), |a, b| a * b);
     match (operator, &ends[..]) {
-        (Operator::Add, [a, b]) => [a[0].with(b[0], |a, b| a + b), a[1].with(b[1], |a, b| a + b)],
-        (Operator::Sub, [a, b]) => [a[0].with(b[1], |a, b| a - b), a[1].with(b[0], |a, b| a - b)],
-        (Operator::Mul, [a, b]) => corners(*a, *b, &|a, b| a * b),
+        (Operator::Add | Operator::Function("widening_add"), [a, b]) => {
+            [a[0].with(b[0], |a, b| a + b), a[1].with(b[1], |a, b| a + b)]
+        }
+        (Operator::Sub | Operator::Function("widening_sub"), [a, b]) => {
+            [a[0].with(b[1], |a, b| a - b), a[1].with(b[0], |a, b| a - b)]
+        }
+        (Operator::Mul | Operator::Function("widening_mul"), [a, b]) => corners(*a, *b, &|a, b| a * b),
         (Operator::Div, [a, b @ [End::At(low), End::At(high)]]) if low * high > 0.0 => {
             corners(*a, *b, &|a, b| round(a / b))
         }
+        (
+            Operator::Div | Operator::Function("div_round_to_zero"),
+            [[End::At(0.0..), most], [End::At(0.0..), _]],
+        ) if ty != Type::Float => [End::At(0.0), *most],
+        (Operator::Function(name @ ("saturating_add" | "halving_add" | "rounding_halving_add")), [a, b]) => {
+            let sum = |a: f64, b: f64| match name {
+                "saturating_add" => a + b,
+                "halving_add" => ((a + b) / 2.0).floor(),
+                _ => ((a + b) / 2.0).ceil(),
+            };
+            [a[0].with(b[0], sum), a[1].with(b[1], sum)]
+        }
+        (Operator::Function("popcount" | "count_leading_zeros" | "count_trailing_zeros"), _)
+            if let Type::Int(bits) | Type::UInt(bits) = ty =>
+        {
+            [End::At(0.0), End::At(bits.into())]
+        }
         (Operator::ShiftLeft, [a, b]) => corners(*a, *b, &|a, b| a * b.exp2()),
         (Operator::ShiftRight, [a, b]) => corners(*a, *b, &|a, b| round(a / b.exp2())),
-        (Operator::Mod, [_, b]) => {
+        (Operator::Mod, [_, b]) | (Operator::Function("mod_round_to_zero"), [[End::At(0.0..), _], b]) => {
             let gap = if ty == Type::Float { 0.0 } else { 1.0 };
             [End::At(0.0), b[0].with(b[1], |low, high| (high.max(-low) - gap).max(0.0))]
         }
         (Operator::Min, [a, b]) => [a[0].with(b[0], f64::min), a[1].tighter(b[1], f64::min)],
         (Operator::Max, [a, b]) => [a[0].tighter(b[0], f64::max), a[1].with(b[1], f64::max)],
+        (Operator::BitAnd, [[End::At(0.0..), a], [End::At(0.0..), b]]) => {
+            [End::At(0.0), a.tighter(*b, f64::min)]
+        }
         (Operator::BitAnd, [_, [End::At(0.0..), most]] | [[End::At(0.0..), most], _]) => {
             [End::At(0.0), *most]
         }

@@ -1,5 +1,7 @@
 //! Words what a func or input costs under a schedule.
 
+use std::cmp::Ordering;
+
 use itertools::Itertools;
 
 use super::hover::{buffer_head, code_block};
@@ -58,6 +60,10 @@ fn grouped(number: u128) -> String {
     digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).join(",")
 }
 
+fn amount(number: u128, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
+}
+
 fn factor(costs: &Costs) -> Option<String> {
     let (computed, needed) = ((*costs.points.first()?)?, costs.points_needed.filter(|needed| *needed > 0)?);
     let ratio = computed as f64 / needed as f64;
@@ -77,14 +83,15 @@ fn work(costs: &Costs, is_inlined: bool) -> Option<String> {
     };
     let updates =
         costs.points.iter().skip(1).enumerate().filter_map(|(index, runs)| {
-            Some(format!(" `update({index})` runs {} times.", grouped((*runs)?)))
+            Some(format!(" `update({index})` runs {}.", amount((*runs)?, "time")))
         });
-    let against = if *computed == needed {
-        ", each once".to_owned()
-    } else {
-        format!(" for {} needed: a recompute factor of {factor}", grouped(needed))
+    let against = match computed.cmp(&needed) {
+        Ordering::Equal => ", as many as are needed".to_owned(),
+        // Reads that leave gaps, or a `where`, use only some of the box.
+        Ordering::Less => format!(" of a required box of {}", grouped(needed)),
+        Ordering::Greater => format!(" for {} needed: a recompute factor of {factor}", grouped(needed)),
     };
-    Some(format!("{lead} {} points{against}.{}", grouped(*computed), updates.format("")))
+    Some(format!("{lead} {}{against}.{}", amount(*computed, "point"), updates.format("")))
 }
 
 fn regions(costs: &Costs, verb: &str) -> Option<String> {

@@ -82,11 +82,14 @@ impl Lowered {
         let (directive, fault, risk) = match *suspicion {
             Suspicion::Swap(directive) => {
                 let reductions = (1 << self.pipeline.definition(stage).reductions().end) - 1;
-                (
-                    directive,
-                    ask(reductions, |pair| pair.swapped()),
-                    "swap iterations that depend on each other",
-                )
+                let swap = match ask(reductions, |pair| pair.swapped()) {
+                    // Only the values could tell whether the condition comes out differently.
+                    Ok(Some(_)) if self.pipeline.definition(stage).guards_itself => {
+                        Err(Unknown::NoClosedForm)
+                    }
+                    answer => answer,
+                };
+                (directive, swap, "swap iterations that depend on each other")
             }
             Suspicion::Twice(split) => {
                 (split.directive, ask(roots(split), |pair| pair.twice()), "apply an update twice")
@@ -138,7 +141,8 @@ enum Suspicion<'a> {
 
 /// The directive after which the reduction loops may no longer run in their first order, where order matters.
 fn disorder(loops: &StageLoops, definition: &Definition) -> Option<usize> {
-    if !definition.combination.depends_on_order() || loops.vars.iter().all(|var| var.is_pure) {
+    let may_matter = definition.combination.depends_on_order() || definition.guards_itself;
+    if !may_matter || loops.vars.iter().all(|var| var.is_pure) {
         return None;
     }
     let mut order: Vec<LocalVar> = definition.reductions().collect();
@@ -301,7 +305,8 @@ impl<'a> Pair<'a> {
         let inverted = self.in_order().all(unmasked).and(is_before(&self.seconds(&written), &written));
         let (site, second_site) = (&self.store.site, self.seconds(&self.store.site));
         let same_site = inverted.clone().equal(site, &second_site);
-        let (witness, element) = if self.definition.combination.overwrites() {
+        let (witness, element) = if self.definition.combination.overwrites() && !self.definition.guards_itself
+        {
             let mends = |last: &[Index]| is_before(last, &self.free_vars());
             (self.unmended(same_site, Some(&mends))?, site.clone())
         } else {

@@ -43,14 +43,16 @@ impl Lowered {
             Buffer::Func(func) => nest.instances_of(func).collect(),
             Buffer::Input(_) => Vec::new(),
         };
-        let is_inside =
-            |instance: &&InstanceId| nest.is_within(Some(nest.instances[**instance].innermost()), within);
-        let stores = own.iter().filter(is_inside).map(|&instance| Touch {
+        let runs_inside = |instance: &&InstanceId| {
+            let own = &nest.instances[**instance];
+            nest.is_within(Some(own.innermost()), within) && !pipeline.definition(own.stage).never_runs()
+        };
+        let stores = own.iter().filter(runs_inside).map(|&instance| Touch {
             instance,
             is_store: true,
             region: nest.stored(pipeline, instance, within),
         });
-        let loads = own.iter().chain(nest.readers(buffer)).filter(is_inside).filter_map(|&instance| {
+        let loads = own.iter().chain(nest.readers(buffer)).filter(runs_inside).filter_map(|&instance| {
             Some(Touch {
                 instance,
                 is_store: false,

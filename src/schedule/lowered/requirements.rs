@@ -13,6 +13,9 @@ use crate::schedule::plan::{DimensionLimit, LimitKind};
 use crate::schedule::{Buffer, Finding, FindingKind, FuncId, Place, Remedy, StageId};
 use crate::solve::Solver;
 
+/// Every question pays for each assumption, so past this many a condition may repeat what earlier ones imply.
+const MAX_ASSUMED: usize = 16;
+
 enum Verdict {
     Holds,
     Fails,
@@ -24,12 +27,13 @@ struct Checker<'a> {
     lowered: &'a Lowered,
     /// Also assumes the conditions that were already reported.
     solver: Solver,
+    assumed: usize,
     findings: Vec<Finding>,
 }
 
 impl Lowered {
     pub(super) fn requirements(&self, solver: &Solver) -> Vec<Finding> {
-        let mut checker = Checker { lowered: self, solver: solver.clone(), findings: Vec::new() };
+        let mut checker = Checker { lowered: self, solver: solver.clone(), assumed: 0, findings: Vec::new() };
         for &func in self.nest.order.iter().rev().filter(|func| !self.nest.productions_of[**func].is_empty())
         {
             if self.is_certain(Buffer::Func(func)) && !solver.is_cancelled() {
@@ -226,8 +230,9 @@ impl Checker<'_> {
                 &lowered.nest.loops[window.over].name,
             );
             let message = format!(
-                "each iteration of `{over}` needs {} values of `{name}` along this dimension at once",
-                peak.value.size_text()
+                "each iteration of `{over}` needs {} values of `{name}` along this dimension at once, but this keeps {}",
+                peak.value.size_text(),
+                lowered.sized(&limit.amount).size_text()
             );
             let mut finding = Finding::new(
                 FindingKind::BadFactor,
@@ -263,8 +268,11 @@ impl Checker<'_> {
                 return Verdict::Needs(Vec::new(), false);
             }
             needs.push(condition_text(condition));
-            self.solver =
-                self.solver.clone().assuming(condition.to_expr(&|_| None).map(Constraint::non_negative));
+            if self.assumed < MAX_ASSUMED {
+                self.assumed += 1;
+                self.solver =
+                    self.solver.clone().assuming(condition.to_expr(&|_| None).map(Constraint::non_negative));
+            }
         }
         if needs.is_empty() { Verdict::Holds } else { Verdict::Needs(needs, excess.is_exact) }
     }

@@ -62,7 +62,7 @@ fn check_inlined(name: &str, plan: &FuncPlan, warnings: &mut Vec<Finding>) -> Re
         return Err(finding(
             FindingKind::IllegalLoopKind,
             directive,
-            &format!("it cannot have a {} loop", kind.name()),
+            &format!("it cannot have {}", kind.noun()),
         ));
     }
     let directives = loops
@@ -118,9 +118,8 @@ pub(super) fn check_loops(pipeline: &Pipeline, nest: &Nest, instance: InstanceId
             let place = own
                 .marked_by
                 .map_or(Place::Definition(instance.stage), |directive| Place::Directive(directive, None));
-            let (stage, kind) = (pipeline.stage_name(instance.stage), own.kind.name());
-            let message = format!("`{}` of `{stage}` cannot be a {kind} loop: {reason}", own.name)
-                .replace("a unrolled", "an unrolled");
+            let (stage, kind) = (pipeline.stage_name(instance.stage), own.kind.noun());
+            let message = format!("`{}` of `{stage}` cannot be {kind}: {reason}", own.name);
             return Err(Finding::new(FindingKind::IllegalLoopKind, place, message));
         }
     }

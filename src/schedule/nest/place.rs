@@ -98,7 +98,9 @@ impl Builder<'_> {
             return Finding::new(FindingKind::BadPlacement, place(func, placement), "");
         };
         let (own, theirs) = (name_of(func), name_of(*owner));
-        let reason = if self.nest.is_inlined[*owner] {
+        let reason = if *owner == func {
+            "that loop is its own".to_owned()
+        } else if self.nest.is_inlined[*owner] {
             format!("`{theirs}` is inlined, so it has no loops")
         } else if self.schedule.funcs[*owner].stages.iter().all(|loops| loops.slot(name).is_none()) {
             format!("`{theirs}` has no loop `{name}`")
@@ -113,7 +115,7 @@ impl Builder<'_> {
             legal.iter().take(MAX_LISTED).map(|(owner, name)| format!("`{}.{name}`", name_of(*owner)));
         let places = std::iter::once("root".to_owned()).chain(listed).join(", ");
         let message = format!(
-            "`{own}` cannot be {verb} at `{theirs}.{name}`: {reason}; around every use of it are {places}"
+            "`{own}` cannot be {verb} at `{theirs}.{name}`: {reason}; the places around all its uses are {places}"
         );
         let mut finding = Finding::new(FindingKind::BadPlacement, place(func, placement), message);
         let same_owner = legal.iter().filter(|(other, _)| other == owner).map(|(_, name)| name.clone());

@@ -56,7 +56,7 @@ pub(crate) const BUILTINS: &[Builtin] = &[
     builtin(&["Tuple"], "values, ...", "Several values at each point, as `{a, b}` is.", |r, c| c.operands(r)),
     builtin(&["abs"], "value", "The magnitude.", |r, c| Ok(vec![apply(Operator::Abs, c.operands(r)?, c.span)?])),
     builtin(&["absd"], "a, b", "The distance between two values.",
-        |r, c| Ok(vec![apply(Operator::Abs, vec![apply(Operator::Sub, c.operands(r)?, c.span)?], c.span)?])),
+        distance),
     builtin(&["floor", "ceil", "round", "trunc", "fract", "sqrt", "exp", "log", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh",
         "asinh", "acosh", "atanh", "erf", "fast_exp", "fast_log", "fast_sin", "fast_cos", "fast_inverse", "fast_inverse_sqrt", "sqrtf", "expf", "logf", "fabs"],
         "value", "A function of one float.", |r, c| function(r, c, Some(Type::Float))),
@@ -145,6 +145,17 @@ fn clamped(value: Value, low: Value, high: Value, span: Span) -> Read<Value> {
     apply(Operator::Max, vec![apply(Operator::Min, vec![value, high], span)?, low], span)
 }
 
+/// The difference of two narrow values may not fit their type, though its magnitude fits the unsigned one.
+fn distance(reader: &mut Reader<'_>, call: &Call<'_>) -> Read<Vec<Value>> {
+    let operands = call.operands(reader)?;
+    let magnitude =
+        |operands| apply(Operator::Abs, vec![apply(Operator::Sub, operands, call.span)?], call.span);
+    let ty = magnitude(operands.clone())?.ty();
+    let wide = if ty.range().is_some() { Type::INDEX } else { ty };
+    let operands = operands.into_iter().map(|operand| cast(operand, wide, call.span)).try_collect()?;
+    Ok(vec![cast(magnitude(operands)?, ty, call.span)?])
+}
+
 fn select(reader: &mut Reader<'_>, call: &Call<'_>) -> Read<Vec<Value>> {
     let mut operands: Vec<Vec<Value>> = call.arguments.map(|operand| reader.values(operand)).try_collect()?;
     let otherwise = operands
@@ -195,7 +206,13 @@ fn conversion(reader: &mut Reader<'_>, call: &Call<'_>) -> Read<Vec<Value>> {
     let marked = |name, value| apply(Operator::Function(name), vec![value], call.span);
     Ok(vec![match call.name.text {
         "reinterpret" => cast(marked("reinterpret", value)?, ty, call.span)?,
-        name if name.contains("sat") => cast(marked("saturate", value)?, ty, call.span)?,
+        name if name.contains("sat") => {
+            let saturated = match ty.range() {
+                Some((low, high)) => clamped(value, Value::int(low), Value::int(high), call.span)?,
+                None => marked("saturate", value)?,
+            };
+            cast(saturated, ty, call.span)?
+        }
         _ if ty == Type::Float && (spelling.contains("double") || spelling.contains("64")) => {
             marked("double", cast(value, ty, call.span)?)?
         }

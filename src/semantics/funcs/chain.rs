@@ -9,15 +9,18 @@ use rustc_hash::FxHashSet;
 use super::directives::{self, DIRECTIVES, Effect, Entry, UNSUPPORTED};
 use super::reader::{Read, Reader, flattened};
 use super::{Call, INNER_HALF, Location, Meaning, NamedSchedule, Program};
-use crate::affine::{Expr, counted};
+use crate::affine::{self, Expr, counted};
 use crate::schedule::{
     self, Buffer, FindingKind, FuncId, LoopName, OUTERMOST, Schedule, Site, StageId, Tagged, Tail,
 };
 use crate::semantics::diagnostic::{Code, Diagnostic};
-use crate::semantics::literal::Stop;
+use crate::semantics::literal::{Stop, at};
 use crate::semantics::spelling::{closest, suggesting};
 use crate::syntax::{Form, Kind, Link, Node, Statement};
 use crate::text::Span;
+
+/// The most stages in all schedules together. Each schedule holds the loops of every stage.
+const MAX_SCHEDULED_STAGES: usize = 100_000;
 
 /// A schedule that is being read.
 struct Draft {
@@ -52,6 +55,7 @@ pub(super) fn read_schedules(mut reader: Reader<'_>) -> Program {
         draft
     };
     let (items, mut drafts, mut current) = (reader.items, vec![draft("default", None, &reader)], None);
+    let stages: usize = reader.pipeline.funcs.iter().map(|func| func.stages.len()).sum();
     for (item, own) in items.iter().enumerate() {
         reader.item = item;
         // The block of a broken `schedule` line belongs to no schedule.
@@ -60,6 +64,18 @@ pub(super) fn read_schedules(mut reader: Reader<'_>) -> Program {
         });
         match (own.unit.statement(), number) {
             (Statement::OpenSchedule(name), _) if name.text == "default" => current = Some((item, 0)),
+            (Statement::OpenSchedule(name), _)
+                if drafts.len() > 1 && drafts.len() * stages > MAX_SCHEDULED_STAGES =>
+            {
+                if reader.program.symbol(name.text).is_some_and(|symbol| symbol.location.item == item) {
+                    reader.bind(name, Meaning::Broken);
+                }
+                let limit = affine::Error::Limit {
+                    what: "stages in all schedules together",
+                    most: MAX_SCHEDULED_STAGES,
+                };
+                reader.stopped(at(name.span)(limit));
+            }
             (Statement::OpenSchedule(name), _) => {
                 current = Some((item, drafts.len()));
                 drafts.push(draft(name.text, Some(Location { item, span: name.span }), &reader));

@@ -196,40 +196,40 @@ fn rules_of_lowering() {
         BLUR,
         &tails,
         expect![[r#"
-        blur_y.split(x, xo, xi, 0)
-          bad-factor at `0`: the factor is 0, but has to be at least 1
-        blur_y.split(x, xo, xi, 8, PredicateStores).split(xi, a, b, 2)
-          illegal-tail at `split(xi, a, b, 2)`: `xi` is the inner loop of a `PredicateStores` split, which Halide cannot split again; use `GuardWithIf` there [Use `GuardWithIf`]
-        blur_y.vectorize(x)
-          illegal-loop-kind at `vectorize(x)`: `x` of `blur_y` cannot be a vectorized loop: its extent is not a constant when Halide compiles, which is before it knows any buffer's size; give a factor, as in `vectorize(x, 8)`, or a `bound`
-        blur_y.bound(x, 0, 64).vectorize(x)
-        blur_x.vectorize(x, 8)
-          illegal-loop-kind at `vectorize(x, 8)`: `blur_x` is inlined, so it cannot have a vectorized loop; give it a `compute_root` or `compute_at` [Add `compute_root()`]
-        blur_x.split(x, xo, xi, 8)
-          ignored-directive at `split(x, xo, xi, 8)`: `blur_x` is inlined, so it has no loops and this does nothing; give it a `compute_root` or `compute_at` [Add `compute_root()`]
-        blur_x.store_root()
-          bad-placement at `store_root()`: `blur_x` is inlined, so it has no storage to place; give it a `compute_at` or `compute_root` too [Use `compute_root()`] [Remove `store_root`]
-        blur_y.compute_at(blur_x, x)
-          ignored-directive at `compute_at(blur_x, x)`: `blur_y` is an output, so it is computed and stored at root whatever this says [Remove `compute_at`]
-        blur_y.split(y, yo, yi, 8); blur_x.compute_at(blur_y, y)
-          bad-placement at `y`: `blur_x` cannot be computed at `blur_y.y`: `blur_y` has no loop `y`; around every use of it are root, `blur_y.yo`, `blur_y.yi`, `blur_y.x` [Change to `yo`] [Change to `yi`] [Use `compute_at(blur_y, x)`] [Use `compute_root()`]
-        blur_x.compute_at(blur_y, y).store_at(blur_y, x)
-          bad-placement at `x`: `blur_x` is stored at `x`, inside the level where it is computed; store it at that level or outside [Remove `store_at`]
-        blur_y.parallel(y); blur_x.compute_at(blur_y, y).store_root()
-          race at `store_root()`: `blur_x` is stored outside the parallel loop `y` but computed inside it, so its iterations would race on one buffer; store it at that loop or inside [Remove `store_root`]
-        blur_x.compute_at(blur_y, y).store_root().fold_storage(y, 2)
-          bad-factor at `2`: each iteration of `y` needs 3 values of `blur_x` along this dimension at once [Change to `3`]
-        blur_x.compute_at(blur_y, y).store_root().fold_storage(y, 3)
-        blur_y.gpu_threads(x)
-          illegal-loop-kind at `gpu_threads(x)`: `x` of `blur_y` cannot be a gpu_thread loop: it lies outside every block loop; mark an outer loop with `gpu_blocks`
-        blur_y.gpu_blocks(x).gpu_threads(y)
-          illegal-loop-kind at `gpu_threads(y)`: `y` of `blur_y` cannot be a gpu_thread loop: it lies outside every block loop; mark an outer loop with `gpu_blocks`
-        blur_y.split(y, yo, yi, 8).gpu_blocks(x, yo)
-          illegal-loop-kind at `gpu_blocks(x, yo)`: `x` of `blur_y` cannot be a gpu_block loop: the loop `yi` lies between it and another block loop; reorder them
-        blur_y.gpu_blocks(y).parallel(x)
-          illegal-loop-kind at `parallel(x)`: `x` of `blur_y` cannot be a parallel loop: it lies inside a GPU kernel; use `gpu_threads`
-        blur_y.gpu_tile(x, y, xi, yi, 8, 8); blur_x.compute_at(blur_y, x).gpu_threads(x, y)
-    "#]],
+            blur_y.split(x, xo, xi, 0)
+              bad-factor at `0`: the factor is 0, but has to be at least 1
+            blur_y.split(x, xo, xi, 8, PredicateStores).split(xi, a, b, 2)
+              illegal-tail at `split(xi, a, b, 2)`: `xi` is the inner loop of a `PredicateStores` split, which Halide cannot split again; use `GuardWithIf` there [Use `GuardWithIf`]
+            blur_y.vectorize(x)
+              illegal-loop-kind at `vectorize(x)`: `x` of `blur_y` cannot be a vectorized loop: its extent is not a constant when Halide compiles, which is before it knows any buffer's size; give a factor, as in `vectorize(x, 8)`, or a `bound`
+            blur_y.bound(x, 0, 64).vectorize(x)
+            blur_x.vectorize(x, 8)
+              illegal-loop-kind at `vectorize(x, 8)`: `blur_x` is inlined, so it cannot have a vectorized loop; give it a `compute_root` or `compute_at` [Add `compute_root()`]
+            blur_x.split(x, xo, xi, 8)
+              ignored-directive at `split(x, xo, xi, 8)`: `blur_x` is inlined, so it has no loops and this does nothing; give it a `compute_root` or `compute_at` [Add `compute_root()`]
+            blur_x.store_root()
+              bad-placement at `store_root()`: `blur_x` is inlined, so it has no storage to place; give it a `compute_at` or `compute_root` too [Use `compute_root()`] [Remove `store_root`]
+            blur_y.compute_at(blur_x, x)
+              ignored-directive at `compute_at(blur_x, x)`: `blur_y` is an output, so it is computed and stored at root whatever this says [Remove `compute_at`]
+            blur_y.split(y, yo, yi, 8); blur_x.compute_at(blur_y, y)
+              bad-placement at `y`: `blur_x` cannot be computed at `blur_y.y`: `blur_y` has no loop `y`; the places around all its uses are root, `blur_y.yo`, `blur_y.yi`, `blur_y.x` [Change to `yo`] [Change to `yi`] [Use `compute_at(blur_y, x)`] [Use `compute_root()`]
+            blur_x.compute_at(blur_y, y).store_at(blur_y, x)
+              bad-placement at `x`: `blur_x` is stored at `x`, inside the level where it is computed; store it at that level or outside [Remove `store_at`]
+            blur_y.parallel(y); blur_x.compute_at(blur_y, y).store_root()
+              race at `store_root()`: `blur_x` is stored outside the parallel loop `y` but computed inside it, so its iterations would race on one buffer; store it at that loop or inside [Remove `store_root`]
+            blur_x.compute_at(blur_y, y).store_root().fold_storage(y, 2)
+              bad-factor at `2`: each iteration of `y` needs 3 values of `blur_x` along this dimension at once, but this keeps 2 [Change to `3`]
+            blur_x.compute_at(blur_y, y).store_root().fold_storage(y, 3)
+            blur_y.gpu_threads(x)
+              illegal-loop-kind at `gpu_threads(x)`: `x` of `blur_y` cannot be a gpu_thread loop: it lies outside every block loop; mark an outer loop with `gpu_blocks`
+            blur_y.gpu_blocks(x).gpu_threads(y)
+              illegal-loop-kind at `gpu_threads(y)`: `y` of `blur_y` cannot be a gpu_thread loop: it lies outside every block loop; mark an outer loop with `gpu_blocks`
+            blur_y.split(y, yo, yi, 8).gpu_blocks(x, yo)
+              illegal-loop-kind at `gpu_blocks(x, yo)`: `x` of `blur_y` cannot be a gpu_block loop: the loop `yi` lies between it and another block loop; reorder them
+            blur_y.gpu_blocks(y).parallel(x)
+              illegal-loop-kind at `parallel(x)`: `x` of `blur_y` cannot be a parallel loop: it lies inside a GPU kernel; use `gpu_threads`
+            blur_y.gpu_tile(x, y, xi, yi, 8, 8); blur_x.compute_at(blur_y, x).gpu_threads(x, y)
+        "#]],
     );
 }
 
@@ -551,4 +551,18 @@ fn nothing_that_matters_is_dropped() {
     ] {
         assert_eq!(codes(text), code, "{text}");
     }
+}
+
+#[test]
+fn misplaced_directives_say_why() {
+    check(
+        BLUR,
+        &["blur_x.unroll(x, 2)", "blur_x.compute_at(blur_x, x)"],
+        expect![[r#"
+        blur_x.unroll(x, 2)
+          illegal-loop-kind at `unroll(x, 2)`: `blur_x` is inlined, so it cannot have an unrolled loop; give it a `compute_root` or `compute_at` [Add `compute_root()`]
+        blur_x.compute_at(blur_x, x)
+          bad-placement at `x`: `blur_x` cannot be computed at `blur_x.x`: that loop is its own; the places around all its uses are root, `blur_y.y`, `blur_y.x` [Use `compute_at(blur_y, x)`] [Use `compute_root()`]
+    "#]],
+    );
 }

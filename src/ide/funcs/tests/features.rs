@@ -67,7 +67,7 @@ fn hover_on_a_func() {
                 blur_y(x, y) = ...
             ```
 
-            - Computes 4,096 points, each once.
+            - Computes 4,096 points, as many as are needed.
             - Required and computed: `[0..64, 0..64]`.
             - Strides in `y`: `64` for `blur_y(x, y)`; `66` for `src(x, y)`, `src(x + 1, y)`, `src(x + 2, y)`, `src(x, y + 1)`, `src(x + 1, y + 1)`, `src(x + 2, y + 1)`, `src(x, y + 2)`, and more."#]],
     );

@@ -4,6 +4,8 @@ mod diagnostics;
 mod features;
 mod lowering;
 mod properties;
+mod sizes;
+mod values;
 mod windows;
 
 use itertools::Itertools;

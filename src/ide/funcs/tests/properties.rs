@@ -55,7 +55,7 @@ fn regions_and_counts_agree_with_the_stores() {
         let points: Vec<[i64; 2]> = of_f.map(|(x, y)| [x.parse().unwrap(), y.parse().unwrap()]).collect();
         let (document, offset) = with_cursor(&text);
         let hover = document.hover(offset, &Request::default()).unwrap().markdown.replace(',', "");
-        assert!(hover.contains(&format!("Computes {} points", points.len())), "{plain}\n{hover}");
+        assert!(hover.contains(&format!("Computes {} point", points.len())), "{plain}\n{hover}");
         let region = shown(&plain).remove(0);
         let ends: Vec<i64> =
             region.split([',', '.', '[', ']', ' ']).filter_map(|end| end.parse().ok()).collect();
