@@ -16,7 +16,6 @@ const MAX_INDENT: usize = 100;
 /// A variable that sorts after all others.
 const LAST: VarId = VarId::MAX - 1;
 
-/// The lines of a nest, in order, each with its depth.
 pub(super) enum Line {
     Allocate(ProductionId),
     Produce(ProductionId),
@@ -27,6 +26,7 @@ pub(super) enum Line {
 }
 
 impl Lowered {
+    /// In order, each with its depth.
     pub(super) fn lines(&self) -> Vec<(usize, Line)> {
         let stored_at =
             self.nest.productions.iter().enumerate().rev().filter(|(_, own)| own.store_site != own.site);

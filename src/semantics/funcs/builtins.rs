@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 
-use super::Meaning;
-use super::expression::{apply, binary, cast};
+use super::borders::Border;
+use super::expression::{apply, binary, cast, clamped};
 use super::reader::{Read, Reader, flattened};
-use crate::schedule::{Buffer, Extent, Operator, Type, Value};
+use crate::schedule::{Buffer, Operator, Type, Value};
 use crate::semantics::diagnostic::{Code, Diagnostic};
 use crate::semantics::literal::{Stop, at};
 use crate::semantics::spelling::{closest, suggesting};
@@ -139,10 +139,6 @@ fn clamp(reader: &mut Reader<'_>, call: &Call<'_>) -> Read<Vec<Value>> {
         (cast(low, value.ty(), call.span)?, cast(high, value.ty(), call.span)?)
     };
     Ok(vec![clamped(value, low, high, call.span)?])
-}
-
-fn clamped(value: Value, low: Value, high: Value, span: Span) -> Read<Value> {
-    apply(Operator::Max, vec![apply(Operator::Min, vec![value, high], span)?, low], span)
 }
 
 /// The difference of two narrow values may not fit their type, though its magnitude fits the unsigned one.
@@ -317,85 +313,4 @@ pub(super) fn element_type(name: Name<'_>) -> Read<Type> {
         let message = format!("`{}` is not a type such as `uint8`, `int32` or `float`", name.text);
         suggesting(Diagnostic::new(Code::UndefinedName, name.span, message), closest(name.text, TYPES)).into()
     })
-}
-
-/// How a boundary condition brings an index inside.
-#[derive(Clone, Copy)]
-pub(crate) enum Border {
-    Clamp,
-    /// As `Clamp`, with a hash of how the value outside is written.
-    Exterior(u32),
-    Wrap,
-}
-
-impl Border {
-    pub(super) fn value(self, inside: Value, span: Span) -> Read<Value> {
-        let (Border::Exterior(outside), ty) = (self, inside.ty()) else { return Ok(inside) };
-        cast(apply(Operator::Function("exterior"), vec![inside, Value::int(outside.into())], span)?, ty, span)
-    }
-
-    pub(super) fn index(self, index: &Value, extent: &Extent, span: Span) -> Read<Value> {
-        let (min, size) = (Value::size(extent.min.clone()), Value::size(extent.extent.clone()));
-        let op = |op, a: &Value, b: &Value| binary(op, a.clone(), b.clone(), span);
-        match self {
-            Border::Clamp | Border::Exterior(_) => clamped(
-                index.clone(),
-                min.clone(),
-                op(BinaryOp::Sub, &op(BinaryOp::Add, &min, &size)?, &Value::int(1))?,
-                span,
-            ),
-            Border::Wrap => {
-                op(BinaryOp::Add, &op(BinaryOp::Rem, &op(BinaryOp::Sub, index, &min)?, &size)?, &min)
-            }
-        }
-    }
-}
-
-impl Reader<'_> {
-    /// What `repeat_edge(src)` or its like stands for, if the node is such a call.
-    pub(super) fn bordered(&mut self, func: &str, node: Node<'_>) -> Read<Option<Meaning>> {
-        let (Kind::Call { name, arguments, .. } | Kind::Method { name, arguments, .. }) = node.kind() else {
-            return Ok(None);
-        };
-        let (border, skipped) = match name.text {
-            _ if self.meaning(name.text).is_some() => return Ok(None),
-            "repeat_edge" => (Border::Clamp, 1),
-            "constant_exterior" => {
-                let written = arguments.get(1).map_or("", Node::text).bytes();
-                (Border::Exterior(written.fold(0, |hash, byte| hash.wrapping_mul(131) ^ u32::from(byte))), 2)
-            }
-            "repeat_image" => (Border::Wrap, 1),
-            "mirror_image" | "mirror_interior" => return Err(self.skipped()),
-            _ => return Ok(None),
-        };
-        let Some(written) = arguments.get(0) else {
-            return Err(Stop::new(Code::Arity, node.span(), "name the input to read"));
-        };
-        let source =
-            self.buffer(written).map_or_else(|| self.func(written.as_name()).map(Buffer::Func), Ok)?;
-        let bounds = arguments.skip(skipped).flat_map(flattened).tuples();
-        let mut extents: Vec<Extent> = bounds
-            .map(|(min, extent)| Ok(Extent { min: self.size(min)?, extent: self.size(extent)? }))
-            .collect::<Read<_>>()?;
-        match (source, self.pipeline.dimensions(source)) {
-            _ if !extents.is_empty() => {}
-            (Buffer::Func(_), _) => {
-                return Err(Stop::new(
-                    Code::Arity,
-                    node.span(),
-                    "a func has no edges of its own: give them as `{{min, extent}, ...}`",
-                ));
-            }
-            (_, None) => return Ok(Some(Meaning::Bordered(source, border))),
-            (_, Some(dimensions)) => extents
-                .extend((0..dimensions).map(|dimension| self.pipeline.unsized_extent(source, dimension))),
-        }
-        Ok(Some(Meaning::Buffer(Buffer::Func(self.border_func(
-            func,
-            source,
-            border,
-            &extents,
-            node.span(),
-        )?))))
-    }
 }

@@ -2,7 +2,7 @@
 
 use itertools::{Itertools, izip};
 
-use super::chain::Arguments;
+use super::arguments::Arguments;
 use super::reader::Read;
 use crate::affine::Expr;
 use crate::schedule::{Directive, LoopKind, LoopName, Site, Tagged, Tail};

@@ -400,3 +400,7 @@ pub(super) fn binary(op: BinaryOp, a: Value, b: Value, span: Span) -> Read<Value
     };
     apply(operator, vec![a, b], span)
 }
+
+pub(super) fn clamped(value: Value, low: Value, high: Value, span: Span) -> Read<Value> {
+    apply(Operator::Max, vec![apply(Operator::Min, vec![value, high], span)?, low], span)
+}

@@ -3,6 +3,8 @@
 //! Statements are numbered as items, and a span counts from the start of its item.
 
 mod analysis;
+mod arguments;
+mod borders;
 pub(crate) mod builtins;
 mod chain;
 mod cpp;
@@ -96,7 +98,7 @@ pub(crate) enum Meaning {
         is_output: bool,
     },
     /// A boundary condition on an input whose dimensions the first read will tell.
-    Bordered(Buffer, builtins::Border),
+    Bordered(Buffer, borders::Border),
     /// Its definition has an error or was skipped, so nothing is said about its uses.
     Broken,
 }

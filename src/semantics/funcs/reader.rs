@@ -3,8 +3,7 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::builtins::{self, Border};
-use super::{Item, Location, Meaning, Program, Report, Symbol, remedies};
+use super::{Item, Location, Meaning, Program, Report, Symbol, builtins, remedies};
 use crate::affine::{self, Expr, counted};
 use crate::schedule::{
     self, Buffer, Extent, Finding, FuncId, Input, MAX_DIMENSIONS, Operator, Pipeline, Place, StageId, Type,
@@ -450,33 +449,6 @@ impl<'a> Reader<'a> {
             Some(&Meaning::Buffer(buffer)) => self.constrain(buffer, &links),
             _ => Ok(()),
         }
-    }
-
-    /// A func that reads `source` with its indices kept inside.
-    pub(super) fn border_func(
-        &mut self,
-        name: &str,
-        source: Buffer,
-        border: Border,
-        extents: &[Extent],
-        span: Span,
-    ) -> Read<FuncId> {
-        let variables: Vec<Value> =
-            (0..extents.len()).map(|dimension| Value::var(&format!("_{dimension}"))).collect();
-        let indices = variables
-            .iter()
-            .zip(extents)
-            .map(|(variable, extent)| border.index(variable, extent, span))
-            .try_collect()?;
-        let values = self
-            .read(source, indices, span)?
-            .into_iter()
-            .map(|value| border.value(value, span))
-            .try_collect()?;
-        let func =
-            self.pipeline.define(name, variables, values).map_err(|finding| self.refusal(&finding, span))?;
-        self.program.definitions.insert(StageId { func, stage: 0 }, Location { item: self.item, span });
-        Ok(func)
     }
 }
 
