@@ -316,8 +316,10 @@ impl Scan<'_> {
             alias: number as u32,
             is_in_type: name.is_in_type || is_renamed,
         });
+        // A long value is not searched, since that would be done again at each use.
+        let stands_alone = alias.value.len() <= 4096 && !alias.value.contains(['#', '!']);
         match &mut self.aliases {
-            Some(known) if number < before && !alias.value.contains(['#', '!']) => known.push(alias.clone()),
+            Some(known) if number < before && stands_alone => known.push(alias.clone()),
             _ => self.aliases = None,
         }
     }

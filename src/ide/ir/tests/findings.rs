@@ -223,7 +223,7 @@ fn every_link_of_a_long_chain_can_have_a_finding() {
 #[test]
 fn a_huge_alias_is_opaque() {
     let loads = (0..3000).map(|n| format!("%x{n} = affine.load %a[4] {{a = #a, b = #b}} : memref<4xf32>\n"));
-    let aliases = format!("#a = [{}1]\n#b = [{}1]\n", "1,".repeat(20_000), "1,".repeat(300));
+    let aliases = format!("#a = [{}1]\n#b = [{}1]\n", "1,".repeat(200_000), "1,".repeat(300));
     assert_eq!(
         findings(&(aliases + &function("%a: memref<4xf32>", &loads.format("").to_string()))).len(),
         3000
