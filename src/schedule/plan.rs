@@ -100,6 +100,14 @@ impl FuncPlan {
         }
     }
 
+    /// What a `bound` has to hold: the range after the limits that go before it.
+    pub(super) fn before_limit(&self, own: &DimensionLimit, range: &Interval) -> Interval {
+        let first = self.limits.iter().rev().take_while(|limit| !std::ptr::eq(*limit, own));
+        first
+            .filter(|limit| limit.dimension == own.dimension)
+            .fold(range.clone(), |range, limit| limit.applied_to(&range))
+    }
+
     /// A number that is known to divide the extent of a dimension.
     pub(super) fn known_multiple(&self, dimension: usize) -> Option<&Index> {
         let limit =

@@ -170,7 +170,8 @@ impl Checker<'_> {
         let own = &lowered.pipeline.funcs[func];
         let (name, var) = (&own.name, &own.arguments[dimension]);
         for production in lowered.nest.productions_of[func].iter().map(|id| &lowered.nest.productions[*id]) {
-            let asked = lowered.sized_range(&production.asked[dimension]);
+            let widened = lowered.schedule.funcs[func].before_limit(limit, &production.asked[dimension]);
+            let asked = lowered.sized_range(&widened);
             let bound = Interval::with_extent(
                 &min.map_or(asked.min.clone(), |min| lowered.sized(min)),
                 &lowered.sized(&limit.amount),
@@ -185,8 +186,13 @@ impl Checker<'_> {
                         domain.hull(range, &self.solver).map(|(whole, _)| whole.text(&|_| String::new()))
                     };
                     let (asked, bound) = (text(&asked).unwrap_or_default(), text(&bound).unwrap_or_default());
+                    let cause = if widened.extent() == production.asked[dimension].extent() {
+                        ""
+                    } else {
+                        " once the later `bound` or alignment is applied"
+                    };
                     let message = format!(
-                        "`{name}` is needed over `{asked}` in `{var}`, but this bounds it to `{bound}`"
+                        "`{name}` is needed over `{asked}` in `{var}`{cause}, but this bounds it to `{bound}`"
                     );
                     self.report(
                         verdict,

@@ -566,3 +566,11 @@ fn misplaced_directives_say_why() {
     "#]],
     );
 }
+
+#[test]
+fn a_bound_has_to_hold_what_later_limits_ask_for() {
+    let limited = |later| codes(&format!("{BLUR}blur_x.compute_root().bound(x, 0, 64).{later}"));
+    assert_eq!(limited("align_bounds(x, 16)"), "");
+    assert_eq!(limited("align_bounds(x, 48)"), "out-of-bounds");
+    assert_eq!(limited("bound(x, 0, 65)"), "out-of-bounds");
+}
