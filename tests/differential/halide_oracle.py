@@ -82,7 +82,7 @@ def buffers(shape: list[range], value: Callable[..., Untyped]) -> list[Untyped]:
     """One for each element of a tuple."""
     values = np.array([value(*reversed(point)) for point in itertools.product(*reversed(shape))], dtype=np.uint32)
     made = []
-    for element in values.reshape(len(values), -1).T:
+    for element in np.atleast_2d(values.T):
         made.append(hl.Buffer(hl.UInt(32), [len(side) for side in shape]))
         np.asarray(made[-1])[...] = element.reshape([len(side) for side in reversed(shape)])
         made[-1].set_min([side.start for side in shape])
@@ -100,6 +100,8 @@ def run(pipeline: Untyped, source: Untyped, shape: list[range], trace: IO[bytes]
         pipeline.infer_input_bounds(blank_outputs(pipeline, shape))
         needed = source.get()
         region = [range(needed.dim(at).min(), needed.dim(at).max() + 1) for at in range(len(shape))]
+        if not all(region):
+            return Run("wrong" if expected else "ok")
         source.set(*buffers(region, source_value))
         trace.seek(0, os.SEEK_END)
         pipeline.realize(results)

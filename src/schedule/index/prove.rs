@@ -163,6 +163,19 @@ impl Index {
         self.cases(Op::Min)
     }
 
+    pub(crate) fn maximum_of(&self) -> Option<[Index; 2]> {
+        self.cases(Op::Max)
+    }
+
+    /// Whether it has a `min` of something that moves with `var` and something that does not.
+    pub(crate) fn has_ceiling(&self, var: VarId) -> bool {
+        let mut found = false;
+        self.leaves(&mut |kind| {
+            found |= matches!(kind, Kind::Binary(Op::Min, a, b) if a.mentions(var) != b.mentions(var));
+        });
+        found
+    }
+
     /// Two indices of which this is the `min`, or the `max`.
     pub(super) fn cases(&self, wanted: Op) -> Option<[Index; 2]> {
         self.terms.iter().enumerate().find_map(|(position, (atom, factor))| match &atom.0.kind {

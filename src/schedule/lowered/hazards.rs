@@ -12,7 +12,7 @@ use super::{Lowered, Store};
 use crate::schedule::definition::Definition;
 use crate::schedule::index::{Index, VarId};
 use crate::schedule::loops::{LocalVar, Reshape, Split, StageLoops};
-use crate::schedule::nest::{InstanceId, LoopId};
+use crate::schedule::nest::{InstanceId, LoopId, Slide};
 use crate::schedule::{Buffer, Finding, FindingKind, LoopKind, Place, Remedy, Tail};
 use crate::solve::{Solver, Unknown};
 
@@ -46,6 +46,9 @@ impl Lowered {
         let mut found = Vec::from_iter(self.overcomputing_split(id).map(Suspicion::SpoiltWindow));
         let store = self.schedule.funcs[instance.stage.func].store.as_ref().and_then(|store| store.directive);
         found.extend(store.filter(|_| self.may_skip_window(id)).map(Suspicion::SkippedWindow));
+        let slides = self.nest.productions[instance.production].slides.iter();
+        let floored = slides.filter(|slide| slide.floor.is_some() && instance.stage.stage == 0);
+        found.extend(floored.filter_map(|slide| Some(Suspicion::ColdWindow(store?, slide))));
         let later = &self.pipeline.funcs[instance.stage.func].stages[instance.stage.stage + 1..];
         if later.iter().any(Definition::replaces_all) {
             return found;
@@ -105,13 +108,19 @@ impl Lowered {
             Suspicion::SkippedWindow(directive) => {
                 (directive, self.skipped_window(id, solver), "leave a gap in the sliding window")
             }
+            Suspicion::ColdWindow(directive, slide) => {
+                (directive, self.cold_window(id, slide, solver), "leave a gap in the sliding window")
+            }
             Suspicion::SpoiltWindow(split) => (
                 split.directive,
                 self.spoilt_window(id, solver),
                 "spoil a value that the sliding window keeps",
             ),
         };
+        let is_unsure =
+            matches!(suspicion, Suspicion::ColdWindow(_, Slide { floor: Some(floor), .. }) if !floor.is_sure);
         let (kind, message) = match fault {
+            Ok(Some(message)) if is_unsure => (FindingKind::Unproved, message),
             Ok(Some(message)) => (FindingKind::ChangesResult, message),
             Err(why) if !solver.is_quick() => (
                 FindingKind::Unproved,
@@ -122,7 +131,7 @@ impl Lowered {
         let finding = Finding::new(kind, Place::Directive(directive, None), message);
         Some(match suspicion {
             Suspicion::Swap(_) => finding,
-            Suspicion::SkippedWindow(_) => finding.with(Remedy::Remove),
+            Suspicion::SkippedWindow(_) | Suspicion::ColdWindow(..) => finding.with(Remedy::Remove),
             _ => finding.with(Remedy::UseTail(directive, Tail::GuardWithIf)),
         })
     }
@@ -136,6 +145,7 @@ enum Suspicion<'a> {
     SpoiltWindow(&'a Split),
     /// With the directive that stores the func.
     SkippedWindow(usize),
+    ColdWindow(usize, &'a Slide),
     Swap(usize),
 }
 

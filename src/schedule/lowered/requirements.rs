@@ -218,22 +218,21 @@ impl Checker<'_> {
     fn check_fold(&mut self, func: FuncId, limit: &DimensionLimit) {
         let lowered = self.lowered;
         for production in &lowered.nest.productions_of[func] {
-            let windows = lowered.windows(*production, &self.solver);
-            let Some(window) = windows.iter().find(|window| window.dimension == limit.dimension) else {
+            let folds = lowered.folds(*production, &self.solver);
+            let Some(fold) = folds.iter().find(|fold| fold.dimension == limit.dimension) else {
                 continue;
             };
-            let Some(peak) = lowered
-                .at_site(Some(window.over), func)
-                .highest(&lowered.sized(&window.extent), &self.solver)
+            let Some(peak) =
+                lowered.at_site(Some(fold.over), func).highest(&lowered.sized(&fold.extent), &self.solver)
             else {
                 continue;
             };
-            let constant = window.extent.upper_bound().filter(|_| !peak.is_exact || peak.value.has_params());
+            let constant = fold.extent.upper_bound().filter(|_| !peak.is_exact || peak.value.has_params());
             let peak =
                 constant.map_or(peak, |most| Peak { value: most.into(), is_exact: false, point: None });
             let (name, over) = (
                 lowered.pipeline.stage_name(StageId { func, stage: 0 }),
-                &lowered.nest.loops[window.over].name,
+                &lowered.nest.loops[fold.over].name,
             );
             let message = format!(
                 "each iteration of `{over}` needs {} values of `{name}` along this dimension at once, but this keeps {}",

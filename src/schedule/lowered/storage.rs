@@ -11,7 +11,7 @@ use crate::solve::Solver;
 const MAX_AUTOMATIC_FOLD: i64 = 1024;
 
 /// A dimension of which each iteration of a loop uses a part that moves one way.
-pub(super) struct Window {
+pub(super) struct Fold {
     pub(super) dimension: usize,
     pub(super) over: LoopId,
     /// Not yet sized.
@@ -41,10 +41,14 @@ impl Lowered {
     }
 
     /// The dimensions that are folded, outermost loop first.
-    pub(super) fn windows(&self, id: ProductionId, solver: &Solver) -> Vec<Window> {
+    pub(super) fn folds(&self, id: ProductionId, solver: &Solver) -> Vec<Fold> {
         let production = &self.nest.productions[id];
         let limits = &self.schedule.funcs[production.func].limits;
-        let mut windows: Vec<Window> = Vec::new();
+        // Unasked, Halide folds only a buffer that is computed in one place.
+        let copies =
+            self.nest.productions_of[production.func].iter().map(|copy| &self.nest.productions[*copy]);
+        let is_only_copy = copies.filter(|copy| copy.store_site == production.store_site).count() == 1;
+        let mut folds: Vec<Fold> = Vec::new();
         let between = self.nest.between(production.store_site, production.site).into_iter();
         for over in between.take_while(|id| self.nest.loops[*id].kind.is_in_order()) {
             let Some((region, _)) = self.touched_within(id, Some(over), false, solver) else { break };
@@ -57,7 +61,7 @@ impl Lowered {
                 if !asked.mentions(over)
                     || !range.mentions(over)
                     || !moves
-                    || windows.iter().any(|known| known.dimension == dimension)
+                    || folds.iter().any(|known| known.dimension == dimension)
                 {
                     continue;
                 }
@@ -66,22 +70,23 @@ impl Lowered {
                     .iter()
                     .rfind(|limit| limit.dimension == dimension && limit.kind == LimitKind::Fold);
                 let automatic = || {
-                    let is_scalar = |_: &i64| !self.has_vector_access(production.func, dimension);
+                    let may_fold =
+                        |_: &i64| is_only_copy && !self.has_vector_access(production.func, dimension);
                     let most = extent
                         .upper_bound()
-                        .filter(is_scalar)
+                        .filter(may_fold)
                         .filter(|most| (1..=MAX_AUTOMATIC_FOLD).contains(most))?;
                     Some(Index::from(most.cast_unsigned().next_power_of_two().cast_signed()))
                 };
                 if let Some(factor) = given.map(|limit| limit.amount.clone()).or_else(automatic) {
-                    windows.push(Window { dimension, over, extent, factor });
+                    folds.push(Fold { dimension, over, extent, factor });
                 }
             }
             if production.slides.iter().any(|slide| slide.over == over) {
                 break;
             }
         }
-        windows
+        folds
     }
 
     /// Halide does not fold such a dimension unasked, since a vector could wrap around.
@@ -104,21 +109,17 @@ impl Lowered {
         let (mut region, mut is_exact) = self.touched_within(id, production.store_site, true, solver)?;
         self.schedule.funcs[production.func].limit(&mut region);
         let domain = self.at_site(production.store_site, production.func);
-        let windows = self.windows(id, solver);
+        let folds = self.folds(id, solver);
         let mut extents = Vec::new();
         for (dimension, range) in region.iter().enumerate() {
-            let window = windows.iter().find(|window| window.dimension == dimension);
+            let fold = folds.iter().find(|fold| fold.dimension == dimension);
             let peak = domain.highest(
-                &self.sized(&window.map_or_else(|| range.extent(), |window| window.factor.clone())),
+                &self.sized(&fold.map_or_else(|| range.extent(), |fold| fold.factor.clone())),
                 solver,
             )?;
             is_exact &= peak.is_exact;
             extents.push(peak.value);
         }
-        Some(Allocation {
-            extents,
-            folded: windows.iter().map(|window| window.dimension).collect(),
-            is_exact,
-        })
+        Some(Allocation { extents, folded: folds.iter().map(|fold| fold.dimension).collect(), is_exact })
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{InstanceId, LoopId, Nest, Source};
 use crate::schedule::definition::{Read, hull, touched};
-use crate::schedule::index::{Interval, Region};
+use crate::schedule::index::{Index, Interval, Region};
 use crate::schedule::plan::FuncPlan;
 use crate::schedule::{Buffer, FuncId, Pipeline, StageId};
 
@@ -195,6 +195,30 @@ impl Nest {
         let mut demand = Demand::default();
         demand.add_reads(self, pipeline, instance.stage, None, &ranges(&instance.body.in_calls));
         while demand.next_above(self, pipeline, buffer).is_some() {}
+        demand.get(self, buffer)
+    }
+
+    /// The box of `buffer` that one store needs through the funcs that are computed in its stage's loops, over the
+    /// stage's variables.
+    pub(in crate::schedule) fn reach(
+        &self,
+        pipeline: &Pipeline,
+        instance: InstanceId,
+        buffer: Buffer,
+    ) -> Option<Region> {
+        let (instance, mut direct) = (&self.instances[instance], Demand::default());
+        let variables = 0..pipeline.definition(instance.stage).variables.len();
+        let point: Region = variables.map(|var| Interval::point(Index::var(var))).collect();
+        direct.add_reads(self, pipeline, instance.stage, None, &point);
+        let mut demand = Demand::default();
+        while let Some((func, region)) =
+            direct.next_above(self, pipeline, buffer).or_else(|| demand.next_above(self, pipeline, buffer))
+        {
+            let mut sites = self.productions_of[func].iter().map(|id| self.productions[*id].site);
+            if sites.any(|site| self.is_within(site, Some(instance.loops.start))) {
+                demand.add_func(self, pipeline, func, &stage_regions(pipeline, func, &region, None));
+            }
+        }
         demand.get(self, buffer)
     }
 }

@@ -14,7 +14,7 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) use demand::Demand;
-use slide::Slide;
+pub(super) use slide::Slide;
 
 use super::definition::Definition;
 use super::index::{Index, Interval, Limit, Region, VarId};

@@ -23,11 +23,32 @@ pub(in crate::schedule) struct Slide {
     pub(in crate::schedule) over: LoopId,
     pub(in crate::schedule) dimension: usize,
     turn: Turn,
-    moves_up: bool,
+    pub(in crate::schedule) moves_up: bool,
+    pub(in crate::schedule) floor: Option<Floor>,
     /// Whether the window moves by the same amount in each iteration.
     pub(super) is_even: bool,
     /// Where the fresh part begins, on the side that the window leaves behind.
     start: Index,
+}
+
+/// A window whose far end is `max(moving, level)`, as that of `f(max(x - 1, 0)) + f(x)` is. Halide 21 warms it up as if
+/// there were only the moving part, and takes all up to the level to be computed already.
+#[derive(Debug)]
+pub(in crate::schedule) struct Floor {
+    moving: Index,
+    /// Negated for a window that moves down.
+    pub(in crate::schedule) level: Index,
+    /// With a `clamp`, Halide's simplifier may or may not bring the end into that form.
+    pub(in crate::schedule) is_sure: bool,
+}
+
+impl Floor {
+    fn of(window: &Interval, id: LoopId) -> Option<Floor> {
+        let [a, b] = window.max.maximum_of()?;
+        let (moving, level) = if a.mentions(id) { (a, b) } else { (b, a) };
+        let is_floor = !level.mentions(id) && moving.linear_in(id).is_some();
+        is_floor.then(|| Floor { moving, level, is_sure: !window.min.has_ceiling(id) })
+    }
 }
 
 impl Slide {
@@ -41,19 +62,26 @@ impl Slide {
 }
 
 /// What one iteration needs of the dimension that moves. One that moves down is held as its mirror image.
-struct Window {
+struct Movement {
     range: Interval,
     moves_up: bool,
+    floor: Option<Floor>,
     turn: Turn,
     /// The loops from just inside the one that moves it, down to where the func is computed.
     inner: Vec<LoopId>,
 }
 
-impl Window {
-    fn new(range: &Interval, turn: Turn, inner: Vec<LoopId>) -> Option<Window> {
+impl Movement {
+    fn new(range: &Interval, turn: Turn, inner: Vec<LoopId>) -> Option<Movement> {
         let moves_up = range.min.never_falls(turn.0);
         let range = if moves_up { range.clone() } else { Interval::new(-&range.max, -&range.min) };
-        range.min.never_falls(turn.0).then_some(Window { range, moves_up, turn, inner })
+        range.min.never_falls(turn.0).then(|| Movement {
+            floor: Floor::of(&range, turn.0),
+            range,
+            moves_up,
+            turn,
+            inner,
+        })
     }
 
     fn is_even(&self) -> bool {
@@ -126,12 +154,19 @@ impl Builder<'_> {
             else {
                 continue;
             };
-            let Some(window) = Window::new(&region[dimension], turn, inner) else { continue };
+            let Some(window) = Movement::new(&region[dimension], turn, inner) else { continue };
             let id = self.nest.productions.len() + position;
             let Some(start) = self.fresh_start(id, production, &window) else { continue };
             let start = if window.moves_up { start } else { -start };
-            let slide =
-                Slide { over, dimension, turn, moves_up: window.moves_up, is_even: window.is_even(), start };
+            let slide = Slide {
+                over,
+                dimension,
+                turn,
+                moves_up: window.moves_up,
+                is_even: window.is_even(),
+                start,
+                floor: window.floor,
+            };
             self.shrink_stages(production.func, regions, &slide);
             production.slides.push(slide);
             slid.insert((production.store_site, dimension));
@@ -182,8 +217,13 @@ impl Builder<'_> {
     }
 
     /// The start of what lies past the previous iteration's window, unless Halide sees that windows never overlap.
-    fn fresh_start(&mut self, own: ProductionId, production: &Production, window: &Window) -> Option<Index> {
-        let (Window { range, turn, inner, .. }, id) = (window, window.turn.0);
+    fn fresh_start(
+        &mut self,
+        own: ProductionId,
+        production: &Production,
+        window: &Movement,
+    ) -> Option<Index> {
+        let (Movement { range, turn, inner, .. }, id) = (window, window.turn.0);
         let previous = range.map(|end| end.with(id, &(Index::var(id) - 1)));
         let is_apart = (&range.min - &previous.max - 1).max(&previous.min - &range.max - 1).is_non_negative();
         if is_apart && !range.max.has_promise() && !self.spans_inner_loops(production, id) {
@@ -196,6 +236,8 @@ impl Builder<'_> {
         let unguarded = range.max.minimum_of().filter(|_| is_guarded).into_iter().flatten();
         let front =
             unguarded.filter(|end| end.mentions(id)).exactly_one().unwrap_or_else(|_| range.max.clone());
+        let front =
+            window.floor.as_ref().filter(|floor| floor.is_sure).map_or(front, |floor| floor.moving.clone());
         let early = front
             .linear_in(id)
             .filter(|(step, _)| *step > 0)

@@ -2,9 +2,10 @@
 
 use expect_test::expect;
 
-use super::codes;
 use super::diagnostics::check;
 use super::lowering::stores;
+use super::{codes, with_cursor};
+use crate::ide::Request;
 
 const CHAIN: &str = "input src\nf(x) = src(x)\ng(x) = f(x) + f(x + 1)\nout(x) = g(x) + g(x + 2)\n";
 
@@ -126,4 +127,63 @@ fn an_uneven_window_may_have_no_constant_extent() {
 fn a_fold_has_to_hold_all_of_a_bound() {
     let text = format!("{CHAIN}output out(8)\ng.compute_at(out, x).store_root().fold_storage(x, 4)");
     assert_eq!([codes(&text), codes(&format!("{text}.bound(x, 0, 16)"))], ["", "bad-factor"]);
+}
+
+#[test]
+fn a_window_that_is_clamped_in_part_warms_up_too_late() {
+    let reads = [
+        ("f(max(x - 1, 0)) + f(x)", "4096"),
+        ("f(max(x - 1, 0)) + f(x)", "2..4096"),
+        ("f(min(9 - x, 7)) + f(7 - x)", "4096"),
+        ("f(clamp(x - 1, 0, 6)) + f(x)", "4096"),
+        ("f(clamp(x - 1, 0, 4095)) + f(clamp(x + 1, 0, 4095))", "4096"),
+    ];
+    let tails = reads.map(|(value, shape)| {
+        format!("out(x) = {value}\noutput out({shape})\nf.compute_at(out, x).store_root()")
+    });
+    check(
+        "input src\nf(x) = src(x)\n",
+        &tails.each_ref().map(String::as_str),
+        expect![[r#"
+        out(x) = f(max(x - 1, 0)) + f(x); output out(4096); f.compute_at(out, x).store_root()
+          changes-result at `store_root()`: `f(0)` is read at `x = 0`, but is never computed: Halide 21 warms a sliding window up too late where only some of its reads are clamped; clamp all of them on both sides, as `repeat_edge` does [Remove `store_root`]
+        out(x) = f(max(x - 1, 0)) + f(x); output out(2..4096); f.compute_at(out, x).store_root()
+        out(x) = f(min(9 - x, 7)) + f(7 - x); output out(4096); f.compute_at(out, x).store_root()
+          result-unproved at `store_root()`: `f(7)` is read at `x = 0`, but may never be computed: Halide 21 warms a sliding window up too late where only some of its reads are clamped; clamp all of them on both sides, as `repeat_edge` does [Remove `store_root`]
+        out(x) = f(clamp(x - 1, 0, 6)) + f(x); output out(4096); f.compute_at(out, x).store_root()
+          result-unproved at `store_root()`: `f(0)` is read at `x = 0`, but may never be computed: Halide 21 warms a sliding window up too late where only some of its reads are clamped; clamp all of them on both sides, as `repeat_edge` does [Remove `store_root`]
+        out(x) = f(clamp(x - 1, 0, 4095)) + f(clamp(x + 1, 0, 4095)); output out(4096); f.compute_at(out, x).store_root()
+    "#]],
+    );
+}
+
+#[test]
+fn a_stale_read_through_an_inline_reduction_or_from_a_buffer_of_each_row() {
+    let slid = "out(x, y) = g(x, y) + g(x, y + 2)\noutput out(64, 64)\ng.compute_at(out, x).store_root().unroll(y, 2)";
+    let tails = [
+        format!("rdom r(0, 3)\ng(x, y) = sum(f(x + r, y))\n{slid}\nf.compute_at(out, x)"),
+        format!("g(x, y) = f(x, y)\n{slid}\nf.compute_at(out, x).store_at(out, y)"),
+        format!("g(x, y) = f(x, y)\n{slid}\nf.compute_at(out, y)"),
+    ];
+    check(
+        "input src\nf(x, y) = src(x, y)\n",
+        &tails.each_ref().map(String::as_str),
+        expect![[r#"
+        rdom r(0, 3); g(x, y) = sum(f(x + r, y)); out(x, y) = g(x, y) + g(x, y + 2); output out(64, 64); g.compute_at(out, x).store_root().unroll(y, 2); f.compute_at(out, x)
+          changes-result at `unroll(y, 2)`: `g(0, 1)` is computed at `out.y = -1` and kept in the sliding window, then spoilt at `out.y = 0, out.x = 0, y = 0, y.i = 0, x = 0`: it is computed again from `f(0, 1)`, but only what the fresh part of the window needs is computed there [Use `GuardWithIf`]
+        g(x, y) = f(x, y); out(x, y) = g(x, y) + g(x, y + 2); output out(64, 64); g.compute_at(out, x).store_root().unroll(y, 2); f.compute_at(out, x).store_at(out, y)
+          changes-result at `unroll(y, 2)`: `g(0, 1)` is computed at `out.y = -1` and kept in the sliding window, then spoilt at `out.y = 0, out.x = 0, y = 0, y.i = 0, x = 0`: it is computed again from `f(0, 1)`, but only what the fresh part of the window needs is computed there [Use `GuardWithIf`]
+        g(x, y) = f(x, y); out(x, y) = g(x, y) + g(x, y + 2); output out(64, 64); g.compute_at(out, x).store_root().unroll(y, 2); f.compute_at(out, y)
+    "#]],
+    );
+}
+
+#[test]
+fn a_buffer_that_two_stages_compute_into_is_not_folded() {
+    let is_folded = |update: &str| {
+        let text = format!("{CHAIN}{update}output out(64)\n$0g.compute_at(out, x).store_root()");
+        let (document, offset) = with_cursor(&text);
+        document.hover(offset, &Request::default()).unwrap().markdown.contains("folded")
+    };
+    assert_eq!([is_folded(""), is_folded("out(x) += g(x)\n")], [true, false]);
 }
