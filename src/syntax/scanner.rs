@@ -2,13 +2,13 @@
 //!
 //! This is also the recovery: a mistake never reaches past the end that is found here.
 
-use super::MAX_DEPTH;
 use super::lexer::{Lexeme, Token, Tokens};
 use super::opening::{KEYWORDS, Opening, is_control, opening};
 use super::unit::Form;
+use super::{MAX_DEPTH, MAX_NESTING};
 
-/// With more brackets open at the end of a line, the search for their ends is given up. Each of a run of unclosed
-/// statements searches this far.
+/// With more brackets open at the end of a line, a glance at the bytes decides whether to read on. Each of a run of unclosed
+/// statements reads tokens this far.
 const MAX_AWAITED_BRACKETS: usize = 24;
 
 /// The extent of the unit at the start of a text.
@@ -33,6 +33,7 @@ pub(super) fn scan(text: &str, lexemes: &mut Vec<Lexeme>) -> Extent {
         awaits_comment_end: false,
         opening: Opening::Other,
         has_semicolon: false,
+        closed_by: 0,
     };
     scanner.opening = scanner.opening_at(0);
     // Where a statement starts, `{` is a block and no list.
@@ -62,6 +63,8 @@ struct Scanner<'a, 'b> {
     awaits_comment_end: bool,
     opening: Opening,
     has_semicolon: bool,
+    /// The brackets that are open before this offset are known to be closed.
+    closed_by: usize,
 }
 
 /// A line end at which the statement may turn out to have ended.
@@ -146,13 +149,29 @@ impl Scanner<'_, '_> {
             Opening::Other => NextLine::GoesOn,
             Opening::Likely(Form::Close) if self.tokens.is_inside(Token::CloseBrace) => NextLine::GoesOn,
             Opening::Likely(Form::Close) => NextLine::Starts,
-            Opening::Likely(_) if after_operand || is_unfinished || depth > MAX_AWAITED_BRACKETS => {
+            Opening::Likely(_) if after_operand || is_unfinished || self.is_never_closed() => {
                 NextLine::Starts
             }
             Opening::Likely(_) if depth == 0 => NextLine::GoesOn,
             Opening::Likely(_) => NextLine::MayGoOn,
             _ => NextLine::Starts,
         }
+    }
+
+    /// Whether many brackets are open, and the text ends or passes the limit on nesting before it closes them.
+    fn is_never_closed(&mut self) -> bool {
+        let (start, mut depth) = (self.tokens.offset(), self.tokens.depth());
+        if depth <= MAX_AWAITED_BRACKETS || start < self.closed_by {
+            return false;
+        }
+        let decided = self.text.as_bytes()[start..].iter().position(|byte| {
+            depth += usize::from(matches!(byte, b'(' | b'[' | b'{'));
+            depth -= usize::from(matches!(byte, b')' | b']' | b'}'));
+            depth == 0 || depth > MAX_NESTING
+        });
+        self.closed_by = decided.map_or(self.text.len(), |offset| start + offset);
+        self.reach = self.reach.max(self.closed_by + 1);
+        depth > 0
     }
 
     fn ends_in_operand(&self) -> bool {
@@ -192,7 +211,7 @@ impl Scanner<'_, '_> {
                 decided = self.lexemes.len();
                 let here = Cut { offset: lexeme.span.end as usize, lexemes: self.lexemes.len() };
                 first_line = first_line.or(Some(here));
-                if self.tokens.depth() > MAX_AWAITED_BRACKETS {
+                if self.is_never_closed() {
                     break;
                 }
                 if self.tokens.depth() == 0 && self.has_bare_body() && !self.goes_on() {

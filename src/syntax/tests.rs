@@ -294,10 +294,13 @@ fn any_edits_give_the_tree_of_a_fresh_parse() {
 }
 
 #[test]
-fn an_unclosed_statement_looks_only_a_few_lines_ahead() {
+fn deep_brackets_go_on_only_if_they_are_closed() {
     for line in ["if (a) {\n", "f.split(x,\n"] {
         let file = File::parse(&line.repeat(300));
         assert_eq!(file.units().len(), 300);
-        assert!((file.placed(0).reach as usize) < 30 * line.len());
+        assert!((file.placed(0).reach as usize) < 260 * line.len());
+    }
+    for (open, close) in [("if (a) {\n", "}\n"), ("src.width() + (\n", ")")] {
+        assert_eq!(File::parse(&format!("{}1{}", open.repeat(40), close.repeat(40))).units().len(), 1);
     }
 }
