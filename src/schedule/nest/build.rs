@@ -17,6 +17,8 @@ use crate::schedule::{Buffer, Finding, FindingKind, FuncId, Level, Pipeline, Pla
 const MAX_LOOPS: usize = 200_000;
 /// The most places where one func is computed.
 const MAX_COPIES: usize = 256;
+/// The most loops between where a func is stored and where it is computed. Each is tried for sliding, with those inside it.
+const MAX_SHARED_LOOPS: usize = 128;
 
 pub(super) struct Builder<'a> {
     pub(super) pipeline: &'a Pipeline,
@@ -120,6 +122,7 @@ impl Builder<'_> {
             let is_usable = |range: &Interval| !range.min.is_invalid() && !range.max.is_invalid();
             if self.nest.loops.len() > MAX_LOOPS
                 || drafts.len() >= MAX_COPIES
+                || self.nest.between(store_site, site).len() > MAX_SHARED_LOOPS
                 || !asked.iter().all(is_usable)
                 || asked.len() != self.pipeline.funcs[func].arguments.len()
             {

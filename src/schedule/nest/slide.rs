@@ -62,17 +62,17 @@ impl Slide {
 }
 
 /// What one iteration needs of the dimension that moves. One that moves down is held as its mirror image.
-struct Movement {
+struct Movement<'a> {
     range: Interval,
     moves_up: bool,
     floor: Option<Floor>,
     turn: Turn,
     /// The loops from just inside the one that moves it, down to where the func is computed.
-    inner: Vec<LoopId>,
+    inner: &'a [LoopId],
 }
 
-impl Movement {
-    fn new(range: &Interval, turn: Turn, inner: Vec<LoopId>) -> Option<Movement> {
+impl<'a> Movement<'a> {
+    fn new(range: &Interval, turn: Turn, inner: &'a [LoopId]) -> Option<Movement<'a>> {
         let moves_up = range.min.never_falls(turn.0);
         let range = if moves_up { range.clone() } else { Interval::new(-&range.max, -&range.min) };
         range.min.never_falls(turn.0).then(|| Movement {
@@ -129,26 +129,30 @@ pub(super) struct Sliding {
 impl Builder<'_> {
     /// Shrinks the regions of the copies of one func, which are added next.
     pub(super) fn slide(&mut self, copies: &mut [Draft]) {
-        let mut chances = Vec::new();
-        for (position, (production, _)) in copies.iter().enumerate() {
-            let between = self.nest.between(production.store_site, production.site);
-            chances.extend(between.iter().map(|over| (*over, position)));
-        }
-        chances.sort();
+        let between: Vec<Vec<LoopId>> = copies
+            .iter()
+            .map(|(production, _)| self.nest.between(production.store_site, production.site))
+            .collect();
+        let chances = between.iter().enumerate().flat_map(|(position, loops)| {
+            loops.iter().enumerate().map(move |(depth, over)| (*over, position, &loops[depth + 1..]))
+        });
         let before: Vec<Option<Turn>> = copies
             .iter()
             .map(|(production, _)| self.sliding.last_turns.get(&production.site).copied())
             .collect();
         // Halide slides a dimension once for each buffer, even if several stages compute into it.
         let mut slid = FxHashSet::default();
-        for (over, position) in chances {
+        for (over, position, inner) in chances.sorted_by_key(|(over, position, _)| (*over, *position)) {
             let (production, regions) = &mut copies[position];
-            let (inner, turn) =
-                (self.nest.between(Some(over), production.site), Turn(over, Reverse(production.store_site)));
+            let Some(single) = self.single_trips(over, inner) else { continue };
+            let turn = Turn(over, Reverse(production.store_site));
             let earlier =
                 (before[position] > Some(turn)).then(|| self.region_until(production, turn)).flatten();
-            let seen = earlier.or_else(|| regions.last().cloned());
-            let Some(region) = seen.and_then(|region| self.seen_from(over, &inner, region)) else { continue };
+            let Some(region) = earlier.or_else(|| regions.last().cloned()) else { continue };
+            let region = single.iter().rev().fold(region, |region, id| {
+                let value = &self.nest.first_range(*id).min;
+                region.iter().map(|range| range.map(|end| end.with(*id, value))).collect()
+            });
             let is_unslid = |dimension: &usize| !slid.contains(&(production.store_site, *dimension));
             let Some(dimension) = self.moving_dimension(production.func, &region, over).filter(is_unslid)
             else {
@@ -184,17 +188,20 @@ impl Builder<'_> {
         regions.pop()
     }
 
-    /// The box with the other funcs' loops of one trip written in. `None` if Halide does not look inside the loop.
-    fn seen_from(&self, over: LoopId, inner: &[LoopId], mut region: Region) -> Option<Region> {
-        for &id in inner.iter().rev() {
+    /// The other funcs' loops of one trip, which Halide takes as lets. `None` if it does not look inside the loop.
+    fn single_trips(&self, over: LoopId, inner: &[LoopId]) -> Option<Vec<LoopId>> {
+        let (mut single, mut moving) = (Vec::new(), FxHashSet::from_iter([over]));
+        for &id in inner {
             let range = self.nest.first_range(id);
+            let moves = range.min.vars().iter().chain(&range.max.vars()).any(|var| moving.contains(var));
             if range.min == range.max && self.nest.loops[id].instance != self.nest.loops[over].instance {
-                region = region.iter().map(|own| own.map(|end| end.with(id, &range.min))).collect();
-            } else if range.mentions(over) {
+                single.push(id);
+                moving.extend(moves.then_some(id));
+            } else if moves {
                 return None;
             }
         }
-        self.nest.loops[over].kind.is_in_order().then_some(region)
+        self.nest.loops[over].kind.is_in_order().then_some(single)
     }
 
     fn moving_dimension(&self, func: FuncId, region: &Region, id: LoopId) -> Option<usize> {

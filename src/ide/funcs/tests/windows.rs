@@ -187,3 +187,17 @@ fn a_buffer_that_two_stages_compute_into_is_not_folded() {
     };
     assert_eq!([is_folded(""), is_folded("out(x) += g(x)\n")], [true, false]);
 }
+
+#[test]
+fn a_window_slides_through_loops_of_one_trip_up_to_a_limit() {
+    let nested = |last: usize| {
+        let definitions: String =
+            (1..=last).map(|at| format!("f{at}(x) = f{}(x) + {at}\n", at - 1)).collect();
+        let directives: String = (1..=last).map(|at| format!("f{}.compute_at(f{at}, x)\n", at - 1)).collect();
+        format!(
+            "e(x) = x\nf0(x) = e(x) + e(x + 2)\n{definitions}output f{last}(5)\n{directives}e.compute_at(f0, x).store_root()"
+        )
+    };
+    assert_eq!(stores(&nested(40)).matches("e(").count(), 7);
+    assert_eq!(codes(&nested(130)), "limit");
+}
