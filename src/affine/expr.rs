@@ -30,17 +30,40 @@ impl std::ops::Deref for Shared {
     }
 }
 
-/// An unknown size of at least 1, identified by its name.
+/// An unknown integer that is fixed for a whole question, identified by its name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Param(Arc<String>);
+pub struct Param(Arc<Unknown>);
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Unknown {
+    name: String,
+    is_size: bool,
+}
+
+/// Hashes order the terms of a printed bound, which should depend on names alone.
+impl Hash for Unknown {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
+    }
+}
 
 impl Param {
+    /// A size, which is at least 1.
     pub fn new(name: impl Into<String>) -> Param {
-        Param(Arc::new(name.into()))
+        Param(Arc::new(Unknown { name: name.into(), is_size: true }))
+    }
+
+    /// An integer of any sign, such as where a buffer starts.
+    pub(crate) fn signed(name: impl Into<String>) -> Param {
+        Param(Arc::new(Unknown { name: name.into(), is_size: false }))
     }
 
     pub fn name(&self) -> &str {
-        &self.0
+        &self.0.name
+    }
+
+    pub(crate) fn is_size(&self) -> bool {
+        self.0.is_size
     }
 }
 

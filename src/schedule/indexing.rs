@@ -87,8 +87,11 @@ fn arithmetic(operator: Operator, a: &Index, b: &Index) -> Option<Index> {
         Operator::Add => a + b,
         Operator::Sub => a - b,
         Operator::Mul => a.times(b),
-        // Intervals take a divisor to be positive, so any other is written in terms of its magnitude.
-        Operator::Div if b.as_const().is_none() => (b - 1).select(&a.divided(b), &-a.divided(-b)),
+        // Intervals and the prover take a divisor to be positive, so any other is written in terms of its magnitude.
+        Operator::Div if b.as_const().is_none() => {
+            let quotient = a.divided(b.abs().max(1));
+            (b - 1).select(&quotient, &b.select(&0.into(), &-&quotient))
+        }
         Operator::Mod if b.as_const().is_none() => a.modulo(b.abs().max(1)),
         Operator::Div => a.divided(b),
         Operator::Mod => a.modulo(b),

@@ -327,8 +327,11 @@ impl Pipeline {
 
     /// One dimension as Halide sees it while compiling: unknown, whatever the shape is.
     pub(crate) fn unsized_extent(&self, buffer: Buffer, dimension: usize) -> Extent {
-        let part = |part| Expr::Param(Param::new(format!("{}.dim({dimension}).{part}()", self.name(buffer))));
-        Extent { min: part("min"), extent: part("extent") }
+        let name = |part| format!("{}.dim({dimension}).{part}()", self.name(buffer));
+        Extent {
+            min: Expr::Param(Param::signed(name("min"))),
+            extent: Expr::Param(Param::new(name("extent"))),
+        }
     }
 
     /// One dimension of an input or output. With no shape it starts at 0, and its extent is a param.

@@ -8,7 +8,7 @@ use super::counting::lowered_results;
 use super::equality::defined_domain;
 use super::search::{Problem, first_found};
 use super::{Prover, Size};
-use crate::affine::{Constraint, Expr, Map, Point, Range, Set, Space};
+use crate::affine::{Constraint, Expr, Map, Op, Point, Range, Set, Space};
 
 const SHORTCUT_STEPS: u64 = 400_000;
 const MOST_PIECES: usize = 12;
@@ -148,7 +148,9 @@ impl Prover<'_> {
     /// Takes a point of the box that is not yet covered and a point that maps to it, and from these guesses an
     /// inverse, which covers some more of the box. Any guess is sound: it covers only where it is right.
     fn missed_by_pieces(&self, map: &Map, target: &Set) -> Answer<Option<Point>> {
-        let mentions = map.params().into_iter().map(|param| Constraint::at_least(&Expr::Param(param), 1));
+        // Each holds always, and makes a sample of the set give that param a value.
+        let mention = |param: Expr| Constraint::at_least(&Expr::binary(Op::Max, param, Expr::Const(1))?, 1);
+        let mentions = map.params().into_iter().map(Expr::Param).map(mention);
         let mut left = target.and(mentions.try_collect::<_, Vec<_>, _>()?)?;
         for _ in 0..MOST_PIECES {
             let Some(image) = self.sample(&left)? else { return Ok(None) };

@@ -1,5 +1,6 @@
 //! A domain in canonical form, ready to be asked about.
 
+use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::Prover;
@@ -38,7 +39,9 @@ impl<'a> Question<'a> {
         exprs.into_iter().try_for_each(|expr| push_divisor_conditions(expr, &mut conditions))?;
 
         let mut terms = Terms::new(space.inputs() + params.len(), &prover.budget);
-        (space.inputs()..terms.variables).for_each(|param| terms.narrow(param, Interval::at_least(1)));
+        for position in params.iter().positions(Param::is_size) {
+            terms.narrow(space.inputs() + position, Interval::at_least(1));
+        }
         let mut question = Question { terms, space, params, conditions: Vec::new() };
         question.assert_all(&conditions)?;
         Ok(Question { conditions, ..question })
@@ -139,7 +142,8 @@ impl<'a> Question<'a> {
     }
 
     pub fn confirmed(&self, values: Values) -> Answer<Values> {
-        if values[self.space.inputs()..].iter().any(|param| *param < 1) {
+        let mut params = self.params.iter().zip(&values[self.space.inputs()..]);
+        if params.any(|(param, value)| param.is_size() && *value < 1) {
             return Err(Unknown::Unconfirmed);
         }
         for condition in &self.conditions {
@@ -185,7 +189,8 @@ pub fn push_divisor_conditions(expr: &Expr, conditions: &mut Vec<Constraint>) ->
     }
     push_divisor_conditions(&node.lhs, conditions)?;
     push_divisor_conditions(&node.rhs, conditions)?;
-    if node.op.is_division() && !matches!(node.rhs, Expr::Const(_) | Expr::Param(_)) {
+    let is_size = matches!(&node.rhs, Expr::Param(param) if param.is_size());
+    if node.op.is_division() && node.rhs.as_const().is_none() && !is_size {
         let positive = Constraint::at_least(&node.rhs, 1)?;
         if !conditions.contains(&positive) {
             conditions.push(positive);

@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::Cursor;
 use super::navigation::Target;
+use crate::affine::Expr;
 use crate::ide::{Hover, funcs, map_facts, markdown};
 use crate::semantics::literal::Stop;
 use crate::semantics::script::methods::{self, Group, Method};
@@ -63,10 +64,16 @@ fn bare(binding: &Binding, session: &Session<'_>) -> Option<Vec<String>> {
     if value != **name {
         return Some(vec![code_block(&format!("param {name} = {value}")), documentation]);
     }
-    let facts = std::iter::once(format!("param {name}"))
+    let (declaration, meaning) = match &binding.value {
+        Some(Value::Expr(Expr::Param(param))) if !param.is_size() => {
+            ("int", "An unknown integer of any sign.")
+        }
+        _ => ("param", "An unknown size of at least 1."),
+    };
+    let facts = std::iter::once(format!("{declaration} {name}"))
         .chain(session.model.assumptions_about(name).map_into())
         .join("\n");
-    Some(vec![code_block(&facts), documentation, "An unknown size of at least 1.".to_owned()])
+    Some(vec![code_block(&facts), documentation, meaning.to_owned()])
 }
 
 fn statement(cursor: Cursor<'_>, session: &Session<'_>) -> Option<Vec<String>> {

@@ -153,6 +153,22 @@ impl Index {
         found
     }
 
+    /// The condition of its first `select`, and what the index is where that holds.
+    pub(crate) fn first_case(&self) -> Option<(Index, Index)> {
+        let mut first = None;
+        self.leaves(&mut |kind| {
+            if let Kind::Select(condition, ..) = kind {
+                first.get_or_insert_with(|| condition.clone());
+            }
+        });
+        let case = first?;
+        let chosen = self.rewritten(&|atom| match &atom.0.kind {
+            Kind::Select(condition, chosen, _) if *condition == case => Some(chosen.clone()),
+            _ => None,
+        });
+        Some((case, chosen))
+    }
+
     pub(crate) fn has_remainder(&self) -> bool {
         self.terms.iter().any(|(atom, _)| matches!(atom.0.kind, Kind::Binary(Op::Mod, ..)))
     }

@@ -153,9 +153,8 @@ impl Index {
         Index::atom(Kind::Var(var), range)
     }
 
-    /// A param is at least 1, unless it stands for where a buffer starts.
     pub(crate) fn param(param: Param) -> Index {
-        let least = (!param.name().ends_with(".min()")).then_some(1);
+        let least = param.is_size().then_some(1);
         Index::atom(Kind::Param(param), (least, None))
     }
 

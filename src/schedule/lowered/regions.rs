@@ -106,7 +106,7 @@ impl Lowered {
 }
 
 /// The index as the assumptions let it be written.
-fn assumed(index: &Index, solver: &Solver) -> Index {
+pub(super) fn assumed(index: &Index, solver: &Solver) -> Index {
     if solver.assumptions().is_empty() || !index.has_params() {
         return index.clone();
     }

@@ -6,7 +6,7 @@ use super::Lowered;
 use super::accesses::{Culprit, Edge};
 use super::domain::{Domain, Peak};
 use super::question::Question;
-use super::regions::Touch;
+use super::regions::{Touch, assumed};
 use crate::affine::Constraint;
 use crate::schedule::index::{Index, Interval};
 use crate::schedule::plan::{DimensionLimit, LimitKind};
@@ -15,6 +15,8 @@ use crate::solve::Solver;
 
 /// Every question pays for each assumption, so past this many a condition may repeat what earlier ones imply.
 const MAX_ASSUMED: usize = 16;
+/// A longer formula tells a reader nothing.
+const MAX_SPAN_BYTES: usize = 100;
 
 enum Verdict {
     Holds,
@@ -25,6 +27,7 @@ enum Verdict {
 
 struct Checker<'a> {
     lowered: &'a Lowered,
+    given: &'a Solver,
     /// Also assumes the conditions that were already reported.
     solver: Solver,
     assumed: usize,
@@ -33,7 +36,13 @@ struct Checker<'a> {
 
 impl Lowered {
     pub(super) fn requirements(&self, solver: &Solver) -> Vec<Finding> {
-        let mut checker = Checker { lowered: self, solver: solver.clone(), assumed: 0, findings: Vec::new() };
+        let mut checker = Checker {
+            lowered: self,
+            given: solver,
+            solver: solver.clone(),
+            assumed: 0,
+            findings: Vec::new(),
+        };
         for &func in self.nest.order.iter().rev().filter(|func| !self.nest.productions_of[**func].is_empty())
         {
             if self.is_certain(Buffer::Func(func)) && !solver.is_cancelled() {
@@ -135,7 +144,7 @@ impl Checker<'_> {
         let stage = lowered.nest.instances[touch.instance].stage;
         let (who, verb) =
             (lowered.pipeline.stage_name(stage), if touch.is_store { "writes" } else { "reads" });
-        let span = range.text(&|_| String::new());
+        let span = range.map(|end| assumed(end, self.given)).text(&|_| String::new());
         let culprit =
             if fails { lowered.culprit(touch, edge, limit, &self.solver) } else { Culprit::Unknown };
         let mut message = match &culprit {
@@ -143,6 +152,9 @@ impl Checker<'_> {
             Culprit::BoxOnly => format!(
                 "Halide takes `{who}` to touch `{span}`, but {has}; that box is wider than the real accesses, which stay inside, yet Halide checks the box"
             ),
+            Culprit::Unknown if span.len() > MAX_SPAN_BYTES => {
+                format!("what `{who}` {verb} depends on the sizes, and {has}")
+            }
             Culprit::Unknown => format!("`{who}` {verb} `{span}`, and {has}"),
         };
         let needed = lowered.needed(edge.buffer, 0).map(|needed| edge.excess(&needed[edge.dimension], limit));
@@ -259,7 +271,7 @@ impl Checker<'_> {
 
     /// Whether the excess is at most 0.
     fn decide(&mut self, excess: &Peak) -> Verdict {
-        let mut needs = Vec::new();
+        let (mut needs, mut is_exact) = (Vec::new(), excess.is_exact);
         for condition in (-&excess.value).plain_conjuncts().iter().filter(|condition| condition.is_known()) {
             let is_impossible =
                 |condition: Index| Question::default().and(condition).is_impossible(&self.solver) == Ok(true);
@@ -269,17 +281,30 @@ impl Checker<'_> {
             if condition.as_const().is_some() || is_impossible(condition.clone()) {
                 return if excess.is_exact { Verdict::Fails } else { Verdict::Needs(Vec::new(), false) };
             }
-            if condition.has_select() {
-                return Verdict::Needs(Vec::new(), false);
-            }
-            needs.push(condition_text(condition));
+            // A `select` cannot be assumed, but one of its cases may be enough, as a positive divisor often is.
+            let enough = match condition.first_case() {
+                None => condition,
+                Some((case, there)) if self.is_enough(&case, &there) => {
+                    is_exact = false;
+                    &case.clone()
+                }
+                Some(_) => return Verdict::Needs(Vec::new(), false),
+            };
+            needs.push(condition_text(enough));
             if self.assumed < MAX_ASSUMED {
                 self.assumed += 1;
                 self.solver =
-                    self.solver.clone().assuming(condition.to_expr(&|_| None).map(Constraint::non_negative));
+                    self.solver.clone().assuming(enough.to_expr(&|_| None).map(Constraint::non_negative));
             }
         }
-        if needs.is_empty() { Verdict::Holds } else { Verdict::Needs(needs, excess.is_exact) }
+        if needs.is_empty() { Verdict::Holds } else { Verdict::Needs(needs, is_exact) }
+    }
+
+    fn is_enough(&self, case: &Index, condition: &Index) -> bool {
+        let within = || Question::default().and(case.clone());
+        !case.has_select()
+            && within().is_impossible(&self.solver) == Ok(false)
+            && within().and(condition.not()).is_impossible(&self.solver) == Ok(true)
     }
 
     fn report(&mut self, verdict: Verdict, mut finding: Finding) {

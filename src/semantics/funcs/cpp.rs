@@ -121,7 +121,7 @@ impl<'a> Reader<'a> {
                 self.pasted_input(name, ty, types, &arguments)?
             }
             ("Input" | "GeneratorInput" | "Param", _) => match scalar.ok_or_else(|| self.skipped())? {
-                Type::Int(32..) => Meaning::Size(Expr::Param(Param::new(name.text))),
+                Type::Int(32..) => Meaning::Size(Expr::Param(Param::signed(name.text))),
                 other => Meaning::Values(vec![Value::scalar(name.text, other)]),
             },
             (_, Some(value)) if matches!(scalar, Some(Type::Int(_) | Type::UInt(_))) => {

@@ -1,6 +1,6 @@
 //! What is concluded from right-hand sides. Each verdict on legality, and each box, is that of Halide 21.
 
-use super::{codes, shown};
+use super::{codes, findings, shown};
 
 /// The findings when the loops of an update are exchanged by `reorder`, and by `fuse`.
 fn exchanged(ty: &str, update: &str) -> [String; 2] {
@@ -80,4 +80,32 @@ fn built_in_functions_bound_an_index() {
         );
         assert_eq!(shown(&text), [format!("[{range}]")], "{index}");
     }
+}
+
+/// What the fixes of the pipeline's findings would assume, with `n` declared as given.
+fn offered_assumptions(declaration: &str, index: &str, size: usize) -> Vec<String> {
+    let found = findings(&format!("{declaration}\ninput src(64)\nf(x) = src({index})\noutput f({size})"));
+    assert!(found.iter().all(|finding| finding.code.name() == "requires"), "{found:?}");
+    found.iter().map(|finding| finding.fixes[0].title.clone()).collect()
+}
+
+#[test]
+fn an_integer_argument_may_be_zero_or_negative() {
+    assert_eq!(
+        offered_assumptions("Input<int> n;", "x + n", 32),
+        ["Add `assume n >= 0`", "Add `assume n <= 32`"]
+    );
+    assert!(offered_assumptions("Param<int> n;\nassume n == 0", "x + n", 64).is_empty());
+    assert_eq!(offered_assumptions("param n", "x + n", 32), ["Add `assume n <= 32`"]);
+    let map = "affine_map<(i) -> (i * n)>.on([4])";
+    let answers =
+        shown(&format!("Input<int> n;\nassume n <= 0\nshow {map}.isInjective()\nshow {map}.bounds()"));
+    assert_eq!(answers, ["false", "[n * 3..1]"]);
+}
+
+#[test]
+fn a_divisor_of_unknown_sign_is_no_certain_failure() {
+    assert_eq!(offered_assumptions("param n", "x / (n - 3)", 64), ["Add `assume n >= 4`"]);
+    assert_eq!(offered_assumptions("Input<int> n;", "x / n", 64), ["Add `assume n >= 1`"]);
+    assert!(offered_assumptions("Input<int> n;\nassume n >= 1", "x / n", 64).is_empty());
 }
