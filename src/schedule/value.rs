@@ -160,6 +160,19 @@ impl Value {
         Value::leaf(Form::Scalar(name.into()), ty, End::Somewhere)
     }
 
+    /// A float from 0 to 1, or any integer.
+    pub(crate) fn random(name: &str, ty: Type) -> Value {
+        let ends = if ty == Type::Float { [End::At(0.0), End::At(1.0)] } else { [End::Open; 2] };
+        Value(Arc::new(Node {
+            form: Form::Scalar(name.into()),
+            operands: Vec::new(),
+            ty,
+            ends,
+            depth: 1,
+            nodes: 1,
+        }))
+    }
+
     fn leaf(form: Form, ty: Type, end: End) -> Value {
         Value(Arc::new(Node { form, operands: Vec::new(), ty, ends: [end; 2], depth: 1, nodes: 1 }))
     }

@@ -120,7 +120,7 @@ impl Scanner<'_, '_> {
                     return self.finish();
                 }
                 // The body of a C++ function or lambda.
-                Token::OpenBrace if self.last_token() == Some(Token::CloseParen) && !self.has_keyword() => {
+                Token::OpenBrace if self.ends_in_signature() && !self.has_keyword() => {
                     self.lexemes.push(lexeme);
                     self.opening = Opening::Control;
                     return self.control();
@@ -191,6 +191,13 @@ impl Scanner<'_, '_> {
             [.., last] => !last.token.is_infix() && !last.token.is_opening(),
         };
         before_words == (words % 2 == 0)
+    }
+
+    fn ends_in_signature(&self) -> bool {
+        let is_qualifier =
+            |lexeme: &&Lexeme| matches!(self.tokens.text_of(**lexeme), "const" | "override" | "noexcept");
+        let last = self.lexemes.iter().rev().take(4).find(|lexeme| !is_qualifier(lexeme));
+        last.is_some_and(|lexeme| lexeme.token == Token::CloseParen)
     }
 
     fn last_token(&self) -> Option<Token> {

@@ -52,7 +52,8 @@ pub(crate) const BUILTINS: &[Builtin] = &[
     builtin(&["repeat_edge", "constant_exterior", "repeat_image"], "source, value?, bounds?",
         "As in `g = repeat_edge(src)`: a func that reads `source` only inside its shape, or inside `{{min, extent}, ...}`.",
         |_, c| Err(Stop::new(Code::Type, c.span, format!("this is a func: name it first, as in `g = {}(src)`", c.name.text)))),
-    builtin(&["likely", "likely_if_innermost", "strict_float", "print", "Expr"], "value, ...", "The first operand.", first),
+    builtin(&["likely", "likely_if_innermost", "strict_float", "print", "memoize_tag", "Expr"], "value, ...", "The first operand.", |r, c| operand(r, c, 0)),
+    builtin(&["print_when", "require"], "condition, value, ...", "The second operand.", |r, c| operand(r, c, 1)),
     builtin(&["Tuple"], "values, ...", "Several values at each point, as `{a, b}` is.", |r, c| c.operands(r)),
     builtin(&["abs"], "value", "The magnitude.", |r, c| Ok(vec![apply(Operator::Abs, c.operands(r)?, c.span)?])),
     builtin(&["absd"], "a, b", "The distance between two values.",
@@ -68,7 +69,15 @@ pub(crate) const BUILTINS: &[Builtin] = &[
     builtin(&["popcount", "count_leading_zeros", "count_trailing_zeros"], "value", "Counts bits.", |r, c| function(r, c, None)),
     builtin(&["is_nan", "is_inf", "is_finite"], "value", "Tests a float.", |r, c| function(r, c, Some(Type::Bool))),
     builtin(&["random_float", "random_int", "random_uint"], "seed?", "A random value at each point.",
-        |_, c| Ok(vec![Value::scalar(c.name.text, if c.name.text == "random_float" { Type::Float } else { Type::INDEX })])),
+        |_, c| Ok(vec![Value::random(c.name.text, if c.name.text == "random_float" { Type::Float } else { Type::INDEX })])),
+];
+
+/// Halide's functions that have no meaning here. A statement that calls one is skipped, and is no mistake.
+#[rustfmt::skip]
+pub(super) const UNSUPPORTED: &[&str] = &[
+    "undef", "scatter", "gather", "extract_bits", "concat_bits", "mul_shift_right", "rounding_mul_shift_right",
+    "widen_right_add", "widen_right_sub", "widen_right_mul", "widening_shift_left", "widening_shift_right",
+    "target_bits", "target_arch_is", "target_os_is", "target_has_feature", "target_natural_vector_size",
 ];
 
 pub(crate) fn find(name: &str) -> Option<&'static Builtin> {
@@ -111,16 +120,22 @@ impl Call<'_> {
 }
 
 /// The other operands still count as read.
-fn first(reader: &mut Reader<'_>, call: &Call<'_>) -> Read<Vec<Value>> {
+fn operand(reader: &mut Reader<'_>, call: &Call<'_>, position: usize) -> Read<Vec<Value>> {
     let nodes = call.arguments.filter(|node| !matches!(node.kind(), Kind::Str));
-    let operands: Vec<Value> = nodes.map(|node| reader.value(node)).try_collect()?;
-    let (first, others) = operands.split_first().ok_or_else(|| call.misfit("value"))?;
-    if others.is_empty() {
-        return Ok(operands);
+    let mut others: Vec<Value> = nodes.map(|node| reader.value(node)).try_collect()?;
+    if others.len() <= position {
+        return Err(Stop::new(
+            Code::Type,
+            call.span,
+            format!("`{}` needs a value, not text", call.name.text),
+        ));
     }
-    let others =
-        cast(apply(Operator::Function("print"), others.to_vec(), call.span)?, first.ty(), call.span)?;
-    Ok(vec![apply(Operator::Select, vec![Value::int(1), first.clone(), others], call.span)?])
+    let value = others.remove(position);
+    if others.is_empty() {
+        return Ok(vec![value]);
+    }
+    let others = cast(apply(Operator::Function("print"), others, call.span)?, value.ty(), call.span)?;
+    Ok(vec![apply(Operator::Select, vec![Value::int(1), value, others], call.span)?])
 }
 
 fn extreme(reader: &mut Reader<'_>, call: &Call<'_>) -> Read<Vec<Value>> {

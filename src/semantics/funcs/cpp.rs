@@ -68,6 +68,17 @@ impl<'a> Reader<'a> {
         Err(self.skipped())
     }
 
+    /// A struct's constructor may stand in a func, and nothing is known of what it gives.
+    pub(super) fn note_struct(&mut self) {
+        let mut words = self.items[self.item].unit.words();
+        if let Some((first, name)) = words.next().zip(words.next())
+            && first.text == "struct"
+            && self.meaning(name.text).is_none()
+        {
+            self.bind(name, Meaning::Broken);
+        }
+    }
+
     pub(super) fn declaration(
         &mut self,
         ty: Name<'_>,

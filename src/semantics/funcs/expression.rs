@@ -267,7 +267,9 @@ impl Reader<'_> {
                 Some(builtin) => {
                     builtin.call(self, &builtins::Call { name, types, arguments, span: node.span() })
                 }
-                None if qualified || types.is_some() => Err(self.skipped()),
+                None if qualified || types.is_some() || builtins::UNSUPPORTED.contains(&name.text) => {
+                    Err(self.skipped())
+                }
                 None => Err(self.undefined(
                     name,
                     &format!("; declare a buffer with `input {}`", name.text),

@@ -83,6 +83,10 @@ impl<'a> Reader<'a> {
                 }
                 Statement::Declare { ty, types, declarators } => self.declaration(ty, types, declarators),
                 Statement::Foreign { declares } => self.skip(declares),
+                Statement::OpenScope => {
+                    self.note_struct();
+                    Ok(())
+                }
                 Statement::Broken { form: Form::Chain | Form::Assume, .. } => Ok(()),
                 Statement::Broken { names, .. } => {
                     names.for_each(|name| self.spoil(name.as_name()));

@@ -109,3 +109,32 @@ fn a_divisor_of_unknown_sign_is_no_certain_failure() {
     assert_eq!(offered_assumptions("Input<int> n;", "x / n", 64), ["Add `assume n >= 1`"]);
     assert!(offered_assumptions("Input<int> n;\nassume n >= 1", "x / n", 64).is_empty());
 }
+
+#[test]
+fn checks_and_traces_give_their_value() {
+    for index in ["require(x >= 0, x + 1, \"low\")", "print_when(x == 3, x + 1)", "memoize_tag(x + 1, 7)"] {
+        let text = format!("input src\nf(x) = src({index})\noutput f(4)\nshow src.region()");
+        assert_eq!((codes(&text).as_str(), &shown(&text)[0][..]), ("", "[1..5]"), "{index}");
+    }
+}
+
+#[test]
+fn a_random_index_needs_a_bound() {
+    let reading = |index| format!("input src\nf(x) = src({index})\noutput f(4)\nshow src.region()");
+    assert_eq!(codes(&reading("random_int()")), "unbounded-index");
+    assert_eq!(shown(&reading("random_int() % 8")), ["[0..8]"]);
+    assert_eq!(shown(&reading("i32(random_float() * 10)")), ["[0..11]"]);
+}
+
+#[test]
+fn halide_that_has_no_meaning_here_is_no_error() {
+    assert_eq!(codes("f(x) = mul_shift_right(x, x, 3)\ng(x) = f(x)"), "unsupported-directive");
+    let helper = "struct Pair {
+            Expr low, high;
+            Expr width() const {
+                return high - low;
+            }
+        };
+        f(x) = Pair(x, x + 1);";
+    assert_eq!(codes(helper), "unsupported-directive");
+}
