@@ -234,20 +234,14 @@ impl Checker<'_> {
             let Some(fold) = folds.iter().find(|fold| fold.dimension == limit.dimension) else {
                 continue;
             };
-            let Some(peak) =
-                lowered.at_site(Some(fold.over), func).highest(&lowered.sized(&fold.extent), &self.solver)
-            else {
-                continue;
-            };
-            let constant = fold.extent.upper_bound().filter(|_| !peak.is_exact || peak.value.has_params());
-            let peak =
-                constant.map_or(peak, |most| Peak { value: most.into(), is_exact: false, point: None });
+            let Some(peak) = lowered.most_live(func, fold, &self.solver) else { continue };
             let (name, over) = (
                 lowered.pipeline.stage_name(StageId { func, stage: 0 }),
                 &lowered.nest.loops[fold.over].name,
             );
+            let who = if fold.moves_one_way { "each iteration of" } else { "the loop" };
             let message = format!(
-                "each iteration of `{over}` needs {} values of `{name}` along this dimension at once, but this keeps {}",
+                "{who} `{over}` needs {} values of `{name}` along this dimension at once, but this keeps {}",
                 peak.value.size_text(),
                 lowered.sized(&limit.amount).size_text()
             );

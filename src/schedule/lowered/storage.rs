@@ -1,7 +1,8 @@
 //! How much memory a func takes: its allocated box, folded where only a window of it is live.
 
 use super::Lowered;
-use crate::schedule::index::{Index, Region};
+use super::domain::Peak;
+use crate::schedule::index::{Index, Interval, Region};
 use crate::schedule::nest::{LoopId, ProductionId};
 use crate::schedule::plan::LimitKind;
 use crate::schedule::{Buffer, FuncId, LoopKind};
@@ -10,12 +11,14 @@ use crate::solve::Solver;
 /// The largest window that Halide folds unasked.
 const MAX_AUTOMATIC_FOLD: i64 = 1024;
 
-/// A dimension of which each iteration of a loop uses a part that moves one way.
+/// A dimension of which each iteration of a loop uses a part.
 pub(super) struct Fold {
     pub(super) dimension: usize,
     pub(super) over: LoopId,
     /// Not yet sized.
-    pub(super) extent: Index,
+    pub(super) range: Interval,
+    /// Whether the part is known to move one way. If not, Halide checks as it runs that nothing dropped is used again.
+    pub(super) moves_one_way: bool,
     /// What the dimension is folded to.
     factor: Index,
 }
@@ -55,31 +58,31 @@ impl Lowered {
             for (dimension, range) in region.iter().enumerate().rev() {
                 // What a slid dimension keeps alive is its whole window, not just the fresh part.
                 let asked = &production.asked[dimension];
-                let moves = [range, asked]
+                let moves_one_way = [range, asked]
                     .iter()
                     .any(|range| range.min.never_falls(over) || range.max.never_rises(over));
                 if !asked.mentions(over)
                     || !range.mentions(over)
-                    || !moves
                     || folds.iter().any(|known| known.dimension == dimension)
                 {
                     continue;
                 }
-                let extent = range.extent();
                 let given = limits
                     .iter()
                     .rfind(|limit| limit.dimension == dimension && limit.kind == LimitKind::Fold);
                 let automatic = || {
-                    let may_fold =
-                        |_: &i64| is_only_copy && !self.has_vector_access(production.func, dimension);
-                    let most = extent
+                    let may_fold = |_: &i64| {
+                        moves_one_way && is_only_copy && !self.has_vector_access(production.func, dimension)
+                    };
+                    let most = range
+                        .extent()
                         .upper_bound()
                         .filter(may_fold)
                         .filter(|most| (1..=MAX_AUTOMATIC_FOLD).contains(most))?;
                     Some(Index::from(most.cast_unsigned().next_power_of_two().cast_signed()))
                 };
                 if let Some(factor) = given.map(|limit| limit.amount.clone()).or_else(automatic) {
-                    folds.push(Fold { dimension, over, extent, factor });
+                    folds.push(Fold { dimension, over, range: range.clone(), moves_one_way, factor });
                 }
             }
             if production.slides.iter().any(|slide| slide.over == over) {
@@ -87,6 +90,26 @@ impl Lowered {
             }
         }
         folds
+    }
+
+    /// The most values that the folded dimension has to hold at once.
+    pub(super) fn most_live(&self, func: FuncId, fold: &Fold, solver: &Solver) -> Option<Peak> {
+        let (mut domain, extent) = (self.at_site(Some(fold.over), func), fold.range.extent());
+        let peak = domain.highest(&self.sized(&extent), solver)?;
+        let constant = extent.upper_bound().filter(|_| !peak.is_exact || peak.value.has_params());
+        let peak = constant.map_or(peak, |most| Peak { value: most.into(), is_exact: false, point: None });
+        if fold.moves_one_way {
+            return Some(peak);
+        }
+        // All from the furthest end so far has to be kept, in the direction in which that is less.
+        let (now, earlier) = (self.sized_range(&fold.range), self.nest.loops.len());
+        let before = now.map(|end| end.with(fold.over, &Index::var(earlier)));
+        let so_far = Interval::new(&self.bounds[fold.over].range.min, Index::var(fold.over));
+        domain.loops.insert(0, (earlier, so_far));
+        let reaches = [&before.max - &now.min + 1, &now.max - &before.min + 1]
+            .map(|reach| domain.highest(&reach, solver).filter(|peak| peak.is_exact)?.value.as_const());
+        let [Some(up), Some(down)] = reaches else { return Some(peak) };
+        Some(Peak { value: up.min(down).into(), is_exact: true, point: None })
     }
 
     /// Halide does not fold such a dimension unasked, since a vector could wrap around.

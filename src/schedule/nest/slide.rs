@@ -26,7 +26,7 @@ pub(in crate::schedule) struct Slide {
     pub(in crate::schedule) moves_up: bool,
     pub(in crate::schedule) floor: Option<Floor>,
     /// Whether the window moves by the same amount in each iteration.
-    pub(super) is_even: bool,
+    pub(in crate::schedule) is_even: bool,
     /// Where the fresh part begins, on the side that the window leaves behind.
     start: Index,
 }

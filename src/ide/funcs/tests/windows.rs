@@ -201,3 +201,31 @@ fn a_window_slides_through_loops_of_one_trip_up_to_a_limit() {
     assert_eq!(stores(&nested(40)).matches("e(").count(), 7);
     assert_eq!(codes(&nested(130)), "limit");
 }
+
+#[test]
+fn a_given_fold_is_checked_however_the_window_moves() {
+    let behind_a_guard = |factor| {
+        codes(&format!(
+            "input src\ng(x) = src(x)\nh(x) = g(x) + g(x + 2)\nout(x) = h(x) + h(x + 2)\noutput out(48)
+            out.split(x, xo, xi, 2, GuardWithIf)\nh.compute_at(out, xo).store_root()
+            g.compute_at(out, xo).store_root().fold_storage(x, {factor})"
+        ))
+    };
+    assert_eq!([5, 6].map(behind_a_guard), ["bad-factor", ""]);
+    let stepping_back = |factor| {
+        codes(&format!(
+            "input src\ng(x) = src(x)\nout(x) = g(select(x < 20, x, x - 3))\noutput out(48)
+            g.compute_at(out, x).store_root().fold_storage(x, {factor})"
+        ))
+    };
+    assert_eq!([2, 3].map(stepping_back), ["bad-factor", ""]);
+}
+
+#[test]
+fn a_tail_behind_two_clamped_windows_is_not_called_wrong() {
+    let text =
+        "input src\nf(x) = 0\nf(x) += src(x)\ng(x) = f(clamp(x + 1, 0, 47))\nout(x) = g(clamp(x + 1, 0, 47))
+        output out(48)\nout.split(x, xo, xi, 16)\ng.compute_at(out, xi).store_at(out, xo)
+        f.compute_at(out, xi).store_at(out, xo).unroll(x, 2)";
+    assert_eq!(codes(text), "result-unproved");
+}

@@ -11,7 +11,7 @@ use crate::schedule::lowered::Lowered;
 use crate::schedule::lowered::question::{DATA, Question, Witness, all_of, any_of, is_before};
 use crate::schedule::nest::{InstanceId, Production};
 use crate::schedule::{Buffer, Tail};
-use crate::solve::{Answer, Solver};
+use crate::solve::{Answer, Solver, Unknown};
 
 /// Why a store leaves a wrong value.
 enum Damage {
@@ -82,6 +82,9 @@ impl Lowered {
             }
             for (_, read) in window.later_reads(&window.store.site) {
                 match spoils.clone().with(read).answer(solver) {
+                    Ok(Some(_)) if matches!(damage, Damage::StageMissing(_)) && window.is_doubly_uneven() => {
+                        outcome = Err(Unknown::NoClosedForm);
+                    }
                     Ok(Some(witness)) => return Ok(Some(window.describe(&damage, &witness))),
                     Ok(None) => {}
                     Err(why) => outcome = Err(why),
@@ -112,6 +115,15 @@ impl Window<'_> {
             .and(is_before(&self.position(EARLIER), &self.position(0)))
             .and(is_inside(&self.slid_indices(&self.store.site), &fresh_before))
             .and(is_inside(&self.slid_indices(&self.store.site), &fresh).not())
+    }
+
+    /// Behind a consumer whose window is uneven too, what Halide takes to be fresh depends on its simplifier.
+    fn is_doubly_uneven(&self) -> bool {
+        let nest = &self.lowered.nest;
+        let is_uneven = |production: &Production| production.slides.iter().any(|slide| !slide.is_even);
+        let readers = nest.readers(Buffer::Func(self.production.func)).iter();
+        let mut consumers = readers.map(|id| &nest.productions[nest.instances[*id].production]);
+        is_uneven(self.production) && consumers.any(|own| own.func != self.production.func && is_uneven(own))
     }
 
     /// Each with the condition under which it happens.
