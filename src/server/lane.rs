@@ -1,5 +1,6 @@
 //! Work of which only the latest matters.
 
+use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, SyncSender};
@@ -29,7 +30,13 @@ impl Lane {
             let (sender, rings) = mpsc::sync_channel(1);
             let waiting = self.waiting.clone();
             let thread = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || work(&rings, &waiting));
-            *bell = thread.ok().map(|_| sender);
+            let failed = |error: &io::Error| {
+                let _ = writeln!(
+                    io::stderr(),
+                    "diagnostics wait for the next edit, as no thread could start: {error}"
+                );
+            };
+            *bell = thread.inspect_err(failed).ok().map(|_| sender);
         }
         // A ring that is not yet heard will do for this job too.
         let _ = bell.as_ref().map(|bell| bell.try_send(()));

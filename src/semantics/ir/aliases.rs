@@ -66,6 +66,7 @@ impl Ir {
         for twin in &equal.twins {
             report.add(twin.sameness.code(), || self.twin_diagnostic(twin, &uses));
         }
+        report.start_run();
         let layouts = LazyCell::new(|| layouts(sections));
         for (base, section) in sections {
             for (_, hint) in section.alias_hints.iter().filter(|(alias, _)| !layouts.contains(alias)) {

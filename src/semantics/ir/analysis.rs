@@ -15,7 +15,7 @@ use crate::affine::{Constraint, Expr};
 use crate::mlir::{Body, MapText, RegionRef, ValueId};
 use crate::solve::Interval;
 
-/// How many definitions deep a chain is followed.
+/// How many views, sizes and ranges deep a question goes.
 pub(super) const MAX_CHAIN: usize = 1024;
 
 /// A variable that no value of the program has to stand for.
@@ -44,7 +44,8 @@ pub(crate) struct Analysis<'b, 'a> {
     pub(super) intervals: FxHashMap<Expr, Interval>,
     /// Whether chains end at every value that `affine.apply` could not compute from `index` operands.
     pub(crate) stays_expressible: bool,
-    depth: usize,
+    pub(super) depth: usize,
+    pub(super) is_working_forwards: bool,
 }
 
 impl<'b, 'a> Analysis<'b, 'a> {
@@ -63,6 +64,7 @@ impl<'b, 'a> Analysis<'b, 'a> {
             intervals: FxHashMap::default(),
             stays_expressible: false,
             depth: 0,
+            is_working_forwards: false,
         }
     }
 

@@ -1,5 +1,7 @@
 //! Index chains: each integer value as one expression over the leaves.
 
+use rustc_hash::FxHashSet;
+
 use super::analysis::Analysis;
 use crate::affine::{Constraint, Expr, Op};
 use crate::mlir::{
@@ -7,6 +9,8 @@ use crate::mlir::{
     ValueId,
 };
 
+/// From this depth on, a chain is followed without recursion.
+const LONG_CHAIN: usize = 256;
 /// A value whose expression would be larger than this is a leaf.
 const MAX_CHAIN_NODES: usize = 1024;
 /// So is one with more divisions inside each other: every level makes each proof dearer.
@@ -83,6 +87,14 @@ fn has_wrapping_factor(expr: &Expr) -> bool {
     found
 }
 
+fn is_composed(kind: Kind) -> bool {
+    use Kind::{Apply, Cast, Constant, Delinearize, Dim, Linearize, Metadata, Select};
+    matches!(
+        kind,
+        Constant | Kind::Binary(_) | Cast(_) | Select | Apply(_) | Linearize | Delinearize | Dim | Metadata
+    )
+}
+
 impl Analysis<'_, '_> {
     /// The value as an expression over the leaves.
     pub(crate) fn expr(&mut self, value: ValueId) -> Expr {
@@ -94,6 +106,9 @@ impl Analysis<'_, '_> {
         };
         // A value that is defined by itself meets this entry.
         self.exprs.insert(value, self.leaf(value));
+        if self.depth >= LONG_CHAIN && !self.is_working_forwards {
+            self.work_forwards_to(op);
+        }
         let composed = self.deeper(|analysis| analysis.compose(op, position));
         let changes_type = matches!(self.body.kind(op), Kind::Cast(_) | Kind::Dim | Kind::Metadata);
         let is_expressible =
@@ -107,6 +122,27 @@ impl Analysis<'_, '_> {
         self.name_hidden(&expr, value);
         self.exprs.insert(value, expr.clone());
         expr
+    }
+
+    /// Works out what an op's operands come from, earliest first. A long chain then has the same expression whichever of
+    /// its values was asked for before.
+    fn work_forwards_to(&mut self, op: OpRef) {
+        self.is_working_forwards = true;
+        let body = self.body;
+        let operands = |op| body.operands(op).into_iter().map(|value| (value, false));
+        let (mut pending, mut seen): (Vec<_>, FxHashSet<_>) = (operands(op).collect(), FxHashSet::default());
+        while let Some((value, is_ready)) = pending.pop() {
+            if is_ready {
+                self.expr(value);
+            } else if let Some(op) = body.defining_op(value).filter(|op| is_composed(body.kind(*op)))
+                && !self.exprs.contains_key(&value)
+                && seen.insert(value)
+            {
+                pending.push((value, true));
+                pending.extend(operands(op));
+            }
+        }
+        self.is_working_forwards = false;
     }
 
     /// The variable that stands for the value itself.
@@ -159,21 +195,7 @@ impl Analysis<'_, '_> {
 
     fn compose(&mut self, op: OpRef, position: usize) -> Option<Expr> {
         use Kind::{Apply, Cast, Constant, Delinearize, Dim, Linearize, Metadata, Select};
-        let kind = self.body.kind(op);
-        if !matches!(
-            kind,
-            Constant
-                | Kind::Binary(_)
-                | Cast(_)
-                | Select
-                | Apply(_)
-                | Linearize
-                | Delinearize
-                | Dim
-                | Metadata
-        ) {
-            return None;
-        }
+        let kind = Some(self.body.kind(op)).filter(|kind| is_composed(*kind))?;
         let (reading, region) = (self.body.read(op), self.body.parent_region(op));
         match (kind, &reading.operands[..]) {
             (Constant, _) => {

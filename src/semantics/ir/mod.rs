@@ -126,14 +126,17 @@ impl Ir {
         let has_directives = sections.iter().any(|(_, section)| !section.directives.is_empty());
         let mut report = Report::new(most_per_code.filter(|_| !has_directives));
         self.report_aliases(&mut report, &sections, pace);
-        for (base, section) in &sections {
-            for diagnostic in section.diagnostics() {
-                report.add(diagnostic.code, || Some(diagnostic.clone().shifted(*base)));
+        for run in [Checked::of_text, Checked::of_ops] {
+            report.start_run();
+            for (base, section) in &sections {
+                for diagnostic in run(section) {
+                    report.add(diagnostic.code, || Some(diagnostic.clone().shifted(*base)));
+                }
             }
-            report.is_complete &= section.is_complete();
         }
+        report.is_complete &= sections.iter().all(|(_, section)| section.is_complete());
         report.is_complete &= !pace.cancel.is_cancelled();
-        report.diagnostics.sort_by_key(|diagnostic| (diagnostic.span, diagnostic.code));
+        report.finish();
         if has_directives {
             self.drop_allowed(&mut report.diagnostics, &sections);
         }

@@ -17,6 +17,8 @@ use crate::text::Span;
 
 /// In a function of this many ops, an edit checks again only the ops that it can have changed.
 const LONG_FUNCTION: usize = if cfg!(test) { 8 } else { 512 };
+/// A longer alias is not searched for other aliases, since that would be done again at each use.
+const MAX_SEARCHED_BYTES: usize = 4096;
 
 /// A section's findings, with the version of the aliases whose numbers they use.
 #[derive(Default)]
@@ -75,8 +77,12 @@ struct OpFindings {
 }
 
 impl Checked {
-    pub(super) fn diagnostics(&self) -> impl Iterator<Item = &Diagnostic> {
-        self.of_text.iter().chain(&self.of_ops.diagnostics)
+    pub(super) fn of_text(&self) -> &[Diagnostic] {
+        &self.of_text
+    }
+
+    pub(super) fn of_ops(&self) -> &[Diagnostic] {
+        &self.of_ops.diagnostics
     }
 
     pub(super) fn is_complete(&self) -> bool {
@@ -316,8 +322,7 @@ impl Scan<'_> {
             alias: number as u32,
             is_in_type: name.is_in_type || is_renamed,
         });
-        // A long value is not searched, since that would be done again at each use.
-        let stands_alone = alias.value.len() <= 4096 && !alias.value.contains(['#', '!']);
+        let stands_alone = alias.value.len() <= MAX_SEARCHED_BYTES && !alias.value.contains(['#', '!']);
         match &mut self.aliases {
             Some(known) if number < before && stands_alone => known.push(alias.clone()),
             _ => self.aliases = None,

@@ -199,3 +199,21 @@ fn a_file_reads_the_same_however_it_is_saved() {
         assert_eq!(findings(&saved), findings(clean));
     }
 }
+
+#[test]
+fn a_finding_at_the_end_of_a_long_chain_outlives_an_edit() {
+    let step = |n| {
+        format!(
+            "%v{n} = memref.load %A[%i{n}] : memref<1100xf32>\n%i{} = arith.addi %i{n}, %c1 : index",
+            n + 1
+        )
+    };
+    let body = format!("%i0 = arith.constant 0 : index\n{}", (0..=1100).map(step).join("\n"));
+    let (document, offset) = with_cursor(&function("%A: memref<1100xf32>", &format!("{body}$0")));
+    let count = |document: &Document| {
+        document.diagnostics(Effort::Quick, &Request::default());
+        document.diagnostics(Effort::Full, &Request::default()).diagnostics.len()
+    };
+    assert_eq!(count(&document), 1);
+    assert_eq!(count(&document.edited(&TextEdit::replace(Span::empty_at(offset), "\n"))), 1);
+}

@@ -236,3 +236,16 @@ fn a_dim_may_be_named_as_an_op_is() {
     assert_eq!(codes(&format!("{map}x.use {{m = #m}}")), "");
     assert_eq!(codes("#m = affine_map<(d0) -> (d0\nmodule {\nx.use {m = #m}\n}"), "1 syntax");
 }
+
+#[test]
+fn the_cap_keeps_the_first_findings() {
+    let map = "affine_map<(d0) -> (d0)>";
+    let uses = function("", &format!("%0 = affine.apply {map}(%c0)\n%1 = affine.apply {map}(%c0)"));
+    let document = open(FileKind::Mlir, &format!("#a = {map}\n{uses}#b = {map}\n#c = {map}\n"));
+    let found = document.diagnostics(Effort::Full, &Request { most_per_code: Some(2), ..Request::default() });
+    let repeats = found.diagnostics.iter().filter(|one| one.code.name() == "duplicate-map");
+    assert_eq!(
+        repeats.map(|one| document.text().byte_to_line(one.span.start as usize) + 1).collect_vec(),
+        [3, 4]
+    );
+}
