@@ -46,7 +46,7 @@ pub(crate) trait Surroundings {
     /// The integer that a name or a size such as `f.dim(0).extent()` stands for; `None` if the name is undefined.
     fn integer(&mut self, node: Node<'_>) -> Result<Option<Expr>, Stop>;
 
-    fn integer_names(&self) -> Vec<String>;
+    fn integer_names(&self, misspelt: &str) -> Vec<String>;
 }
 
 /// Reads `affine_map<...>`, `affine_set<...>` or a bare `(d0)[s0] -> (...)` as MLIR does: without params, `min`, `max`
@@ -196,7 +196,7 @@ impl Scope<'_, '_> {
         let (what, others) = match &mut self.surroundings {
             Some(surroundings) => match surroundings.integer(node)? {
                 Some(value) => return Ok(value),
-                None => ("a dim, a symbol or a param", surroundings.integer_names()),
+                None => ("a dim, a symbol or a param", surroundings.integer_names(name.text)),
             },
             None => ("a dim or a symbol of this map", Vec::new()),
         };

@@ -29,7 +29,7 @@ async function main(): Promise<void> {
     await code.page.mouse.move(0, 0);
     await code.hover();
     await code.sees(".monaco-hover", "Computes");
-    await code.page.screenshot({ path: path.join(repository, "docs/images/vscode.png") });
+    await code.page.screenshot({ path: path.join(repository, "docs/images/vscode.png"), animations: "disabled" });
   } finally {
     await code.stop();
   }

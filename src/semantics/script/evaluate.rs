@@ -120,7 +120,7 @@ impl<'a> Evaluator<'a> {
         if let Some(value) = self.scope.bare(name)?.or_else(|| Value::built_in(name.text)) {
             return Ok(value);
         }
-        let names = self.scope.bare_names();
+        let names = self.names_to_suggest(name.text);
         let meant =
             closest(name.text, names.iter().map(String::as_str).chain(["true", "false", "none", "unknown"]));
         let advice = if meant.is_some() {
@@ -130,6 +130,11 @@ impl<'a> Evaluator<'a> {
         };
         let message = format!("`{}` is not defined{advice}", name.text);
         Err(suggesting(Diagnostic::new(Code::UndefinedName, name.span, message), meant).into())
+    }
+
+    /// A statement with only built-in names outlives edits to the user's own, so its suggestions cannot use those.
+    fn names_to_suggest(&self, misspelt: &str) -> Vec<String> {
+        if is_built_in(misspelt) { Vec::new() } else { self.scope.bare_names() }
     }
 
     fn range(&self, start: Option<Node<'_>>, end: Option<Node<'_>>) -> Evaluated {
@@ -205,9 +210,14 @@ impl Surroundings for &Evaluator<'_> {
         }
     }
 
-    fn integer_names(&self) -> Vec<String> {
-        self.scope.bare_names()
+    fn integer_names(&self, misspelt: &str) -> Vec<String> {
+        self.names_to_suggest(misspelt)
     }
+}
+
+/// Whether the name means something without a definition, at least in some places.
+pub(super) fn is_built_in(name: &str) -> bool {
+    Value::built_in(name).is_some() || methods::find(None, name).is_some()
 }
 
 pub(super) fn mismatch(node: Node<'_>, wanted: &str, found: &Value) -> Stop {

@@ -15,9 +15,8 @@ use smallvec::SmallVec;
 use super::context::{Binding, Context};
 use super::entries::{Slot, Status};
 use super::entry::{Entry, Mention, Stamp, hash_of};
-use super::methods;
+use super::evaluate::is_built_in;
 use super::model::Model;
-use super::value::Value;
 use crate::syntax::{File, Rank};
 
 impl Model {
@@ -189,9 +188,7 @@ fn stamp_of(model: &Model, index: usize, mention: &Mention) -> Option<Stamp> {
     }
     match model.binding(name) {
         Some(binding) => Some(if model.items[binding.item] < index { binding.stamp } else { Stamp::LATER }),
-        None => {
-            (Value::built_in(name).is_some() || methods::find(None, name).is_some()).then_some(Stamp::NOTHING)
-        }
+        None => is_built_in(name).then_some(Stamp::NOTHING),
     }
 }
 

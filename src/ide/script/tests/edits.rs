@@ -153,3 +153,13 @@ fn an_edit_leaves_other_proofs_standing() {
     assert!(is_settled(TextEdit::insert(0, "param U = 2\n")));
     assert!(!is_settled(TextEdit::insert(text.find('4').unwrap(), "1")));
 }
+
+#[test]
+fn no_suggestion_names_a_param_that_is_gone() {
+    for misspelt in ["affine_map<(i) -> (i * s2)>", "affine_map<(i) -> (i * sq)>", "min"] {
+        let before = document(&format!("param s, mi\nshow {misspelt}"));
+        findings(&before);
+        let after = before.edited(&TextEdit::replace((6..11).into(), "other"));
+        assert_eq!(findings(&after), findings(&document(&after.text().to_string())), "{misspelt}");
+    }
+}
