@@ -81,7 +81,10 @@ impl Definition {
         }
         let rdom = reduction_domain(pipeline, stage, left.iter().chain(&values)).map_err(refuse)?;
         let conditions = rdom.map(|rdom| pipeline.rdoms[rdom].conditions.clone()).unwrap_or_default();
-        reduction_domain(pipeline, stage, left.iter().chain(&values).chain(&conditions)).map_err(refuse)?;
+        if !conditions.is_empty() {
+            reduction_domain(pipeline, stage, left.iter().chain(&values).chain(&conditions))
+                .map_err(refuse)?;
+        }
         let variables = variables(pipeline, rdom, arguments, &left);
         let position = |form: &Form| match form {
             Form::RVar(own, dimension) => (Some(*own) == rdom).then_some(*dimension),

@@ -135,46 +135,40 @@ impl End {
 
 impl Value {
     pub fn int(value: i64) -> Value {
-        Value::leaf(Form::Int(value), Type::INDEX, End::At(value as f64))
+        Value::leaf(Form::Int(value), Type::INDEX, [End::At(value as f64); 2])
     }
 
     pub fn float(value: f64) -> Value {
-        Value::leaf(Form::Float(value), Type::Float, End::At(value))
+        Value::leaf(Form::Float(value), Type::Float, [End::At(value); 2])
     }
 
     pub fn var(name: &str) -> Value {
-        Value::leaf(Form::Var(name.into()), Type::INDEX, End::Somewhere)
+        Value::leaf(Form::Var(name.into()), Type::INDEX, [End::Somewhere; 2])
     }
 
     pub fn rvar(rdom: RdomId, dimension: usize) -> Value {
-        Value::leaf(Form::RVar(rdom, dimension), Type::INDEX, End::Somewhere)
+        Value::leaf(Form::RVar(rdom, dimension), Type::INDEX, [End::Somewhere; 2])
     }
 
     /// An expression over params.
     pub fn size(size: Expr) -> Value {
-        size.as_const().map_or_else(|| Value::leaf(Form::Size(size), Type::INDEX, End::Somewhere), Value::int)
+        size.as_const()
+            .map_or_else(|| Value::leaf(Form::Size(size), Type::INDEX, [End::Somewhere; 2]), Value::int)
     }
 
     /// An argument of the pipeline that is no size.
     pub fn scalar(name: &str, ty: Type) -> Value {
-        Value::leaf(Form::Scalar(name.into()), ty, End::Somewhere)
+        Value::leaf(Form::Scalar(name.into()), ty, [End::Somewhere; 2])
     }
 
     /// A float from 0 to 1, or any integer.
     pub(crate) fn random(name: &str, ty: Type) -> Value {
         let ends = if ty == Type::Float { [End::At(0.0), End::At(1.0)] } else { [End::Open; 2] };
-        Value(Arc::new(Node {
-            form: Form::Scalar(name.into()),
-            operands: Vec::new(),
-            ty,
-            ends,
-            depth: 1,
-            nodes: 1,
-        }))
+        Value::leaf(Form::Scalar(name.into()), ty, ends)
     }
 
-    fn leaf(form: Form, ty: Type, end: End) -> Value {
-        Value(Arc::new(Node { form, operands: Vec::new(), ty, ends: [end; 2], depth: 1, nodes: 1 }))
+    fn leaf(form: Form, ty: Type, ends: [End; 2]) -> Value {
+        Value(Arc::new(Node { form, operands: Vec::new(), ty, ends, depth: 1, nodes: 1 }))
     }
 
     pub(super) fn node(form: Form, operands: Vec<Value>, ty: Type, ends: [End; 2]) -> affine::Result<Value> {

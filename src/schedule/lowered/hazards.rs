@@ -199,8 +199,7 @@ impl<'a> Pair<'a> {
     fn new(lowered: &'a Lowered, instance: InstanceId, roots: u64, solver: &'a Solver) -> Pair<'a> {
         let own = &lowered.nest.instances[instance];
         let (loops, definition) = (lowered.schedule.loops(own.stage), lowered.pipeline.definition(own.stage));
-        let mut store = lowered.store(instance);
-        store.site = store.site.iter().map(|index| index.with_data_as(&|id| DATA + id)).collect();
+        let store = lowered.store_with_data(instance);
         let slots = own.loops.clone().zip(loops.slots.iter().rev());
         let free =
             slots.filter(|(_, slot)| loops.vars[slot.var].roots & roots != 0).map(|(id, _)| id).collect();

@@ -166,6 +166,13 @@ impl Lowered {
         store.of(&self.with_sizes(index)).with_data_as(&|id| question::DATA + id)
     }
 
+    /// With a variable for each piece of data in the element that it stores to.
+    fn store_with_data(&self, instance: InstanceId) -> Store {
+        let store = self.store(instance);
+        let site = store.site.iter().map(|index| index.with_data_as(&|id| question::DATA + id)).collect();
+        Store { site, ..store }
+    }
+
     fn store(&self, instance: InstanceId) -> Store {
         let instance = &self.nest.instances[instance];
         let expand = instance.expander();

@@ -277,14 +277,14 @@ impl Checker<'_> {
             }
             // A `select` cannot be assumed, but one of its cases may be enough, as a positive divisor often is.
             let enough = match condition.first_case() {
-                None => condition,
+                None => condition.clone(),
                 Some((case, there)) if self.is_enough(&case, &there) => {
                     is_exact = false;
-                    &case.clone()
+                    case
                 }
                 Some(_) => return Verdict::Needs(Vec::new(), false),
             };
-            needs.push(condition_text(enough));
+            needs.push(condition_text(&enough));
             if self.assumed < MAX_ASSUMED {
                 self.assumed += 1;
                 self.solver =

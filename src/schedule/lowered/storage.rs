@@ -48,9 +48,7 @@ impl Lowered {
         let production = &self.nest.productions[id];
         let limits = &self.schedule.funcs[production.func].limits;
         // Unasked, Halide folds only a buffer that is computed in one place.
-        let copies =
-            self.nest.productions_of[production.func].iter().map(|copy| &self.nest.productions[*copy]);
-        let is_only_copy = copies.filter(|copy| copy.store_site == production.store_site).count() == 1;
+        let is_only_copy = self.nest.sharing_buffer(production).count() == 1;
         let mut folds: Vec<Fold> = Vec::new();
         let between = self.nest.between(production.store_site, production.site).into_iter();
         for over in between.take_while(|id| self.nest.loops[*id].kind.is_in_order()) {

@@ -184,6 +184,12 @@ impl Nest {
         outer.is_none_or(|outer| self.outwards(inner).take_while(|id| *id >= outer).any(|id| id == outer))
     }
 
+    /// The copies of a func that compute into the same buffer as this one, itself among them.
+    pub(super) fn sharing_buffer(&self, own: &Production) -> impl Iterator<Item = &Production> {
+        let copies = self.productions_of[own.func].iter().map(|copy| &self.productions[*copy]);
+        copies.filter(|copy| copy.store_site == own.store_site)
+    }
+
     /// A loop's range before it starts early to warm a window up.
     fn first_range(&self, id: LoopId) -> &Interval {
         let owner = &self.instances[self.loops[id].instance];

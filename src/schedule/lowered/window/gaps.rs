@@ -3,7 +3,7 @@
 
 use itertools::Itertools;
 
-use super::{EARLIER, ELEMENT, LATER, Window, is_inside};
+use super::{EARLIER, ELEMENT, LATER, Window, first_read, is_inside};
 use crate::schedule::Buffer;
 use crate::schedule::index::Index;
 use crate::schedule::lowered::Lowered;
@@ -37,8 +37,8 @@ impl Lowered {
     ) -> Answer<Option<String>> {
         let window = Window::new(self, id);
         let element = window.any_element();
-        let found =
-            window.first_read(&window.skips(&element), |read| window.never_stored(read, &element, solver))?;
+        let (reads, skips) = (window.later_reads(&element), window.skips(&element));
+        let found = first_read(&reads, &skips, |read| window.never_stored(read, &element, solver))?;
         let cause = match window.production.overtaken_by.map(|func| self.pipeline.name(Buffer::Func(func))) {
             Some(first) => format!(
                 "Halide skips to warm up `{first}`, since that is stored further in; store the two at one level"
@@ -63,7 +63,7 @@ impl Lowered {
         let element = window.any_element();
         let height = &element[slide.dimension] * if slide.moves_up { 1 } else { -1 };
         let is_under = Question::from(&window.site()).and(self.sized(&floor.level) - height);
-        let found = window.first_read(&is_under, |read| {
+        let found = first_read(&window.later_reads(&element), &is_under, |read| {
             if floor.is_sure { window.never_stored(read, &element, solver) } else { read.answer(solver) }
         })?;
         let verdict = if floor.is_sure { "is never" } else { "may never be" };
@@ -79,23 +79,6 @@ impl Lowered {
 impl Window<'_> {
     fn any_element(&self) -> Vec<Index> {
         (0..self.store.site.len()).map(|dimension| Index::var(ELEMENT + dimension)).collect()
-    }
-
-    /// The first read of such an element for which `ask` has a witness.
-    fn first_read(
-        &self,
-        elements: &Question,
-        ask: impl Fn(Question) -> Answer<Option<Witness>>,
-    ) -> Answer<Option<(InstanceId, Witness)>> {
-        let mut outcome = Ok(None);
-        for (reader, read) in self.later_reads(&self.any_element()) {
-            match ask(elements.clone().with(read)) {
-                Ok(Some(witness)) => return Ok(Some((reader, witness))),
-                Ok(None) => {}
-                Err(why) => outcome = Err(why),
-            }
-        }
-        outcome
     }
 
     /// The element is fresh in an iteration in which the func is not computed.
@@ -123,9 +106,10 @@ impl Window<'_> {
         };
         let in_time = stores(self.instance).and(is_before(&self.position(LATER), &self.position(0)).not());
         // An earlier stage of the consumer may have computed it into the same buffer, where folding may or may not keep it.
-        let copies = nest.productions_of[self.production.func].iter().map(|copy| &nest.productions[*copy]);
-        let earlier = copies.filter(|copy| copy.store_site == self.production.store_site);
-        let earlier = earlier.map(|copy| copy.stages.start).filter(|id| *id < self.instance);
+        let earlier = nest
+            .sharing_buffer(self.production)
+            .map(|copy| copy.stages.start)
+            .filter(|id| *id < self.instance);
         let earlier = earlier.map(stores).collect_vec();
         for _ in 0..MAX_TRIES {
             let Some(witness) = question.answer(solver)? else { return Ok(None) };

@@ -12,6 +12,7 @@ use crate::schedule::Buffer;
 use crate::schedule::definition::Definition;
 use crate::schedule::index::{Index, Interval, Region, VarId};
 use crate::schedule::nest::{InstanceId, LoopId, Production};
+use crate::solve::Answer;
 
 /// Where the numbers begin for the iteration that computed an element, for one that reads it, for the variables of
 /// another stage, and for the indices of an element.
@@ -22,6 +23,23 @@ const ELEMENT: VarId = 4 << 26;
 
 fn is_inside(element: &[Index], region: &[Interval]) -> Index {
     all_of(element.iter().zip(region).map(|(index, range)| (index - &range.min).min(&range.max - index)))
+}
+
+/// The first of the reads for which `ask` has a witness among those elements.
+fn first_read(
+    reads: &[(InstanceId, Question)],
+    elements: &Question,
+    ask: impl Fn(Question) -> Answer<Option<Witness>>,
+) -> Answer<Option<(InstanceId, Witness)>> {
+    let mut outcome = Ok(None);
+    for (reader, read) in reads {
+        match ask(elements.clone().with(read.clone())) {
+            Ok(Some(witness)) => return Ok(Some((*reader, witness))),
+            Ok(None) => {}
+            Err(why) => outcome = Err(why),
+        }
+    }
+    outcome
 }
 
 /// One store of a sliding func.
@@ -37,8 +55,7 @@ struct Window<'a> {
 impl<'a> Window<'a> {
     fn new(lowered: &'a Lowered, instance: InstanceId) -> Window<'a> {
         let production = &lowered.nest.productions[lowered.nest.instances[instance].production];
-        let mut store = lowered.store(instance);
-        store.site = store.site.iter().map(|index| index.with_data_as(&|id| DATA + id)).collect();
+        let store = lowered.store_with_data(instance);
         let slid_loops = production.slides.iter().map(|slide| slide.over).collect();
         Window { lowered, instance, production, store, slid_loops }
     }

@@ -1,9 +1,11 @@
 //! A tail that reaches back into what the window keeps. That is harmless only if every stage computes the element again,
 //! from good inputs.
 
+use std::cell::LazyCell;
+
 use itertools::Itertools;
 
-use super::{EARLIER, OTHER_STAGE, Window, is_inside};
+use super::{EARLIER, OTHER_STAGE, Window, first_read, is_inside};
 use crate::schedule::definition::Role;
 use crate::schedule::index::{Index, Region, VarId};
 use crate::schedule::loops::Split;
@@ -74,21 +76,22 @@ impl Lowered {
         if overwrites.is_impossible(solver) == Ok(true) {
             return Ok(None);
         }
+        let reads = LazyCell::new(|| window.later_reads(&window.store.site));
         let mut outcome = Ok(None);
         for (damage, condition) in window.damages() {
             let spoils = overwrites.clone().and(condition);
             if spoils.is_impossible(solver) == Ok(true) {
                 continue;
             }
-            for (_, read) in window.later_reads(&window.store.site) {
-                match spoils.clone().with(read).answer(solver) {
-                    Ok(Some(_)) if matches!(damage, Damage::StageMissing(_)) && window.is_doubly_uneven() => {
-                        outcome = Err(Unknown::NoClosedForm);
-                    }
-                    Ok(Some(witness)) => return Ok(Some(window.describe(&damage, &witness))),
-                    Ok(None) => {}
-                    Err(why) => outcome = Err(why),
-                }
+            let is_doubted = matches!(damage, Damage::StageMissing(_)) && window.is_doubly_uneven();
+            let ask = |read: Question| match read.answer(solver)? {
+                Some(_) if is_doubted => Err(Unknown::NoClosedForm),
+                found => Ok(found),
+            };
+            match first_read(&reads, &spoils, ask) {
+                Ok(Some((_, witness))) => return Ok(Some(window.describe(&damage, &witness))),
+                Ok(None) => {}
+                Err(why) => outcome = Err(why),
             }
         }
         outcome
