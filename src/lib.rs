@@ -15,8 +15,6 @@ pub mod schedule;
 
 mod syntax;
 
-mod mlir;
-
 mod semantics;
 
 mod ide;
@@ -33,6 +31,6 @@ pub mod cli;
 pub mod internals {
     pub use crate::ide::*;
     pub use crate::semantics::diagnostic::{Code, Diagnostic};
-    pub use crate::syntax::format;
+    pub use crate::syntax::affine_file::format;
     pub use crate::text::{Span, TextEdit};
 }

@@ -12,7 +12,7 @@ use super::{Outcome, Status, terminal};
 use crate::affine::counted;
 use crate::ide::findings::apply;
 use crate::ide::{Failure, FileKind};
-use crate::syntax;
+use crate::syntax::affine_file;
 
 struct Formatted {
     name: String,
@@ -43,12 +43,12 @@ pub(super) fn run(arguments: &Format) -> Outcome {
 
 fn format_file(source: Source, only_check: bool) -> Result<Formatted, Failure> {
     let source = source.expect(FileKind::Affine, "fmt")?;
-    let text = apply(&Rope::from_str(&source.text), &syntax::format(&source.text));
+    let text = apply(&Rope::from_str(&source.text), &affine_file::format(&source.text));
     if !only_check {
         source.replace(&text)?;
     }
     let on_disk = if only_check { &source.text } else { &text };
-    let error = syntax::File::parse(on_disk).units().find_map(|placed| {
+    let error = affine_file::File::parse(on_disk).units().find_map(|placed| {
         let error = placed.unit.error()?;
         let Region { line, column, .. } =
             Region::of(&Rope::from_str(on_disk), error.span.shifted(placed.start()));

@@ -1,14 +1,14 @@
 //! Editor features: plain data in, plain data out. The server and the command line both call these.
 
+mod affine_file;
 pub mod findings;
-mod funcs;
-mod ir;
+mod halide;
 mod map_facts;
 pub(crate) mod map_index;
 pub(crate) mod markdown;
+mod mlir_file;
 mod open;
 pub mod pictures;
-mod script;
 mod types;
 
 use std::io::Write;

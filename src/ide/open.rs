@@ -68,8 +68,8 @@ pub fn open(kind: FileKind, text: &str) -> Document {
         return Arc::new(Oversized { kind, text: Rope::from_str(text) });
     }
     match kind {
-        FileKind::Affine => Arc::new(super::script::ScriptDocument::new(text)),
-        FileKind::Mlir => Arc::new(super::ir::IrFile::new(text)),
+        FileKind::Affine => Arc::new(super::affine_file::ScriptDocument::new(text)),
+        FileKind::Mlir => Arc::new(super::mlir_file::IrFile::new(text)),
     }
 }
 

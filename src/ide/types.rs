@@ -5,9 +5,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::affine::Map;
-pub use crate::mlir::TraversalSettings;
 use crate::semantics::diagnostic::{Code, Diagnostic};
 use crate::solve::Cancel;
+pub use crate::syntax::mlir_file::TraversalSettings;
 use crate::text::Span;
 
 /// What every question comes with.

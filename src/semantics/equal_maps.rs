@@ -10,7 +10,7 @@ use itertools::Itertools;
 use super::diagnostic::Code;
 use crate::affine::{Map, Set};
 use crate::solve::{Classes, Key, Solver};
-use crate::syntax::Rank;
+use crate::syntax::affine_file::Rank;
 
 /// Lives as long as the file's assumptions do, across its versions. Clones share everything.
 #[derive(Clone)]

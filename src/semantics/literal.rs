@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::diagnostic::{Code, Diagnostic};
 use super::spelling::{change_to, closest, suggesting};
 use crate::affine::{self, Constraint, Expr, MAX_RANK, Map, Op, Set, Space};
-use crate::syntax::{BinaryOp, Kind, Literal, LoneLiteral, Name, Node, Nodes, SyntaxError};
+use crate::syntax::affine_file::{BinaryOp, Kind, Literal, LoneLiteral, Name, Node, Nodes, SyntaxError};
 use crate::text::Span;
 
 #[derive(Clone, Debug, PartialEq, Eq)]

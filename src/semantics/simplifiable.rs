@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::diagnostic::{Code, Diagnostic, Fix};
 use crate::affine::{Cost, Expr, Map, Op, Param, counted, params_in};
 use crate::solve::Solver;
-use crate::syntax::{BinaryOp, Kind, Literal, Node};
+use crate::syntax::affine_file::{BinaryOp, Kind, Literal, Node};
 use crate::text::{Span, TextEdit};
 
 pub(crate) struct Simplification {

@@ -12,7 +12,7 @@ use crate::ide::{Effort, FileKind};
 use crate::semantics::diagnostic::{Diagnostic, Fix};
 use crate::server::publish::to_protocol;
 use crate::server::session::Context;
-use crate::syntax;
+use crate::syntax::affine_file;
 use crate::text::TextEdit;
 
 pub(in crate::server) const FIX_ALL: CodeActionKind = CodeActionKind::new("source.fixAll.affine-ls");
@@ -102,7 +102,7 @@ pub(in crate::server) fn rename(context: &Context, offset: usize, new_name: &str
 
 pub(in crate::server) fn format(context: &Context) -> Option<Vec<lsp::TextEdit>> {
     let file = &context.file;
-    let edits = || syntax::format(&file.document.text().to_string());
+    let edits = || affine_file::format(&file.document.text().to_string());
     (file.kind == FileKind::Affine).then(|| file.positions().edits(&edits()))
 }
 

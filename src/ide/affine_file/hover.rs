@@ -1,0 +1,174 @@
+//! Hovers: the answer first, then what else is known, then documentation.
+
+use itertools::Itertools;
+
+use super::Cursor;
+use super::navigation::Target;
+use crate::affine::Expr;
+use crate::ide::{Hover, halide, map_facts, markdown};
+use crate::semantics::affine_file::methods::{self, Group, Method};
+use crate::semantics::affine_file::{Binding, Session, Value};
+use crate::semantics::literal::Stop;
+use crate::syntax::affine_file::{Form, Kind, Name, Node, Statement};
+use crate::text::{Span, shortened};
+
+/// A longer value is cut off; `eval` prints all of it.
+const MOST_CHARS: usize = 4000;
+
+pub(super) fn hover(cursor: Cursor<'_>, session: &Session<'_>) -> Option<Hover> {
+    let (span, parts) = if let Some(name) = cursor.defined_alias() {
+        (name.span, alias(cursor.index, session)?)
+    } else if let Some(of_funcs) = cursor.spot(session.solver()).and_then(halide::hover) {
+        of_funcs
+    } else if let Some(keyword) = cursor.keyword() {
+        (keyword, statement(cursor, session)?)
+    } else {
+        match Target::at(cursor).zip(cursor.word()) {
+            Some((Target::Alias(definition), name)) => (name.span, alias(definition, session)?),
+            Some((Target::Bare(binding), name)) => (name.before_dot().span, bare(binding, session)?),
+            _ => expression(cursor, subject(cursor)?, session)?,
+        }
+    };
+    let markdown = parts.into_iter().filter(|part| !part.is_empty()).join("\n\n");
+    Some(Hover { span: cursor.place(span), markdown })
+}
+
+/// The expression that a hover is about: the literal that the cursor is in, or else the innermost.
+pub(super) fn subject(cursor: Cursor<'_>) -> Option<Node<'_>> {
+    let path = cursor.path();
+    path.iter().find(|node| matches!(node.kind(), Kind::Literal(_))).or(path.last()).copied()
+}
+
+fn alias(definition: usize, session: &Session<'_>) -> Option<Vec<String>> {
+    let (unit, name) = (session.model.unit(definition), session.model.alias_name(definition)?);
+    let documentation = markdown::prose(&unit.documentation().unwrap_or_default());
+    let Ok(value) = session.value(definition)? else {
+        let problem = session.shown(definition)?.err().unwrap_or_default();
+        return Some(vec![
+            markdown::prose(&format!("`{}` has no value: {problem}.", name.text)),
+            documentation,
+        ]);
+    };
+    let mut parts = described(value, Some(name.text), Some(definition), session);
+    parts.insert(parts.len().min(1), documentation);
+    Some(parts)
+}
+
+fn bare(binding: &Binding, session: &Session<'_>) -> Option<Vec<String>> {
+    let (name, unit) = (&binding.name, session.model.unit(session.model.unit_of_item(binding.item)));
+    let value = binding.value.as_ref()?.to_string();
+    let documentation = markdown::prose(&unit.documentation().unwrap_or_default());
+    if let Some(Value::Object(object)) = &binding.value {
+        return Some([halide::of_object(object, session.solver()), vec![documentation]].concat());
+    }
+    if value != **name {
+        return Some(vec![code_block(&format!("param {name} = {value}")), documentation]);
+    }
+    let (declaration, meaning) = match &binding.value {
+        Some(Value::Expr(Expr::Param(param))) if !param.is_size() => {
+            ("int", "An unknown integer of any sign.")
+        }
+        _ => ("param", "An unknown size of at least 1."),
+    };
+    let facts = std::iter::once(format!("{declaration} {name}"))
+        .chain(session.model.assumptions_about(name).map_into())
+        .join("\n");
+    Some(vec![code_block(&facts), documentation, meaning.to_owned()])
+}
+
+fn statement(cursor: Cursor<'_>, session: &Session<'_>) -> Option<Vec<String>> {
+    match (cursor.unit.statement(), session.value(cursor.index)?) {
+        (Statement::Assert(_), Ok(_)) => Some(vec!["Proved.".to_owned()]),
+        (Statement::Assert(_), Err(Stop::Mistake(failure))) => Some(vec![sentence(&failure.message)]),
+        (Statement::Show(node), Ok(value)) => Some(explained(cursor, node, value, session)),
+        _ => None,
+    }
+}
+
+fn expression(cursor: Cursor<'_>, node: Node<'_>, session: &Session<'_>) -> Option<(Span, Vec<String>)> {
+    if !matches!(cursor.unit.form(), Form::Bind | Form::Show | Form::Assert | Form::Param | Form::Assume) {
+        return None;
+    }
+    let value = session.value_of(cursor.index, node);
+    // An assumption is true by itself, and a number says what it is.
+    let value = value.filter(|value| match value {
+        Value::Map(_) | Value::Set(_) | Value::Object(_) => true,
+        _ => cursor.unit.form() != Form::Assume && value.to_string() != node.text(),
+    });
+    let mut parts = value.map(|value| explained(cursor, node, &value, session)).unwrap_or_default();
+    let called = called(cursor, node, session);
+    if let Some((_, group, method)) = called {
+        parts.extend((!parts.is_empty()).then(|| "---".to_owned()));
+        parts.push(documentation(group, method));
+    }
+    let span =
+        called.map(|(name, ..)| name.span).filter(|name| name.touches(cursor.offset)).unwrap_or(node.span());
+    (!parts.is_empty()).then_some((span, parts))
+}
+
+fn called<'a>(
+    cursor: Cursor<'_>,
+    node: Node<'a>,
+    session: &Session<'_>,
+) -> Option<(Name<'a>, &'static Group, &'static Method)> {
+    let (receiver, name) = match node.kind() {
+        Kind::Call { name, .. } => (None, name),
+        Kind::Method { receiver, name, .. } | Kind::Field { receiver, name } => {
+            (Some(session.value_of(cursor.index, receiver).unwrap_or(Value::Unknown(None))), name)
+        }
+        _ => return None,
+    };
+    methods::find(receiver.as_ref(), name.text).map(|(group, method)| (name, group, method))
+}
+
+pub(super) fn documentation(group: &Group, method: &Method) -> String {
+    let prefix = group.receiver.prefix();
+    let signatures =
+        method.signatures().map(|signature| format!("{prefix}{signature} -> {}", method.gives)).join("\n");
+    format!("{}\n\n{}", markdown::block("affine", &signatures), method.documentation)
+}
+
+/// The value of an expression, and why it is false if it is.
+fn explained(cursor: Cursor<'_>, node: Node<'_>, value: &Value, session: &Session<'_>) -> Vec<String> {
+    let is_whole =
+        matches!(cursor.unit.statement(), Statement::Bind { value, .. } if value.span() == node.span());
+    let mut parts = described(value, None, Some(cursor.index).filter(|_| is_whole), session);
+    if matches!(value, Value::Bool(false)) {
+        parts.extend(session.refutation(cursor.index, node).map(|reason| sentence(&reason)));
+    }
+    parts
+}
+
+/// `definition` is the unit that gives the value a name, if there is one.
+fn described(
+    value: &Value,
+    name: Option<&str>,
+    definition: Option<usize>,
+    session: &Session<'_>,
+) -> Vec<String> {
+    let head = name.map(|name| format!("{name} = ")).unwrap_or_default();
+    let mut parts = vec![code_block(&format!("{head}{value}"))];
+    match value {
+        Value::Map(map) => parts.extend(map_facts::of_map(map, session.solver(), "affine")),
+        Value::Set(set) => parts.extend(map_facts::of_set(set, session.solver(), "affine")),
+        Value::Object(object) => return halide::of_object(object, session.solver()),
+        Value::Unknown(Some(reason)) => parts.push(sentence(reason)),
+        _ => {}
+    }
+    let mut others = session.in_haste().equals(value);
+    others.retain(|&other| Some(other) != definition);
+    let name_of = |&other: &usize| session.model.alias_name(other).map_or("", |name| name.text);
+    parts.extend(map_facts::equals(others.iter().map(name_of)));
+    parts
+}
+
+fn code_block(code: &str) -> String {
+    markdown::block("affine", &shortened(code, MOST_CHARS))
+}
+
+/// A diagnostic's wording, with a capital and a full stop.
+fn sentence(message: &str) -> String {
+    let mut chars = message.chars();
+    let capital = chars.next().into_iter().flat_map(char::to_uppercase);
+    markdown::prose(&capital.chain(chars).chain((!message.ends_with('?')).then_some('.')).collect::<String>())
+}

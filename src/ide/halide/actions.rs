@@ -1,0 +1,40 @@
+//! Changing a tail strategy, and the extents of new loops as hints.
+
+use super::{Spot, calls_in};
+use crate::schedule::Tail;
+use crate::semantics::halide::{Change, Program};
+use crate::solve::Solver;
+
+/// Each other tail strategy that is legal for the split at the spot.
+pub(in crate::ide) fn refactorings(spot: Spot<'_>) -> Vec<Change> {
+    let Some((number, call)) = spot.call() else { return Vec::new() };
+    let loops = spot.program.schedules[call.schedule].schedule.loops(call.stage);
+    let splits: Vec<_> = loops.splits().filter(|split| split.directive == number).collect();
+    let is_offered = |tail: &Tail| {
+        !matches!(tail, Tail::Auto | Tail::Predicate)
+            && splits.iter().any(|split| split.tail != *tail)
+            && splits.iter().all(|split| loops.allows(split, *tail))
+    };
+    let change = |tail: Tail| {
+        Some(Change {
+            title: format!("Change the tail strategy to `{}`", tail.name()),
+            ..call.with_tail(tail)?
+        })
+    };
+    Tail::ALL.into_iter().filter(is_offered).filter_map(change).collect()
+}
+
+/// For each loop that a directive of the item makes, where its name ends and its extent. One that only repeats the
+/// factor is left out.
+pub(in crate::ide) fn inlay_hints(program: &Program, item: usize, solver: &Solver) -> Vec<(usize, String)> {
+    let of_call = |(_, call): (usize, &crate::semantics::halide::Call)| {
+        let loops = program.schedules[call.schedule].schedule.loops(call.stage);
+        let is_inner = |var: usize| loops.splits().any(|split| split.inner == var);
+        let hint = |(span, var): &(crate::text::Span, usize)| {
+            let extent = program.lowered(call.schedule).extent_text(call.stage, *var, solver)?;
+            Some((span.end as usize, format!(": {extent}")))
+        };
+        call.new_loops.iter().filter(|(_, var)| !is_inner(*var)).filter_map(hint).collect::<Vec<_>>()
+    };
+    calls_in(program, item).flat_map(of_call).collect()
+}

@@ -1,0 +1,90 @@
+//! Chooses what a hover is about, and describes maps, aliases and symbols.
+
+use itertools::Itertools;
+
+use super::maps::{Written, written_at};
+use super::{IrFile, hover_ops, hover_values, navigation, quick};
+use crate::ide::markdown::{block, code};
+use crate::ide::{Hover, Request, map_facts};
+use crate::semantics::mlir_file::Ir;
+use crate::syntax::mlir_file::{Body, File, Kind, Name, Role};
+
+/// A definition is quoted up to this many characters.
+const MAX_QUOTE: usize = 600;
+
+pub(super) fn hover(document: &IrFile, offset: usize, request: &Request) -> Option<Hover> {
+    let (ir, pages) = (&document.ir, &document.ir.file.pages);
+    if let Some(written) = written_at(ir, offset)
+        && let Some(facts) = literal(ir, &written, request)
+    {
+        let applied = in_place(ir, &written, request).map(|text| block("mlir", &text));
+        return Some(Hover { span: written.span, markdown: applied.into_iter().chain([facts]).join("\n\n") });
+    }
+    let name = pages.name_at(offset);
+    if let Some(name) = name.filter(|name| !name.role.is_value()) {
+        return Some(Hover {
+            span: name.span(),
+            markdown: block("mlir", &quoted(definition(&ir.file, name)?)),
+        });
+    }
+    let body =
+        if name.is_some() { Body::with_callees(&ir.file, offset) } else { Body::around(&ir.file, offset) }?;
+    let mut analysis = ir.analysis(&body, quick(request));
+    if let Some(occurrence) = body.occurrence_at(offset) {
+        let markdown = hover_values::describe(&mut analysis, &occurrence, request)?;
+        return Some(Hover { span: occurrence.span, markdown });
+    }
+    let op = body.op_at(offset)?;
+    let reading = body.read(op);
+    let subscripts = if let Kind::Access(access) = reading.kind { reading.accessed(access) } else { None };
+    let span = subscripts
+        .map(|accessed| accessed.span)
+        .into_iter()
+        .chain([reading.name_span()])
+        .find(|span| span.touches(offset))?;
+    let summary = body.op(op).id.summary().filter(|_| span == reading.name_span());
+    let summary = summary.map(|summary| format!("{}: {summary}", code(reading.name())));
+    let markdown = hover_ops::describe(&mut analysis, op, request).into_iter().chain(summary).join("\n\n");
+    (!markdown.is_empty()).then_some(Hover { span, markdown })
+}
+
+fn literal(ir: &Ir, written: &Written, request: &Request) -> Option<String> {
+    let literal = ir.literal(written.text);
+    let solver = quick(request).solver();
+    let facts = match (literal.map(), literal.set()) {
+        (Some(map), _) => map_facts::of_map(map, &solver, "mlir"),
+        (_, set) => map_facts::of_set(set?, &solver, "mlir"),
+    };
+    let text =
+        written.alias.map_or(written.text.to_owned(), |(name, _)| format!("{name} = {}", written.text));
+    let equal = ir.aliases_equal_to(&literal, written.span.start as usize, quick(request));
+    let others = equal.into_iter().filter(|&number| written.alias.is_none_or(|(_, own)| own != number));
+    let names = others.filter_map(|number| Some(&ir.file.aliases().get(number)?.name)).collect_vec();
+    let parts =
+        [block("mlir", &quoted(&text))].into_iter().chain(facts).chain(map_facts::equals(names.into_iter()));
+    Some(parts.collect_vec().join("\n\n"))
+}
+
+/// The map with the operands that it has here written in.
+fn in_place(ir: &Ir, written: &Written, request: &Request) -> Option<String> {
+    let offset = written.span.start as usize;
+    let kind = ir.file.pages.line_at(offset)?.statement().op.kind();
+    let body = Body::around(&ir.file, offset).filter(|_| kind != Kind::Opaque)?;
+    let readings = super::hints::readings(&mut ir.analysis(&body, quick(request)), body.op_at(offset)?);
+    let own = readings.into_iter().filter(|reading| reading.map_span == written.span);
+    Some(own.map(|reading| reading.with_subject()).join("\n")).filter(|text| !text.is_empty())
+}
+
+fn definition<'a>(file: &'a File, name: Name) -> Option<&'a str> {
+    if !matches!(name.role, Role::AliasUse | Role::Symbol) {
+        return None;
+    }
+    let defined =
+        navigation::occurrences(file, name.start)?.definition.filter(|span| !span.touches(name.start))?;
+    let line = file.pages.line_at(defined.start as usize)?;
+    Some(line.text()[..line.span().len()].trim_end_matches(['{', '(', ' ']))
+}
+
+pub(super) fn quoted(text: &str) -> String {
+    crate::text::shortened(text, MAX_QUOTE).split(['\r', '\n']).filter(|line| !line.is_empty()).join("\n")
+}

@@ -1,0 +1,169 @@
+//! Hovers on ops: what an access touches, what a loop runs over, what a nest does with its operands.
+
+use itertools::{Itertools, izip};
+
+use super::hints::{MapReading, readings};
+use super::hover_values::{self, leaf_range, where_clause};
+use super::trace::{show_element, simplest, simplified};
+use crate::affine::{Expr, counted};
+use crate::ide::Request;
+use crate::ide::markdown::{block, code};
+use crate::semantics::mlir_file::{Analysis, Context, Element};
+use crate::syntax::mlir_file::{Access, Accessed, Kind, OpRef, Reading, Width};
+
+pub(super) fn describe(analysis: &mut Analysis, op: OpRef, request: &Request) -> Option<String> {
+    let body = analysis.body;
+    let context = Context::from(body.parent_region(op));
+    match body.kind(op) {
+        Kind::Access(access) => self::access(analysis, op, access, &context),
+        Kind::AffineFor | Kind::AffineParallel | Kind::For | Kind::Forall | Kind::Parallel => {
+            loops(analysis, op)
+        }
+        Kind::AffineIf => condition(analysis, op),
+        Kind::InsertSlice => insertion(analysis, op, &context),
+        Kind::View(_) => {
+            let result = body.occurrence_at(body.head(op).start())?;
+            Some(hover_values::buffer(analysis, &result, request))
+        }
+        Kind::Structured | Kind::Opaque => nest(analysis, op),
+        Kind::Apply(_)
+        | Kind::Binary(_)
+        | Kind::Cast(_)
+        | Kind::Linearize
+        | Kind::Delinearize
+        | Kind::Dim => {
+            let results =
+                body.results(op).filter(|&value| analysis.expr(value) != analysis.leaf(value)).collect_vec();
+            hover_values::index(analysis, &results, &context)
+        }
+        _ => None,
+    }
+}
+
+fn access(analysis: &mut Analysis, op: OpRef, access: Access, context: &Context) -> Option<String> {
+    let reading = analysis.body.read(op);
+    let accessed = reading.accessed(access)?;
+    let composed = analysis.subscripts(&accessed)?;
+    accessed.shape.as_ref().filter(|shape| shape.rank() == composed.len())?;
+    let indices = analysis.simplified(&composed, context);
+    let (root, element) = analysis.root(accessed.buffer, indices.clone());
+    let position = analysis.linear(root, &element).map(|position| simplest(analysis, position, context));
+    let mut text = show_element(analysis, accessed.buffer, &Element::At(indices.clone()));
+    let mut shown = indices.clone();
+    if root != accessed.buffer {
+        let element = analysis.settled(root, element);
+        let element = simplified(analysis, element, context);
+        text = format!("{text} = {}", show_element(analysis, root, &element));
+        shown.extend_from_slice(element.exprs());
+    }
+    let mut parts = vec![block("mlir", &text)];
+    parts.extend(where_clause(analysis, &shown, context));
+    if let Some(position) =
+        position.filter(|position| indices != std::slice::from_ref(position) && !shown.is_empty())
+    {
+        let range = analysis
+            .range(&position, context)
+            .filter(|range| range.end.is_some() && position.as_const().is_none());
+        let range = range.map_or(String::new(), |range| format!(", in {range}"));
+        parts.push(format!("Linear offset: {}{range}", code(&analysis.show(&position))));
+    }
+    parts.extend(width(analysis, &reading, access, &accessed));
+    Some(parts.join("\n\n"))
+}
+
+/// How far a vector reaches from its first element.
+fn width<'a>(
+    analysis: &mut Analysis<'_, 'a>,
+    reading: &Reading,
+    access: Access,
+    accessed: &Accessed,
+) -> Option<String> {
+    let (vector, lanes, promised) =
+        (accessed.vector.as_ref()?, analysis.lanes(reading, accessed), reading.in_bounds());
+    let dims = analysis.vector_dims(reading, accessed)?;
+    let elements = |count: i64| counted(usize::try_from(count).unwrap_or(0), "element");
+    let run = |(position, dim, size): (usize, Option<usize>, &Option<i64>)| {
+        let count = match (&lanes, size) {
+            (Some(lanes), _) => match lanes.get(position)? {
+                Expr::Const(count) => elements(*count),
+                count => format!("{} elements", code(&analysis.show(count))),
+            },
+            (None, Some(size)) => format!("up to {}", elements(*size)),
+            (None, None) => "a scalable number of elements".to_owned(),
+        };
+        let is_clipped = access.width == Width::Transfer && promised.get(position) != Some(&true);
+        Some(format!(
+            "{count} along dimension {}{}",
+            dim?,
+            if is_clipped { " (as far as it goes)" } else { "" }
+        ))
+    };
+    let runs = izip!(0.., dims, &vector.sizes).filter_map(run).join(", and ");
+    let (verb, mask) =
+        (if access.writes { "Writes" } else { "Reads" }, accessed.mask.map(|mask| analysis.body.name(mask)));
+    let mask = mask.map_or(String::new(), |mask| format!(", under the mask {}", code(&mask)));
+    (!runs.is_empty()).then(|| format!("{verb} {runs}{mask}."))
+}
+
+fn insertion(analysis: &mut Analysis, op: OpRef, context: &Context) -> Option<String> {
+    let reading = analysis.body.read(op);
+    let (slice, source, shape) =
+        (reading.slice()?, *reading.operands.first()?, reading.source_and_result().0?);
+    let sizes = analysis.sizes(source, &shape)?;
+    let (indices, _) = analysis.any_element(&sizes);
+    let target = analysis.sliced(&slice, &shape, &indices)?;
+    let [from, to] = [(source, indices), (slice.buffer, target.clone())]
+        .map(|(buffer, at)| show_element(analysis, buffer, &Element::At(at)));
+    let parts = [block("mlir", &format!("{to} = {from}"))]
+        .into_iter()
+        .chain(where_clause(analysis, &target, context));
+    Some({ parts }.join("\n\n"))
+}
+
+fn loops(analysis: &mut Analysis, op: OpRef) -> Option<String> {
+    let region = *analysis.body.op(op).regions.first()?;
+    let (frame, context) = (analysis.frame(region), Context::from(analysis.body.parent_region(op)));
+    let mut lines = Vec::new();
+    for own in &frame.loops {
+        let count = own.upper.minus(&own.lower).and_then(|length| length.ceildiv(&own.step)).ok();
+        let count = count.and_then(|count| simplest(analysis, count, &context).as_const());
+        let count =
+            count.map(|count| format!(", {}", counted(usize::try_from(count).unwrap_or(0), "iteration")));
+        lines.push(leaf_range(analysis, &own.variable, &context)? + &count.unwrap_or_default());
+    }
+    (!lines.is_empty()).then(|| block("mlir", &lines.join("\n")))
+}
+
+fn condition(analysis: &mut Analysis, op: OpRef) -> Option<String> {
+    let (applied, context) = (analysis.body.read(op).applied()?, analysis.body.parent_region(op).into());
+    let constraints = analysis.set_constraints(&applied)?;
+    let text = constraints.iter().map(|constraint| analysis.show_constraint(constraint)).join("\n");
+    let exprs = constraints.into_iter().map(|constraint| constraint.expr).collect_vec();
+    let verdict = analysis
+        .is_taken(op, &applied)
+        .map(|is_taken| if is_taken { "Always taken." } else { "Never taken." });
+    let parts = (!text.is_empty()).then(|| block("mlir", &text)).into_iter();
+    Some(parts.chain(where_clause(analysis, &exprs, &context)).chain(verdict.map(str::to_owned)).join("\n\n"))
+}
+
+/// Any op that has an indexing map for each operand.
+fn nest(analysis: &mut Analysis, op: OpRef) -> Option<String> {
+    let nest = analysis.body.read(op).structured()?;
+    let accesses = readings(analysis, op).iter().map(MapReading::with_subject).collect_vec();
+    let (inputs, outputs) =
+        accesses.split_at_checked(nest.inputs).filter(|_| accesses.len() == nest.operands.len())?;
+    let lists = [("ins ", inputs), ("outs", outputs)].into_iter().filter(|(_, list)| !list.is_empty());
+    let lines = lists.map(|(key, list)| format!("{key} {}", list.join(", "))).join("\n");
+    let names = analysis.literal(&nest.maps.first()?.0)?.map()?.input_names().0;
+    let mut rows = String::from("| loop | extent | kind |\n| --- | --- | --- |");
+    for (dim, name) in names.iter().enumerate() {
+        let extent = analysis
+            .extent(&nest, dim)
+            .as_ref()
+            .map_or("?".to_owned(), |extent: &Expr| code(&analysis.show(extent)));
+        let kind = nest.iterators.as_ref().and_then(|kinds| kinds.get(dim)).copied();
+        let kind = kind.filter(|kind| kind.bytes().all(|byte| byte.is_ascii_alphabetic())).unwrap_or("?");
+        rows += &format!("\n| {} | {extent} | {kind} |", code(name));
+    }
+    Some([block("mlir", &lines)].into_iter().chain((!names.is_empty()).then_some(rows)).join("\n\n"))
+}

@@ -1,0 +1,125 @@
+//! Editor features for `.mlir` files.
+
+mod alias_actions;
+mod completion;
+mod hints;
+mod hover;
+mod hover_ops;
+mod hover_values;
+mod maps;
+mod navigation;
+mod op_actions;
+mod outline;
+#[cfg(test)]
+mod tests;
+mod trace;
+
+use std::sync::{Arc, OnceLock};
+
+use ropey::{Rope, RopeBuilder};
+
+use super::{
+    Completion, Document, Effort, Failure, FileKind, Findings, Hover, InlayHint, Language, MAX_FILE_BYTES,
+    Occurrences, PlacedMap, Request, Symbol, Trace, TraceQuery, open,
+};
+use crate::semantics::diagnostic::Fix;
+use crate::semantics::mlir_file::{Ir, Pace};
+use crate::text::{Span, TextEdit};
+
+pub(super) struct IrFile {
+    ir: Ir,
+    /// Built when it is first needed: a check that finds nothing never does.
+    text: OnceLock<Rope>,
+}
+
+impl IrFile {
+    pub(super) fn new(text: &str) -> IrFile {
+        IrFile { ir: Ir::new(text), text: OnceLock::new() }
+    }
+}
+
+/// For what a user waits for at the cursor.
+fn quick(request: &Request) -> Pace<'_> {
+    Pace { is_quick: true, cancel: &request.cancel }
+}
+
+fn full(request: &Request) -> Pace<'_> {
+    Pace { is_quick: false, cancel: &request.cancel }
+}
+
+impl Language for IrFile {
+    fn text(&self) -> &Rope {
+        self.text.get_or_init(|| {
+            let mut builder = RopeBuilder::new();
+            self.ir.file.pages.all().iter().for_each(|page| builder.append(&page.text));
+            builder.finish()
+        })
+    }
+
+    fn edited(&self, edit: &TextEdit) -> Document {
+        let text = edit.applied_to(self.text());
+        if text.len_bytes() > MAX_FILE_BYTES {
+            return open(FileKind::Mlir, &text.to_string());
+        }
+        Arc::new(IrFile { ir: self.ir.edited(edit), text: text.into() })
+    }
+
+    fn diagnostics(&self, effort: Effort, request: &Request) -> Findings {
+        let pace = if effort == Effort::Quick { quick(request) } else { full(request) };
+        let report = self.ir.diagnostics(pace, request.most_per_code);
+        Findings { omitted: report.omitted(), complete: report.is_complete, diagnostics: report.diagnostics }
+    }
+
+    fn hover(&self, offset: usize, request: &Request) -> Option<Hover> {
+        hover::hover(self, offset, request)
+    }
+
+    fn refactorings(&self, span: Span, request: &Request) -> Vec<Fix> {
+        let offset = span.start as usize;
+        [op_actions::at(&self.ir, offset, request), alias_actions::at(&self.ir, offset, request)].concat()
+    }
+
+    fn occurrences(&self, offset: usize) -> Option<Occurrences> {
+        navigation::occurrences(&self.ir.file, offset)
+    }
+
+    fn rename(&self, offset: usize, new_name: &str) -> Result<Vec<TextEdit>, String> {
+        navigation::rename(&self.ir.file, offset, new_name)
+    }
+
+    fn symbols(&self) -> Vec<Symbol> {
+        outline::symbols(&self.ir.file)
+    }
+
+    fn inlay_hints(&self, span: Span, request: &Request) -> Vec<InlayHint> {
+        hints::within(&self.ir, span, request)
+    }
+
+    fn folds(&self) -> Vec<Span> {
+        outline::folds(&self.ir.file)
+    }
+
+    fn selections(&self, offset: usize) -> Vec<Span> {
+        outline::selections(&self.ir.file, offset)
+    }
+
+    fn maps(&self, _: &Request) -> Vec<PlacedMap> {
+        maps::all(&self.ir)
+    }
+
+    fn map_at(&self, offset: usize, request: &Request) -> Option<PlacedMap> {
+        maps::at(&self.ir, offset, request)
+    }
+
+    fn completions(&self, offset: usize, _: &Request) -> Vec<Completion> {
+        completion::at(&self.ir.file, offset).unwrap_or_default()
+    }
+
+    fn origins(&self, offset: usize, request: &Request) -> Vec<Span> {
+        trace::origins(&self.ir, offset, request).unwrap_or_default()
+    }
+
+    fn trace(&self, query: &TraceQuery, request: &Request) -> Result<Trace, Failure> {
+        trace::trace(&self.ir, query, request)
+    }
+}

@@ -1,0 +1,295 @@
+//! The statements that every other can depend on: params, assumptions, funcs and schedules.
+//!
+//! They are numbered among themselves, as items, so that the context outlives edits to the rest of the file.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::braces::Braces;
+use super::entry::Stamp;
+use super::evaluate::{Evaluated, Evaluator, Prover, Scope, mismatch};
+use super::session::defined_below;
+use super::value::Value;
+use crate::affine::{Constraint, Expr, Param, Set, Space};
+use crate::semantics::diagnostic::{Code, Diagnostic};
+use crate::semantics::equal_maps::EqualMaps;
+use crate::semantics::halide::{Item, Meaning, Object, Program};
+use crate::semantics::literal::{Stop, syntax_diagnostic};
+use crate::solve::Solver;
+use crate::syntax::affine_file::{Declarator, Form, Name, Node, Statement, Unit};
+use crate::text::Span;
+
+/// The budget for finding a contradiction, which every edit to the context waits for.
+const CONTRADICTION_BUDGET: u64 = 10 * Solver::QUICK_BUDGET;
+/// Each costs a search through all the assumptions.
+const MAX_CONTRADICTIONS: usize = 32;
+
+pub(super) struct Context {
+    pub(super) units: Vec<Arc<Unit>>,
+    pub(super) stamp: Stamp,
+    pub(super) bindings: Vec<Binding>,
+    positions: FxHashMap<Arc<str>, usize>,
+    /// It knows the assumptions.
+    pub(super) solver: Solver,
+    /// It lasts as long as the assumptions do.
+    pub(super) equal_maps: EqualMaps,
+    pub(super) has_broken_assumption: bool,
+    pub(super) braces: Braces,
+    pub(super) program: Arc<Program>,
+    /// By item, with spans that count from that item.
+    pub(super) diagnostics: Vec<(usize, Diagnostic)>,
+}
+
+/// A name without `#`.
+pub(crate) struct Binding {
+    pub(crate) name: Arc<str>,
+    pub(crate) item: usize,
+    pub(crate) span: Span,
+    /// `None` if its definition is broken.
+    pub(crate) value: Option<Value>,
+    pub(super) stamp: Stamp,
+    /// Whether another statement of the context mentions it.
+    pub(super) is_used: bool,
+}
+
+impl Binding {
+    pub(super) fn value(&self) -> Evaluated {
+        self.value.clone().ok_or_else(|| Stop::Uses(self.name.to_string()))
+    }
+}
+
+impl Context {
+    pub(super) fn new(units: Vec<Arc<Unit>>, earlier: Option<&Context>) -> Context {
+        let mut diagnostics = Vec::new();
+        let mut context = Context {
+            braces: Braces::new(&units, &mut diagnostics),
+            units: Vec::new(),
+            stamp: Stamp::fresh(),
+            bindings: Vec::new(),
+            positions: FxHashMap::default(),
+            solver: Solver::default(),
+            equal_maps: EqualMaps::new(&Solver::default()),
+            has_broken_assumption: false,
+            program: Arc::default(),
+            diagnostics,
+        };
+        for (item, unit) in units.iter().enumerate() {
+            context.diagnostics.extend(unit.error().map(|error| (item, syntax_diagnostic(error))));
+            match unit.statement() {
+                Statement::Param(declarators) => declarators.for_each(|param| context.declare(item, param)),
+                Statement::Broken { form: Form::Param, names } => {
+                    names.for_each(|name| context.bind(item, name.as_name(), None))
+                }
+                _ => {}
+            }
+        }
+        context.read_funcs(&units);
+        context.explain_late_names(&units);
+        context.assume(&units);
+        context.note_uses(&units);
+        context.diagnostics.sort_by_key(|(item, _)| *item);
+        context.units = units;
+        context.equal_maps = match earlier.filter(|earlier| context.assumes_as(earlier)) {
+            Some(earlier) => earlier.equal_maps.clone(),
+            None => EqualMaps::new(&context.solver),
+        };
+        if let Some(earlier) = earlier {
+            context.keep_stamps(earlier);
+        }
+        context
+    }
+
+    pub(super) fn assumes_as(&self, other: &Context) -> bool {
+        self.solver.assumptions() == other.solver.assumptions()
+    }
+
+    pub(super) fn binding(&self, name: &str) -> Option<&Binding> {
+        self.bindings.get(*self.positions.get(name)?)
+    }
+
+    pub(super) fn names(&self) -> Vec<String> {
+        /// Every misspelt name is compared with all of these.
+        const MOST: usize = 500;
+        self.bindings.iter().take(MOST).map(|binding| binding.name.to_string()).collect()
+    }
+
+    fn declare(&mut self, item: usize, param: Declarator<'_>) {
+        let value = match param.value {
+            None => Some(Expr::Param(Param::new(param.name.text))),
+            Some(node) => self.evaluate(item, |evaluator| match evaluator.value(node)? {
+                Value::Expr(expr) if expr.is_fixed() => Ok(expr),
+                other => Err(mismatch(node, "an integer", &other)),
+            }),
+        };
+        self.bind(item, param.name, value.map(Value::Expr));
+    }
+
+    fn read_funcs(&mut self, units: &[Arc<Unit>]) {
+        let items =
+            units.iter().zip(&self.braces.schedules).map(|(unit, &block)| Item { unit: unit.clone(), block });
+        let param = |name: &str| {
+            if let Some(Value::Expr(size)) = &self.binding(name)?.value { Some(size.clone()) } else { None }
+        };
+        let program = Arc::new(Program::new(items.collect(), &param));
+        for (position, symbol) in program.symbols.iter().enumerate() {
+            let value = match &symbol.meaning {
+                Meaning::Size(size) => Some(Value::Expr(size.clone())),
+                _ => Object::of_symbol(&program, position).map(Value::Object),
+            };
+            self.bind(symbol.location.item, Name { text: &symbol.name, span: symbol.location.span }, value);
+        }
+        self.program = program;
+    }
+
+    fn bind(&mut self, item: usize, name: Name<'_>, value: Option<Value>) {
+        if self.positions.contains_key(name.text) {
+            return;
+        }
+        let (span, name): (_, Arc<str>) = (name.span, name.text.into());
+        self.positions.insert(name.clone(), self.bindings.len());
+        self.bindings.push(Binding { name, item, span, value, stamp: self.stamp, is_used: false });
+    }
+
+    fn evaluate<T>(&mut self, item: usize, work: impl FnOnce(&Evaluator<'_>) -> Evaluated<T>) -> Option<T> {
+        match work(&Evaluator::new(&Above { context: self, item }, Prover::Absent)) {
+            Ok(value) => return Some(value),
+            Err(Stop::Mistake(diagnostic)) => self.diagnostics.push((item, *diagnostic)),
+            Err(Stop::Uses(_)) => {}
+        }
+        None
+    }
+
+    /// Params are evaluated first, so a name that one could not find may have a definition after all.
+    fn explain_late_names(&mut self, units: &[Arc<Unit>]) {
+        for (item, diagnostic) in
+            self.diagnostics.iter_mut().filter(|(_, found)| found.code == Code::UndefinedName)
+        {
+            let name = units[*item].name_at(diagnostic.span);
+            let Some(binding) = self.positions.get(name.text).map(|&position| &self.bindings[position])
+            else {
+                continue;
+            };
+            *diagnostic = if units[binding.item].form() == Form::Param {
+                defined_below(name)
+            } else {
+                let message =
+                    format!("a param's value can use only earlier params, and `{}` is none", name.text);
+                Diagnostic::new(Code::Type, name.span, message)
+            };
+        }
+    }
+
+    fn assume(&mut self, units: &[Arc<Unit>]) {
+        let mut facts = Vec::new();
+        for (item, unit) in units.iter().enumerate().filter(|(_, unit)| unit.form() == Form::Assume) {
+            let Statement::Assume(node) = unit.statement() else {
+                self.has_broken_assumption = true;
+                continue;
+            };
+            match self.evaluate(item, |evaluator| constraints(evaluator, node)) {
+                Some(constraints) => facts.push((item, node.span(), constraints)),
+                None => self.has_broken_assumption = true,
+            }
+        }
+        // Each that contradicts those above it is left out, or anything could be proved.
+        let all =
+            |facts: &[(usize, Span, Vec<Constraint>)]| facts.iter().flat_map(|fact| fact.2.clone()).collect();
+        let mut contradictions = 0;
+        while is_impossible(all(&facts)) {
+            let lengths: Vec<usize> = (1..facts.len()).collect();
+            let first = lengths.partition_point(|&length| !is_impossible(all(&facts[..length])));
+            let (item, span, alone) = facts.remove(first);
+            let message = if is_impossible(alone) {
+                "this assumption can never hold, so it is ignored; a param without a value is at least 1"
+            } else {
+                "this assumption contradicts those above it, so it is ignored"
+            };
+            self.diagnostics.push((item, Diagnostic::new(Code::Contradiction, span, message)));
+            self.has_broken_assumption = true;
+            contradictions += 1;
+            if let Some(&(item, span, _)) = facts.get(first).filter(|_| contradictions == MAX_CONTRADICTIONS)
+            {
+                let message = format!(
+                    "after {MAX_CONTRADICTIONS} contradictions, this and all later assumptions are ignored"
+                );
+                self.diagnostics.push((item, Diagnostic::new(Code::Limit, span, message)));
+                facts.truncate(first);
+            }
+        }
+        let all: Vec<Constraint> = all(&facts);
+        self.solver = Solver::default().assuming(all);
+    }
+
+    fn note_uses(&mut self, units: &[Arc<Unit>]) {
+        for unit in units {
+            unit.visit_free_names(|name| {
+                if let Some(&position) = self.positions.get(name.text) {
+                    self.bindings[position].is_used = true;
+                }
+            });
+        }
+    }
+
+    /// An integer that is worth what it was keeps its stamp, so that its users are not worked out again.
+    fn keep_stamps(&mut self, earlier: &Context) {
+        let same_assumptions = self.assumes_as(earlier);
+        for binding in &mut self.bindings {
+            if let Some(old) = earlier.binding(&binding.name)
+                && let (Some(Value::Expr(new_value)), Some(Value::Expr(old_value))) =
+                    (&binding.value, &old.value)
+                && new_value == old_value
+                && (same_assumptions || !new_value.has_params())
+            {
+                binding.stamp = old.stamp;
+            }
+        }
+    }
+}
+
+fn constraints(evaluator: &Evaluator<'_>, node: Node<'_>) -> Evaluated<Vec<Constraint>> {
+    let (code, message) = match evaluator.condition(node)? {
+        _ if evaluator.has_asked.get() => (Code::Type, "an assumption is a comparison of params and sizes"),
+        Value::Bool(true) => return Ok(Vec::new()),
+        Value::Bool(false) => (Code::Contradiction, "this assumption is false, so it is ignored"),
+        Value::Condition(all) if all.iter().all(|one| one.expr.is_fixed()) => return Ok(all.to_vec()),
+        Value::Condition(_) => {
+            (Code::Type, "an assumption is about params; restrict dims and symbols with `.on(...)`")
+        }
+        _ => (Code::Type, "an assumption is a comparison of params and sizes"),
+    };
+    Err(Stop::new(code, node.span(), message))
+}
+
+fn is_impossible(constraints: Vec<Constraint>) -> bool {
+    let solver = Solver::default().with_budget(CONTRADICTION_BUDGET);
+    !constraints.is_empty()
+        && Set::new(Space::default(), constraints).is_ok_and(|set| solver.is_empty(&set) == Ok(true))
+}
+
+/// The names that an item of the context can see.
+struct Above<'a> {
+    context: &'a Context,
+    item: usize,
+}
+
+impl Scope for Above<'_> {
+    fn alias(&self, name: Name<'_>) -> Evaluated {
+        let message = format!(
+            "a param or assumption cannot use `{}`, since every `#name` may depend on them",
+            name.text
+        );
+        Err(Stop::new(Code::Type, name.span, message))
+    }
+
+    fn bare(&self, name: Name<'_>) -> Evaluated<Option<Value>> {
+        match self.context.binding(name.text) {
+            Some(binding) if binding.item > self.item => Err(defined_below(name).into()),
+            binding => binding.map(Binding::value).transpose(),
+        }
+    }
+
+    fn bare_names(&self) -> Vec<String> {
+        self.context.names()
+    }
+}

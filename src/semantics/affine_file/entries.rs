@@ -1,0 +1,166 @@
+//! An entry for each unit of a file, in pages that match the file's own and that versions share.
+
+use std::ops::Index;
+use std::sync::{Arc, OnceLock};
+
+use itertools::{EitherOrBoth, Itertools};
+use rustc_hash::FxHashMap;
+
+use super::entry::{Entry, is_free_standing};
+use super::findings::Summary;
+use crate::semantics::allow::Codes;
+use crate::syntax::affine_file::{self, File, Rank};
+
+#[derive(Clone, Default)]
+pub(super) struct Entries {
+    file: Arc<File>,
+    pages: Vec<Arc<Page>>,
+}
+
+#[derive(Clone)]
+pub(super) struct Page {
+    source: Arc<affine_file::Page>,
+    pub(super) slots: Vec<Slot>,
+    /// The positions of the statements that belong to the context.
+    pub(super) items: Vec<usize>,
+    /// What its comments silence in the whole file.
+    pub(super) allowed: Codes,
+    pub(super) sees_structure: bool,
+    pub(super) summary: OnceLock<Summary>,
+}
+
+#[derive(Clone)]
+pub(super) struct Slot {
+    pub(super) entry: Arc<Entry>,
+    pub(super) status: Status,
+}
+
+/// What the other statements make of one.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Status {
+    pub(super) is_used: bool,
+    pub(super) is_redefinition: bool,
+    pub(super) has_unresolved_alias: bool,
+}
+
+/// What had a rank in one version, and what has it in another.
+pub(super) struct Difference<'a> {
+    pub(super) rank: Rank,
+    pub(super) old: Option<&'a Slot>,
+    pub(super) new: Option<&'a Slot>,
+}
+
+impl Page {
+    fn new(source: &Arc<affine_file::Page>, slots: Vec<Slot>) -> Page {
+        let entries = || slots.iter().map(|slot| &slot.entry);
+        let allowances = entries().filter_map(|entry| entry.allowances.as_ref());
+        Page {
+            source: source.clone(),
+            items: entries().positions(|entry| !is_free_standing(entry.form)).collect(),
+            allowed: allowances.fold(Codes::default(), |all, own| all | own.in_file),
+            sees_structure: entries().any(|entry| entry.sees_structure),
+            summary: OnceLock::new(),
+            slots,
+        }
+    }
+
+    fn ranked(&self) -> impl Iterator<Item = (Rank, &Slot)> {
+        self.source.ranks().iter().copied().zip(&self.slots)
+    }
+}
+
+impl Entries {
+    /// The entries of another version: these where it has the same units, and else new ones.
+    pub(super) fn carried_over(&self, file: &Arc<File>) -> Entries {
+        let paired = || {
+            let old = self.file.pages().iter().zip(&self.pages);
+            old.merge_join_by(file.pages(), |(old, _), new| order(old, new))
+        };
+        let by_unit: FxHashMap<_, _> = paired()
+            .filter(|pair| !pair.as_ref().both().is_some_and(|((old, _), new)| Arc::ptr_eq(old, new)))
+            .filter_map(EitherOrBoth::left)
+            .flat_map(|(source, page)| source.units().map(|(_, unit)| Arc::as_ptr(unit)).zip(&page.slots))
+            .collect();
+        let slot = |(_, unit)| match by_unit.get(&Arc::as_ptr(unit)) {
+            Some(&slot) => slot.clone(),
+            None => Slot { entry: Arc::new(Entry::new(unit)), status: Status::default() },
+        };
+        let pages = paired().filter_map(|pair| match pair {
+            EitherOrBoth::Both((old, page), new) if Arc::ptr_eq(old, new) => Some(page.clone()),
+            _ => pair.right().map(|new| Arc::new(Page::new(new, new.units().map(slot).collect()))),
+        });
+        Entries { pages: pages.collect(), file: file.clone() }
+    }
+
+    /// In order, and without a look at the pages that the two share.
+    pub(super) fn differences_from<'a>(&'a self, old: &'a Entries) -> impl Iterator<Item = Difference<'a>> {
+        let with_sources = |entries: &'a Entries| entries.file.pages().iter().zip(&entries.pages);
+        let (mut left, mut right) = (Vec::new(), Vec::new());
+        for pair in with_sources(old).merge_join_by(with_sources(self), |old, new| order(old.0, new.0)) {
+            let (old, new) = pair.map_any(|(_, page)| page, |(_, page)| page).left_and_right();
+            if old.map(Arc::as_ptr) != new.map(Arc::as_ptr) {
+                left.extend(old);
+                right.extend(new);
+            }
+        }
+        let slots = |pages: Vec<&'a Arc<Page>>| pages.into_iter().flat_map(|page| page.ranked());
+        slots(left).merge_join_by(slots(right), |old, new| old.0.cmp(&new.0)).filter_map(|pair| {
+            let rank = pair.as_ref().into_left().0;
+            match pair.map_any(|(_, slot)| slot, |(_, slot)| slot).left_and_right() {
+                (Some(old), Some(new)) if Arc::ptr_eq(&old.entry, &new.entry) && old.status == new.status => {
+                    None
+                }
+                (old, new) => Some(Difference { rank, old, new }),
+            }
+        })
+    }
+
+    /// Each with the index of its first unit.
+    pub(super) fn pages(&self) -> impl Iterator<Item = (usize, &Page)> {
+        self.pages
+            .iter()
+            .scan(0, |next, page| Some((std::mem::replace(next, *next + page.slots.len()), &**page)))
+    }
+
+    #[inline]
+    pub(super) fn get(&self, index: usize) -> Option<&Slot> {
+        let (page, position) = self.file.locate(index);
+        self.pages.get(page)?.slots.get(position)
+    }
+
+    pub(super) fn status(&self, index: usize) -> Status {
+        self.get(index).map(|slot| slot.status).unwrap_or_default()
+    }
+
+    /// The entry has to be for the same unit.
+    pub(super) fn set(&mut self, index: usize, slot: Slot) {
+        let (page, position) = self.file.locate(index);
+        unshared(&mut self.pages[page]).slots[position] = slot;
+    }
+
+    /// Visits every entry, and drops every summary.
+    pub(super) fn revise_all(&mut self, revise: impl Fn(&mut Arc<Entry>)) {
+        let slots = self.pages.iter_mut().flat_map(|page| &mut unshared(page).slots);
+        slots.for_each(|slot| revise(&mut slot.entry));
+    }
+}
+
+fn unshared(page: &mut Arc<Page>) -> &mut Page {
+    let page = Arc::make_mut(page);
+    page.summary.take();
+    page
+}
+
+fn order(a: &Arc<affine_file::Page>, b: &Arc<affine_file::Page>) -> std::cmp::Ordering {
+    if Arc::ptr_eq(a, b) { std::cmp::Ordering::Equal } else { a.ranks().first().cmp(&b.ranks().first()) }
+}
+
+impl Index<usize> for Entries {
+    type Output = Entry;
+
+    #[inline]
+    fn index(&self, index: usize) -> &Entry {
+        let (page, position) = self.file.locate(index);
+        &self.pages[page].slots[position].entry
+    }
+}

@@ -1,0 +1,77 @@
+//! What a `.affine` file means.
+//!
+//! A [`Script`] is one version of a file. Its [`Model`] resolves the names, and keeps from the version before every
+//! statement whose text and dependencies are unchanged. Values are worked out only when they are asked for.
+
+mod assertion;
+mod braces;
+mod context;
+mod editing;
+mod entries;
+mod entry;
+mod evaluate;
+mod findings;
+pub(crate) mod methods;
+mod model;
+mod names;
+mod operators;
+mod repeats;
+mod resolve;
+mod review;
+mod session;
+mod value;
+
+use std::sync::{Arc, OnceLock};
+
+pub(crate) use assertion::quoted;
+pub(crate) use context::Binding;
+pub(crate) use findings::Wanted;
+pub(crate) use model::Model;
+use parking_lot::Mutex;
+pub(crate) use review::Written;
+use ropey::Rope;
+pub(crate) use session::{Depth, Session};
+pub(crate) use value::Value;
+
+use crate::syntax::affine_file::File;
+use crate::text::TextEdit;
+
+pub(crate) struct Script {
+    file: Arc<File>,
+    model: OnceLock<Arc<Model>>,
+    /// The model of the latest earlier version that has one, until this version's is made from it.
+    base: Mutex<Option<Arc<Model>>>,
+}
+
+impl Script {
+    pub(crate) fn new(text: &str) -> Script {
+        Script { file: Arc::new(File::parse(text)), model: OnceLock::new(), base: Mutex::new(None) }
+    }
+
+    /// The next version. `text` is what `edit` gave.
+    pub(crate) fn edited(&self, edit: &TextEdit, text: &Rope) -> Script {
+        let earlier = self.base();
+        let base = self.model.get().cloned().or(earlier);
+        Script {
+            file: Arc::new(self.file.edited(edit, text)),
+            model: OnceLock::new(),
+            base: Mutex::new(base),
+        }
+    }
+
+    pub(crate) fn file(&self) -> &File {
+        &self.file
+    }
+
+    pub(crate) fn model(&self) -> &Model {
+        let model =
+            self.model.get_or_init(|| Arc::new(Model::new(self.file.clone(), self.base().as_deref())));
+        let outdated = self.base.lock().take();
+        drop(outdated);
+        model
+    }
+
+    fn base(&self) -> Option<Arc<Model>> {
+        self.base.lock().clone()
+    }
+}

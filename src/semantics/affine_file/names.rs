@@ -1,0 +1,49 @@
+//! Where each name of a file is defined and used. Versions share all that their edits leave alone.
+
+use std::ops::Range;
+
+use imbl::OrdSet;
+
+use super::entry::Entry;
+use crate::syntax::affine_file::Rank;
+
+/// It knows a name by its hash alone, so its caller compares the text.
+#[derive(Clone, Default)]
+pub(super) struct NameIndex {
+    definitions: OrdSet<(u64, Rank)>,
+    /// With the position among the statement's uses.
+    uses: OrdSet<(u64, Rank, usize)>,
+}
+
+impl NameIndex {
+    pub(super) fn add(&mut self, rank: Rank, entry: &Entry) {
+        self.definitions.extend(entry.defines.map(|name| (name.hash, rank)));
+        self.uses.extend(entry.uses.iter().enumerate().map(|(position, name)| (name.hash, rank, position)));
+    }
+
+    pub(super) fn remove(&mut self, rank: Rank, entry: &Entry) {
+        if let Some(name) = entry.defines {
+            self.definitions.remove(&(name.hash, rank));
+        }
+        for (position, name) in entry.uses.iter().enumerate() {
+            self.uses.remove(&(name.hash, rank, position));
+        }
+    }
+
+    /// In order.
+    pub(super) fn definitions(&self, hash: u64) -> impl Iterator<Item = Rank> {
+        self.definitions
+            .range((hash, Rank::START)..)
+            .take_while(move |found| found.0 == hash)
+            .map(|&(_, rank)| rank)
+    }
+
+    /// In order, each as a statement and a position among its uses.
+    pub(super) fn uses(&self, hash: u64, within: Range<Rank>) -> impl Iterator<Item = (Rank, usize)> {
+        let uses = self
+            .uses
+            .range((hash, within.start, 0)..)
+            .take_while(move |&&found| found < (hash, within.end, 0));
+        uses.map(|&(_, rank, position)| (rank, position))
+    }
+}

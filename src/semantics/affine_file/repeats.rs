@@ -1,0 +1,299 @@
+//! Which named maps and sets repeat an earlier one, and which literals could be a name.
+
+use std::sync::Arc;
+
+use imbl::{OrdMap, OrdSet};
+use itertools::Itertools;
+
+use super::entries::Entries;
+use super::entry::Stamp;
+use super::model::Model;
+use super::review::{Written, reviewed_literals};
+use super::session::{Attempt, Depth, QUICK_STATEMENTS, Session};
+use super::value::Value;
+use crate::semantics::diagnostic::{Diagnostic, Fix};
+use crate::semantics::equal_maps::{Grouping, MapKey, Member, Sameness};
+use crate::solve::Solver;
+use crate::syntax::affine_file::{Kind, Node, Rank, Statement};
+use crate::text::Span;
+
+/// The maps and sets of one statement, as the index knows them.
+#[derive(Default)]
+pub(super) struct Keys {
+    /// The value that it names.
+    named: Option<MapKey>,
+    /// Whether that is meant to equal another: it is a plain alias, or the outcome of `simplify`.
+    is_deliberate: bool,
+    /// Literals inside it. Of several at one place, the widest is first.
+    inline: Vec<(Span, MapKey)>,
+}
+
+/// Those of the next version are a copy of these, changed where the entries differ.
+#[derive(Clone, Default)]
+pub(super) struct Repeats {
+    /// The model that they are for, and its entries, which keep the keys alive.
+    model: Option<Stamp>,
+    entries: Entries,
+    members: OrdMap<Rank, Members>,
+    named: Grouping,
+    inline: Grouping,
+    /// The statements about which a larger budget could find more.
+    open: OrdSet<Rank>,
+    /// By [`Sameness`].
+    reported: [Tally; 2],
+}
+
+/// What [`Keys`] are known to equal.
+#[derive(Clone, PartialEq)]
+struct Members {
+    named: Option<Member>,
+    is_deliberate: bool,
+    inline: Box<[(Span, Member)]>,
+}
+
+/// How many repetitions each statement has and does not silence.
+#[derive(Clone, Default)]
+struct Tally {
+    counts: OrdMap<Rank, usize>,
+    total: usize,
+}
+
+/// Something in the unit `index` that equals the value which the unit `earlier` names.
+#[derive(Clone, Copy)]
+pub(crate) struct Repetition {
+    pub(crate) index: usize,
+    /// A literal, or else it is the statement's whole value.
+    pub(crate) inline: Option<Span>,
+    pub(crate) earlier: usize,
+    pub(super) sameness: Sameness,
+}
+
+impl Repeats {
+    pub(super) fn is_complete(&self) -> bool {
+        self.open.is_empty()
+    }
+
+    /// The number of repetitions that their statements do not silence, and those in order.
+    pub(super) fn reported(
+        &self,
+        model: &Model,
+        sameness: Sameness,
+    ) -> (usize, impl Iterator<Item = Repetition>) {
+        let Tally { counts, total } = &self.reported[sameness as usize];
+        (
+            *total,
+            counts.keys().flat_map(|&rank| self.at(model, rank)).filter(move |one| one.sameness == sameness),
+        )
+    }
+
+    fn at(&self, model: &Model, rank: Rank) -> impl Iterator<Item = Repetition> {
+        let repetition = move |inline, (earlier, sameness)| {
+            let (index, earlier) = (model.file.index_of(rank)?, model.file.index_of(earlier)?);
+            Some(Repetition { index, inline, earlier, sameness })
+        };
+        let members = self.members.get(&rank);
+        let named = members.filter(|members| !members.is_deliberate).and_then(|members| members.named);
+        let whole = named.and_then(|named| repetition(None, self.named.repeated(named, Rank::START..rank)?));
+        let literals = members.filter(|_| whole.is_none()).into_iter().flat_map(|members| &members.inline);
+        let inside = literals.filter_map(move |&(span, member)| {
+            repetition(Some(span), self.named.first_equal(member, Rank::START..rank)?)
+        });
+        let start = |one: &Repetition| one.inline.map(|span| span.start);
+        whole.into_iter().chain(inside.dedup_by(move |a, b| start(a) == start(b)))
+    }
+
+    /// Gives what the statement named before and what it names now, if they differ.
+    fn replace(&mut self, rank: Rank, new: Option<Members>) -> [Option<Member>; 2] {
+        let old = self.members.get(&rank);
+        if old == new.as_ref() {
+            return [None; 2];
+        }
+        let inline = |members: Option<&Members>| {
+            members.iter().flat_map(|members| &members.inline).map(|&(_, member)| member).collect_vec()
+        };
+        self.inline.replace(rank, &inline(old), &inline(new.as_ref()));
+        let named = [old, new.as_ref()].map(|members| members?.named);
+        self.named.replace(rank, named[0].as_slice(), named[1].as_slice());
+        match new {
+            Some(new) => self.members.insert(rank, new),
+            None => self.members.remove(&rank),
+        };
+        if named[0] == named[1] { [None; 2] } else { named }
+    }
+
+    fn recount(&mut self, model: &Model, rank: Rank) {
+        let mut counts = [0; 2];
+        for one in self.at(model, rank) {
+            let allowances = model.entries[one.index].allowances.as_ref();
+            let is_silenced = allowances.is_some_and(|own| own.here.contains(one.sameness.code()));
+            counts[one.sameness as usize] += usize::from(!is_silenced);
+        }
+        for (tally, count) in self.reported.iter_mut().zip(counts) {
+            let old = if count > 0 { tally.counts.insert(rank, count) } else { tally.counts.remove(&rank) };
+            tally.total = tally.total + count - old.unwrap_or(0);
+        }
+    }
+}
+
+impl<'a> Session<'a> {
+    pub(super) fn repeats(&self) -> Arc<Repeats> {
+        let is_final =
+            |repeats: &Arc<Repeats>| repeats.model == Some(self.model.stamp) && repeats.is_complete();
+        let known = self.model.repeats.lock().clone().unwrap_or_default();
+        if is_final(&known) {
+            return known;
+        }
+        let repeats = Arc::new(self.updated(&known));
+        let mut latest = self.model.repeats.lock();
+        if !latest.as_ref().is_some_and(is_final) && !self.solver().is_cancelled() {
+            *latest = Some(repeats.clone());
+        }
+        repeats
+    }
+
+    fn updated(&self, known: &Repeats) -> Repeats {
+        let model = self.model;
+        let (entries, open) = (model.entries.clone(), OrdSet::new());
+        let mut repeats = Repeats { model: Some(model.stamp), entries, open, ..known.clone() };
+        let changed = model.entries.differences_from(&known.entries).map(|difference| difference.rank);
+        let mut ranks = changed.merge(known.open.iter().copied()).dedup().collect_vec();
+        // Many small proofs would hold up a keystroke as one hard proof does.
+        let is_unseen = |&index: &usize| {
+            model.entries[index].may_hold_maps() && model.entries[index].review.settled.get().is_none()
+        };
+        let mut unseen = ranks.iter().filter_map(|&rank| model.file.index_of(rank)).filter(is_unseen);
+        let is_busy = self.depth == Depth::Quick && unseen.nth(QUICK_STATEMENTS).is_some();
+        let solver = &if is_busy { self.solver().clone().with_budget(0) } else { self.solver().clone() };
+
+        let mut touched = Vec::new();
+        for &rank in &ranks {
+            if solver.is_cancelled() {
+                return Repeats { open: OrdSet::unit(rank), ..Repeats::default() };
+            }
+            let (members, is_settled) =
+                model.file.index_of(rank).map_or((None, true), |at| self.members(at, solver));
+            repeats.open.extend((!is_settled).then_some(rank));
+            touched.extend(repeats.replace(rank, members).into_iter().flatten().flat_map(Member::groups));
+        }
+        // Looking up many groups would cost more than counting everything again.
+        if touched.len() > repeats.members.len() {
+            touched.clear();
+            ranks.extend(repeats.members.keys());
+        }
+        // Only the first of a group bears on any other statement.
+        for group in touched.into_iter().sorted_unstable().dedup() {
+            let firsts = [known, &repeats].map(|repeats| repeats.named.ranks(group, Rank::ALL).next());
+            if firsts[0] != firsts[1] {
+                ranks.extend(firsts.into_iter().flatten().chain(repeats.inline.ranks(group, Rank::ALL)));
+            }
+        }
+        ranks.into_iter().sorted_unstable().dedup().for_each(|rank| repeats.recount(model, rank));
+        repeats
+    }
+
+    /// With whether the full budget would give the same.
+    fn members(&self, index: usize, solver: &Solver) -> (Option<Members>, bool) {
+        let (entry, equal_maps) = (&self.model.entries[index], &self.model.context.equal_maps);
+        if !entry.may_hold_maps() {
+            return (None, true);
+        }
+        let Some(keys) = self.keys(index) else { return (None, false) };
+        let named = keys.named.as_ref().filter(|_| !self.model.entries.status(index).is_redefinition);
+        let named = named.map(|key| equal_maps.member(key, solver));
+        let inline: Box<[_]> =
+            keys.inline.iter().map(|(span, key)| (*span, equal_maps.member(key, solver))).collect();
+        let is_settled = entry.keys.has_settled_on(Some(keys))
+            && named.iter().chain(inline.iter().map(|(_, member)| member)).all(|member| member.is_settled());
+        let is_empty = named.is_none() && inline.is_empty();
+        ((!is_empty).then_some(Members { named, is_deliberate: keys.is_deliberate, inline }), is_settled)
+    }
+
+    #[inline]
+    fn keys(&self, index: usize) -> Option<&'a Keys> {
+        let entry = &self.model.entries[index];
+        self.known(&entry.keys).unwrap_or_else(|| self.make_keys(index))
+    }
+
+    fn make_keys(&self, index: usize) -> Option<&'a Keys> {
+        let entry = &self.model.entries[index];
+        let meaning = self.meaning(index)?;
+        let (value, is_provisional) = (&meaning.value, !entry.meaning.has_settled_on(Some(meaning)));
+        let mut keys = Keys::default();
+        if let (Ok(value), Statement::Bind { value: root, .. } | Statement::Show(root)) =
+            (value, entry.unit.statement())
+        {
+            let is_named = entry.defines.is_some();
+            keys.named = self.key_of(value).filter(|_| is_named);
+            keys.is_deliberate = is_deliberate(root);
+            let literals =
+                reviewed_literals(root).into_iter().flat_map(|written| [written.restricted, written.node]);
+            let literals = literals
+                .filter(|node| !is_named || node.span() != root.span())
+                .dedup_by(|a, b| a.span() == b.span());
+            keys.inline.extend(
+                literals.filter_map(|node| Some((node.span(), self.key_of(&self.value_of(index, node)?)?))),
+            );
+        }
+        self.keep(&entry.keys, Attempt { result: keys, is_provisional, has_asked: false, is_put_off: false });
+        self.known(&entry.keys).flatten()
+    }
+
+    fn key_of(&self, value: &Value) -> Option<MapKey> {
+        let index = &self.model.context.equal_maps;
+        match value {
+            Value::Map(map) => Some(index.key(map)),
+            Value::Set(set) => Some(index.key_of_set(set)),
+            _ => None,
+        }
+    }
+
+    /// The units that name a map or set equal to this one.
+    pub(crate) fn equals(&self, value: &Value) -> Vec<usize> {
+        let Some(key) = self.key_of(value) else { return Vec::new() };
+        let (repeats, solver) = (self.repeats(), self.solver().clone().with_budget(Solver::QUICK_BUDGET));
+        let member = self.model.context.equal_maps.member(&key, &solver);
+        repeats.named.all_equal(member, Rank::ALL).filter_map(|rank| self.model.file.index_of(rank)).collect()
+    }
+
+    pub(crate) fn repetitions(&self, index: usize) -> Vec<Repetition> {
+        self.repeats().at(self.model, self.model.file.rank(index)).collect()
+    }
+
+    /// `None` only if the repetition is of another version of the file.
+    pub(crate) fn repetition_diagnostic(&self, repetition: Repetition) -> Option<Diagnostic> {
+        let Repetition { index, inline, earlier, sameness } = repetition;
+        let (model, original) = (self.model, self.model.alias_name(earlier)?);
+        let is_set = matches!(self.value(earlier)?, Ok(Value::Set(_)));
+        let (place, replaced, subject, is_literal) = match (inline, model.unit(index).statement()) {
+            (Some(span), _) => (span, span, format!("this {}", if is_set { "set" } else { "map" }), true),
+            (None, Statement::Bind { name, value }) => {
+                (name.span, value.span(), format!("`{}`", name.text), Written::of(value).is_some())
+            }
+            _ => return None,
+        };
+        let relation = sameness.relation();
+        // What is computed, or follows a param, is equal only for now.
+        let is_fixed = |index: usize| model.entries[index].uses.is_empty();
+        let fix = Fix {
+            title: format!("Use `{}`", original.text),
+            edits: model.replacement(index, replaced, original.text.to_owned()),
+            keeps_meaning: is_literal
+                && is_fixed(earlier)
+                && model.entries[index].uses.iter().all(|used| !used.span.meets(replaced)),
+        };
+        let message = format!("{subject} {relation} `{}`", original.text);
+        let related = format!("`{}` is defined here", original.text);
+        let mut diagnostic = Diagnostic::new(sameness.code(), model.place(index, place), message);
+        // Another spelling could change the answer of `isIdentity` and its like.
+        diagnostic.fixes.extend((sameness == Sameness::Structure || !model.sees_structure).then_some(fix));
+        Some(diagnostic.with_related(model.place(earlier, original.span), related))
+    }
+}
+
+fn is_deliberate(root: Node<'_>) -> bool {
+    match root.without_parens().kind() {
+        Kind::Alias(_) | Kind::Index { .. } => true,
+        Kind::Method { name, .. } => name.text == "simplify",
+        _ => false,
+    }
+}

@@ -1,0 +1,246 @@
+//! Works out the meanings of statements on demand, each after those that it uses, and keeps them in their entries.
+
+use std::cell::Cell;
+
+use super::context::Binding;
+use super::entry::{Meaning, Staged};
+use super::evaluate::{Evaluated, Evaluator, Prover, Scope};
+use super::model::Model;
+use super::value::Value;
+use crate::affine::{Expr, Param};
+use crate::semantics::diagnostic::{Code, Diagnostic};
+use crate::semantics::halide::Object;
+use crate::semantics::literal::{Stop, syntax_diagnostic};
+use crate::solve::{Cancel, Solver};
+use crate::syntax::affine_file::{Name, Node, Statement};
+
+/// How many statements one quick pass may ask the prover about. The rest wait for the full one.
+pub(super) const QUICK_STATEMENTS: usize = 48;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Depth {
+    /// No hard proof.
+    Quick,
+    Full,
+}
+
+/// One request's work on a model.
+pub(crate) struct Session<'a> {
+    pub(crate) model: &'a Model,
+    pub(super) depth: Depth,
+    solver: Solver,
+    allowance: Cell<usize>,
+}
+
+/// The outcome of working something out.
+pub(super) struct Attempt<T> {
+    pub(super) result: T,
+    /// Whether a larger budget could give another result.
+    pub(super) is_provisional: bool,
+    pub(super) has_asked: bool,
+    pub(super) is_put_off: bool,
+}
+
+impl Model {
+    pub(crate) fn session(&self, depth: Depth, cancel: &Cancel) -> Session<'_> {
+        let solver = self.context.solver.clone().cancelled_by(cancel.clone());
+        let session = Session { model: self, depth: Depth::Full, solver, allowance: Cell::new(0) };
+        if depth == Depth::Quick { session.in_haste() } else { session }
+    }
+}
+
+impl<'a> Session<'a> {
+    /// It knows the file's assumptions.
+    pub(crate) fn solver(&self) -> &Solver {
+        &self.solver
+    }
+
+    /// The value of a `#name =` or `show`; `None` if the request is cancelled, or is quick and this is hard.
+    pub(crate) fn value(&self, index: usize) -> Option<&'a Evaluated> {
+        self.meaning(index).map(|meaning| &meaning.value)
+    }
+
+    /// The value that an expression has where the unit `index` stands. It need not be from that unit.
+    pub(crate) fn value_of(&self, index: usize, node: Node<'_>) -> Option<Value> {
+        self.with_evaluator(index, false, |evaluator| evaluator.value(node).ok())
+    }
+
+    /// As [`Session::value_of`], but params that have values keep their names, so that it can be written back.
+    pub(crate) fn symbolic_value_of(&self, index: usize, node: Node<'_>) -> Option<Value> {
+        self.with_evaluator(index, true, |evaluator| evaluator.value(node).ok())
+    }
+
+    /// Why a condition is false.
+    pub(crate) fn refutation(&self, index: usize, node: Node<'_>) -> Option<String> {
+        self.with_evaluator(index, false, |evaluator| evaluator.refutation(evaluator.false_part(node)))
+    }
+
+    /// Whether `node == value` holds, where `value` is what `show node` gives. It need not for a condition on params,
+    /// which is shown as false if one value breaks it.
+    pub(crate) fn equals_what_it_shows(&self, index: usize, node: Node<'_>) -> bool {
+        let is_fixed = |evaluator: &Evaluator<'_>| {
+            let value = evaluator.fixed(evaluator.evaluate(node).ok()?);
+            Some(value.can_be_asserted())
+        };
+        self.with_evaluator(index, false, is_fixed) == Some(true)
+    }
+
+    fn with_evaluator<T>(
+        &self,
+        index: usize,
+        is_symbolic: bool,
+        work: impl FnOnce(&Evaluator<'_>) -> Option<T>,
+    ) -> Option<T> {
+        let scope = Names { keeps_names: is_symbolic, ..Names::new(self, index) };
+        let evaluator = Evaluator::new(&scope, self.prover());
+        work(&evaluator).filter(|_| !evaluator.is_put_off.get() && !scope.is_put_off.get())
+    }
+
+    /// The same request without hard proofs, for what it needs to know of the rest of the file.
+    pub(crate) fn in_haste(&self) -> Session<'a> {
+        let solver = self.solver.clone().with_budget(Solver::QUICK_BUDGET);
+        Session { model: self.model, depth: Depth::Quick, solver, allowance: Cell::new(QUICK_STATEMENTS) }
+    }
+
+    pub(super) fn prover(&self) -> Prover<'_> {
+        match self.depth {
+            Depth::Full => Prover::Full(&self.solver),
+            Depth::Quick if self.allowance.get() > 0 => Prover::Quick(&self.solver),
+            Depth::Quick => Prover::Absent,
+        }
+    }
+
+    pub(super) fn meaning(&self, index: usize) -> Option<&'a Meaning> {
+        let staged = |index: usize| &self.model.entries[index].meaning;
+        if let Some(known) = self.known(staged(index)) {
+            return known;
+        }
+        // Definitions can form a chain as long as the file, so this keeps its own stack.
+        let mut pending = vec![(index, 0)];
+        while let Some((at, next_use)) = pending.pop() {
+            if self.solver.is_cancelled() {
+                return None;
+            }
+            let entry = &self.model.entries[at];
+            let missing = entry.uses.iter().enumerate().skip(next_use).find_map(|(position, mention)| {
+                let used = mention.is_alias.then(|| self.model.alias(entry.name(mention).text))??;
+                (used < at && self.known(staged(used)).is_none()).then_some((position, used))
+            });
+            match missing {
+                Some((position, used)) => pending.extend([(at, position + 1), (used, 0)]),
+                None => self.keep(staged(at), self.evaluate(at)),
+            }
+        }
+        self.known(staged(index)).flatten()
+    }
+
+    /// The outer `None` says that it is yet to be tried.
+    pub(super) fn known<T>(&self, staged: &'a Staged<T>) -> Option<Option<&'a T>> {
+        match staged.settled.get() {
+            None if self.depth == Depth::Quick => staged.provisional.get().map(Option::as_deref),
+            settled => settled.map(Some),
+        }
+    }
+
+    pub(super) fn keep<T>(&self, staged: &Staged<T>, attempt: Attempt<T>) {
+        if self.solver.is_cancelled() {
+            return;
+        }
+        // If another request was faster, its result is as good.
+        if self.depth == Depth::Full || !(attempt.is_provisional || attempt.is_put_off) {
+            staged.settled.get_or_init(|| attempt.result);
+        } else {
+            self.allowance.set(self.allowance.get().saturating_sub(usize::from(attempt.has_asked)));
+            staged.provisional.get_or_init(|| (!attempt.is_put_off).then(|| Box::new(attempt.result)));
+        }
+    }
+
+    fn evaluate(&self, index: usize) -> Attempt<Meaning> {
+        let scope = Names::new(self, index);
+        let evaluator = Evaluator::new(&scope, self.prover());
+        let unit = self.model.unit(index);
+        let value = match (unit.statement(), unit.error()) {
+            (_, Some(error)) => Err(syntax_diagnostic(error).into()),
+            (Statement::Bind { value, .. }, _) => evaluator.evaluate(value),
+            (Statement::Show(value), _) => evaluator.value(value),
+            (Statement::Assert(condition), _) => evaluator.assertion(condition),
+            _ => Ok(Value::None),
+        };
+        Attempt {
+            result: Meaning { value, compared: evaluator.compared.take(), is_symbolic: scope.saw_size.get() },
+            is_provisional: evaluator.has_asked.get() || scope.is_provisional.get(),
+            has_asked: evaluator.has_asked.get(),
+            is_put_off: evaluator.is_put_off.get() || scope.is_put_off.get(),
+        }
+    }
+}
+
+/// The names that are defined above a unit.
+struct Names<'a> {
+    session: &'a Session<'a>,
+    index: usize,
+    keeps_names: bool,
+    is_provisional: Cell<bool>,
+    is_put_off: Cell<bool>,
+    saw_size: Cell<bool>,
+}
+
+impl<'a> Names<'a> {
+    fn new(session: &'a Session<'a>, index: usize) -> Self {
+        let no = || Cell::new(false);
+        Names { session, index, keeps_names: false, is_provisional: no(), is_put_off: no(), saw_size: no() }
+    }
+
+    /// Every proof about a param holds for a constant of at least 1.
+    fn by_name(binding: &Binding, value: Value) -> Evaluated {
+        match value {
+            Value::Expr(Expr::Const(1..)) => Ok(Expr::Param(Param::new(&*binding.name)).into()),
+            Value::Expr(Expr::Const(_) | Expr::Binary(_)) => Err(Stop::Uses(binding.name.to_string())),
+            other => Ok(other),
+        }
+    }
+}
+
+impl Scope for Names<'_> {
+    fn alias(&self, name: Name<'_>) -> Evaluated {
+        let model = self.session.model;
+        let missing = || Stop::Uses(name.text.to_owned());
+        let definition =
+            model.alias(name.text).filter(|&definition| definition < self.index).ok_or_else(missing)?;
+
+        let Some(meaning) = self.session.meaning(definition) else {
+            self.is_put_off.set(true);
+            return Err(missing());
+        };
+        let is_settled = model.entries[definition].meaning.has_settled_on(Some(meaning));
+        self.is_provisional.set(self.is_provisional.get() || !is_settled);
+        self.saw_size.set(self.saw_size.get() || meaning.is_symbolic);
+        meaning.value.as_ref().cloned().map_err(|_| missing())
+    }
+
+    fn bare(&self, name: Name<'_>) -> Evaluated<Option<Value>> {
+        let model = self.session.model;
+        let Some(binding) = model.binding(name.text) else {
+            return Ok((name.text == "default").then(|| Object::default_schedule(model.program()).into()));
+        };
+        if model.unit_of_item(binding.item) >= self.index {
+            return if Value::built_in(name.text).is_some() {
+                Ok(None)
+            } else {
+                Err(defined_below(name).into())
+            };
+        }
+        let value = binding.value()?;
+        self.saw_size.set(self.saw_size.get() || !matches!(value, Value::Expr(Expr::Const(_))));
+        if self.keeps_names { Self::by_name(binding, value).map(Some) } else { Ok(Some(value)) }
+    }
+
+    fn bare_names(&self) -> Vec<String> {
+        self.session.model.context.names()
+    }
+}
+
+pub(super) fn defined_below(name: Name<'_>) -> Diagnostic {
+    let message = format!("`{}` is defined later: move its definition above this use", name.text);
+    Diagnostic::new(Code::UndefinedName, name.span, message)
+}
