@@ -157,6 +157,8 @@ codes! {
     IgnoredDirective "ignored-directive" Warning "A directive has no effect.",
     UnsupportedDirective "unsupported-directive" Warning "A directive or C++ statement is skipped.",
     EmptyDomain "empty-domain" Warning "No point is in the domain.",
+    Unread "unread" Warning "Text that looks like code could not be read.",
+    DivisionAsComment "division-as-comment" Warning "A `//` that looks like a division starts a comment.",
     ConstantCondition "constant-condition" Information "An `affine.if` is always or never taken.",
     DuplicateMap "duplicate-map" Information "A map has the structure of an earlier one.",
     EquivalentMap "equivalent-map" Information "A map is the same function as an earlier one.",
