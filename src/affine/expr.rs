@@ -1,12 +1,12 @@
 //! The expression tree.
 
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use num_integer::Integer;
-use rustc_hash::FxBuildHasher;
 
 use super::{Error, MAX_DEPTH, MAX_NODES, Result, fold};
+use crate::hash::portable_hash;
 
 /// A locally folded expression. Cloning shares the tree, and `==` compares structure.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -238,7 +238,7 @@ impl Expr {
     pub(super) fn node(op: Op, lhs: Expr, rhs: Expr) -> Result<Expr> {
         let (left, right) = (lhs.summary(), rhs.summary());
         let summary = Summary {
-            hash: FxBuildHasher.hash_one((op, left.hash, right.hash)),
+            hash: portable_hash((op, left.hash, right.hash)),
             divisor: known_divisor(op, left.divisor, &rhs, right.divisor),
             nodes: left.nodes + right.nodes + 1,
             depth: left.depth.max(right.depth) + 1,
@@ -263,7 +263,7 @@ impl Expr {
     fn summary(&self) -> Summary {
         let count = |position: &u32| u16::try_from(*position).unwrap_or(u16::MAX).saturating_add(1);
         let leaf = || Summary {
-            hash: FxBuildHasher.hash_one(self),
+            hash: portable_hash(self),
             divisor: 1,
             nodes: 1,
             depth: 1,

@@ -3,8 +3,10 @@
 //! A node describes itself once, as a list of items, and that description serves both to hash it and to
 //! compare it. Nothing here recurses, and a hash is the same on every run and platform.
 
+mod portable;
 mod run;
 
+pub(crate) use portable::portable_hash;
 use run::Run;
 
 /// A value with structure.

@@ -4,17 +4,16 @@
 //! choose its bucket, which is nearly always empty or holds its equal. Where it holds another map, the point
 //! that tells the two apart splits the bucket for all later ones, so the buckets form a tree of questions.
 
-use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::{Mutex, MutexGuard};
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::{Answer, Solver, Unknown};
 use crate::affine::{Constraint, Expr, Map, Param, Point, Set, params_in};
-use crate::hash::structural_hash;
+use crate::hash::{portable_hash, structural_hash};
 
 /// A bucket's budget: past this many points, its maps are told apart by their canonical forms alone.
 const MOST_SPLITS: usize = 64;
@@ -203,7 +202,7 @@ impl Classes {
         let Some(point) = point else {
             let quick = Solver { assumptions: solver.assumptions.clone(), ..Solver::default() }
                 .with_budget(Solver::QUICK_BUDGET);
-            return FxBuildHasher.hash_one((path, quick.prover().canonical_hash(map).ok()));
+            return portable_hash((path, quick.prover().canonical_hash(map).ok()));
         };
         let value_of = |leaf: &Expr| point.value_of(leaf).or_else(|| self.param_value(leaf));
         hash_values(path, map, &|leaf| value_of(leaf).map(i128::from))
@@ -211,7 +210,7 @@ impl Classes {
 
     /// The same for maps with the same domain and values.
     pub fn fingerprint(&self, map: &Map) -> u64 {
-        let arity = FxBuildHasher.hash_one((map.dims(), map.symbols(), map.results().len()));
+        let arity = portable_hash((map.dims(), map.symbols(), map.results().len()));
         let reaches = REACHES.into_iter().filter(|_| self.assumed.is_some());
         reaches.fold(arity, |hash, reach| {
             let value_of = |leaf: &Expr| match map.space().position_of(leaf) {
@@ -247,7 +246,7 @@ impl Tables {
 }
 
 fn scatter(value: impl std::hash::Hash) -> u64 {
-    FxBuildHasher.hash_one(FxBuildHasher.hash_one(value)) >> 8
+    portable_hash(portable_hash(value)) >> 8
 }
 
 /// Mixes in the results at a point, or the fact that the map is not defined there.
@@ -258,9 +257,9 @@ fn hash_values(seed: u64, map: &Map, value_of: &impl Fn(&Expr) -> Option<i128>) 
     let mixed = || {
         map.results()
             .iter()
-            .try_fold(seed, |hash, result| Some(FxBuildHasher.hash_one((hash, value(result)?))))
+            .try_fold(seed, |hash, result| Some(portable_hash((hash, value(result)?))))
     };
-    FxBuildHasher.hash_one((seed, is_inside.then(mixed).flatten()))
+    portable_hash((seed, is_inside.then(mixed).flatten()))
 }
 
 #[cfg(test)]

@@ -9,15 +9,14 @@ pub mod linear;
 mod ranges;
 mod symbolic;
 
-use std::hash::BuildHasher;
-
 pub use interval::Interval;
 pub use linear::{Id, Linear};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::budget::{Answer, Budget};
 use crate::affine::Op;
+use crate::hash::portable_hash;
 
 pub type Factors = SmallVec<[Id; 4]>;
 
@@ -304,6 +303,6 @@ impl<'a> Terms<'a> {
 
 /// Terms' hashes are added up, so each needs well mixed bits.
 fn scramble(value: impl std::hash::Hash) -> u64 {
-    let hash = FxBuildHasher.hash_one(value);
+    let hash = portable_hash(value);
     (hash ^ hash >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(32)
 }
