@@ -2,10 +2,9 @@
 
 use itertools::Itertools;
 
-use super::Prover;
 use super::budget::{Answer, Unknown};
-use super::equality::defined_domain;
-use super::question::Question;
+use super::prover::Prover;
+use super::question::{Question, defined_domain};
 use crate::affine::{Constraint, Expr, Map, Op, Range, Set};
 
 const MOST_CORNERS: usize = 128;

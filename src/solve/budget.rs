@@ -4,6 +4,8 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+pub const FULL_BUDGET: u64 = 20_000_000;
+
 /// What was proved, or why nothing was.
 pub type Answer<T> = Result<T, Unknown>;
 
@@ -87,4 +89,9 @@ impl Budget {
             Err(_) => self.spend(1).map(|()| None),
         }
     }
+}
+
+/// For recursion whose frames are large enough, in a debug build, to fill a thread's stack within the limits.
+pub fn with_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(256 << 10, 4 << 20, work)
 }

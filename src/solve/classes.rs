@@ -254,11 +254,8 @@ fn hash_values(seed: u64, map: &Map, value_of: &impl Fn(&Expr) -> Option<i128>) 
     let value = |expr: &Expr| expr.evaluate_with(value_of, false).ok();
     let is_inside =
         map.domain().constraints().iter().all(|c| value(&c.expr).is_some_and(|value| c.accepts(value)));
-    let mixed = || {
-        map.results()
-            .iter()
-            .try_fold(seed, |hash, result| Some(portable_hash((hash, value(result)?))))
-    };
+    let mixed =
+        || map.results().iter().try_fold(seed, |hash, result| Some(portable_hash((hash, value(result)?))));
     portable_hash((seed, is_inside.then(mixed).flatten()))
 }
 

@@ -3,9 +3,9 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::Prover;
 use super::budget::{Answer, Unknown};
 use super::canonical::{Fact, Id, Interval, Linear, Terms};
+use super::prover::Prover;
 use super::question::Question;
 use super::search::Problem;
 use crate::affine::{Map, Set};

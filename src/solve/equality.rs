@@ -2,9 +2,9 @@
 
 use super::budget::{Answer, Unknown};
 use super::canonical::{Fact, Relation};
-use super::question::{Question, Values, push_divisor_conditions};
+use super::prover::{Prover, WitnessSize};
+use super::question::{Question, Values, defined_domain, push_divisor_conditions};
 use super::search::first_found;
-use super::{Prover, Size};
 use crate::affine::{Constraint, Map, Point, Set};
 
 impl Prover<'_> {
@@ -40,10 +40,10 @@ impl Prover<'_> {
     pub fn equal(&self, a: &Map, b: &Map) -> Answer<bool> {
         let mut question = self.about_both(a, b)?;
         Ok(plain_difference(&question, a, b).is_none()
-            && difference(&mut question, a, b, Size::Any)?.is_none())
+            && difference(&mut question, a, b, WitnessSize::Any)?.is_none())
     }
 
-    pub fn counterexample(&self, a: &Map, b: &Map, size: Size) -> Answer<Option<Point>> {
+    pub fn counterexample(&self, a: &Map, b: &Map, size: WitnessSize) -> Answer<Option<Point>> {
         let mut question = self.about_both(a, b)?;
         let found = difference(&mut question, a, b, size)
             .or_else(|why| plain_difference(&question, a, b).map(Some).ok_or(why));
@@ -53,9 +53,9 @@ impl Prover<'_> {
     pub fn separating_point(&self, a: &Map, b: &Map) -> Answer<Option<Point>> {
         let (ours, theirs) = (defined_domain(a)?, defined_domain(b)?);
         first_found((0..3).map(|turn| match turn {
-            0 => self.counterexample(a, b, Size::Any),
-            1 => self.point_outside(&ours, &theirs, Size::Any),
-            _ => self.point_outside(&theirs, &ours, Size::Any),
+            0 => self.counterexample(a, b, WitnessSize::Any),
+            1 => self.point_outside(&ours, &theirs, WitnessSize::Any),
+            _ => self.point_outside(&theirs, &ours, WitnessSize::Any),
         }))
     }
 
@@ -73,10 +73,10 @@ impl Prover<'_> {
     }
 
     pub fn is_subset(&self, a: &Set, b: &Set) -> Answer<bool> {
-        Ok(self.first_outside(a, b, Size::Any, |_, _| Ok(()))?.is_none())
+        Ok(self.first_outside(a, b, WitnessSize::Any, |_, _| Ok(()))?.is_none())
     }
 
-    pub fn point_outside(&self, a: &Set, b: &Set, size: Size) -> Answer<Option<Point>> {
+    pub fn point_outside(&self, a: &Set, b: &Set, size: WitnessSize) -> Answer<Option<Point>> {
         self.first_outside(a, b, size, |question, values| question.point(values))
     }
 
@@ -85,7 +85,7 @@ impl Prover<'_> {
         &self,
         a: &Set,
         b: &Set,
-        size: Size,
+        size: WitnessSize,
         report: impl Fn(&Question, &[i128]) -> Answer<T>,
     ) -> Answer<Option<T>> {
         a.check_same_space(b)?;
@@ -111,10 +111,10 @@ impl Prover<'_> {
     }
 }
 
-fn witness(question: &mut Question, goal: Fact, size: Size) -> Answer<Option<Values>> {
+fn witness(question: &mut Question, goal: Fact, size: WitnessSize) -> Answer<Option<Values>> {
     let goal = [goal];
     match question.find(&goal)? {
-        Some(values) if size == Size::Small => question.shrunk(&goal, values).map(Some),
+        Some(values) if size == WitnessSize::Small => question.shrunk(&goal, values).map(Some),
         found => Ok(found),
     }
 }
@@ -131,7 +131,7 @@ fn plain_difference(question: &Question, a: &Map, b: &Map) -> Option<Values> {
     question.confirmed(values).ok()
 }
 
-fn difference(question: &mut Question, a: &Map, b: &Map, size: Size) -> Answer<Option<Values>> {
+fn difference(question: &mut Question, a: &Map, b: &Map, size: WitnessSize) -> Answer<Option<Values>> {
     let pairs = a.results().iter().zip(b.results()).filter(|(a, b)| a != b);
     first_found(pairs.map(|(a, b)| {
         let gap = question.lower(a)?.minus(&question.lower(b)?)?;
@@ -142,11 +142,4 @@ fn difference(question: &mut Question, a: &Map, b: &Map, size: Size) -> Answer<O
         let differs = question.evaluate(a, &values)? != question.evaluate(b, &values)?;
         if differs { Ok(Some(values)) } else { Err(Unknown::Unconfirmed) }
     }))
-}
-
-/// The points of the domain where every result is defined.
-pub fn defined_domain(map: &Map) -> Answer<Set> {
-    let mut conditions = Vec::new();
-    map.results().iter().try_for_each(|result| push_divisor_conditions(result, &mut conditions))?;
-    Ok(map.domain().and(conditions)?)
 }

@@ -7,12 +7,10 @@
 use itertools::Itertools;
 use num_integer::Integer;
 
-use super::Prover;
-use super::budget::{Answer, Unknown};
+use super::budget::{Answer, FULL_BUDGET, Unknown};
 use super::canonical::Linear;
-use super::equality::defined_domain;
-use super::layout::image_through;
-use super::question::Question;
+use super::prover::Prover;
+use super::question::{Question, defined_domain};
 use crate::affine::{Constraint, Error, Expr, Map, Op, Point, Range, Set, Space};
 
 const MOST_STEPS_FOR_A_DIM: usize = 64;
@@ -24,7 +22,7 @@ impl Prover<'_> {
         }
         let inverse = self.left_inverse(map)?;
         let space = inverse.space().clone();
-        let hull = match self.budget.attempt(super::Solver::FULL_BUDGET / 10, || self.bounds(map))? {
+        let hull = match self.budget.attempt(FULL_BUDGET / 10, || self.bounds(map))? {
             Some(Some(shape)) => Set::of_shape(space, &shape)?,
             Some(None) => return Ok(Some(inverse.on_shape(&vec![Range::new(0, 0); space.dims()])?)),
             None => Set::universe(space),
@@ -75,6 +73,15 @@ impl Prover<'_> {
     pub fn guess_inverse(&self, map: &Map, near: &Point) -> Answer<Map> {
         Peeler::new(self, map)?.solve(Some(near))
     }
+}
+
+/// The points that `guess` takes into the domain, and that the map then takes back to themselves.
+pub fn image_through(map: &Map, guess: &Map) -> Answer<Set> {
+    let back = |expr: &Expr| expr.substitute(guess.results(), &[]);
+    let is_inside = map.domain().constraints().iter().map(|constraint| constraint.rewritten(back));
+    let returns =
+        map.results().iter().enumerate().map(|(at, result)| Constraint::equal(&back(result)?, Expr::dim(at)));
+    Ok(Set::universe(guess.space().clone()).and(is_inside.chain(returns).try_collect::<_, Vec<_>, _>()?)?)
 }
 
 struct Piece {

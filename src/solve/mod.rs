@@ -8,12 +8,14 @@ mod canonical;
 mod classes;
 mod counting;
 mod equality;
+mod injective;
 mod integer;
 mod inverse;
-mod layout;
+mod prover;
 mod question;
 mod search;
 mod simplify;
+mod surjective;
 
 use std::sync::Arc;
 
@@ -21,6 +23,7 @@ use budget::Budget;
 pub use budget::{Answer, Cancel, Unknown};
 pub(crate) use canonical::Interval;
 pub(crate) use classes::{Classes, Key};
+use prover::{Prover, WitnessSize};
 
 use crate::affine::{Constraint, Expr, Map, Point, Range, Set};
 
@@ -53,7 +56,7 @@ impl Default for Solver {
 
 impl Solver {
     /// The default: some tenths of a second.
-    pub const FULL_BUDGET: u64 = 20_000_000;
+    pub const FULL_BUDGET: u64 = budget::FULL_BUDGET;
     /// For what must not hold up a keystroke: about a millisecond.
     pub const QUICK_BUDGET: u64 = 100_000;
 
@@ -115,7 +118,7 @@ impl Solver {
 
     /// A small point of `a` that is not in `b`.
     pub fn point_outside(&self, a: &Set, b: &Set) -> Answer<Option<Point>> {
-        self.prover().point_outside(a, b, Size::Small)
+        self.prover().point_outside(a, b, WitnessSize::Small)
     }
 
     pub fn is_subset(&self, a: &Set, b: &Set) -> Answer<bool> {
@@ -145,7 +148,7 @@ impl Solver {
 
     /// A small point where both are defined, and differ.
     pub fn counterexample(&self, a: &Map, b: &Map) -> Answer<Option<Point>> {
-        self.prover().counterexample(a, b, Size::Small)
+        self.prover().counterexample(a, b, WitnessSize::Small)
     }
 
     /// A point where they differ or only one is defined; `None` if they are the same function.
@@ -169,7 +172,7 @@ impl Solver {
 
     /// Two points with the same symbols, params and image.
     pub fn collision(&self, map: &Map) -> Answer<Option<(Point, Point)>> {
-        self.prover().collision(map, Size::Small)
+        self.prover().collision(map, WitnessSize::Small)
     }
 
     /// The most points that share an image.
@@ -177,7 +180,7 @@ impl Solver {
         self.prover().max_collisions(map)
     }
 
-    /// Whether the image is exactly the box.
+    /// Whether the image is exactly the box, for all params that the assumptions allow and all symbols that the domain does.
     pub fn is_surjective(&self, map: &Map, shape: &[Range]) -> Answer<bool> {
         self.prover().is_surjective(map, shape)
     }
@@ -205,31 +208,6 @@ impl Solver {
     pub fn simplify_expr(&self, expr: &Expr, domain: &Set) -> Expr {
         self.prover().simplify_expr(expr, domain)
     }
-}
-
-/// One question being answered. The questions that it asks on the way share its budget.
-struct Prover<'a> {
-    assumptions: &'a [Constraint],
-    budget: Budget,
-}
-
-/// Whether a witness is for a person to read.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Size {
-    Any,
-    Small,
-}
-
-impl Prover<'_> {
-    /// Whether a side question, of which the caller may ask many, is proved true with a small part of the budget.
-    fn holds(&self, claim: impl FnOnce() -> Answer<bool>) -> Answer<bool> {
-        Ok(self.budget.attempt(Solver::FULL_BUDGET / 40, claim)? == Some(true))
-    }
-}
-
-/// For recursion whose frames are large enough, in a debug build, to fill a thread's stack within the limits.
-fn with_stack<T>(work: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(256 << 10, 4 << 20, work)
 }
 
 #[cfg(test)]

@@ -3,10 +3,10 @@
 use itertools::Itertools;
 use smallvec::SmallVec;
 
-use super::Prover;
-use super::budget::{Answer, Unknown};
+use super::budget::{Answer, Unknown, with_stack};
 use super::canonical::{Fact, Interval, Linear, Relation, Terms};
-use crate::affine::{Constraint, Expr, NoValue, Op, Param, Point, Space, params_in};
+use super::prover::Prover;
+use crate::affine::{Constraint, Expr, Map, NoValue, Op, Param, Point, Set, Space, params_in};
 
 /// A value for each variable of a question: dims, symbols, then params.
 pub type Values = Vec<i128>;
@@ -107,7 +107,7 @@ impl<'a> Question<'a> {
             (Op::Mul, Some(by)) => {
                 self.add_to(sum, &node.lhs, super::canonical::linear::multiply(factor, by.into())?)
             }
-            (op, _) => super::with_stack(|| self.add_applied(sum, op, (&node.lhs, &node.rhs), factor)),
+            (op, _) => with_stack(|| self.add_applied(sum, op, (&node.lhs, &node.rhs), factor)),
         }
     }
 
@@ -179,6 +179,13 @@ fn assumptions_about<'c>(params: &mut Vec<Param>, assumptions: &'c [Constraint])
         next += 1;
     }
     relevant
+}
+
+/// The points of the domain where every result is defined.
+pub fn defined_domain(map: &Map) -> Answer<Set> {
+    let mut conditions = Vec::new();
+    map.results().iter().try_for_each(|result| push_divisor_conditions(result, &mut conditions))?;
+    Ok(map.domain().and(conditions)?)
 }
 
 /// What makes the expression defined. Each condition is itself defined where the earlier ones hold.

@@ -13,7 +13,7 @@ pub use int::Int;
 use lattice::Lattice;
 use simplex::Simplex;
 
-use super::budget::{Answer, Budget, Unknown};
+use super::budget::{Answer, Budget, Unknown, with_stack};
 
 /// `low <= coefficients . x <= high`.
 #[derive(Clone, Debug)]
@@ -123,7 +123,7 @@ fn search(mut lattice: Lattice, is_tight: bool, budget: &Budget) -> Answer<Optio
     for value in from_the_middle(low, high) {
         let mut slice = lattice.clone();
         slice.fix(last, &value);
-        if let Some(point) = super::with_stack(|| search(slice, false, budget))? {
+        if let Some(point) = with_stack(|| search(slice, false, budget))? {
             return Ok(Some(point));
         }
     }

@@ -8,7 +8,7 @@ mod system;
 
 pub use system::first_found;
 
-use super::budget::Answer;
+use super::budget::{Answer, Unknown};
 use super::canonical::{Atom, Fact, Id, Interval, Terms};
 use super::question::Values;
 
@@ -92,7 +92,7 @@ impl Terms<'_> {
         };
         if work.is_some_and(enumerates) {
             match self.enumerate_for(&problem) {
-                Err(super::Unknown::TooLarge) => {}
+                Err(Unknown::TooLarge) => {}
                 settled => return settled,
             }
         }
@@ -156,7 +156,7 @@ impl Terms<'_> {
     ) -> Answer<bool> {
         let ends: Option<Vec<(i128, i128)>> =
             variables.iter().map(|id| self.atom_range(*id).ends()).collect();
-        let ends = ends.ok_or(super::Unknown::Unbounded)?;
+        let ends = ends.ok_or(Unknown::Unbounded)?;
         if ends.iter().any(|(low, high)| low > high) {
             return Ok(false);
         }

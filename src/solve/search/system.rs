@@ -1,11 +1,10 @@
 //! From facts to rows of the integer procedure. Each atom is a column, and rows say what it means.
 
 use super::Problem;
-use crate::solve::budget::{Answer, Unknown};
+use crate::solve::budget::{Answer, Unknown, with_stack};
 use crate::solve::canonical::{Atom, Fact, Id, Interval, Linear, Relation, Terms};
 use crate::solve::integer::{Int, Row, integer_point, rational_maximum};
 use crate::solve::question::Values;
-use crate::solve::with_stack;
 
 /// Each open case holds a copy of the problem.
 const DEEPEST_SPLIT: usize = 200;

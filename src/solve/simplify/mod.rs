@@ -10,11 +10,10 @@ mod sum;
 
 use speller::Speller;
 
-use super::Prover;
 use super::budget::Answer;
 use super::canonical::linear::gcd;
-use super::equality::defined_domain;
-use super::question::Question;
+use super::prover::Prover;
+use super::question::{Question, defined_domain};
 use crate::affine::{Constraint, Expr, Map, Op, Set};
 
 /// Each round can open the way for another, though more than two are rare.

@@ -9,11 +9,10 @@ use rustc_hash::FxHashMap;
 use super::relations::relations;
 use super::sum::{Effort, Part, Sum, effort};
 use crate::affine::{Cost, Expr, MAX_NODES, Op};
-use crate::solve::budget::{Answer, Unknown};
+use crate::solve::budget::{Answer, Unknown, with_stack};
 use crate::solve::canonical::linear::{LARGEST_CONSTANT, divides, multiply};
 use crate::solve::canonical::{Id, Linear};
 use crate::solve::question::Question;
-use crate::solve::with_stack;
 
 const BEAM_WIDTH: usize = 4;
 

@@ -2,6 +2,7 @@
 
 mod constant;
 pub(crate) mod generate;
+mod params;
 mod symbolic;
 
 use itertools::Itertools;
