@@ -2,13 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use itertools::Itertools;
-use ropey::Rope;
-use rustc_hash::FxHashMap;
-
 use super::{Document, Effort, FileKind, Request, Settings, open};
 use crate::semantics::diagnostic::{Code, Diagnostic, Fix, Severity};
-use crate::text::{Span, TextEdit, line_end};
+use crate::semantics::findings::Cap;
+use crate::text::{Span, TextEdit};
+pub use crate::text::{apply, with_line_ends};
 
 /// How often fix-all may analyse a file again.
 const MAX_FIX_ROUNDS: usize = 64;
@@ -28,21 +26,19 @@ pub fn with_levels(mut diagnostics: Vec<Diagnostic>, settings: &Settings) -> Vec
 
 /// Keeps the first `most` findings of each code, and one more that says how many are left out.
 pub fn capped(mut diagnostics: Vec<Diagnostic>, omitted: &[(Code, usize)], most: usize) -> Vec<Diagnostic> {
-    let mut totals = diagnostics.iter().counts_by(|diagnostic| diagnostic.code);
-    omitted.iter().for_each(|&(code, count)| *totals.entry(code).or_default() += count);
-    let mut seen = FxHashMap::<Code, usize>::default();
-    diagnostics.retain_mut(|diagnostic| {
-        let earlier = seen.entry(diagnostic.code).or_default();
-        let hidden = totals.get(&diagnostic.code).map_or(0, |total| total - *earlier - 1);
-        if *earlier == most && hidden > 0 {
-            diagnostic.message += &format!(
+    let mut cap = Cap::new(Some(most.saturating_add(1)));
+    diagnostics.retain(|diagnostic| cap.admits(diagnostic.code));
+    for &(code, count) in omitted {
+        cap.admit(code, count);
+    }
+    for (code, hidden) in cap.omitted() {
+        if let Some(last) = diagnostics.iter_mut().rfind(|diagnostic| diagnostic.code == code) {
+            last.message += &format!(
                 "\n{hidden} more `{}` findings below are not shown; `affine-ls check` lists them all",
-                diagnostic.code.name()
+                code.name()
             );
         }
-        *earlier += 1;
-        *earlier - 1 <= most
-    });
+    }
     diagnostics
 }
 
@@ -104,25 +100,11 @@ fn compatible_edits<'a>(fixes: impl Iterator<Item = &'a Fix>) -> (Vec<TextEdit>,
     (edits, count)
 }
 
-/// The text after edits that do not overlap. The lines that they add end as the text's own do.
-pub fn apply(text: &Rope, edits: &[TextEdit]) -> String {
-    let line_end = line_end(text.bytes());
-    let text = text.to_string();
-    let (mut result, mut done) = (String::with_capacity(text.len()), 0);
-    for edit in edits.iter().sorted_by_key(|edit| edit.span) {
-        result += text.get(done..edit.span.start as usize).unwrap_or_default();
-        result += &with_line_ends(&edit.text, line_end);
-        done = done.max(edit.span.end as usize);
-    }
-    result + text.get(done..).unwrap_or_default()
-}
-
-pub fn with_line_ends(text: &str, line_end: &str) -> String {
-    text.replace("\r\n", "\n").replace(['\r', '\n'], line_end)
-}
-
 #[cfg(test)]
 mod tests {
+    use itertools::Itertools;
+    use ropey::Rope;
+
     use super::*;
 
     #[test]
@@ -145,13 +127,5 @@ mod tests {
         let fixes = [fix(&[(0, 2), (6, 8)]), fix(&[(3, 4), (7, 9)]), fix(&[(2, 4)]), fix(&[(6, 6)])];
         let (edits, count) = compatible_edits(fixes.iter());
         assert_eq!((apply(&Rope::from("0123456789"), &edits).as_str(), count), ("--45-89", 2));
-    }
-
-    #[test]
-    fn added_lines_end_as_the_others_do() {
-        for end in ["\n", "\r\n", "\r"] {
-            let edited = apply(&Rope::from(format!("a{end}b")), &[TextEdit::insert(0, "x\ny\r\n")]);
-            assert_eq!(edited, ["x", "y", "a", "b"].join(end));
-        }
     }
 }

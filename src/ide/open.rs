@@ -1,18 +1,12 @@
 //! From a text to its first [`Document`].
 
 use std::path::Path;
-use std::sync::Arc;
 
 use ropey::Rope;
 
-use super::{
-    Document, Effort, Findings, Hover, InlayHint, Language, Occurrences, PlacedMap, Request, Symbol,
-};
-use crate::semantics::diagnostic::{Code, Diagnostic, Fix};
-use crate::text::{Span, TextEdit};
-
-/// The longest file that is analysed.
-pub const MAX_FILE_BYTES: usize = 128 << 20;
+use super::language::Document;
+use super::unanalysed::{MAX_FILE_BYTES, Reader, Unanalysed};
+use super::{affine_file, mlir_file};
 
 /// The stack for a thread that analyses files: ample for the deepest expression, in a debug build too.
 pub const STACK_BYTES: usize = 32 << 20;
@@ -64,90 +58,17 @@ impl FileKind {
 }
 
 pub fn open(kind: FileKind, text: &str) -> Document {
-    if text.len() > MAX_FILE_BYTES {
-        return Arc::new(Oversized { kind, text: Rope::from_str(text) });
-    }
-    match kind {
-        FileKind::Affine => Arc::new(super::affine_file::ScriptDocument::new(text)),
-        FileKind::Mlir => Arc::new(super::mlir_file::IrFile::new(text)),
-    }
+    if text.len() > MAX_FILE_BYTES { open_unread(kind, text) } else { reader(kind)(text) }
 }
 
 /// The text alone, for when reading it has run into a bug. Each edit tries again.
 pub fn open_unread(kind: FileKind, text: &str) -> Document {
-    Arc::new(Oversized { kind, text: Rope::from_str(text) })
+    Unanalysed::document(Rope::from_str(text), reader(kind))
 }
 
-/// A file that is not analysed. It follows edits, and is analysed once they bring it below [`MAX_FILE_BYTES`].
-struct Oversized {
-    kind: FileKind,
-    text: Rope,
-}
-
-impl Oversized {
-    fn reason(&self) -> String {
-        if self.text.len_bytes() <= MAX_FILE_BYTES {
-            return "affine-ls ran into a bug while reading this file; its log says where".into();
-        }
-        format!("the file is larger than {} MiB, so it is not analysed; split it", MAX_FILE_BYTES >> 20)
-    }
-}
-
-impl Language for Oversized {
-    fn text(&self) -> &Rope {
-        &self.text
-    }
-
-    fn edited(&self, edit: &TextEdit) -> Document {
-        let text = edit.applied_to(&self.text);
-        if text.len_bytes() > MAX_FILE_BYTES {
-            return Arc::new(Oversized { kind: self.kind, text });
-        }
-        open(self.kind, &text.to_string())
-    }
-
-    fn diagnostics(&self, _: Effort, _: &Request) -> Findings {
-        let diagnostic = Diagnostic::new(Code::Limit, Span::empty_at(0), self.reason());
-        Findings { diagnostics: vec![diagnostic], omitted: Vec::new(), complete: true }
-    }
-
-    fn hover(&self, _: usize, _: &Request) -> Option<Hover> {
-        None
-    }
-
-    fn refactorings(&self, _: Span, _: &Request) -> Vec<Fix> {
-        Vec::new()
-    }
-
-    fn occurrences(&self, _: usize) -> Option<Occurrences> {
-        None
-    }
-
-    fn rename(&self, _: usize, _: &str) -> Result<Vec<TextEdit>, String> {
-        Err(self.reason())
-    }
-
-    fn symbols(&self) -> Vec<Symbol> {
-        Vec::new()
-    }
-
-    fn inlay_hints(&self, _: Span, _: &Request) -> Vec<InlayHint> {
-        Vec::new()
-    }
-
-    fn folds(&self) -> Vec<Span> {
-        Vec::new()
-    }
-
-    fn selections(&self, _: usize) -> Vec<Span> {
-        Vec::new()
-    }
-
-    fn maps(&self, _: &Request) -> Vec<PlacedMap> {
-        Vec::new()
-    }
-
-    fn map_at(&self, _: usize, _: &Request) -> Option<PlacedMap> {
-        None
+fn reader(kind: FileKind) -> Reader {
+    match kind {
+        FileKind::Affine => affine_file::read,
+        FileKind::Mlir => mlir_file::read,
     }
 }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::affine::Map;
-use crate::semantics::diagnostic::{Code, Diagnostic};
+pub use crate::semantics::effort::Effort;
+pub use crate::semantics::findings::Findings;
 use crate::solve::Cancel;
 pub use crate::syntax::mlir_file::TraversalSettings;
 use crate::text::Span;
@@ -45,22 +46,6 @@ impl Default for Settings {
             traversal: TraversalSettings::default(),
         }
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effort {
-    /// No hard proof: what is cheap, and what earlier versions proved and the edits left standing.
-    Quick,
-    Full,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Findings {
-    pub diagnostics: Vec<Diagnostic>,
-    /// How many findings of each code are not listed. See [`Request::most_per_code`].
-    pub omitted: Vec<(Code, usize)>,
-    /// Whether full effort would find nothing more.
-    pub complete: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -3,7 +3,9 @@
 pub(crate) mod affine_file;
 pub(crate) mod allow;
 pub(crate) mod diagnostic;
+pub(crate) mod effort;
 pub(crate) mod equal_maps;
+pub(crate) mod findings;
 pub(crate) mod halide;
 pub(crate) mod literal;
 pub(crate) mod mlir_file;

@@ -1,8 +1,12 @@
 //! Places in a text, and changes to it. Every offset counts UTF-8 bytes.
 
+mod shorten;
+
 use std::ops::Range;
 
+use itertools::Itertools;
 use ropey::Rope;
+pub(crate) use shorten::{one_line, shortened};
 
 /// A half-open run of bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -67,13 +71,6 @@ impl From<Range<usize>> for Span {
     }
 }
 
-/// At most that many characters, and `...` if there were more.
-pub(crate) fn shortened(text: &str, most_chars: usize) -> String {
-    text.char_indices()
-        .nth(most_chars)
-        .map_or_else(|| text.to_owned(), |(end, _)| format!("{}...", &text[..end]))
-}
-
 /// Puts `text` in the place of `span`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TextEdit {
@@ -119,6 +116,23 @@ impl TextEdit {
     }
 }
 
+/// The text after edits that do not overlap. The lines that they add end as the text's own do.
+pub fn apply(text: &Rope, edits: &[TextEdit]) -> String {
+    let line_end = line_end(text.bytes());
+    let text = text.to_string();
+    let (mut result, mut done) = (String::with_capacity(text.len()), 0);
+    for edit in edits.iter().sorted_by_key(|edit| edit.span) {
+        result += text.get(done..edit.span.start as usize).unwrap_or_default();
+        result += &with_line_ends(&edit.text, line_end);
+        done = done.max(edit.span.end as usize);
+    }
+    result + text.get(done..).unwrap_or_default()
+}
+
+pub fn with_line_ends(text: &str, line_end: &str) -> String {
+    text.replace("\r\n", "\n").replace(['\r', '\n'], line_end)
+}
+
 /// How a text ends its lines: as its first line that is not blank does, since formatting drops blank ones above it.
 pub(crate) fn line_end(text: impl Iterator<Item = u8> + Clone) -> &'static str {
     fn first(bytes: impl Iterator<Item = u8>) -> Option<&'static str> {
@@ -135,4 +149,17 @@ pub(crate) fn line_end(text: impl Iterator<Item = u8> + Clone) -> &'static str {
 
 pub(crate) fn count_line_ends(text: &str) -> usize {
     text.matches(['\r', '\n']).count() - text.matches("\r\n").count()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn added_lines_end_as_the_others_do() {
+        for end in ["\n", "\r\n", "\r"] {
+            let edited = apply(&Rope::from(format!("a{end}b")), &[TextEdit::insert(0, "x\ny\r\n")]);
+            assert_eq!(edited, ["x", "y", "a", "b"].join(end));
+        }
+    }
 }

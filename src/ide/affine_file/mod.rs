@@ -17,11 +17,12 @@ use std::sync::Arc;
 use ropey::Rope;
 
 use super::halide::{self, Spot};
+use super::unanalysed::Unanalysed;
 use super::{
-    Completion, Document, Effort, Failure, FileKind, Findings, Hover, InlayHint, Language, LoweringForm,
+    Completion, Document, Effort, Failure, Findings, Hover, InlayHint, Language, LoweringForm,
     MAX_FILE_BYTES, Occurrences, PlacedMap, Request, Shown, Signature, Symbol, TokenKind, View,
 };
-use crate::semantics::affine_file::{Depth, Model, Script, Session, Value, Wanted, quoted};
+use crate::semantics::affine_file::{Model, Script, Session, Value, Wanted, quoted};
 use crate::semantics::diagnostic::{Diagnostic, Fix};
 use crate::solve::Solver;
 use crate::syntax::affine_file::{Form, Kind, Name, Node, Statement, Unit};
@@ -80,13 +81,13 @@ impl<'a> Cursor<'a> {
     }
 }
 
-impl ScriptDocument {
-    pub(super) fn new(text: &str) -> ScriptDocument {
-        ScriptDocument { text: Rope::from_str(text), script: Script::new(text) }
-    }
+pub(super) fn read(text: &str) -> Document {
+    Arc::new(ScriptDocument { text: Rope::from_str(text), script: Script::new(text) })
+}
 
+impl ScriptDocument {
     fn session(&self, request: &Request) -> Session<'_> {
-        self.script.model().session(Depth::Full, &request.cancel)
+        self.script.model().session(Effort::Full, &request.cancel)
     }
 
     fn cursor(&self, offset: usize) -> Option<Cursor<'_>> {
@@ -114,21 +115,18 @@ impl Language for ScriptDocument {
     fn edited(&self, edit: &TextEdit) -> Document {
         let text = edit.applied_to(&self.text);
         if text.len_bytes() > MAX_FILE_BYTES {
-            return super::open(FileKind::Affine, &text.to_string());
+            return Unanalysed::document(text, read);
         }
         Arc::new(ScriptDocument { script: self.script.edited(edit, &text), text })
     }
 
     fn diagnostics(&self, effort: Effort, request: &Request) -> Findings {
-        let depth = if effort == Effort::Quick { Depth::Quick } else { Depth::Full };
-        let wanted =
-            Wanted { only_errors: false, most_per_code: request.most_per_code.unwrap_or(usize::MAX) };
-        let found = self.script.model().session(depth, &request.cancel).findings(wanted);
-        Findings { diagnostics: found.diagnostics, omitted: found.omitted, complete: found.complete }
+        let wanted = Wanted { only_errors: false, most_per_code: request.most_per_code };
+        self.script.model().session(effort, &request.cancel).findings(wanted)
     }
 
     fn errors(&self, request: &Request) -> Vec<Diagnostic> {
-        self.session(request).findings(Wanted { only_errors: true, most_per_code: usize::MAX }).diagnostics
+        self.session(request).findings(Wanted { only_errors: true, most_per_code: None }).diagnostics
     }
 
     fn shown(&self, request: &Request) -> Vec<Shown> {

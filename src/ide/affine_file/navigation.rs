@@ -6,11 +6,10 @@ use rustc_hash::FxHashSet;
 
 use super::Cursor;
 use crate::ide::Occurrences;
-use crate::ide::findings::apply;
 use crate::semantics::affine_file::{Binding, Model, Value, methods};
 use crate::semantics::halide::Location;
 use crate::syntax::affine_file::{File, Kind, Literal, Name, Node, Token, Unit, is_name_char};
-use crate::text::{Span, TextEdit};
+use crate::text::{Span, TextEdit, apply};
 
 /// What a name stands for.
 #[derive(Clone, Copy)]

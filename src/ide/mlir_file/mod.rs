@@ -18,9 +18,10 @@ use std::sync::{Arc, OnceLock};
 
 use ropey::{Rope, RopeBuilder};
 
+use super::unanalysed::Unanalysed;
 use super::{
-    Completion, Document, Effort, Failure, FileKind, Findings, Hover, InlayHint, Language, MAX_FILE_BYTES,
-    Occurrences, PlacedMap, Request, Symbol, Trace, TraceQuery, open,
+    Completion, Document, Effort, Failure, Findings, Hover, InlayHint, Language, MAX_FILE_BYTES, Occurrences,
+    PlacedMap, Request, Symbol, Trace, TraceQuery,
 };
 use crate::semantics::diagnostic::Fix;
 use crate::semantics::mlir_file::{Ir, Pace};
@@ -32,10 +33,8 @@ pub(super) struct IrFile {
     text: OnceLock<Rope>,
 }
 
-impl IrFile {
-    pub(super) fn new(text: &str) -> IrFile {
-        IrFile { ir: Ir::new(text), text: OnceLock::new() }
-    }
+pub(super) fn read(text: &str) -> Document {
+    Arc::new(IrFile { ir: Ir::new(text), text: OnceLock::new() })
 }
 
 /// For what a user waits for at the cursor.
@@ -59,7 +58,7 @@ impl Language for IrFile {
     fn edited(&self, edit: &TextEdit) -> Document {
         let text = edit.applied_to(self.text());
         if text.len_bytes() > MAX_FILE_BYTES {
-            return open(FileKind::Mlir, &text.to_string());
+            return Unanalysed::document(text, read);
         }
         Arc::new(IrFile { ir: self.ir.edited(edit), text: text.into() })
     }

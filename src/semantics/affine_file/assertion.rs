@@ -9,7 +9,7 @@ use crate::affine::{Map, Point, Range, Set, Space};
 use crate::semantics::diagnostic::Code;
 use crate::semantics::literal::Stop;
 use crate::syntax::affine_file::{BinaryOp, Kind, Node, UnaryOp};
-use crate::text::shortened;
+use crate::text::one_line;
 
 /// The most characters of a value that a message or a hint quotes.
 const QUOTED_CHARS: usize = 160;
@@ -184,5 +184,5 @@ fn place(space: &Space, point: &Point) -> String {
 
 /// The text on one line, cut off if it is long.
 pub(crate) fn quoted(value: impl ToString) -> String {
-    shortened(&value.to_string().split_whitespace().join(" "), QUOTED_CHARS)
+    one_line(&value.to_string(), QUOTED_CHARS)
 }

@@ -7,11 +7,13 @@ use super::entries::Page;
 use super::entry::{Meaning, is_free_standing};
 use super::model::Model;
 use super::repeats::Repeats;
-use super::session::{Depth, Session, defined_below};
+use super::session::{Session, defined_below};
 use super::value::Value;
 use crate::semantics::allow::Codes;
 use crate::semantics::diagnostic::{Code, Diagnostic, Fix, Severity};
+use crate::semantics::effort::Effort;
 use crate::semantics::equal_maps::Sameness;
+use crate::semantics::findings::{Cap, Findings};
 use crate::semantics::halide::Report;
 use crate::semantics::literal::Stop;
 use crate::semantics::spelling::{closest, suggesting};
@@ -25,13 +27,7 @@ const SUGGESTION_BUDGET: usize = 8_000;
 pub(crate) struct Wanted {
     pub(crate) only_errors: bool,
     /// Findings of one code beyond so many are counted, but not worded.
-    pub(crate) most_per_code: usize,
-}
-
-pub(crate) struct Found {
-    pub(crate) diagnostics: Vec<Diagnostic>,
-    pub(crate) omitted: Vec<(Code, usize)>,
-    pub(crate) complete: bool,
+    pub(crate) most_per_code: Option<usize>,
 }
 
 /// What a pass has found on a page whose statements are all settled, so that the next can skip most of them, or all.
@@ -44,14 +40,14 @@ pub(super) struct Summary {
 }
 
 impl Session<'_> {
-    pub(crate) fn findings(&self, wanted: Wanted) -> Found {
+    pub(crate) fn findings(&self, wanted: Wanted) -> Findings {
         let model = self.model;
         let mut pass = Pass {
             session: self,
             model,
             wanted,
             diagnostics: Vec::new(),
-            counts: vec![0; Code::ALL.len()],
+            cap: Cap::new(wanted.most_per_code),
             complete: true,
             allowed: Codes::default(),
             tally: Vec::new(),
@@ -60,7 +56,7 @@ impl Session<'_> {
         let mut of_context = model.context.diagnostics.iter().peekable();
         let mut bindings = model.bindings().iter().sorted_by_key(|binding| binding.item).peekable();
         let repeats = (!wanted.only_errors).then(|| self.repeats());
-        let (reports, is_final) = model.program().reports(self.solver(), self.depth == Depth::Full);
+        let (reports, is_final) = model.program().reports(self.solver(), self.effort == Effort::Full);
         let mut reports = reports.iter().peekable();
         let mut item = 0;
         let mut visit = |pass: &mut Pass<'_>, index: usize| {
@@ -152,7 +148,7 @@ struct Pass<'a> {
     model: &'a Model,
     wanted: Wanted,
     diagnostics: Vec<Diagnostic>,
-    counts: Vec<usize>,
+    cap: Cap,
     complete: bool,
     /// What the current statement silences.
     allowed: Codes,
@@ -165,11 +161,12 @@ impl Pass<'_> {
     fn page(&mut self, first: usize, page: &Page, visit: &mut impl FnMut(&mut Self, usize)) {
         self.tally.clear();
         if let Some(summary) = page.summary.get() {
-            let is_unworded = |&(code, _): &(Code, usize)| {
-                self.model.allowed.contains(code) || self.counts[code as usize] >= self.wanted.most_per_code
-            };
+            let is_unworded =
+                |&(code, _): &(Code, usize)| self.model.allowed.contains(code) || self.cap.is_reached(code);
             if page.items.is_empty() && summary.counts.iter().all(is_unworded) {
-                summary.counts.iter().for_each(|&(code, count)| self.count(code, count));
+                for &(code, count) in &summary.counts {
+                    self.count(code, count);
+                }
             } else {
                 summary.notable.iter().for_each(|position| visit(self, first + position));
             }
@@ -204,14 +201,12 @@ impl Pass<'_> {
             return false;
         }
         self.tally.push(code);
-        self.count(code, 1);
-        (1..=self.wanted.most_per_code).contains(&self.counts[code as usize])
+        self.count(code, 1) == 1
     }
 
-    fn count(&mut self, code: Code, more: usize) {
-        if !self.model.allowed.contains(code) {
-            self.counts[code as usize] += more;
-        }
+    /// Counts findings of one code, and gives how many of them to word.
+    fn count(&mut self, code: Code, more: usize) -> usize {
+        if self.model.allowed.contains(code) { 0 } else { self.cap.admit(code, more) }
     }
 
     fn add_cached(&mut self, index: usize, diagnostic: &Diagnostic) {
@@ -290,8 +285,7 @@ impl Pass<'_> {
 
     fn repetitions(&mut self, repeats: &Repeats, sameness: Sameness) {
         let (count, found) = repeats.reported(self.model, sameness);
-        self.count(sameness.code(), count);
-        for repetition in found.take(self.counts[sameness.code() as usize].min(self.wanted.most_per_code)) {
+        for repetition in found.take(self.count(sameness.code(), count)) {
             if let Some(diagnostic) = self.session.repetition_diagnostic(repetition) {
                 self.push(diagnostic);
             }
@@ -319,18 +313,12 @@ impl Pass<'_> {
         }
     }
 
-    fn finish(mut self) -> Found {
+    fn finish(mut self) -> Findings {
         self.diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
-        let most = self.wanted.most_per_code;
-        let omitted = Code::ALL
-            .iter()
-            .zip(self.counts)
-            .filter(|(_, count)| *count > most)
-            .map(|(code, count)| (*code, count - most));
-        Found {
+        Findings {
             diagnostics: self.diagnostics,
-            omitted: omitted.collect(),
-            complete: self.complete || self.session.depth == Depth::Full,
+            omitted: self.cap.omitted(),
+            complete: self.complete || self.session.effort == Effort::Full,
         }
     }
 }

@@ -30,7 +30,7 @@ pub(crate) use model::Model;
 use parking_lot::Mutex;
 pub(crate) use review::Written;
 use ropey::Rope;
-pub(crate) use session::{Depth, Session};
+pub(crate) use session::Session;
 pub(crate) use value::Value;
 
 use crate::syntax::affine_file::File;

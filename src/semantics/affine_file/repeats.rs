@@ -9,9 +9,10 @@ use super::entries::Entries;
 use super::entry::Stamp;
 use super::model::Model;
 use super::review::{Written, reviewed_literals};
-use super::session::{Attempt, Depth, QUICK_STATEMENTS, Session};
+use super::session::{Attempt, QUICK_STATEMENTS, Session};
 use super::value::Value;
 use crate::semantics::diagnostic::{Diagnostic, Fix};
+use crate::semantics::effort::Effort;
 use crate::semantics::equal_maps::{Grouping, MapKey, Member, Sameness};
 use crate::solve::Solver;
 use crate::syntax::affine_file::{Kind, Node, Rank, Statement};
@@ -162,7 +163,7 @@ impl<'a> Session<'a> {
             model.entries[index].may_hold_maps() && model.entries[index].review.settled.get().is_none()
         };
         let mut unseen = ranks.iter().filter_map(|&rank| model.file.index_of(rank)).filter(is_unseen);
-        let is_busy = self.depth == Depth::Quick && unseen.nth(QUICK_STATEMENTS).is_some();
+        let is_busy = self.effort == Effort::Quick && unseen.nth(QUICK_STATEMENTS).is_some();
         let solver = &if is_busy { self.solver().clone().with_budget(0) } else { self.solver().clone() };
 
         let mut touched = Vec::new();

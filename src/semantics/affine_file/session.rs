@@ -9,6 +9,7 @@ use super::model::Model;
 use super::value::Value;
 use crate::affine::{Expr, Param};
 use crate::semantics::diagnostic::{Code, Diagnostic};
+use crate::semantics::effort::Effort;
 use crate::semantics::halide::Object;
 use crate::semantics::literal::{Stop, syntax_diagnostic};
 use crate::solve::{Cancel, Solver};
@@ -17,17 +18,10 @@ use crate::syntax::affine_file::{Name, Node, Statement};
 /// How many statements one quick pass may ask the prover about. The rest wait for the full one.
 pub(super) const QUICK_STATEMENTS: usize = 48;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Depth {
-    /// No hard proof.
-    Quick,
-    Full,
-}
-
 /// One request's work on a model.
 pub(crate) struct Session<'a> {
     pub(crate) model: &'a Model,
-    pub(super) depth: Depth,
+    pub(super) effort: Effort,
     solver: Solver,
     allowance: Cell<usize>,
 }
@@ -42,10 +36,10 @@ pub(super) struct Attempt<T> {
 }
 
 impl Model {
-    pub(crate) fn session(&self, depth: Depth, cancel: &Cancel) -> Session<'_> {
+    pub(crate) fn session(&self, effort: Effort, cancel: &Cancel) -> Session<'_> {
         let solver = self.context.solver.clone().cancelled_by(cancel.clone());
-        let session = Session { model: self, depth: Depth::Full, solver, allowance: Cell::new(0) };
-        if depth == Depth::Quick { session.in_haste() } else { session }
+        let session = Session { model: self, effort: Effort::Full, solver, allowance: Cell::new(0) };
+        if effort == Effort::Quick { session.in_haste() } else { session }
     }
 }
 
@@ -98,15 +92,15 @@ impl<'a> Session<'a> {
 
     /// The same request without hard proofs, for what it needs to know of the rest of the file.
     pub(crate) fn in_haste(&self) -> Session<'a> {
-        let solver = self.solver.clone().with_budget(Solver::QUICK_BUDGET);
-        Session { model: self.model, depth: Depth::Quick, solver, allowance: Cell::new(QUICK_STATEMENTS) }
+        let solver = self.solver.clone().with_budget(Effort::Quick.budget());
+        Session { model: self.model, effort: Effort::Quick, solver, allowance: Cell::new(QUICK_STATEMENTS) }
     }
 
     pub(super) fn prover(&self) -> Prover<'_> {
-        match self.depth {
-            Depth::Full => Prover::Full(&self.solver),
-            Depth::Quick if self.allowance.get() > 0 => Prover::Quick(&self.solver),
-            Depth::Quick => Prover::Absent,
+        match self.effort {
+            Effort::Full => Prover::Full(&self.solver),
+            Effort::Quick if self.allowance.get() > 0 => Prover::Quick(&self.solver),
+            Effort::Quick => Prover::Absent,
         }
     }
 
@@ -137,7 +131,7 @@ impl<'a> Session<'a> {
     /// The outer `None` says that it is yet to be tried.
     pub(super) fn known<T>(&self, staged: &'a Staged<T>) -> Option<Option<&'a T>> {
         match staged.settled.get() {
-            None if self.depth == Depth::Quick => staged.provisional.get().map(Option::as_deref),
+            None if self.effort == Effort::Quick => staged.provisional.get().map(Option::as_deref),
             settled => settled.map(Some),
         }
     }
@@ -147,7 +141,7 @@ impl<'a> Session<'a> {
             return;
         }
         // If another request was faster, its result is as good.
-        if self.depth == Depth::Full || !(attempt.is_provisional || attempt.is_put_off) {
+        if self.effort == Effort::Full || !(attempt.is_provisional || attempt.is_put_off) {
             staged.settled.get_or_init(|| attempt.result);
         } else {
             self.allowance.set(self.allowance.get().saturating_sub(usize::from(attempt.has_asked)));

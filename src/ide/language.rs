@@ -1,0 +1,104 @@
+//! What every kind of file offers to an editor and to the command line.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use ropey::Rope;
+
+use super::types::*;
+use crate::semantics::diagnostic::{Diagnostic, Fix, Severity};
+use crate::text::{Span, TextEdit};
+
+/// One immutable version of a file. It shares with its other versions all that their edits left alone,
+/// and works its answers out lazily.
+pub type Document = Arc<dyn Language>;
+
+/// What a kind of file can do. An answer given after the request was cancelled is to be thrown away, and
+/// is never cached.
+pub trait Language: Send + Sync {
+    fn text(&self) -> &Rope;
+
+    /// The next version. The edit's span lies within the text, on character boundaries.
+    fn edited(&self, edit: &TextEdit) -> Document;
+
+    /// Sorted by place, without those that an `allow` comment silences.
+    fn diagnostics(&self, effort: Effort, request: &Request) -> Findings;
+
+    fn hover(&self, offset: usize, request: &Request) -> Option<Hover>;
+
+    /// The refactorings on offer, beyond the fixes that diagnostics carry.
+    fn refactorings(&self, span: Span, request: &Request) -> Vec<Fix>;
+
+    /// Every mention of the name at `offset`.
+    fn occurrences(&self, offset: usize) -> Option<Occurrences>;
+
+    /// The error says why the name cannot be given.
+    fn rename(&self, offset: usize, new_name: &str) -> Result<Vec<TextEdit>, String>;
+
+    fn symbols(&self) -> Vec<Symbol>;
+
+    fn inlay_hints(&self, span: Span, request: &Request) -> Vec<InlayHint>;
+
+    fn folds(&self) -> Vec<Span>;
+
+    /// The constructs around `offset`, innermost first.
+    fn selections(&self, offset: usize) -> Vec<Span>;
+
+    /// The maps that the file names or writes out, for the workspace index.
+    fn maps(&self, request: &Request) -> Vec<PlacedMap>;
+
+    /// The map that is written, named or computed at `offset`; for a stage, its iteration map. On the keyword
+    /// `show`, it is the value of the whole statement.
+    fn map_at(&self, offset: usize, request: &Request) -> Option<PlacedMap>;
+
+    fn completions(&self, _offset: usize, _request: &Request) -> Vec<Completion> {
+        Vec::new()
+    }
+
+    fn signature(&self, _offset: usize, _request: &Request) -> Option<Signature> {
+        None
+    }
+
+    /// Sorted, not overlapping, and each within a line.
+    fn tokens(&self) -> Vec<(Span, TokenKind)> {
+        Vec::new()
+    }
+
+    /// Where the value at `offset` comes from.
+    fn origins(&self, _offset: usize, _request: &Request) -> Vec<Span> {
+        Vec::new()
+    }
+
+    /// The loop nest or the lowering steps of the schedule at `offset`.
+    fn lowering(&self, _offset: usize, _form: LoweringForm, _request: &Request) -> Option<View> {
+        None
+    }
+
+    /// The errors among the diagnostics. A kind of file may find them without the work that hints take.
+    fn errors(&self, request: &Request) -> Vec<Diagnostic> {
+        let mut found = self.diagnostics(Effort::Full, request).diagnostics;
+        found.retain(|diagnostic| diagnostic.severity == Severity::Error);
+        found
+    }
+
+    /// The value of each `show`, in order, the broken ones too.
+    fn shown(&self, _request: &Request) -> Vec<Shown> {
+        Vec::new()
+    }
+
+    /// Streams a schedule, in whole lines. Without a name it is `default`, or the file's only schedule.
+    fn lower(
+        &self,
+        _schedule: Option<&str>,
+        _form: LoweringForm,
+        _out: &mut dyn Write,
+        _request: &Request,
+    ) -> Result<(), Failure> {
+        Err(Failure::Call("only `.affine` files have schedules".into()))
+    }
+
+    /// Where a value comes from. The request's settings hold the flags of the traversal.
+    fn trace(&self, _query: &TraceQuery, _request: &Request) -> Result<Trace, Failure> {
+        Err(Failure::Call("only `.mlir` files have values to trace".into()))
+    }
+}
