@@ -51,6 +51,8 @@ pub trait Language: Send + Sync {
     /// `show`, it is the value of the whole statement.
     fn map_at(&self, offset: usize, request: &Request) -> Option<PlacedMap>;
 
+    /// In order of rank. The list is empty where a new name is being defined, and once the typed name is whole, so an
+    /// editor has to ask again after each letter, and not filter the list that it has.
     fn completions(&self, _offset: usize, _request: &Request) -> Vec<Completion> {
         Vec::new()
     }

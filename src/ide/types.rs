@@ -106,6 +106,32 @@ pub struct Completion {
     pub markdown: String,
     /// The part of the name that is already typed.
     pub replaces: Span,
+    /// What a snippet inserts in place of its label, with fields as in `param ${1:T} = ${2:32}`.
+    pub snippet: Option<&'static str>,
+    /// Of those that match the typed letters equally well, the lowest rank comes first.
+    pub rank: usize,
+}
+
+impl Completion {
+    pub(super) fn new(
+        label: impl Into<String>,
+        kind: TokenKind,
+        detail: impl Into<String>,
+        replaces: Span,
+    ) -> Self {
+        let (label, detail) = (label.into(), detail.into());
+        Completion { label, kind, detail, markdown: String::new(), replaces, snippet: None, rank: 0 }
+    }
+
+    /// Sorts by rank. If `typed` is one of the names there is no list, since an open list would swallow Enter.
+    pub(super) fn listed(mut all: Vec<Completion>, typed: &str) -> Vec<Completion> {
+        if all.iter().any(|one| one.snippet.is_none() && one.label == typed) {
+            // `param` is both a keyword and a snippet, which Tab has to be able to expand.
+            all.retain(|one| one.snippet.is_some() && one.label == typed);
+        }
+        all.sort_by_key(|one| one.rank);
+        all
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,37 +1,39 @@
-//! Completion and signature help.
+//! Completion: the names that can stand at the cursor.
 
 use itertools::Itertools;
 
+use super::starters::{keywords, snippets};
 use super::typing::Typing;
 use super::{Cursor, hover, outline};
-use crate::ide::{Completion, Signature, TokenKind, halide, markdown};
+use crate::ide::{Completion, TokenKind, halide, markdown};
 use crate::semantics::affine_file::methods::{self, Group, Method};
 use crate::semantics::affine_file::{Binding, Session, Value};
 use crate::semantics::diagnostic::Code;
 use crate::semantics::halide::Entity;
-use crate::syntax::affine_file::{Form, KEYWORDS, Token};
+use crate::syntax::affine_file::{Form, Token};
 use crate::text::Span;
 
 pub(super) fn completions(cursor: Cursor<'_>, session: &Session<'_>) -> Vec<Completion> {
     let typing = Typing::new(cursor);
     let offer = Offer { cursor, replaces: cursor.place(typing.word) };
-    if let Some(prose) = typing.prose {
-        return codes(prose, offer.replaces);
+    match typing.prose {
+        Some(prose) => codes(prose, offer.replaces),
+        None if typing.starts_statement() => Completion::listed(offer.at_start(&typing), typing.typed()),
+        None if typing.is_in_number() || Value::built_in(typing.typed()).is_some() => Vec::new(),
+        None => Completion::listed(within_statement(offer, &typing, session), typing.typed()),
     }
-    if cursor.unit.name_at(typing.word).text.starts_with('#') {
+}
+
+fn within_statement(offer: Offer<'_>, typing: &Typing<'_>, session: &Session<'_>) -> Vec<Completion> {
+    let (cursor, last) = (offer.cursor, typing.before.len().saturating_sub(1));
+    if typing.typed().starts_with('#') {
         return offer.aliases().collect();
     }
-    let Some(last) =
-        typing.before.len().checked_sub(1).filter(|&last| typing.token(last) != Some(Token::Semicolon))
-    else {
-        let scheduled = offer.bindings(|binding| outline::kind_of(binding) == TokenKind::Func);
-        return keywords(offer.replaces).chain(scheduled).collect();
-    };
     if let Some(found) = typing.of_funcs(session, halide::completions) {
         return found;
     }
     if let Some(start) = typing.literal_start() {
-        return offer.in_literal(&typing, start);
+        return offer.in_literal(typing, start);
     }
     match (typing.token(last), cursor.unit.form()) {
         (Some(Token::Dot), _) => {
@@ -43,11 +45,8 @@ pub(super) fn completions(cursor: Cursor<'_>, session: &Session<'_>) -> Vec<Comp
             };
             offer.bindings(is_member).chain(offer.methods(Some(&receiver))).collect()
         }
-        // The name of a new param.
-        (Some(Token::Name | Token::Comma), Form::Param) if last == 0 || typing.open_brackets().is_empty() => {
-            Vec::new()
-        }
-        _ if last > 0 && ends_operand(&typing, last) => offer.operators().collect(),
+        (_, Form::Param | Form::Declare) if typing.is_before_value() => Vec::new(),
+        _ if last > 0 && typing.ends_operand(last) => offer.operators().collect(),
         (_, Form::Param | Form::Assume) => offer.bindings(|_| true).chain(offer.arithmetic()).collect(),
         _ => {
             let literals = [
@@ -68,42 +67,6 @@ pub(super) fn completions(cursor: Cursor<'_>, session: &Session<'_>) -> Vec<Comp
     }
 }
 
-fn ends_operand(typing: &Typing<'_>, index: usize) -> bool {
-    typing
-        .token(index)
-        .is_some_and(|token| token.is_closing() || matches!(token, Token::Name | Token::Int | Token::Alias))
-}
-
-pub(super) fn keywords(replaces: Span) -> impl Iterator<Item = Completion> {
-    KEYWORDS.iter().map(move |&(keyword, form)| {
-        let (detail, markdown) = match form {
-            Form::Show => ("show value", "Prints the value in `eval`, and beside the line in an editor."),
-            Form::Assert => {
-                ("assert condition", "An error, with a counterexample, unless the condition is proved.")
-            }
-            Form::Assume => {
-                ("assume W mod 8 == 0", "A fact about params and sizes, which every proof in the file uses.")
-            }
-            Form::Param => {
-                ("param T = 32, W", "A named integer; without a value, an unknown size of at least 1.")
-            }
-            Form::Input => {
-                ("input src(W, H): uint8", "A buffer that funcs read. Its shape and type may be left out.")
-            }
-            Form::Output => ("output f(W, H)", "The shape of a func that is wanted."),
-            Form::Rdom => ("rdom r(0, 3, 0, K)", "A reduction domain, as pairs of a minimum and an extent."),
-            _ => ("schedule name { ... }", "Another schedule of the same funcs."),
-        };
-        Completion {
-            label: keyword.into(),
-            kind: TokenKind::Keyword,
-            detail: detail.into(),
-            markdown: markdown.into(),
-            replaces,
-        }
-    })
-}
-
 /// The codes, within `affine-ls: allow(`.
 fn codes(comment: &str, cursor: Span) -> Vec<Completion> {
     let list = comment.split_once("affine-ls:").and_then(|(_, request)| request.split_once('('));
@@ -114,13 +77,10 @@ fn codes(comment: &str, cursor: Span) -> Vec<Completion> {
     let typed = list.rsplit([',', ' ']).next().unwrap_or_default();
     let replaces = Span::new(cursor.range().end - typed.len(), cursor.range().end);
     let completion = |code: &Code| Completion {
-        label: code.name().into(),
-        kind: TokenKind::Constant,
-        detail: code.severity().name().into(),
         markdown: code.summary().into(),
-        replaces,
+        ..Completion::new(code.name(), TokenKind::Constant, code.severity().name(), replaces)
     };
-    Code::ALL.iter().map(completion).collect()
+    Completion::listed(Code::ALL.iter().map(completion).collect(), typed)
 }
 
 #[derive(Clone, Copy)]
@@ -131,13 +91,18 @@ struct Offer<'a> {
 
 impl Offer<'_> {
     fn word(self, label: &str, kind: TokenKind, detail: &str) -> Completion {
-        Completion {
-            label: label.into(),
-            kind,
-            detail: detail.into(),
-            markdown: String::new(),
-            replaces: self.replaces,
+        Completion::new(label, kind, detail, self.replaces)
+    }
+
+    fn at_start(self, typing: &Typing<'_>) -> Vec<Completion> {
+        let next = typing.next_on_line();
+        // The word is the name in `#name = ...` or `name(x) = ...`.
+        if typing.typed().starts_with('#') || next == Some(Token::OpenParen) {
+            return Vec::new();
         }
+        let funcs = self.bindings(|binding| outline::kind_of(binding) == TokenKind::Func);
+        let is_alone = next.is_none_or(|next| matches!(next, Token::Semicolon | Token::CloseBrace));
+        keywords(self.replaces).chain(funcs).chain(snippets(self.replaces).filter(|_| is_alone)).collect()
     }
 
     fn defined(self, index: usize, completion: Completion) -> Completion {
@@ -161,11 +126,11 @@ impl Offer<'_> {
     fn bindings(self, is_wanted: impl Fn(&Binding) -> bool) -> impl Iterator<Item = Completion> {
         let model = self.cursor.model;
         model.bindings().iter().filter(move |binding| is_wanted(binding)).filter_map(move |binding| {
-            let index = Some(model.unit_of_item(binding.item)).filter(|&index| index < self.cursor.index)?;
-            Some(self.defined(
-                index,
-                self.word(&binding.name, outline::kind_of(binding), &outline::detail(model, binding)),
-            ))
+            let index = model.unit_of_item(binding.item);
+            (model.place(index, binding.span).end < self.replaces.start).then(|| {
+                let detail = outline::detail(model, binding);
+                self.defined(index, self.word(&binding.name, outline::kind_of(binding), &detail))
+            })
         })
     }
 
@@ -201,7 +166,7 @@ impl Offer<'_> {
         else {
             return Vec::new();
         };
-        if ends_operand(typing, tokens.end - 1) {
+        if typing.ends_operand(tokens.end - 1) {
             return self.operators().collect();
         }
         let symbols = (start..body).find(|&at| typing.token(at) == Some(Token::OpenSquare)).unwrap_or(body);
@@ -217,28 +182,4 @@ impl Offer<'_> {
             .unique_by(|completion| completion.label.clone())
             .collect()
     }
-}
-
-pub(super) fn signature(cursor: Cursor<'_>, session: &Session<'_>) -> Option<Signature> {
-    let typing = Typing::new(cursor);
-    if let Some(found) = typing.of_funcs(session, halide::signature) {
-        return Some(found);
-    }
-    let (open, (_, method)) = typing.open_brackets().into_iter().rev().find_map(|open| {
-        let name = open.at.checked_sub(1).filter(|_| typing.token(open.at) == Some(Token::OpenParen))?;
-        let dot = name.checked_sub(1).filter(|&dot| typing.token(dot) == Some(Token::Dot));
-        let receiver = dot.map(|dot| typing.receiver(dot, session));
-        Some((open, methods::find(receiver.as_ref(), typing.text(name))?))
-    })?;
-    let overloads = method.signatures().zip(method.overloads()).map(|(signature, parameters)| {
-        (format!("{signature} -> {}", method.gives), parameters.map(str::to_owned).collect_vec())
-    });
-    let overloads = overloads.collect_vec();
-    let fits = |(_, parameters): &(String, Vec<String>)| parameters.len() > open.commas;
-    let active_overload = overloads.iter().position(fits).unwrap_or(overloads.len().saturating_sub(1));
-    let repeats = overloads
-        .get(active_overload)
-        .and_then(|(_, parameters)| parameters.iter().position(|name| name == "..."));
-    let active_parameter = open.commas.min(repeats.unwrap_or(usize::MAX));
-    Some(Signature { overloads, markdown: method.documentation.into(), active_overload, active_parameter })
 }

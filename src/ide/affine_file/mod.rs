@@ -7,6 +7,8 @@ mod navigation;
 mod outline;
 #[cfg(test)]
 mod reference;
+mod signature;
+mod starters;
 #[cfg(test)]
 mod tests;
 mod typing;
@@ -280,12 +282,15 @@ impl Language for ScriptDocument {
     fn completions(&self, offset: usize, request: &Request) -> Vec<Completion> {
         match self.cursor(offset) {
             Some(cursor) => completion::completions(cursor, &self.session(request)),
-            None => completion::keywords(Span::empty_at(offset)).collect(),
+            None => {
+                let nothing = Span::empty_at(offset);
+                starters::keywords(nothing).chain(starters::snippets(nothing)).collect()
+            }
         }
     }
 
     fn signature(&self, offset: usize, request: &Request) -> Option<Signature> {
-        completion::signature(self.cursor(offset)?, &self.session(request))
+        signature::signature(self.cursor(offset)?, &self.session(request))
     }
 }
 

@@ -50,6 +50,46 @@ impl<'a> Typing<'a> {
         self.before.get(index).map_or("", |lexeme| self.cursor.unit.name_at(lexeme.span).text)
     }
 
+    /// The word that is being typed, up to the cursor.
+    pub(super) fn typed(&self) -> &'a str {
+        self.cursor.unit.name_at(self.word).text
+    }
+
+    pub(super) fn ends_operand(&self, index: usize) -> bool {
+        self.token(index).is_some_and(|token| {
+            token.is_closing() || matches!(token, Token::Name | Token::Int | Token::Alias)
+        })
+    }
+
+    pub(super) fn starts_statement(&self) -> bool {
+        let Some(last) = self.before.last() else { return true };
+        // The empty line at the end of a file belongs to the statement above it.
+        let gap = self.cursor.unit.name_at(Span { start: last.span.end, end: self.word.start }).text;
+        let is_below_whole_statement = self.cursor.offset == self.cursor.unit.text().len()
+            && self.word.is_empty()
+            && gap.ends_with(['\n', '\r'])
+            && self.cursor.unit.error().is_none();
+        last.token == Token::Semicolon || is_below_whole_statement
+    }
+
+    pub(super) fn is_in_number(&self) -> bool {
+        let is_number = |last: &&Lexeme| matches!(last.token, Token::Int | Token::Float);
+        self.before.last().filter(is_number).is_some_and(|number| number.span.touches(self.cursor.offset))
+    }
+
+    /// In `param A = 4, B` or `Var x, y`: whether the cursor is at a name, and not in a value.
+    pub(super) fn is_before_value(&self) -> bool {
+        let mut since_comma = self.before.iter().rev().take_while(|lexeme| lexeme.token != Token::Comma);
+        self.open_brackets().is_empty() && since_comma.all(|lexeme| lexeme.token != Token::Assign)
+    }
+
+    /// What follows the word at the cursor on its line, comments aside.
+    pub(super) fn next_on_line(&self) -> Option<Token> {
+        let mut after =
+            self.cursor.unit.tokens().filter(|lexeme| lexeme.span.start as usize >= self.cursor.offset);
+        after.next().map(|next| next.token).filter(|next| !next.is_trivia())
+    }
+
     /// Outermost first.
     pub(super) fn open_brackets(&self) -> Vec<Open> {
         let mut open: Vec<Open> = Vec::new();
@@ -70,7 +110,13 @@ impl<'a> Typing<'a> {
             self.open_brackets().into_iter().filter(|open| self.token(open.at) == Some(Token::OpenParen));
         let open: Vec<(usize, usize)> = calls.map(|open| (open.at, open.commas)).collect();
         let spot = self.cursor.spot(session.solver())?;
-        ask(Typed { spot, before: &self.before, open: &open, replaces: self.cursor.place(self.word) })
+        ask(Typed {
+            spot,
+            before: &self.before,
+            open: &open,
+            word: self.typed(),
+            replaces: self.cursor.place(self.word),
+        })
     }
 
     /// The index of the `<` of the literal that the cursor is in.

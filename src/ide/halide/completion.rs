@@ -11,6 +11,44 @@ use crate::semantics::halide::{Item, Meaning, Program, builtins};
 use crate::syntax::affine_file::{File, Form, Lexeme, Token};
 use crate::text::Span;
 
+/// These rank first, in this order. The other directives follow in the order of their table.
+const COMMON_DIRECTIVES: &[&str] = &[
+    "split",
+    "compute_at",
+    "vectorize",
+    "compute_root",
+    "reorder",
+    "tile",
+    "parallel",
+    "unroll",
+    "update",
+    "store_at",
+    "fuse",
+];
+
+/// A directive's parameter is a number if its name has one of these in it.
+const SIZE_WORDS: &[&str] = &["factor", "min", "extent", "modulus", "size"];
+
+/// What tells the overloads of a directive apart.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum ArgumentKind {
+    Name,
+    Size,
+    Tail,
+    List,
+}
+
+impl ArgumentKind {
+    fn of_parameter(name: &str) -> ArgumentKind {
+        match name {
+            "tail" => ArgumentKind::Tail,
+            _ if name.starts_with('{') => ArgumentKind::List,
+            _ if SIZE_WORDS.iter().any(|word| name.contains(word)) => ArgumentKind::Size,
+            _ => ArgumentKind::Name,
+        }
+    }
+}
+
 /// A statement up to the word that is being typed.
 #[derive(Clone, Copy)]
 pub(in crate::ide) struct Typed<'a> {
@@ -18,6 +56,8 @@ pub(in crate::ide) struct Typed<'a> {
     pub(in crate::ide) before: &'a [Lexeme],
     /// For each `(` that is open, outermost first: its position in `before`, and the commas since.
     pub(in crate::ide) open: &'a [(usize, usize)],
+    /// What there is of the word that is being typed.
+    pub(in crate::ide) word: &'a str,
     pub(in crate::ide) replaces: Span,
 }
 
@@ -31,13 +71,88 @@ impl<'a> Typed<'a> {
     }
 
     fn offer(self, label: &str, kind: TokenKind, detail: &str, markdown: &str) -> Completion {
-        Completion {
-            label: label.into(),
-            kind,
-            detail: detail.into(),
-            markdown: markdown.into(),
-            replaces: self.replaces,
+        Completion { markdown: markdown.into(), ..Completion::new(label, kind, detail, self.replaces) }
+    }
+
+    /// The overloads of the directive, func, input or built-in function before a bracket, and its documentation.
+    fn call_parameters(self, bracket: usize) -> Option<(Vec<Vec<String>>, String)> {
+        let (name, program) = (self.text(bracket - 1), self.spot.program);
+        if self.text(bracket.wrapping_sub(2)) == "." {
+            return directives::find(name).map(|entry| (overloads_of(entry), entry.documentation.into()));
         }
+        let (parameters, markdown) = match self.meaning(bracket - 1) {
+            Some(Meaning::Buffer(Buffer::Func(func))) => (
+                program.pipeline.funcs[*func].arguments.iter().map(|own| own.to_string()).collect(),
+                String::new(),
+            ),
+            Some(Meaning::Buffer(Buffer::Input(input)) | Meaning::Bordered(Buffer::Input(input), _)) => {
+                let indices = match program.pipeline.inputs[*input].dimensions {
+                    Some(count) => (0..count).map(axis).collect(),
+                    None => vec![axis(0), "...".to_owned()],
+                };
+                (indices, hover::definition(program, name)?)
+            }
+            Some(_) => return None,
+            None => {
+                let builtin = builtins::find(name)?;
+                (builtin.parameters.split(", ").map_into().collect(), builtin.documentation.into())
+            }
+        };
+        Some((vec![parameters], markdown))
+    }
+
+    /// What each argument after a bracket looks like, up to the one that is being typed. `None` where it is too early to say.
+    fn arguments(self, bracket: usize) -> Vec<Option<ArgumentKind>> {
+        let (mut starts, mut depth) = (vec![bracket + 1], 0usize);
+        for (position, lexeme) in self.before.iter().enumerate().skip(bracket + 1) {
+            let token = lexeme.token;
+            depth = (depth + usize::from(token.is_opening())).saturating_sub(usize::from(token.is_closing()));
+            starts.extend((token == Token::Comma && depth == 0).then_some(position + 1));
+        }
+        let is_tail = |name: &str| name == "TailStrategy" || Tail::ALL.iter().any(|tail| tail.name() == name);
+        let kind = |start: usize| {
+            let Some(first) = self.before.get(start) else {
+                let sizes =
+                    self.symbols(|meaning| matches!(meaning, Meaning::Size(_))).map(|size| size.label);
+                let mut others = sizes.chain(Tail::ALL.map(|tail| tail.name().to_owned()));
+                let may_be_other =
+                    "TailStrategy".starts_with(self.word) || others.any(|name| name.starts_with(self.word));
+                return (!may_be_other).then_some(ArgumentKind::Name);
+            };
+            Some(match (first.token, self.meaning(start)) {
+                (Token::OpenBrace | Token::OpenSquare, _) => ArgumentKind::List,
+                _ if is_tail(self.text(start)) => ArgumentKind::Tail,
+                (_, Some(Meaning::Size(_) | Meaning::Values(_))) => ArgumentKind::Size,
+                (Token::Name, _) if !matches!(self.text(start + 1), "(" | "<") => ArgumentKind::Name,
+                _ => ArgumentKind::Size,
+            })
+        };
+        starts.into_iter().map(kind).collect()
+    }
+
+    /// The overloads with room for the arguments so far, and of those the ones whose parameters suit the most.
+    ///
+    /// In `tile(j, i, jo, io, ji, ii, ` both overloads have a seventh parameter, but `ji` and `ii` are no factors.
+    fn fitting(self, overloads: &[Vec<String>], bracket: usize) -> Vec<usize> {
+        let arguments = self.arguments(bracket);
+        let misfits = |parameters: &Vec<String>| {
+            let misfit = |(position, argument): (usize, &Option<ArgumentKind>)| {
+                let wanted = ArgumentKind::of_parameter(parameter_at(parameters, position)?);
+                Some(usize::from(argument.is_some_and(|given| given != wanted)))
+            };
+            arguments.iter().enumerate().map(misfit).sum::<Option<usize>>()
+        };
+        let with_room =
+            overloads.iter().enumerate().filter_map(|(number, own)| Some((number, misfits(own)?)));
+        with_room.min_set_by_key(|&(_, misfits)| misfits).into_iter().map(|(number, _)| number).collect()
+    }
+
+    /// Whether the cursor is among the variables in `f(x, y) = ...`, which the first definition of `f` introduces.
+    fn is_naming_variables(self) -> bool {
+        let is_defined = self.spot.program.symbol(self.text(0)).is_some_and(|symbol| {
+            symbol.location.item < self.spot.item && matches!(symbol.meaning, Meaning::Buffer(_))
+        });
+        !is_defined && self.before.iter().all(|lexeme| !lexeme.token.is_assignment())
     }
 
     /// The directive whose arguments are being typed, its bracket, and the commas since.
@@ -97,13 +212,9 @@ impl<'a> Typed<'a> {
     }
 
     fn in_directive(self, entry: &Entry, bracket: usize, commas: usize) -> Vec<Completion> {
-        let (program, parameters) = (
-            self.spot.program,
-            entry
-                .overloads()
-                .filter_map(|own| own.get(commas).or(own.last().filter(|last| **last == "...")).copied())
-                .collect_vec(),
-        );
+        let (program, overloads) = (self.spot.program, overloads_of(entry));
+        let fitting = self.fitting(&overloads, bracket).into_iter();
+        let parameters = fitting.filter_map(|number| parameter_at(&overloads[number], commas)).collect_vec();
         let takes = |words: &[&str]| {
             parameters.iter().any(|parameter| words.iter().any(|word| parameter.contains(word)))
         };
@@ -144,8 +255,7 @@ impl<'a> Typed<'a> {
             _ => {}
         }
         found.extend(
-            self.symbols(|meaning| matches!(meaning, Meaning::Size(_)))
-                .filter(|_| takes(&["factor", "min", "extent", "modulus", "size"])),
+            self.symbols(|meaning| matches!(meaning, Meaning::Size(_))).filter(|_| takes(SIZE_WORDS)),
         );
         found.extend(tails.into_iter().filter(|_| takes(&["tail"])));
         found
@@ -197,12 +307,11 @@ pub(in crate::ide) fn completions(typed: Typed<'_>) -> Option<Vec<Completion>> {
     let is_scheduled =
         form == Form::Chain && matches!(typed.meaning(0), Some(Meaning::Buffer(Buffer::Func(_))));
     let directive = |entry: &Entry| {
-        typed.offer(
-            entry.name,
-            TokenKind::Method,
-            &entry.signatures().next().unwrap_or_default(),
-            &hover::documentation(entry),
-        )
+        let signature = entry.signatures().next().unwrap_or_default();
+        Completion {
+            rank: COMMON_DIRECTIVES.iter().take_while(|name| **name != entry.name).count(),
+            ..typed.offer(entry.name, TokenKind::Method, &signature, &hover::documentation(entry))
+        }
     };
     Some(match (form, typed.directive()) {
         _ if is_scheduled && follows_dot && typed.open.is_empty() => {
@@ -216,6 +325,7 @@ pub(in crate::ide) fn completions(typed: Typed<'_>) -> Option<Vec<Completion>> {
         (Form::Chain | Form::Define(_) | Form::Rdom | Form::Output | Form::Input, _) if follows_dot => {
             typed.members(last)
         }
+        (Form::Define(_), _) if typed.is_naming_variables() => Vec::new(),
         (Form::Chain | Form::Define(_), _) => typed.in_definition(),
         (Form::Output, _) if last == 0 => {
             typed.symbols(|meaning| matches!(meaning, Meaning::Buffer(Buffer::Func(_)))).collect()
@@ -232,48 +342,51 @@ pub(in crate::ide) fn completions(typed: Typed<'_>) -> Option<Vec<Completion>> {
 }
 
 pub(in crate::ide) fn signature(typed: Typed<'_>) -> Option<Signature> {
+    let form = typed.spot.unit().form();
     let of_bracket = |&(bracket, commas): &(usize, usize)| {
         let name = typed.text(bracket.checked_sub(1)?);
-        let is_method = typed.text(bracket.wrapping_sub(2)) == ".";
-        let (overloads, markdown): (Vec<Vec<String>>, _) = match typed.meaning(bracket - 1) {
-            _ if is_method => {
-                let entry = directives::find(name)?;
-                (
-                    entry.overloads().map(|own| own.into_iter().map_into().collect()).collect(),
-                    entry.documentation,
-                )
+        let (overloads, markdown) = match form {
+            Form::Input | Form::Output | Form::Rdom | Form::Declare if bracket == 2 => {
+                declaration_parameters(typed.text(0), commas)
+                    .map(|(names, text)| (vec![names], text.to_owned()))?
             }
-            Some(Meaning::Buffer(Buffer::Func(func))) => (
-                vec![
-                    typed.spot.program.pipeline.funcs[*func]
-                        .arguments
-                        .iter()
-                        .map(|own| own.to_string())
-                        .collect(),
-                ],
-                "",
-            ),
-            Some(_) => return None,
-            None => builtins::find(name).map(|builtin| {
-                (vec![builtin.parameters.split(", ").map_into().collect()], builtin.documentation)
-            })?,
+            Form::Chain | Form::Define(_) => typed.call_parameters(bracket)?,
+            _ => return None,
         };
-        let has_list = typed
-            .before
-            .get(bracket + 1)
-            .is_some_and(|first| matches!(first.token, Token::OpenBrace | Token::OpenSquare));
-        let fits = |own: &Vec<String>| own.len() > commas && own[0].starts_with('{') == has_list;
-        let active_overload = overloads.iter().position(fits).unwrap_or(0);
+        let active_overload = typed.fitting(&overloads, bracket).first().copied().unwrap_or(0);
         let active_parameter =
             commas.min(overloads[active_overload].iter().position(|own| own == "...").unwrap_or(usize::MAX));
         let overloads =
             overloads.into_iter().map(|own| (format!("{name}({})", own.join(", ")), own)).collect();
-        Some(Signature { overloads, markdown: markdown.into(), active_overload, active_parameter })
+        Some(Signature { overloads, markdown, active_overload, active_parameter })
     };
-    typed
-        .open
-        .iter()
-        .rev()
-        .find_map(of_bracket)
-        .filter(|_| matches!(typed.spot.unit().form(), Form::Chain | Form::Define(_)))
+    typed.open.iter().rev().find_map(of_bracket)
+}
+
+/// The parameters after `input src`, `output f` or `rdom r`, for as many dimensions as are typed, and what they mean.
+fn declaration_parameters(keyword: &str, commas: usize) -> Option<(Vec<String>, &'static str)> {
+    let (each, meaning): (&[&str], _) = match keyword {
+        "input" => (&["size"], "The size of each dimension, innermost first."),
+        "output" => (&["size"], "The size that is wanted of each dimension, innermost first."),
+        "rdom" | "RDom" => {
+            (&["min", "extent"], "A minimum and an extent for each variable, innermost first.")
+        }
+        _ => return None,
+    };
+    let dimensions = (0..=(commas / each.len()).max(1)).map(axis);
+    let names = dimensions.cartesian_product(each).map(|(axis, what)| format!("{axis}_{what}"));
+    Some((names.chain(["...".to_owned()]).collect(), meaning))
+}
+
+fn axis(dimension: usize) -> String {
+    ["x", "y", "z", "w"].get(dimension).map_or_else(|| format!("dim{dimension}"), |name| (*name).to_owned())
+}
+
+/// The parameter that an argument goes to, where a last `...` takes all the rest.
+fn parameter_at(parameters: &[String], position: usize) -> Option<&str> {
+    parameters.get(position).or(parameters.last().filter(|last| *last == "...")).map(String::as_str)
+}
+
+fn overloads_of(entry: &Entry) -> Vec<Vec<String>> {
+    entry.overloads().map(|own| own.into_iter().map_into().collect()).collect()
 }

@@ -20,13 +20,7 @@ pub(super) fn at(file: &File, offset: usize) -> Option<Vec<Completion>> {
         return None;
     }
     let replaces = Span::new(offset - typed.len(), offset);
-    let item = |label: String, kind, detail: String| Completion {
-        label,
-        kind,
-        detail,
-        markdown: String::new(),
-        replaces,
-    };
+    let item = |label: String, kind, detail: String| Completion::new(label, kind, detail, replaces);
     let items = match typed.as_bytes().first()? {
         b'%' => {
             let body = Body::around(file, line.start())?;
@@ -65,5 +59,5 @@ pub(super) fn at(file: &File, offset: usize) -> Option<Vec<Completion>> {
         }
         _ => return None,
     };
-    Some(items)
+    Some(Completion::listed(items, typed))
 }

@@ -75,6 +75,19 @@ pub fn for_hover(placed: &PlacedMap, cancel: &Cancel) -> Option<String> {
     ))
 }
 
+/// Puts an image into a hover, where it is seen without scrolling: below the first paragraph if that is short, and
+/// otherwise above it.
+pub fn insert_into_hover(markdown: &mut String, image: &str) {
+    const MOST_LINES_ABOVE: usize = 4;
+    const MOST_BYTES_ABOVE: usize = 300;
+    let first = markdown.split("\n\n").next().unwrap_or_default();
+    if first.lines().count() <= MOST_LINES_ABOVE && first.len() <= MOST_BYTES_ABOVE {
+        markdown.insert_str(first.len(), &format!("\n\n{image}"));
+    } else {
+        markdown.insert_str(0, &format!("{image}\n\n"));
+    }
+}
+
 fn title(placed: &PlacedMap) -> String {
     placed.name.clone().unwrap_or_else(|| placed.map.to_string())
 }

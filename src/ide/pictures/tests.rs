@@ -76,3 +76,14 @@ fn what_cannot_be_drawn_is_explained() {
             .contains("too large")
     );
 }
+
+#[test]
+fn a_picture_comes_near_the_top_of_a_hover() {
+    let illustrated = |text: &str| {
+        let mut markdown = text.to_owned();
+        super::insert_into_hover(&mut markdown, "IMAGE");
+        markdown
+    };
+    assert_eq!(illustrated("```\nmap\n```\n\nFacts.\n\nMore."), "```\nmap\n```\n\nIMAGE\n\nFacts.\n\nMore.");
+    assert!(illustrated("```\nfor y:\n  for x:\n    f(x, y)\n```\n\nCosts.").starts_with("IMAGE\n\n```"));
+}

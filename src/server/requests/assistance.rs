@@ -17,8 +17,7 @@ pub(in crate::server) fn hover(context: &Context, offset: usize) -> Option<lsp::
         && let Some(image) = pictures::for_hover(&map, &request.cancel)
         && text.len() + image.len() < MAX_HOVER_BYTES
     {
-        // What follows a rule is the manual's entry, which matters less than the picture.
-        text.insert_str(text.find("\n\n---\n").unwrap_or(text.len()), &format!("\n\n{image}"));
+        pictures::insert_into_hover(&mut text, &image);
     }
     Some(lsp::Hover {
         contents: lsp::HoverContents::Markup(markup(context, text)),

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use super::*;
 use crate::ide::findings::apply;
 
-const MAPS: &str = "
+pub(super) const MAPS: &str = "
     /// The side of a tile.
     param T = 4
     /// Splits an index, <b>twice</b>.
@@ -115,49 +115,6 @@ fn hover_on_a_step_gives_the_value_so_far() {
             At `o = 1, r = 0`, the left side is `4` and the right side `1`.
         "#]],
     );
-}
-
-fn completions(line: &str) -> Vec<String> {
-    let (document, cursor) = with_cursor(&format!("{MAPS}{line}"));
-    document.completions(cursor, &Request::default()).into_iter().map(|one| one.label).collect()
-}
-
-#[test]
-fn completion_knows_the_receiver() {
-    let has = |line: &str, label: &str| completions(line).iter().any(|one| one == label);
-    assert!(has("show #join.$0\nshow 1", "compose") && !has("show #join.$0", "count"));
-    assert!(
-        has("show (#join.compose(#split)).domain().co$0", "count")
-            && !has("show #join.domain().$0", "compose")
-    );
-    assert!(has("show [1, #missing.domain().$0]", "count") && !has("show #missing.domain().$0", "compose"));
-    assert!(
-        has("show affine_set<(i) : ()>\n.$0", "sample") && !has("show affine_set<(i) : ()>.$0", "bounds")
-    );
-    assert!(has("$0", "assert") && has("show 1; as$0", "assume") && has("show $0", "getPermutationMap"));
-}
-
-#[test]
-fn completion_offers_only_what_can_stand_there() {
-    assert_eq!(completions("show #s$0\n#later = 1"), ["#join", "#split"]);
-    assert_eq!(completions("show affine_map<(a)[n] -> (a + $0"), ["a", "n", "T", "min", "max", "xor"]);
-    assert_eq!(completions("show affine_map<(a) -> (a fl$0)>"), ["floordiv", "ceildiv", "mod"]);
-    assert!(completions("show affine_map<(a, $0").is_empty() && completions("// see #$0").is_empty());
-    assert!(completions("// affine-ls: allow(unused, assert-$0").contains(&"assert-failed".to_owned()));
-}
-
-#[test]
-fn signature_help_follows_the_argument() {
-    let active = |line: &str| {
-        let (document, cursor) = with_cursor(&format!("{MAPS}{line}"));
-        let help = document.signature(cursor, &Request::default())?;
-        let (label, parameters) = &help.overloads[help.active_overload];
-        Some(format!("{label} at {}", parameters[help.active_parameter]))
-    };
-    assert_eq!(active("show #join.shiftDims(1, $0").unwrap(), "shiftDims(shift, from) -> map at from");
-    assert_eq!(active("show #join.on([(4), $0])").unwrap(), "on(shape) -> map at shape");
-    assert_eq!(active("show get(2, 0, min(d0, d1, 3, $0").unwrap(), "min(a, b, ...) -> expression at ...");
-    assert_eq!(active("show #join.on([4])$0"), None);
 }
 
 fn renamed(fixture: &str, name: &str) -> Result<String, String> {

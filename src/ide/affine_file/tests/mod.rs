@@ -4,6 +4,7 @@ mod actions;
 mod diagnostics;
 mod edits;
 mod features;
+mod typing;
 mod values;
 
 use crate::ide::{Document, Effort, FileKind, Request, open};

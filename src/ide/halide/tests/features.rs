@@ -91,7 +91,7 @@ fn completion_knows_the_loops_at_that_point() {
     assert_eq!(labels("blur_x.compute_at($0"), "blur_x blur_y");
     assert_eq!(labels("rdom r(0, 3, 0, 3)\nf(x) = 0\nf(x) += r.x\nf.update().unroll($0"), "x r.y r.x");
     assert!(labels("blur_y.split(x, xo, xi, 8, $0").starts_with("Auto GuardWithIf"));
-    assert!(labels("blur_y.parallel(y).$0").starts_with("split fuse"));
+    assert!(labels("blur_y.parallel(y).$0").starts_with("split compute_at"));
     assert!(labels("g(u, v) = $0").starts_with("u v src blur_x blur_y min"));
     assert!(labels("schedule s {\n}\nshow s.$0").starts_with("src blur_x blur_y structuralHash"));
 }
