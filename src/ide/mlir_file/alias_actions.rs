@@ -8,7 +8,7 @@ use crate::ide::Request;
 use crate::semantics::diagnostic::Fix;
 use crate::semantics::mlir_file::Ir;
 use crate::solve::Solver;
-use crate::syntax::mlir_file::{Name, Role, Shape};
+use crate::syntax::mlir_file::{Name, Role, StatementKind};
 use crate::text::TextEdit;
 
 pub(super) fn at(ir: &Ir, offset: usize, request: &Request) -> Vec<Fix> {
@@ -66,8 +66,8 @@ fn extract(ir: &Ir, literal: Name) -> Option<Vec<Fix>> {
     let name = names.find(|name| aliases.meant(name, before).is_none())?;
     // Aliases stand outside all ops: this one goes before the first op, or else before the alias that needs it.
     let mut earlier = pages.lines(chunk.start..line.place);
-    let first = earlier.find(|line| line.shape() == Shape::Op).unwrap_or(line);
-    let last_alias = pages.lines(chunk.start..first.place).rfind(|line| line.shape() == Shape::Alias);
+    let first = earlier.find(|line| line.kind() == StatementKind::Op).unwrap_or(line);
+    let last_alias = pages.lines(chunk.start..first.place).rfind(|line| line.kind() == StatementKind::Alias);
     let definition = match last_alias
         .filter(|alias| alias.text()[alias.span().len()..].starts_with(['\n', '\r']))
     {
@@ -76,7 +76,7 @@ fn extract(ir: &Ir, literal: Name) -> Option<Vec<Fix>> {
     };
     let in_ops = pages
         .lines(first.place..chunk.end)
-        .filter(|line| line.shape() != Shape::Alias)
+        .filter(|line| line.kind() != StatementKind::Alias)
         .flat_map(|line| line.names());
     let copies =
         in_ops.filter(|other| other.role == Role::Literal && other.text == literal.text).collect_vec();

@@ -3,7 +3,7 @@
 use super::quick;
 use crate::ide::{PlacedMap, Request};
 use crate::semantics::mlir_file::{Ir, Numbering, variables};
-use crate::syntax::mlir_file::{Body, Line, Name, Role, Scanner, Shape, Token};
+use crate::syntax::mlir_file::{Body, Line, Name, Role, Scanner, StatementKind, Token};
 use crate::text::Span;
 
 /// A literal under the cursor, in place or behind an alias.
@@ -21,7 +21,7 @@ pub(super) fn written_at(ir: &Ir, offset: usize) -> Option<Written<'_>> {
 }
 
 fn written<'a>(ir: &'a Ir, line: Line, name: Name<'a>) -> Option<Written<'a>> {
-    let own = (line.shape() == Shape::Alias).then(|| ir.file.pages.entries_before(line.start()));
+    let own = (line.kind() == StatementKind::Alias).then(|| ir.file.pages.entries_before(line.start()));
     let number = match name.role {
         Role::AliasUse => ir.file.alias(name.text, name.start).map(|(number, _)| number),
         Role::AliasName | Role::Literal => own,

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::ide::Occurrences;
 use crate::syntax::mlir_file::{
-    Body, File, Kind, Line, Name, RegionRef, Role, Scanner, Shape, Token, ValueId,
+    Body, File, Kind, Line, Name, RegionRef, Role, Scanner, StatementKind, Token, ValueId,
 };
 use crate::text::{Span, TextEdit};
 
@@ -60,7 +60,7 @@ fn of_alias(file: &File, name: Name) -> Option<Occurrences> {
 /// The symbol that a statement defines. For an unknown op, that is told by its form.
 pub(super) fn defined_symbol<'a>(line: Line<'a>) -> Option<Name<'a>> {
     let mut symbols = line.names().filter(|name| name.role == Role::Symbol);
-    if line.shape() != Shape::Op || line.text().starts_with('"') {
+    if line.kind() != StatementKind::Op || line.text().starts_with('"') {
         return symbols.find(|name| name.text.starts_with('"'));
     }
     let name = symbols.next()?;

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::navigation::defined_symbol;
 use crate::ide::{Symbol, TokenKind};
-use crate::syntax::mlir_file::{Body, File, Kind, Line, Scanner, Shape, Token};
+use crate::syntax::mlir_file::{Body, File, Kind, Line, Scanner, StatementKind, Token};
 use crate::text::{Span, shortened};
 
 /// Symbols nested deeper than this are listed flat.
@@ -16,9 +16,9 @@ const MAX_DETAIL: usize = 120;
 fn regions(file: &File) -> Vec<(Line<'_>, Line<'_>)> {
     let (mut open, mut regions) = (Vec::new(), Vec::new());
     for line in file.pages.lines(file.pages.everything()) {
-        match line.shape() {
-            Shape::Tail => regions.extend(open.pop().map(|head| (head, line))),
-            Shape::Marker => open.clear(),
+        match line.kind() {
+            StatementKind::Tail => regions.extend(open.pop().map(|head| (head, line))),
+            StatementKind::Marker => open.clear(),
             _ => {}
         }
         if line.statement().opens_region {
@@ -31,7 +31,7 @@ fn regions(file: &File) -> Vec<(Line<'_>, Line<'_>)> {
 pub(super) fn folds(file: &File) -> Vec<Span> {
     let regions = regions(file).into_iter().map(|(head, tail)| Span::new(head.start(), tail.start() + 1));
     let lines = || file.pages.lines(file.pages.everything());
-    let runs = lines().chunk_by(|line| line.shape() == Shape::Alias);
+    let runs = lines().chunk_by(|line| line.kind() == StatementKind::Alias);
     let aliases = runs.into_iter().filter(|(is_alias, _)| *is_alias).filter_map(|(_, mut run)| {
         let first = run.next()?.span();
         Some(first.cover(run.last().map_or(first, |last| last.span())))
@@ -42,7 +42,7 @@ pub(super) fn folds(file: &File) -> Vec<Span> {
 pub(super) fn symbols(file: &File) -> Vec<Symbol> {
     let regions = regions(file).into_iter().sorted_by_key(|(head, _)| head.place).collect_vec();
     let symbol = |line: Line| {
-        if line.shape() == Shape::Alias {
+        if line.kind() == StatementKind::Alias {
             return alias_symbol(file, line);
         }
         let name = defined_symbol(line)?;

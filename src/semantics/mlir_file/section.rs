@@ -12,7 +12,7 @@ use super::{Analysis, Ir, Literal, Pace};
 use crate::semantics::allow::{Allowances, Codes};
 use crate::semantics::diagnostic::Diagnostic;
 use crate::semantics::equal_maps::Sameness;
-use crate::syntax::mlir_file::{Alias, Aliases, Body, Line, Name, OpRef, Place, Role, Shape};
+use crate::syntax::mlir_file::{Alias, Aliases, Body, Line, Name, OpRef, Role, StatementId, StatementKind};
 use crate::text::Span;
 
 /// In a function of this many ops, an edit checks again only the ops that it can have changed.
@@ -154,7 +154,7 @@ impl Ir {
     ) -> Checked {
         let all = &self.file.pages;
         let (stretch, base) =
-            (Place::start_of(pages.start)..Place::start_of(pages.end), all.base(pages.start));
+            (StatementId::start_of(pages.start)..StatementId::start_of(pages.end), all.base(pages.start));
         let mut scan = Scan {
             ir: self,
             base,
@@ -182,9 +182,9 @@ impl Ir {
         Checked { of_ops, needs: Arc::new(needs), _literals: distinct(literals).into(), ..checked }
     }
 
-    fn op_findings(&self, stretch: Range<Place>, base: usize, pace: Pace) -> OpFindings {
+    fn op_findings(&self, stretch: Range<StatementId>, base: usize, pace: Pace) -> OpFindings {
         let (pages, mut found, mut literals) = (&self.file.pages, OpFindings::default(), Vec::new());
-        let has_work = |unit: &Range<Place>| {
+        let has_work = |unit: &Range<StatementId>| {
             pages.lines(unit.clone()).any(|line| is_checked(line.statement().op.kind()))
         };
         for unit in pages.units(stretch).filter(has_work) {
@@ -258,8 +258,8 @@ impl Scan<'_> {
     fn literal(&mut self, line: Line, name: Name) {
         let (literal, span) = (self.ir.literal(name.text), self.span(name));
         let before = self.ir.file.pages.entries_before(line.start());
-        let is_whole_alias =
-            line.shape() == Shape::Alias && self.ir.file.aliases().get(before).is_some_and(|a| a.is_literal);
+        let is_whole_alias = line.kind() == StatementKind::Alias
+            && self.ir.file.aliases().get(before).is_some_and(|a| a.is_literal);
         if let Err(mistake) = &literal.value {
             self.checked.of_text.push(mistake.clone().shifted(span.start as usize));
         } else if !name.is_in_type {
@@ -312,7 +312,7 @@ impl Scan<'_> {
             return;
         }
         // After `#b = #a`, any use of `#b` may put `#a` in a type.
-        let is_renamed = line.shape() == Shape::Alias
+        let is_renamed = line.kind() == StatementKind::Alias
             && before
                 .checked_sub(1)
                 .and_then(|own| aliases.get(own))

@@ -7,72 +7,17 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::lexer::{Scanner, Token};
-use super::pages::{Line, Page};
-use super::statement::{Role, Shape};
+use super::entries::{Alias, AliasEntry, PageEntries};
+use super::pages::Page;
 
-#[derive(Debug, PartialEq, Eq)]
-pub(crate) struct Alias {
-    pub(crate) name: Arc<str>,
-    /// The text after the `=`.
-    pub(crate) value: Arc<str>,
-    /// Whether the value is one map or set literal.
-    pub(crate) is_literal: bool,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) enum Entry {
-    Alias(Arc<Alias>),
-    /// No alias before it is visible after it.
-    Marker,
-    /// An alias before it may be defined again after it.
-    Ruler,
-}
-
-pub(super) fn add_entries(line: Line, entries: &mut Vec<(usize, Entry)>) {
-    match line.shape() {
-        Shape::Marker => entries.push((line.start(), Entry::Marker)),
-        Shape::Alias => entries.push((line.start(), Entry::Alias(Arc::new(read_alias(line.text()))))),
-        _ => {}
-    }
-    let rulers = line.names().filter(|name| name.role == Role::Ruler);
-    entries.extend(rulers.map(|ruler| (ruler.start, Entry::Ruler)));
-}
-
-fn read_alias(text: &str) -> Alias {
-    let mut scanner = Scanner::new(text);
-    scanner.next();
-    let name = scanner.slice().into();
-    scanner.next_solid();
-    let mut is_literal = scanner.next_solid() == Some(Token::Literal);
-    let mut value = scanner.start()..scanner.start() + scanner.slice().len();
-    while scanner.next_solid().is_some() {
-        (is_literal, value.end) = (false, scanner.start() + scanner.slice().len());
-    }
-    Alias { name, value: text.get(value).unwrap_or_default().into(), is_literal }
-}
-
-/// What one page adds to the table, each with its offset there.
-pub(super) type Run = Arc<[(usize, Entry)]>;
-
-pub(super) fn entries_of(pages: &[Arc<Page>]) -> impl Iterator<Item = &Entry> {
+pub(super) fn entries_of(pages: &[Arc<Page>]) -> impl Iterator<Item = &AliasEntry> {
     pages.iter().flat_map(|page| page.entries.iter()).map(|(_, entry)| entry)
-}
-
-impl Entry {
-    /// Whether the two differ in an alias's value at most.
-    pub(super) fn is_named_as(&self, other: &Entry) -> bool {
-        match (self, other) {
-            (Entry::Alias(a), Entry::Alias(b)) => a.name == b.name,
-            _ => self == other,
-        }
-    }
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct Aliases {
     /// Each with the number of the entry after its last.
-    runs: Vec<(usize, Run)>,
+    runs: Vec<(usize, PageEntries)>,
     /// Shared by the versions that differ only in values.
     names: Arc<OnceLock<Names>>,
 }
@@ -109,15 +54,15 @@ impl Aliases {
             names.by_name.reserve(self.len());
             for (number, (_, entry)) in self.runs.iter().flat_map(|(_, run)| run.iter()).enumerate() {
                 match entry {
-                    Entry::Alias(alias) => {
+                    AliasEntry::Alias(alias) => {
                         let numbers = names.by_name.entry(alias.name.clone()).or_default();
                         let earlier = numbers.last().map(|&earlier| earlier as usize);
                         let earlier = earlier.filter(|earlier| names.markers.last() < Some(earlier));
                         names.retaken.extend(earlier.map(|earlier| (number, earlier)));
                         numbers.push(number as u32);
                     }
-                    Entry::Marker => names.markers.push(number),
-                    Entry::Ruler => names.rulers.push(number),
+                    AliasEntry::Marker => names.markers.push(number),
+                    AliasEntry::Ruler => names.rulers.push(number),
                 }
             }
             names
@@ -125,8 +70,8 @@ impl Aliases {
     }
 
     pub(crate) fn change_from(&self, old: &Aliases) -> AliasChange {
-        let is_shared = |(a, b): &(&(usize, Run), &(usize, Run))| Arc::ptr_eq(&a.1, &b.1);
-        let length = |((_, run), _): (&(usize, Run), _)| run.len();
+        let is_shared = |(a, b): &(&(usize, PageEntries), &(usize, PageEntries))| Arc::ptr_eq(&a.1, &b.1);
+        let length = |((_, run), _): (&(usize, PageEntries), _)| run.len();
         let mut prefix: usize = old.runs.iter().zip(&self.runs).take_while(is_shared).map(length).sum();
         let shorter = old.len().min(self.len());
         prefix += (prefix..shorter).take_while(|&number| old.entry(number) == self.entry(number)).count();
@@ -135,7 +80,7 @@ impl Aliases {
         let is_same = |back: &usize| old.entry(old.len() - 1 - back) == self.entry(self.len() - 1 - back);
         suffix += (suffix..shorter - prefix).take_while(is_same).count();
         let has_marker = [old, self].iter().any(|table| {
-            (prefix..table.len() - suffix).any(|number| table.entry(number) == Some(&Entry::Marker))
+            (prefix..table.len() - suffix).any(|number| table.entry(number) == Some(&AliasEntry::Marker))
         });
         AliasChange { old: prefix..old.len() - suffix, new: prefix..self.len() - suffix, has_marker }
     }
@@ -144,15 +89,15 @@ impl Aliases {
         self.runs.last().map_or(0, |(end, _)| *end)
     }
 
-    fn entry(&self, number: usize) -> Option<&Entry> {
+    fn entry(&self, number: usize) -> Option<&AliasEntry> {
         let (end, run) = self.runs.get(self.runs.partition_point(|(end, _)| *end <= number))?;
         Some(&run[number + run.len() - end].1)
     }
 
     pub(crate) fn get(&self, number: usize) -> Option<&Arc<Alias>> {
         match self.entry(number)? {
-            Entry::Alias(alias) => Some(alias),
-            Entry::Marker | Entry::Ruler => None,
+            AliasEntry::Alias(alias) => Some(alias),
+            AliasEntry::Marker | AliasEntry::Ruler => None,
         }
     }
 

@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::aliases::{self, Run};
+use super::entries::{AliasEntry, PageEntries, read_alias};
 use super::lexer::Scanner;
-use super::statement::{self, Mention, Role, Shape, Statement};
+use super::statement::{self, Mention, Role, Statement, StatementKind};
 use crate::text::Span;
 
 /// A page ends before the first function or alias after this many bytes, or inside a function after twice
@@ -23,20 +23,20 @@ pub(crate) struct Page {
     pub(crate) statements: Box<[Statement]>,
     pub(crate) mentions: Box<[Mention]>,
     /// What the page adds to the file's table of aliases, and where.
-    pub(crate) entries: Run,
+    pub(crate) entries: PageEntries,
     pub(crate) starts_unit: bool,
 }
 
 /// The position of a statement in the file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Place {
+pub(crate) struct StatementId {
     pub(crate) page: usize,
     pub(crate) index: usize,
 }
 
-impl Place {
-    pub(crate) fn start_of(page: usize) -> Place {
-        Place { page, index: 0 }
+impl StatementId {
+    pub(crate) fn start_of(page: usize) -> StatementId {
+        StatementId { page, index: 0 }
     }
 }
 
@@ -46,7 +46,7 @@ pub(crate) struct Line<'a> {
     page: &'a Page,
     /// The offset of the page in the file.
     base: usize,
-    pub(crate) place: Place,
+    pub(crate) place: StatementId,
 }
 
 /// A mention together with its text.
@@ -67,25 +67,38 @@ impl Name<'_> {
 impl Page {
     fn new(text: &str, statements: Box<[Statement]>, mentions: Box<[Mention]>) -> Page {
         let starts_unit = statements.first().is_some_and(Statement::starts_unit);
-        let page = Page { text: text.into(), statements, mentions, entries: Run::default(), starts_unit };
-        let line = |index| Line { page: &page, base: 0, place: Place { page: 0, index } };
+        let page =
+            Page { text: text.into(), statements, mentions, entries: PageEntries::default(), starts_unit };
+        let line = |index| Line { page: &page, base: 0, place: StatementId { page: 0, index } };
         let mut entries = Vec::new();
         if page.mentions.iter().any(|mention| matches!(mention.role, Role::AliasName | Role::Ruler))
-            || page.statements.iter().any(|statement| statement.shape == Shape::Marker)
+            || page.statements.iter().any(|statement| statement.kind == StatementKind::Marker)
         {
-            (0..page.statements.len()).for_each(|index| aliases::add_entries(line(index), &mut entries));
+            (0..page.statements.len()).for_each(|index| line(index).add_entries(&mut entries));
         }
         Page { entries: entries.into(), ..page }
     }
 }
 
 impl<'a> Line<'a> {
+    fn add_entries(&self, entries: &mut Vec<(usize, AliasEntry)>) {
+        match self.kind() {
+            StatementKind::Marker => entries.push((self.start(), AliasEntry::Marker)),
+            StatementKind::Alias => {
+                entries.push((self.start(), AliasEntry::Alias(Arc::new(read_alias(self.text())))))
+            }
+            _ => {}
+        }
+        let rulers = self.names().filter(|name| name.role == Role::Ruler);
+        entries.extend(rulers.map(|ruler| (ruler.start, AliasEntry::Ruler)));
+    }
+
     pub(crate) fn statement(&self) -> &'a Statement {
         &self.page.statements[self.place.index]
     }
 
-    pub(crate) fn shape(&self) -> Shape {
-        self.statement().shape
+    pub(crate) fn kind(&self) -> StatementKind {
+        self.statement().kind
     }
 
     pub(crate) fn start(&self) -> usize {
@@ -124,12 +137,12 @@ impl<'a> Line<'a> {
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Pages {
     pages: Vec<Arc<Page>>,
-    ends: Vec<Extent>,
+    ends: Vec<Totals>,
 }
 
 /// How much comes before a place between two pages.
 #[derive(Debug, Clone, Copy, Default)]
-struct Extent {
+struct Totals {
     bytes: usize,
     entries: usize,
 }
@@ -149,8 +162,8 @@ impl Pages {
 
     fn extend(&mut self, pages: impl IntoIterator<Item = Arc<Page>>) {
         for page in pages {
-            let Extent { bytes, entries } = self.before(self.pages.len());
-            self.ends.push(Extent { bytes: bytes + page.text.len(), entries: entries + page.entries.len() });
+            let Totals { bytes, entries } = self.before(self.pages.len());
+            self.ends.push(Totals { bytes: bytes + page.text.len(), entries: entries + page.entries.len() });
             self.pages.push(page);
         }
     }
@@ -182,7 +195,7 @@ impl Pages {
         pages.extend(fresh.into_iter().skip(kept));
         let (old_end, new_end) = (self.before(resume), pages.before(splice.new.end));
         pages.pages.extend_from_slice(&self.pages[resume..]);
-        pages.ends.extend(self.ends[resume..].iter().map(|end| Extent {
+        pages.ends.extend(self.ends[resume..].iter().map(|end| Totals {
             bytes: end.bytes - old_end.bytes + new_end.bytes,
             entries: end.entries - old_end.entries + new_end.entries,
         }));
@@ -193,8 +206,8 @@ impl Pages {
         &self.pages
     }
 
-    fn before(&self, page: usize) -> Extent {
-        page.checked_sub(1).map_or(Extent::default(), |previous| self.ends[previous])
+    fn before(&self, page: usize) -> Totals {
+        page.checked_sub(1).map_or(Totals::default(), |previous| self.ends[previous])
     }
 
     /// Where a page starts; for one past the last, the end of the file.
@@ -210,7 +223,7 @@ impl Pages {
     /// How many entries of the table of aliases come before `offset`.
     pub(crate) fn entries_before(&self, offset: usize) -> usize {
         let page = self.page_at(offset);
-        let Extent { bytes, entries } = self.before(page);
+        let Totals { bytes, entries } = self.before(page);
         entries
             + self.pages.get(page).map_or(0, |page| page.entries.partition_point(|e| bytes + e.0 < offset))
     }
@@ -235,7 +248,7 @@ impl Pages {
         pages.filter_map(piece).collect()
     }
 
-    pub(crate) fn line(&self, place: Place) -> Line<'_> {
+    pub(crate) fn line(&self, place: StatementId) -> Line<'_> {
         Line { page: &self.pages[place.page], base: self.base(place.page), place }
     }
 
@@ -243,7 +256,7 @@ impl Pages {
         let page = self.page_at(offset);
         let statements = &self.pages.get(page)?.statements;
         let after = statements.partition_point(|s| self.base(page) + s.start as usize <= offset);
-        Some(self.line(Place { page, index: after.checked_sub(1)? }))
+        Some(self.line(StatementId { page, index: after.checked_sub(1)? }))
     }
 
     /// The mention that holds `offset` or ends at it.
@@ -266,45 +279,45 @@ impl Pages {
     }
 
     pub(crate) fn next(&self, line: Line) -> Option<Line<'_>> {
-        self.lines(Place { index: line.place.index + 1, ..line.place }..self.everything().end).next()
+        self.lines(StatementId { index: line.place.index + 1, ..line.place }..self.everything().end).next()
     }
 
     /// Cuts a stretch before each statement that starts a unit.
-    pub(crate) fn units(&self, stretch: Range<Place>) -> impl Iterator<Item = Range<Place>> {
+    pub(crate) fn units(&self, stretch: Range<StatementId>) -> impl Iterator<Item = Range<StatementId>> {
         let starts = self.lines(stretch.clone()).skip(1).filter(|line| line.statement().starts_unit());
         let cuts = starts.map(|line| line.place).chain([stretch.end]);
         cuts.scan(stretch.start, |start, end| Some(std::mem::replace(start, end)..end))
     }
 
-    pub(crate) fn everything(&self) -> Range<Place> {
-        Place::start_of(0)..Place::start_of(self.pages.len())
+    pub(crate) fn everything(&self) -> Range<StatementId> {
+        StatementId::start_of(0)..StatementId::start_of(self.pages.len())
     }
 
-    pub(crate) fn lines(&self, range: Range<Place>) -> impl DoubleEndedIterator<Item = Line<'_>> {
+    pub(crate) fn lines(&self, range: Range<StatementId>) -> impl DoubleEndedIterator<Item = Line<'_>> {
         let Range { start, end } = range;
         (start.page..self.pages.len().min(end.page + 1)).flat_map(move |page| {
             let first = if page == start.page { start.index } else { 0 };
             let last = if page == end.page { end.index } else { self.pages[page].statements.len() };
-            (first..last).map(move |index| self.line(Place { page, index }))
+            (first..last).map(move |index| self.line(StatementId { page, index }))
         })
     }
 
     /// The statements around `place`, from one that `starts` a stretch up to the next that does.
-    fn stretch(&self, place: Place, starts: impl Fn(&Statement) -> bool) -> Range<Place> {
-        let (all, after) = (self.everything(), Place { index: place.index + 1, ..place });
+    fn stretch(&self, place: StatementId, starts: impl Fn(&Statement) -> bool) -> Range<StatementId> {
+        let (all, after) = (self.everything(), StatementId { index: place.index + 1, ..place });
         let start = self.lines(all.start..after).rfind(|line| starts(line.statement()));
         let end = self.lines(after..all.end).find(|line| starts(line.statement()));
         start.map_or(all.start, |line| line.place)..end.map_or(all.end, |line| line.place)
     }
 
     /// The function around a statement, with whatever follows it up to the next function.
-    pub(crate) fn unit(&self, place: Place) -> Range<Place> {
+    pub(crate) fn unit(&self, place: StatementId) -> Range<StatementId> {
         self.stretch(place, Statement::starts_unit)
     }
 
     /// The statements between the `// -----` markers around one.
-    pub(crate) fn chunk(&self, place: Place) -> Range<Place> {
-        self.stretch(place, |statement| statement.shape == Shape::Marker)
+    pub(crate) fn chunk(&self, place: StatementId) -> Range<StatementId> {
+        self.stretch(place, |statement| statement.kind == StatementKind::Marker)
     }
 }
 

@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::File;
 use super::body::{Body, Occurrence, OpRef, ValueId};
+use super::file::File;
 use super::lexer::{self, Scanner, Token};
 use super::ops::Kind;
 use crate::text::Span;

@@ -21,7 +21,7 @@ const MAX_RESULTS: u16 = 1024;
 const AFTER_NAME: (Token, &str) = (Token::Other, "");
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Shape {
+pub(crate) enum StatementKind {
     Op,
     /// The rest of an op, from the `}` that ends one of its regions.
     Tail,
@@ -39,17 +39,17 @@ pub(crate) struct Statement {
     pub(crate) start: u32,
     pub(crate) first_mention: u32,
     pub(crate) op: OpId,
-    pub(crate) shape: Shape,
+    pub(crate) kind: StatementKind,
     pub(crate) opens_region: bool,
 }
 
 impl Statement {
     /// Whether no value of the statements before this one is in scope from here on.
     pub(crate) fn starts_unit(&self) -> bool {
-        match self.shape {
-            Shape::Alias | Shape::Marker => true,
-            Shape::Op => self.opens_region && self.op.kind() == Kind::Function,
-            Shape::Tail | Shape::Label | Shape::Blank => false,
+        match self.kind {
+            StatementKind::Alias | StatementKind::Marker => true,
+            StatementKind::Op => self.opens_region && self.op.kind() == Kind::Function,
+            StatementKind::Tail | StatementKind::Label | StatementKind::Blank => false,
         }
     }
 }
@@ -101,7 +101,7 @@ pub(crate) fn read(text: &str, start: usize, mentions: &mut Vec<Mention>) -> (St
         start: start as u32,
         first_mention: mentions.len() as u32,
         op: OpId::UNKNOWN,
-        shape: Shape::Blank,
+        kind: StatementKind::Blank,
         opens_region: false,
     };
     let mut reader = Reader {
@@ -152,38 +152,38 @@ impl Reader<'_> {
         self.mentions.push(Mention { start: start as u32, end: end as u32, role, is_in_type });
     }
 
-    /// Reads as much as tells the shape of the statement.
+    /// Reads as much as tells the kind of the statement.
     fn head(&mut self) {
         let before = self.scanner.clone();
-        self.statement.shape = match self.scanner.next() {
-            Some(Token::CloseBrace) => Shape::Tail,
-            Some(Token::Label) => Shape::Label,
+        self.statement.kind = match self.scanner.next() {
+            Some(Token::CloseBrace) => StatementKind::Tail,
+            Some(Token::Label) => StatementKind::Label,
             Some(Token::Comment) if is_marker(self.scanner.slice()) => {
                 self.is_complete = true;
-                Shape::Marker
+                StatementKind::Marker
             }
             Some(Token::Attribute | Token::Type) if is_defined_next(&self.scanner) => {
                 self.mention(Role::AliasName);
-                Shape::Alias
+                StatementKind::Alias
             }
             Some(Token::Word | Token::String) => {
                 self.name();
-                Shape::Op
+                StatementKind::Op
             }
             Some(Token::Value) if is_result(&self.scanner) => {
                 self.results();
-                Shape::Op
+                StatementKind::Op
             }
             Some(Token::Newline | Token::Comment) => {
                 self.is_complete = true;
                 self.scanner = before;
-                Shape::Blank
+                StatementKind::Blank
             }
             Some(token) => {
                 self.take(token);
-                Shape::Blank
+                StatementKind::Blank
             }
-            None => Shape::Blank,
+            None => StatementKind::Blank,
         };
     }
 
@@ -307,7 +307,7 @@ impl Reader<'_> {
             Token::Literal => self.mention(Role::Literal),
             Token::Equals => self.bind_list(),
             Token::Word if self.scanner.slice() == "in" => self.bind_list(),
-            Token::Colon if self.statement.shape == Shape::Label && self.open.is_empty() => {
+            Token::Colon if self.statement.kind == StatementKind::Label && self.open.is_empty() => {
                 self.is_complete = true;
             }
             Token::OpenBrace if self.opens_region() => {
@@ -362,7 +362,7 @@ impl Reader<'_> {
 
     /// Whether the `{` just read opens a region, and not a dictionary or a list of sizes.
     fn opens_region(&self) -> bool {
-        if !matches!(self.statement.shape, Shape::Op | Shape::Tail) {
+        if !matches!(self.statement.kind, StatementKind::Op | StatementKind::Tail) {
             return false;
         }
         let mut ahead = self.scanner.clone();

@@ -1,6 +1,7 @@
 use itertools::Itertools;
 
 use super::*;
+use crate::text::TextEdit;
 
 /// Each op, indented by its depth, as `results = name(operands) [arguments of its first region]`.
 fn outline(text: &str) -> String {

@@ -37,7 +37,7 @@ fn statements(file: &File) -> Vec<impl PartialEq + std::fmt::Debug + use<>> {
     let lines = file.pages.lines(file.pages.everything());
     let described = lines.map(|line| {
         let names = line.names().map(|name| (name.role, name.span(), name.is_in_type)).collect_vec();
-        (line.start(), line.shape(), line.statement().op, line.statement().opens_region, names)
+        (line.start(), line.kind(), line.statement().op, line.statement().opens_region, names)
     });
     described.collect()
 }

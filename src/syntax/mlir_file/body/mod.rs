@@ -4,13 +4,13 @@ mod scopes;
 
 use std::ops::Range;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::File;
+use super::file::File;
 use super::ops::{Kind, OpId};
 use super::pages::{Line, Name};
-use super::statement::{Role, Shape};
+use super::statement::Role;
 use crate::text::Span;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -53,7 +53,7 @@ pub(crate) enum Definition {
     Missing,
 }
 
-pub(crate) struct Value<'a> {
+pub(crate) struct SsaValue<'a> {
     /// Without a `#n`.
     pub(crate) name: &'a str,
     /// Where the name is defined, or else first used.
@@ -63,7 +63,7 @@ pub(crate) struct Value<'a> {
     pub(crate) definition: Definition,
 }
 
-impl Value<'_> {
+impl SsaValue<'_> {
     pub(crate) fn span(&self) -> Span {
         Span::new(0, self.name.len()).shifted(self.start as usize)
     }
@@ -113,55 +113,12 @@ pub(crate) struct Body<'a> {
     ops: Vec<Op>,
     regions: Vec<Region>,
     blocks: Vec<Block<'a>>,
-    values: Vec<Value<'a>>,
+    values: Vec<SsaValue<'a>>,
 }
 
 impl<'a> Body<'a> {
-    /// The smallest body that holds all that the statement at `offset` can see.
-    pub(crate) fn around(file: &'a File, offset: usize) -> Option<Body<'a>> {
-        let place = file.pages.line_at(offset)?.place;
-        let body = Body::new(file, [file.pages.unit(place)]);
-        Some(if body.is_in_whole_function(offset) {
-            body
-        } else {
-            Body::new(file, [file.pages.chunk(place)])
-        })
-    }
-
-    /// As [`Body::around`]; at a tensor or memref, also with the functions that its own calls, directly or not.
-    pub(crate) fn with_callees(file: &'a File, offset: usize) -> Option<Body<'a>> {
-        let body = Body::around(file, offset)?;
-        let (pages, place) = (&file.pages, file.pages.line_at(offset)?.place);
-        if body.ops().all(|op| body.kind(op) != Kind::Call)
-            || body.pieces.len() > pages.lines(pages.unit(place)).count()
-            || body.occurrence_at(offset).is_some_and(|one| !body.is_buffer(one.value))
-        {
-            return Some(body);
-        }
-        let symbol = |line: Line<'a>| line.names().find_map(|name| name.symbol());
-        let heads =
-            pages.lines(pages.chunk(place)).filter(|l| l.shape() == Shape::Op && l.statement().starts_unit());
-        let mut functions: FxHashMap<_, _> =
-            heads.filter_map(|line| Some((symbol(line)?, line.place))).collect();
-        let (mut units, mut next) = (vec![pages.unit(place)], 0);
-        while let Some(unit) = units.get(next).cloned() {
-            let calls = pages.lines(unit).filter(|line| line.statement().op.kind() == Kind::Call);
-            units.extend(
-                calls.filter_map(|call| functions.remove(symbol(call)?)).map(|head| pages.unit(head)),
-            );
-            next += 1;
-        }
-        units.sort_by_key(|unit| unit.start);
-        units.dedup();
-        Some(Body::new(file, units))
-    }
-
-    /// A function that holds another is cut short there, since each starts a unit.
-    fn is_in_whole_function(&self, offset: usize) -> bool {
-        let is_closed =
-            |op| self.statements(op).last().is_some_and(|(line, _)| !line.statement().opens_region);
-        let mut around = self.op_at(offset).into_iter().flat_map(|op| self.ancestors(op));
-        around.any(|op| self.kind(op) == Kind::Function && is_closed(op))
+    pub(super) fn statement_count(&self) -> usize {
+        self.pieces.len()
     }
 
     pub(crate) fn value_count(&self) -> usize {
@@ -192,15 +149,15 @@ impl<'a> Body<'a> {
         &self.blocks[block.0 as usize]
     }
 
-    pub(crate) fn value(&self, value: ValueId) -> &Value<'a> {
+    pub(crate) fn value(&self, value: ValueId) -> &SsaValue<'a> {
         &self.values[value.0 as usize]
     }
 
     /// `%r`, or `%r#1` where several results share the name.
     pub(crate) fn name(&self, value: ValueId) -> String {
         match self.value(value) {
-            Value { name, member: (_, 1), .. } => (*name).to_owned(),
-            Value { name, member: (position, _), .. } => format!("{name}#{position}"),
+            SsaValue { name, member: (_, 1), .. } => (*name).to_owned(),
+            SsaValue { name, member: (position, _), .. } => format!("{name}#{position}"),
         }
     }
 

@@ -6,17 +6,21 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{
-    Block, BlockRef, Body, Definition, Occurrence, Op, OpRef, Piece, Region, RegionRef, Value, ValueId,
+    Block, BlockRef, Body, Definition, Occurrence, Op, OpRef, Piece, Region, RegionRef, SsaValue, ValueId,
     split_member,
 };
-use crate::syntax::mlir_file::{File, Kind, Line, Name, Place, Role, Scanner, Shape};
+use crate::syntax::mlir_file::file::File;
+use crate::syntax::mlir_file::lexer::Scanner;
+use crate::syntax::mlir_file::ops::Kind;
+use crate::syntax::mlir_file::pages::{Line, Name, StatementId};
+use crate::syntax::mlir_file::statement::{Role, StatementKind};
 
 /// Once a body has this many values, `%r:n` defines only the first of its results.
 const MAX_VALUES: usize = 1 << 22;
 
 impl<'a> Body<'a> {
     /// The stretches are in file order.
-    pub(crate) fn new(file: &'a File, stretches: impl IntoIterator<Item = Range<Place>>) -> Body<'a> {
+    pub(crate) fn new(file: &'a File, stretches: impl IntoIterator<Item = Range<StatementId>>) -> Body<'a> {
         let (pieces, occurrences, ops) = (Vec::new(), Vec::new(), Vec::new());
         let (regions, blocks, values) = (Vec::new(), Vec::new(), Vec::new());
         let mut builder = Builder {
@@ -67,11 +71,11 @@ impl<'a> Builder<'a> {
 
     fn add(&mut self, line: Line<'a>) {
         let first = self.body.occurrences.len() as u32;
-        let op = match line.shape() {
-            Shape::Op => Some(self.head(line)),
-            Shape::Tail => self.tail(line),
-            Shape::Label => self.label(line),
-            Shape::Alias | Shape::Marker | Shape::Blank => None,
+        let op = match line.kind() {
+            StatementKind::Op => Some(self.head(line)),
+            StatementKind::Tail => self.tail(line),
+            StatementKind::Label => self.label(line),
+            StatementKind::Alias | StatementKind::Marker | StatementKind::Blank => None,
         };
         self.body.pieces.push(Piece { line, occurrences: first..self.body.occurrences.len() as u32, op });
     }
@@ -214,7 +218,7 @@ impl<'a> Builder<'a> {
     fn add_argument(&mut self, block: BlockRef, name: Name<'a>) -> ValueId {
         let (value, position) = (ValueId(self.next_value()), self.body.block(block).arguments.len());
         let definition = Definition::Argument { block, position };
-        self.body.values.push(Value {
+        self.body.values.push(SsaValue {
             name: name.text,
             start: name.start as u32,
             member: (0, 1),
@@ -228,7 +232,7 @@ impl<'a> Builder<'a> {
     fn define(&mut self, name: Name<'a>, count: u16, definition: impl Fn(usize) -> Definition) {
         let occurrence = Occurrence { span: name.span(), value: ValueId(self.next_value()), defines: true };
         self.body.occurrences.push(occurrence);
-        self.body.values.extend((0..count).map(|member| Value {
+        self.body.values.extend((0..count).map(|member| SsaValue {
             name: name.text,
             start: name.start as u32,
             member: (member, count),
@@ -274,7 +278,7 @@ impl<'a> Builder<'a> {
         }
         stand_ins.push((next, None));
         let (start, definition) = (name.start as u32, Definition::Missing);
-        self.body.values.push(Value { name: name.text, start, member: (0, 1), definition });
+        self.body.values.push(SsaValue { name: name.text, start, member: (0, 1), definition });
         next
     }
 

@@ -1,0 +1,17 @@
+//! Takes apart the ops that the table knows, the same for custom and generic form. There is a file for each
+//! family of ops, which adds methods to `Reading`.
+//!
+//! Each method gives `None` for an op that is not written as it expects.
+
+mod accesses;
+mod control;
+mod integers;
+mod linalg;
+mod parts;
+mod views;
+
+pub(crate) use accesses::{Accessed, Subscripts};
+pub(crate) use control::{Bound, Loop};
+pub(crate) use linalg::Structured;
+pub(crate) use parts::{Applied, Index, MapText};
+pub(crate) use views::Slice;

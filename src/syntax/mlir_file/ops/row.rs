@@ -1,0 +1,45 @@
+//! One row of the op table, and short ways to write one.
+
+use super::kinds::{Access, Binary, Flow, Kind, Needs, Operator, Width};
+
+pub(super) struct Row {
+    /// Separated by spaces. `*.func` and `linalg.*` stand for every op of that form that has no row of its own.
+    pub(super) names: &'static str,
+    pub(super) kind: Kind,
+    pub(super) flow: Flow,
+    /// The sentence of a hover, in Markdown; it may be empty.
+    pub(super) summary: &'static str,
+}
+
+pub(super) const fn row(names: &'static str, kind: Kind, flow: Flow, summary: &'static str) -> Row {
+    Row { names, kind, flow, summary }
+}
+
+/// An op that bufferization has no model of, as with all that only compute indices.
+pub(super) const fn index(names: &'static str, kind: Kind, summary: &'static str) -> Row {
+    row(names, kind, Flow::Unknown, summary)
+}
+
+pub(super) const fn binary(
+    names: &'static str,
+    operator: Operator,
+    needs: Needs,
+    summary: &'static str,
+) -> Row {
+    index(names, Kind::Binary(Binary(operator, needs)), summary)
+}
+
+pub(super) const fn access(names: &'static str, is_affine: bool, writes: bool, width: Width) -> Row {
+    let summary = match (writes, width) {
+        (false, Width::Element) => "Reads one element.",
+        (true, Width::Element) => "Writes one element.",
+        (false, Width::Vector) => "Reads a vector of elements, starting at the indices.",
+        (true, Width::Vector) => "Writes a vector of elements, starting at the indices.",
+        (false, Width::Masked) => "Reads the elements that the mask lets through.",
+        (true, Width::Masked) => "Writes the elements that the mask lets through.",
+        (false, Width::Transfer) => "Reads a vector, padded wherever a dimension is not `in_bounds`.",
+        (true, Width::Transfer) => "Writes a vector, cut short wherever a dimension is not `in_bounds`.",
+    };
+    let flow = if writes { Flow::Destination } else { Flow::Fresh };
+    row(names, Kind::Access(Access { is_affine, writes, width }), flow, summary)
+}
