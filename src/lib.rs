@@ -11,6 +11,8 @@ pub mod affine;
 
 pub mod solve;
 
+mod accesses;
+
 pub mod schedule;
 
 mod syntax;

@@ -1,6 +1,7 @@
 //! A pipeline under a schedule, with the sizes of its inputs and outputs filled in.
 
 mod accesses;
+mod collisions;
 mod costs;
 mod domain;
 mod equivalence;

@@ -19,8 +19,8 @@ pub(super) struct Question {
 /// Values for which all conditions hold.
 #[derive(Clone)]
 pub(super) struct Witness {
-    vars: Vec<(VarId, i64)>,
-    params: Vec<(Param, i64)>,
+    pub(super) vars: Vec<(VarId, i64)>,
+    pub(super) params: Vec<(Param, i64)>,
 }
 
 impl From<&Domain> for Question {
