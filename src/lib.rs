@@ -21,11 +21,10 @@ mod semantics;
 
 mod ide;
 
-// No fuzz target reaches these two, and they are slow to instrument.
-#[cfg(not(fuzzing))]
+#[cfg(feature = "cli")]
 mod server;
 
-#[cfg(not(fuzzing))]
+#[cfg(feature = "cli")]
 pub mod cli;
 
 /// For this package's own benchmarks and fuzz targets. Not part of the stable interface.

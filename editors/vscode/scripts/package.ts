@@ -14,7 +14,7 @@ const dist = path.join(extension, "dist");
 function buildServer(): string {
   const messages = execFileSync(
     "cargo",
-    ["build", "--release", "--locked", "--message-format=json-render-diagnostics"],
+    ["build", "--profile", "packaged", "--locked", "--message-format=json-render-diagnostics"],
     { cwd: repository, encoding: "utf8", stdio: ["ignore", "pipe", "inherit"], maxBuffer: Infinity },
   );
   for (const line of messages.trim().split("\n")) {
