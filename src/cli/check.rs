@@ -1,18 +1,57 @@
 //! `affine-ls check`.
 
 use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use clap::Args;
+use clap::builder::{PossibleValue, PossibleValuesParser};
 use itertools::Itertools;
 
-use super::arguments::{Check, ReportFormat};
 use super::files::{self, Source};
-use super::report::{self, Report};
-use super::{Outcome, Status, terminal};
+use super::options::Language;
+use super::outcome::{Outcome, Status};
+use super::report::{self, NamedText, Report, ReportFormat};
+use super::terminal;
 use crate::affine::counted;
 use crate::ide::findings::{fix_all, safe_fix, with_levels};
 use crate::ide::{Effort, Failure, FileKind, Request, Settings};
-use crate::semantics::diagnostic::Severity;
+use crate::semantics::diagnostic::{Code, Severity};
+
+/// Report the findings in .affine and .mlir files
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  affine-ls check .
+  affine-ls check --deny duplicate-map --format github kernels/
+  affine-ls check --fix --allow unused maps.affine
+  mlir-opt --canonicalize kernel.mlir | affine-ls check -")]
+pub(super) struct Arguments {
+    /// Files, and folders to search for files that .gitignore does not exclude
+    #[arg(value_name = "PATH", default_value = ".")]
+    paths: Vec<PathBuf>,
+    /// How to print the findings
+    #[arg(long, value_enum, default_value = "text")]
+    format: ReportFormat,
+    /// Leave out the findings with this code
+    #[arg(long, value_name = "CODE", value_delimiter = ',', value_parser = codes(), hide_possible_values = true)]
+    allow: Vec<String>,
+    /// Report the findings with this code as errors
+    #[arg(long, value_name = "CODE", value_delimiter = ',', value_parser = codes(), hide_possible_values = true)]
+    deny: Vec<String>,
+    /// Apply the fixes that are proved to keep a file's meaning
+    #[arg(long)]
+    fix: bool,
+    /// Read every file as this, whatever its name
+    #[arg(long, value_enum)]
+    language: Option<Language>,
+}
+
+fn codes() -> PossibleValuesParser {
+    PossibleValuesParser::new(
+        Code::ALL.iter().map(|code| PossibleValue::new(code.name()).help(code.summary())),
+    )
+}
 
 /// What is left of a file once it is checked.
 struct Checked {
@@ -23,7 +62,7 @@ struct Checked {
     fixed: usize,
 }
 
-pub(super) fn run(arguments: &Check) -> Outcome {
+pub(super) fn run(arguments: &Arguments) -> Outcome {
     let (allow, deny) = (arguments.allow.clone(), arguments.deny.clone());
     let request =
         Request { settings: Arc::new(Settings { allow, deny, ..Settings::default() }), ..Request::default() };
@@ -46,7 +85,7 @@ pub(super) fn run(arguments: &Check) -> Outcome {
 
 fn check_file(
     source: &Source,
-    arguments: &Check,
+    arguments: &Arguments,
     report: &Report,
     request: &Request,
 ) -> Result<Checked, Failure> {
@@ -57,7 +96,7 @@ fn check_file(
         source.replace(&document.text().to_string())?;
     }
     let found = with_levels(document.diagnostics(Effort::Full, request).diagnostics, &request.settings);
-    let file = || report::File { name: &source.exact_name, text: document.text() };
+    let file = || NamedText { name: &source.exact_name, text: document.text() };
     Ok(Checked {
         entries: found.iter().map(|diagnostic| report.entry(file(), diagnostic)).collect(),
         severities: found.iter().map(|diagnostic| diagnostic.severity).collect(),

@@ -12,9 +12,10 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use ropey::Rope;
 
-use super::arguments::Language;
+use super::options::Language;
 use super::terminal::one_line;
 use crate::ide::{self, Document, Failure, FileKind, MAX_FILE_BYTES, STACK_BYTES};
+use crate::text::Span;
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 const MLIR_BYTECODE_MAGIC: &[u8] = b"ML\xefR";
@@ -24,13 +25,14 @@ const PROGRESS_DELAY: Duration = Duration::from_millis(200);
 
 /// A file's text, without its byte-order mark.
 pub(super) struct Source {
-    /// Fit for a message.
+    /// The path with its control characters spelled out, for messages.
     pub(super) name: String,
-    /// As it is, whatever characters it holds.
+    /// The path as it was given, for formats that do their own escaping.
     pub(super) exact_name: String,
     pub(super) text: String,
     /// `None` for standard input.
     path: Option<PathBuf>,
+    /// The byte-order mark that the file starts with, or nothing.
     mark: &'static str,
 }
 
@@ -81,6 +83,14 @@ impl Source {
 
     pub(super) fn open(&self, kind: FileKind) -> Document {
         ide::open(kind, &self.text)
+    }
+
+    /// A line that counts from 1, without its line end. `text` is that of the opened file.
+    pub(super) fn line_span(&self, text: &Rope, line: usize) -> Result<Span, Failure> {
+        line.checked_sub(1).and_then(|line| Span::of_line(text, line)).ok_or_else(|| {
+            let (name, lines) = (&self.name, text.len_lines());
+            Failure::Call(format!("{name} has no line {line}; its lines count from 1 to {lines}"))
+        })
     }
 
     /// Puts `text` in the file's place in one step, or on standard output if that is where the file came from.

@@ -1,26 +1,82 @@
 //! The `affine-ls` program.
+//!
+//! Each command is a module with a struct `Arguments`, whose doc comments are the text of `--help`, and a function
+//! `run`. To add one, declare its module and give it a row in `commands!`.
 
-mod arguments;
 mod check;
+mod completions;
+mod draw;
+mod eval;
+mod explain;
 mod files;
-mod format;
-mod inspect;
+mod fmt;
+mod lower;
+mod options;
+mod outcome;
 mod report;
+mod serve;
 mod terminal;
+mod trace;
 
-use std::io::{self, Write};
+use std::io;
 use std::process::ExitCode;
 
-use arguments::{Arguments, Command};
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, Parser, Subcommand};
+use outcome::{Outcome, Status};
 
 use crate::ide::{Failure, STACK_BYTES};
-use crate::server::{self, Ending};
+
+macro_rules! commands {
+    ($($name:ident => $module:ident,)*) => {
+        #[derive(Subcommand)]
+        enum Command {
+            $($name($module::Arguments),)*
+            Completions(completions::Arguments),
+        }
+
+        fn execute(command: &Command) -> Outcome {
+            match command {
+                $(Command::$name(arguments) => $module::run(arguments),)*
+                Command::Completions(arguments) => completions::run(arguments, Program::command()),
+            }
+        }
+    };
+}
+
+// In the order of `--help`.
+commands! {
+    Serve => serve,
+    Check => check,
+    Eval => eval,
+    Explain => explain,
+    Lower => lower,
+    Trace => trace,
+    Draw => draw,
+    Fmt => fmt,
+}
+
+/// Exact answers about MLIR's affine maps and Halide's loop schedules
+#[derive(Parser)]
+#[command(name = "affine-ls", version, after_help = EXAMPLES)]
+struct Program {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  affine-ls check .
+  affine-ls eval -e 'affine_map<(i) -> (i floordiv 4 * 4 + i mod 4)>.simplify()'
+  affine-ls explain kernel.mlir:9:7
+  affine-ls lower blur.affine --schedule tiled
+
+A FILE of `-` is standard input.
+Exit status: 0 fine, 1 the input has errors, 2 the call is wrong or a file cannot be read.";
 
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
-    let command = Arguments::parse().command;
-    let status = stacker::grow(STACK_BYTES, || execute(command)).unwrap_or_else(|failure| match failure {
+    let command = Program::parse().command;
+    let status = stacker::grow(STACK_BYTES, || execute(&command)).unwrap_or_else(|failure| match failure {
         Failure::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => Status::Fine,
         failure => {
             terminal::complain(&failure);
@@ -28,40 +84,4 @@ pub fn run() -> ExitCode {
         }
     });
     ExitCode::from(status as u8)
-}
-
-/// The exit status. Of several, the greatest counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Status {
-    Fine = 0,
-    InputHasErrors = 1,
-    BadCall = 2,
-}
-
-impl Status {
-    fn failed_if(has_errors: bool) -> Status {
-        if has_errors { Status::InputHasErrors } else { Status::Fine }
-    }
-}
-
-type Outcome = Result<Status, Failure>;
-
-fn execute(command: Command) -> Outcome {
-    match command {
-        Command::Serve { .. } => Ok(Status::failed_if(server::serve()? == Ending::Abrupt)),
-        Command::Check(arguments) => check::run(&arguments),
-        Command::Eval(arguments) => inspect::eval(&arguments),
-        Command::Explain(arguments) => inspect::explain(&arguments),
-        Command::Lower(arguments) => inspect::lower(&arguments),
-        Command::Trace(arguments) => inspect::trace(arguments),
-        Command::Draw(arguments) => inspect::draw(&arguments),
-        Command::Fmt(arguments) => format::run(&arguments),
-        Command::Completions { shell } => {
-            // The generator panics on a closed pipe, so it does not get to see one.
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Arguments::command(), "affine-ls", &mut script);
-            io::stdout().write_all(&script)?;
-            Ok(Status::Fine)
-        }
-    }
 }

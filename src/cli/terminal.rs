@@ -1,15 +1,16 @@
-//! Output for people: colour where it is wanted, and no control character from a user's text.
+//! Writing output: colour where it is wanted, and no control character from a user's text.
 
 use std::borrow::Cow;
 use std::fmt::Display;
-use std::io::Write;
+use std::io::{self, Write};
 
 use annotate_snippets::renderer::{DEFAULT_EMPHASIS_STYLE, DEFAULT_ERROR_STYLE, DEFAULT_NOTE_STYLE, Style};
 use anstream::{AutoStream, ColorChoice};
+use serde::Serialize;
 
 /// Whether standard output takes colours. `NO_COLOR` and `CLICOLOR_FORCE` have their say.
 pub(super) fn has_colours() -> bool {
-    AutoStream::choice(&std::io::stdout()) != ColorChoice::Never
+    AutoStream::choice(&io::stdout()) != ColorChoice::Never
 }
 
 /// Writes an error to standard error.
@@ -24,6 +25,12 @@ pub(super) fn remark(message: &str) {
 
 fn tell(label: &str, style: Style, message: &str) {
     let _ = writeln!(anstream::stderr(), "{style}{label}{style:#}: {}", printable(message));
+}
+
+/// Writes one row of JSON output.
+pub(super) fn write_json(value: &impl Serialize, out: &mut impl Write) -> io::Result<()> {
+    serde_json::to_writer(&mut *out, value)?;
+    writeln!(out)
 }
 
 /// Spells out what could steer a terminal. Line feeds and tabs stay.

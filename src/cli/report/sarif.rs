@@ -7,7 +7,7 @@ use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::{File, Region};
+use super::place::{NamedText, Region};
 use crate::semantics::diagnostic::{Code, Diagnostic, Fix, Severity};
 use crate::text::Span;
 
@@ -36,7 +36,7 @@ pub(in crate::cli) fn write_sarif<'a>(
     writeln!(out, r#""columnKind":"unicodeCodePoints","results":[{}]}}]}}"#, results.format(","))
 }
 
-pub(super) fn result(file: File, diagnostic: &Diagnostic) -> Value {
+pub(super) fn result(file: NamedText, diagnostic: &Diagnostic) -> Value {
     let artifact = json!({"uri": uri(file.name)});
     let place = |span| json!({"artifactLocation": artifact, "region": region(file, span)});
     let related = diagnostic.related.iter().enumerate();
@@ -54,7 +54,7 @@ pub(super) fn result(file: File, diagnostic: &Diagnostic) -> Value {
     })
 }
 
-fn fix(file: File, artifact: &Value, fix: &Fix) -> Value {
+fn fix(file: NamedText, artifact: &Value, fix: &Fix) -> Value {
     let replacements = fix.edits.iter().map(
         |edit| json!({"deletedRegion": region(file, edit.span), "insertedContent": {"text": edit.text}}),
     );
@@ -64,7 +64,7 @@ fn fix(file: File, artifact: &Value, fix: &Fix) -> Value {
     })
 }
 
-fn region(file: File, span: Span) -> Value {
+fn region(file: NamedText, span: Span) -> Value {
     let Region { line, column, end_line, end_column } = Region::of(file.text, span);
     json!({"startLine": line, "startColumn": column, "endLine": end_line, "endColumn": end_column})
 }

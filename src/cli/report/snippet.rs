@@ -2,7 +2,7 @@
 
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 
-use super::{File, Region};
+use super::place::{NamedText, Region};
 use crate::cli::terminal::{one_line, printable};
 use crate::semantics::diagnostic::{Diagnostic, Severity};
 use crate::text::Span;
@@ -13,7 +13,7 @@ const MAX_SNIPPET_BYTES: usize = 4000;
 /// A marked place and what it is.
 type Mark<'a> = (AnnotationKind, Span, Option<&'a str>);
 
-pub(super) fn render(file: File, diagnostic: &Diagnostic, has_colours: bool) -> String {
+pub(super) fn render(file: NamedText, diagnostic: &Diagnostic, has_colours: bool) -> String {
     let level = match diagnostic.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
@@ -39,7 +39,7 @@ pub(super) fn render(file: File, diagnostic: &Diagnostic, has_colours: bool) -> 
 }
 
 /// The lines that hold the marks, under the place of the first.
-fn excerpt<'a>(file: File<'a>, marks: &[Mark<'a>]) -> Element<'a> {
+fn excerpt<'a>(file: NamedText<'a>, marks: &[Mark<'a>]) -> Element<'a> {
     let text = file.text;
     let whole = marks.iter().map(|(_, span, _)| *span).reduce(Span::cover).unwrap_or_default();
     let lines = Region::of(text, whole);
@@ -57,7 +57,8 @@ fn excerpt<'a>(file: File<'a>, marks: &[Mark<'a>]) -> Element<'a> {
     Snippet::source(source).path(one_line(file.name)).line_start(lines.line).annotations(annotations).into()
 }
 
-/// The renderer disarms ASCII's control characters. This does the rest, and keeps every offset.
+/// Replaces a lone CR and the control characters U+0080 to U+009F by characters of the same length in bytes, so that
+/// offsets still hold. The renderer itself replaces ASCII's other control characters.
 fn displayable(lines: &str) -> String {
     let mut chars = lines.chars().peekable();
     std::iter::from_fn(|| {

@@ -1,18 +1,32 @@
 //! `affine-ls fmt`.
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 
+use clap::Args;
 use itertools::Itertools;
 use ropey::Rope;
 
-use super::arguments::Format;
 use super::files::{self, Source};
+use super::outcome::{Outcome, Status};
 use super::report::Region;
-use super::{Outcome, Status, terminal};
+use super::terminal;
 use crate::affine::counted;
 use crate::ide::findings::apply;
 use crate::ide::{Failure, FileKind};
 use crate::syntax::affine_file;
+
+/// Format .affine files
+#[derive(Args)]
+#[command(after_help = "Examples:\n  affine-ls fmt .\n  affine-ls fmt --check maps.affine")]
+pub(super) struct Arguments {
+    /// Files, and folders to search for files that .gitignore does not exclude
+    #[arg(value_name = "PATH", default_value = ".")]
+    paths: Vec<PathBuf>,
+    /// Change nothing, and fail if a file is not formatted
+    #[arg(long)]
+    check: bool,
+}
 
 struct Formatted {
     name: String,
@@ -21,7 +35,7 @@ struct Formatted {
     error: Option<String>,
 }
 
-pub(super) fn run(arguments: &Format) -> Outcome {
+pub(super) fn run(arguments: &Arguments) -> Outcome {
     let found = files::find(&arguments.paths, &[FileKind::Affine]);
     let results = files::for_each(found, |source| format_file(source, arguments.check))?;
     let (formatted, failures): (Vec<Formatted>, Vec<Failure>) = results.into_iter().partition_result();

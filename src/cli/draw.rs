@@ -1,0 +1,76 @@
+//! `affine-ls draw`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+
+use super::eval::show;
+use super::files::Source;
+use super::outcome::{Outcome, Status};
+use crate::ide::pictures::{self, PictureKind};
+use crate::ide::{Failure, FileKind, Request};
+
+/// Draw a map or a stage as an SVG picture
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  affine-ls draw maps.affine --value '#layout' > layout.svg
+  affine-ls draw maps.affine --value '#flat.on([32, 32])' --kind banks > banks.svg
+  affine-ls draw blur.affine --value tiled.blur_y > order.svg")]
+pub(super) struct Arguments {
+    /// A .affine or .mlir file
+    file: PathBuf,
+    /// Any map or stage of a .affine file, or a map alias of a .mlir file
+    #[arg(long)]
+    value: String,
+    /// Without it: the order for a stage, the banks for a map with `xor`, and else the layout
+    #[arg(long, value_enum)]
+    kind: Option<Picture>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Picture {
+    /// Where each point goes
+    Layout,
+    /// The shared-memory bank of each point
+    Banks,
+    /// The order in which the results are visited, if the dims are loops
+    Order,
+}
+
+pub(super) fn run(arguments: &Arguments) -> Outcome {
+    let source = Source::read(&arguments.file)?;
+    let (value, request) = (&arguments.value, Request::default());
+    let found = match source.kind(None) {
+        FileKind::Affine => {
+            let (document, shown) = show(&source.text, value);
+            shown.value.map_err(Failure::Input)?;
+            let found = document.map_at(shown.span.start as usize, &request);
+            let why_not =
+                || shown.note.or_else(|| show(&source.text, &format!("{value}.iterationMap()")).1.note);
+            if found.is_none()
+                && let Some(reason) = why_not()
+            {
+                return Err(Failure::Input(format!("`{value}` cannot be drawn: {reason}")));
+            }
+            found
+        }
+        FileKind::Mlir => source
+            .open(FileKind::Mlir)
+            .maps(&request)
+            .into_iter()
+            .find(|map| map.name.as_ref() == Some(value)),
+    };
+    let mut map = found
+        .ok_or_else(|| Failure::Call(format!("`{value}` is not a map or a stage of {}", source.name)))?;
+    map.name = Some(value.clone());
+    let kind = arguments.kind.map(|kind| match kind {
+        Picture::Layout => PictureKind::Layout,
+        Picture::Banks => PictureKind::Banks,
+        Picture::Order => PictureKind::Order,
+    });
+    io::stdout()
+        .write_all(pictures::draw(&map, kind, &request.cancel).map_err(Failure::Input)?.as_bytes())?;
+    Ok(Status::Fine)
+}
