@@ -11,6 +11,8 @@ use super::place::{NamedText, Region};
 use crate::semantics::diagnostic::{Code, Diagnostic, Fix, Severity};
 use crate::text::Span;
 
+const MANUAL: &str = include_str!("../../../docs/diagnostics.md");
+
 const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 /// Writes the log around results that are JSON already.
@@ -19,13 +21,7 @@ pub(in crate::cli) fn write_sarif<'a>(
     all_read: bool,
     out: &mut impl Write,
 ) -> io::Result<()> {
-    let rules = Code::ALL.iter().map(|code| {
-        json!({
-            "id": code.name(),
-            "shortDescription": text(code.summary()),
-            "defaultConfiguration": {"level": level(code.severity())},
-        })
-    });
+    let rules = Code::ALL.iter().copied().map(rule);
     let driver =
         json!({"name": "affine-ls", "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect_vec()});
     write!(
@@ -34,6 +30,34 @@ pub(in crate::cli) fn write_sarif<'a>(
     )?;
     write!(out, r#""tool":{{"driver":{driver}}},"invocations":[{{"executionSuccessful":{all_read}}}],"#)?;
     writeln!(out, r#""columnKind":"unicodeCodePoints","results":[{}]}}]}}"#, results.format(","))
+}
+
+/// GitHub's code scanning requires all three descriptions.
+fn rule(code: Code) -> Value {
+    let (name, description) = (code.name(), manual_entry(code).unwrap_or_else(|| code.summary().into()));
+    let help = format!(
+        "{description}\n\nTo silence it, write `// affine-ls: allow({name})` above the statement, or pass `--allow {name}`."
+    );
+    json!({
+        "id": name,
+        "shortDescription": text(code.summary()),
+        "fullDescription": text(&description),
+        "help": text(&help),
+        "defaultConfiguration": {"level": level(code.severity())},
+    })
+}
+
+/// The first paragraph of the code's section in the manual, on one line, with each link reduced to its text.
+fn manual_entry(code: Code) -> Option<String> {
+    let heading = format!("### {}", code.name());
+    let section = MANUAL.lines().skip_while(|line| *line != heading).skip(2);
+    let mut paragraph = section.take_while(|line| !line.is_empty()).join(" ");
+    while let Some(middle) = paragraph.find("](") {
+        paragraph.drain(middle..=middle + paragraph[middle..].find(')')?);
+        paragraph.remove(paragraph[..middle].rfind('[')?);
+    }
+    // A paragraph that ends with a colon is incomplete without the list or example after it.
+    paragraph.ends_with('.').then_some(paragraph)
 }
 
 pub(super) fn result(file: NamedText, diagnostic: &Diagnostic) -> Value {
@@ -69,9 +93,9 @@ fn region(file: NamedText, span: Span) -> Value {
     json!({"startLine": line, "startColumn": column, "endLine": end_line, "endColumn": end_column})
 }
 
-/// In SARIF's plain text, `[a](b)` is a link.
+/// In SARIF's plain text, `[a](b)` is a link and `{0}` is a placeholder, so both are escaped.
 fn text(message: &str) -> Value {
-    json!({"text": message.replace("](", "\\](")})
+    json!({"text": message.replace("](", "\\](").replace('{', "{{").replace('}', "}}")})
 }
 
 fn level(severity: Severity) -> &'static str {
