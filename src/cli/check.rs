@@ -4,8 +4,8 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser};
+use clap::{Args, ValueEnum};
 use itertools::Itertools;
 
 use super::files::{self, Source};
@@ -18,12 +18,16 @@ use crate::ide::findings::{fix_all, safe_fix, with_levels};
 use crate::ide::{Effort, Failure, FileKind, Request, Settings};
 use crate::semantics::diagnostic::{Code, Severity};
 
+/// With this many notes and hints, and fewer errors and warnings, the summary names `--min-severity`.
+const MANY_MILD_FINDINGS: usize = 10;
+
 /// Report the findings in .affine and .mlir files
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
   affine-ls check .
   affine-ls check --deny duplicate-map --format github kernels/
+  affine-ls check --min-severity warning test/
   affine-ls check --fix --allow unused maps.affine
   mlir-opt --canonicalize kernel.mlir | affine-ls check -")]
 pub(super) struct Arguments {
@@ -39,6 +43,9 @@ pub(super) struct Arguments {
     /// Report the findings with this code as errors
     #[arg(long, value_name = "CODE", value_delimiter = ',', value_parser = codes(), hide_possible_values = true)]
     deny: Vec<String>,
+    /// Leave out the findings that are less severe than this
+    #[arg(long, value_name = "SEVERITY", value_enum, default_value = "hint")]
+    min_severity: MinSeverity,
     /// Apply the fixes that are proved to keep a file's meaning
     #[arg(long)]
     fix: bool,
@@ -47,28 +54,49 @@ pub(super) struct Arguments {
     language: Option<Language>,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum MinSeverity {
+    Error,
+    Warning,
+    // Text reports say `note`, and JSON says `information`.
+    #[value(alias = "information")]
+    Note,
+    Hint,
+}
+
+impl MinSeverity {
+    fn admits(self, severity: Severity) -> bool {
+        let mildest = match self {
+            MinSeverity::Error => Severity::Error,
+            MinSeverity::Warning => Severity::Warning,
+            MinSeverity::Note => Severity::Information,
+            MinSeverity::Hint => Severity::Hint,
+        };
+        severity <= mildest
+    }
+}
+
 fn codes() -> PossibleValuesParser {
     PossibleValuesParser::new(
         Code::ALL.iter().map(|code| PossibleValue::new(code.name()).help(code.summary())),
     )
 }
 
-/// What is left of a file once it is checked.
+/// What the report needs of a checked file, so that the file itself can be freed.
 struct Checked {
     /// One for each finding, in the format asked for.
     entries: Vec<String>,
     severities: Vec<Severity>,
+    /// Those of the findings that `--min-severity` leaves out.
+    hidden: Vec<Severity>,
     fixable: usize,
     fixed: usize,
 }
 
 pub(super) fn run(arguments: &Arguments) -> Outcome {
-    let (allow, deny) = (arguments.allow.clone(), arguments.deny.clone());
-    let request =
-        Request { settings: Arc::new(Settings { allow, deny, ..Settings::default() }), ..Request::default() };
     let report = Report::new(arguments.format);
     let found = files::find(&arguments.paths, &[FileKind::Affine, FileKind::Mlir]);
-    let results = files::for_each(found, |source| check_file(&source, arguments, &report, &request))?;
+    let results = files::for_each(found, |source| check_file(&source, arguments, &report))?;
     let (checked, failures): (Vec<Checked>, Vec<Failure>) = results.into_iter().partition_result();
     failures.iter().for_each(terminal::complain);
 
@@ -83,23 +111,29 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
     Ok(if failures.is_empty() { Status::failed_if(has_errors) } else { Status::BadCall })
 }
 
-fn check_file(
-    source: &Source,
-    arguments: &Arguments,
-    report: &Report,
-    request: &Request,
-) -> Result<Checked, Failure> {
+fn check_file(source: &Source, arguments: &Arguments, report: &Report) -> Result<Checked, Failure> {
     let kind = source.kind(arguments.language);
     let (mut document, mut fixed) = (source.open(kind), 0);
+    let allowing = |allow: Vec<String>| {
+        let settings = Settings { allow, deny: arguments.deny.clone(), ..Settings::default() };
+        Request { settings: Arc::new(settings), ..Request::default() }
+    };
     if arguments.fix {
-        (document, fixed) = fix_all(kind, &document, request);
+        // What would not be reported is not fixed either.
+        let too_mild = Code::ALL.iter().filter(|code| !arguments.min_severity.admits(code.severity()));
+        let unfixed = too_mild.map(|code| code.name().into()).chain(arguments.allow.clone());
+        (document, fixed) = fix_all(kind, &document, &allowing(unfixed.collect()));
         source.replace(&document.text().to_string())?;
     }
-    let found = with_levels(document.diagnostics(Effort::Full, request).diagnostics, &request.settings);
+    let request = allowing(arguments.allow.clone());
+    let found = with_levels(document.diagnostics(Effort::Full, &request).diagnostics, &request.settings);
+    let (found, hidden): (Vec<_>, Vec<_>) =
+        found.into_iter().partition(|diagnostic| arguments.min_severity.admits(diagnostic.severity));
     let file = || NamedText { name: &source.exact_name, text: document.text() };
     Ok(Checked {
         entries: found.iter().map(|diagnostic| report.entry(file(), diagnostic)).collect(),
         severities: found.iter().map(|diagnostic| diagnostic.severity).collect(),
+        hidden: hidden.iter().map(|diagnostic| diagnostic.severity).collect(),
         fixable: found.iter().filter_map(safe_fix).count(),
         fixed,
     })
@@ -121,22 +155,38 @@ fn summary(checked: &[Checked]) -> String {
     if checked.is_empty() {
         return "Found no .affine or .mlir file to check.".into();
     }
-    let counts = checked.iter().flat_map(|file| &file.severities).counts();
+    let reported = || checked.iter().flat_map(|file| &file.severities);
+    let hidden = tally(checked.iter().flat_map(|file| &file.hidden));
+    let nothing = if hidden.is_some() { "nothing to report" } else { "no findings" };
+    let found = tally(reported()).unwrap_or_else(|| nothing.into());
+    let fixed: usize = checked.iter().map(|file| file.fixed).sum();
+    let fixable: usize = checked.iter().map(|file| file.fixable).sum();
+    let files = counted(checked.len(), "file");
+    let summary = match (fixed, fixable) {
+        (0, 0) => format!("Checked {files}: {found}."),
+        (0, _) => format!("Checked {files}: {found}. `--fix` mends {fixable}."),
+        _ => format!("Checked {files}: {fixed} fixed, {found} left."),
+    };
+    let severe = reported().filter(|severity| MinSeverity::Warning.admits(**severity)).count();
+    let mild = reported().count() - severe;
+    match hidden {
+        Some(hidden) => format!("{summary} `--min-severity` hides {hidden}."),
+        None if mild >= MANY_MILD_FINDINGS && (1..mild).contains(&severe) => {
+            format!("{summary} `--min-severity warning` hides the notes and hints.")
+        }
+        None => summary,
+    }
+}
+
+/// Such as "1 error, 2 hints"; `None` if there is nothing to count.
+fn tally<'a>(severities: impl Iterator<Item = &'a Severity>) -> Option<String> {
+    let counts = severities.counts();
     let nouns = [
         (Severity::Error, "error"),
         (Severity::Warning, "warning"),
         (Severity::Information, "note"),
         (Severity::Hint, "hint"),
     ];
-    let found =
-        nouns.iter().filter_map(|(severity, noun)| Some(counted(*counts.get(severity)?, noun))).join(", ");
-    let found = if found.is_empty() { "no findings" } else { &found };
-    let fixed: usize = checked.iter().map(|file| file.fixed).sum();
-    let fixable: usize = checked.iter().map(|file| file.fixable).sum();
-    let files = counted(checked.len(), "file");
-    match (fixed, fixable) {
-        (0, 0) => format!("Checked {files}: {found}."),
-        (0, _) => format!("Checked {files}: {found}. `--fix` mends {fixable}."),
-        _ => format!("Checked {files}: {fixed} fixed, {found} left."),
-    }
+    let mut parts = nouns.iter().filter_map(|(severity, noun)| Some(counted(*counts.get(severity)?, noun)));
+    (!counts.is_empty()).then(|| parts.join(", "))
 }

@@ -87,6 +87,49 @@ fn allow_and_deny_set_the_level() {
 }
 
 #[test]
+fn min_severity_hides_mild_findings_and_is_named_when_they_bury_the_others() {
+    let hints = |count| (0..count).map(|n| format!("#unused{n} = {n}\n")).collect::<String>();
+    let warning = "#none = affine_map<(i) -> (i)>.on([4..4])\nshow #none\n";
+    let folder = Folder::with(&[("a.affine", warning), ("b.affine", TWINS)]);
+    let summary =
+        |flags: &[&str]| folder.run(&[&["check"], flags].concat()).out.lines().last().unwrap().to_owned();
+    assert!(!summary(&[]).contains("--min-severity"));
+    folder.write("c.affine", hints(10) + "show 1\n");
+    assert!(
+        summary(&[]).ends_with("`--min-severity warning` hides the notes and hints."),
+        "{}",
+        summary(&[])
+    );
+    expect!["Checked 3 files: 1 warning. `--min-severity` hides 1 note, 10 hints."]
+        .assert_eq(&summary(&["--min-severity", "warning"]));
+    expect!["Checked 1 file: nothing to report. `--min-severity` hides 1 note."].assert_eq(&summary(&[
+        "--min-severity",
+        "error",
+        "--fix",
+        "b.affine",
+    ]));
+    assert_eq!(folder.read("b.affine"), TWINS);
+    let codes = |flags: &[&str]| folder.run(&[&["check", "--format", "json"], flags].concat()).column("code");
+    assert_eq!(codes(&["--min-severity", "information"]), ["empty-domain", "duplicate-map"]);
+    assert_eq!(codes(&["--min-severity", "error", "--deny", "duplicate-map"]), ["duplicate-map"]);
+}
+
+#[test]
+fn sarif_describes_each_rule_and_doubles_braces() {
+    let run = Folder::with(&[("a.affine", "show 1\n}\n")]).run(&["check", "--format", "sarif"]);
+    let log = &serde_json::from_str::<Value>(&run.out).unwrap()["runs"][0];
+    let rules = log["tool"]["driver"]["rules"].as_array().unwrap();
+    for rule in rules {
+        for field in ["shortDescription", "fullDescription", "help"] {
+            let text = rule[field]["text"].as_str().unwrap();
+            assert!((10..1024).contains(&text.len()) && !text.contains(".md"), "{rule}");
+        }
+    }
+    assert!(rules.iter().any(|rule| rule["fullDescription"] != rule["shortDescription"]));
+    assert!(log["results"][0]["message"]["text"].as_str().unwrap().contains("`}}`"), "{}", log["results"]);
+}
+
+#[test]
 fn findings_come_as_json_sarif_and_annotations() {
     let folder = Folder::with(&[("my maps/a.affine", BROKEN)]);
     let output = |format| folder.run(&["check", "--format", format]).out;
