@@ -33,5 +33,5 @@ pub mod internals {
     pub use crate::ide::*;
     pub use crate::semantics::diagnostic::{Code, Diagnostic};
     pub use crate::syntax::affine_file::format;
-    pub use crate::text::{Span, TextEdit};
+    pub use crate::text::{FilePath, FileSpan, FileText, Span, TextEdit};
 }

@@ -122,7 +122,7 @@ fn check_file(source: &Source, arguments: &Arguments, report: &Report) -> Result
         // What would not be reported is not fixed either.
         let too_mild = Code::ALL.iter().filter(|code| !arguments.min_severity.admits(code.severity()));
         let unfixed = too_mild.map(|code| code.name().into()).chain(arguments.allow.clone());
-        (document, fixed) = fix_all(kind, &document, &allowing(unfixed.collect()));
+        (document, fixed) = fix_all(&document, &allowing(unfixed.collect()));
         source.replace(&document.text().to_string())?;
     }
     let request = allowing(arguments.allow.clone());

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
@@ -14,7 +15,10 @@ use ropey::Rope;
 
 use super::options::Language;
 use super::terminal::one_line;
-use crate::ide::{self, Document, Failure, FileKind, MAX_FILE_BYTES, STACK_BYTES};
+use crate::ide::link::link;
+use crate::ide::{self, Document, Failure, FileKind, MAX_FILE_BYTES, STACK_BYTES, Settings};
+use crate::server::SavedFiles;
+use crate::text::FilePath;
 use crate::text::Span;
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
@@ -82,7 +86,12 @@ impl Source {
     }
 
     pub(super) fn open(&self, kind: FileKind) -> Document {
-        ide::open(kind, &self.text)
+        self.linked(ide::open(kind, &self.text), &Settings::default())
+    }
+
+    /// Gives a document in this file's place what it needs from other files.
+    pub(super) fn linked(&self, document: Document, settings: &Settings) -> Document {
+        linked(document, self.path.as_deref(), settings)
     }
 
     /// A line that counts from 1, without its line end. `text` is that of the opened file.
@@ -123,6 +132,15 @@ impl Source {
         draft.persist(&path)?;
         Ok(())
     }
+}
+
+/// A document without a path counts as one of the current folder.
+pub(super) fn linked(document: Document, path: Option<&Path>, settings: &Settings) -> Document {
+    /// A library that many of the checked files import is read once.
+    static SAVED: LazyLock<SavedFiles> = LazyLock::new(SavedFiles::default);
+    let path = path.unwrap_or(Path::new("<stdin>"));
+    let path = FilePath::new(std::path::absolute(path).as_deref().unwrap_or(path));
+    link(&document, &path, &*SAVED, settings).changed.unwrap_or(document)
 }
 
 pub(super) fn is_standard_input(path: &Path) -> bool {

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{Document, Effort, FileKind, Request, Settings, open};
+use super::language::Document;
+use super::types::{Effort, Request, Settings};
 use crate::semantics::diagnostic::{Code, Diagnostic, Fix, Severity};
 use crate::semantics::findings::Cap;
 use crate::text::{Span, TextEdit};
@@ -50,7 +51,7 @@ pub fn safe_fix(diagnostic: &Diagnostic) -> Option<&Fix> {
 /// Applies every fix that keeps the file's meaning, until none is left. Gives the result and their number.
 ///
 /// Each fix is proved on its own, so a round takes only fixes of one code, and is dropped if it adds an error.
-pub fn fix_all(kind: FileKind, document: &Document, request: &Request) -> (Document, usize) {
+pub fn fix_all(document: &Document, request: &Request) -> (Document, usize) {
     let diagnose = |document: &Document| document.diagnostics(Effort::Full, request).diagnostics;
     let errors = |found: &[Diagnostic]| found.iter().filter(|one| one.severity == Severity::Error).count();
     let (mut document, mut applied) = (document.clone(), 0);
@@ -62,7 +63,9 @@ pub fn fix_all(kind: FileKind, document: &Document, request: &Request) -> (Docum
         let Some(code) = fixable.map(|one| one.code).min() else { break };
         let fixes = wanted.iter().filter(|one| one.code == code).filter_map(safe_fix);
         let (edits, count) = compatible_edits(fixes.take(most));
-        let next = open(kind, &apply(document.text(), &edits));
+        // As an edit, so that it keeps what it has from other files.
+        let text = document.text();
+        let next = document.edited(&TextEdit::between(&text.to_string(), &apply(text, &edits)));
         let next_found = diagnose(&next);
         if request.cancel.is_cancelled() {
             break;

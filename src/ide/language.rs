@@ -7,11 +7,22 @@ use ropey::Rope;
 
 use super::types::*;
 use crate::semantics::diagnostic::{Diagnostic, Fix, Severity};
-use crate::text::{Span, TextEdit};
+use crate::text::{FilePath, FileSpan, FileText, Span, TextEdit};
 
 /// One immutable version of a file. It shares with its other versions all that their edits left alone,
 /// and works its answers out lazily.
 pub type Document = Arc<dyn Language>;
+
+/// What a document may ask for while it is linked. An error is the reason, as in "it does not exist".
+pub trait OtherFiles {
+    fn settings(&self) -> &Settings;
+
+    /// The text alone, of a file of any kind.
+    fn text(&mut self, path: &FilePath) -> Result<FileText, String>;
+
+    /// A file that is among the [`Language::imports`] of `importer`, and is itself linked.
+    fn imported(&mut self, importer: &FilePath, path: &FilePath) -> Result<Document, String>;
+}
 
 /// What a kind of file can do. An answer given after the request was cancelled is to be thrown away, and
 /// is never cached.
@@ -20,6 +31,17 @@ pub trait Language: Send + Sync {
 
     /// The next version. The edit's span lies within the text, on character boundaries.
     fn edited(&self, edit: &TextEdit) -> Document;
+
+    /// The version that holds a snapshot of what it needs from other files as they are now, which `edited` carries on.
+    /// `None` if this version holds that already. It runs after every edit, so it has to be cheap.
+    fn linked(&self, _own: &FilePath, _others: &mut dyn OtherFiles) -> Option<Document> {
+        None
+    }
+
+    /// The statements that take names from other documents, in order.
+    fn imports(&self) -> Vec<Import> {
+        Vec::new()
+    }
 
     /// Sorted by place, without those that an `allow` comment silences.
     fn diagnostics(&self, effort: Effort, request: &Request) -> Findings;
@@ -31,6 +53,11 @@ pub trait Language: Send + Sync {
 
     /// Every mention of the name at `offset`.
     fn occurrences(&self, offset: usize) -> Option<Occurrences>;
+
+    /// Where the name at `offset` is defined, if that is in another file.
+    fn definition_elsewhere(&self, _offset: usize) -> Option<FileSpan> {
+        None
+    }
 
     /// The error says why the name cannot be given.
     fn rename(&self, offset: usize, new_name: &str) -> Result<Vec<TextEdit>, String>;

@@ -4,6 +4,7 @@ mod affine_file;
 pub mod findings;
 mod halide;
 mod language;
+pub mod link;
 mod map_facts;
 pub(crate) mod map_index;
 pub(crate) mod markdown;
@@ -13,7 +14,7 @@ pub mod pictures;
 mod types;
 mod unanalysed;
 
-pub use language::{Document, Language};
+pub use language::{Document, Language, OtherFiles};
 pub use open::{FileKind, STACK_BYTES, open, open_unread};
 pub use types::*;
 pub use unanalysed::MAX_FILE_BYTES;

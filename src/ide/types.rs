@@ -61,6 +61,15 @@ pub struct Occurrences {
     pub uses: Vec<Span>,
 }
 
+/// `import #tile, T from "lib/tiles.affine"`
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Import {
+    /// As written, without its quotes.
+    pub path: String,
+    pub path_span: Span,
+    pub names: Vec<(String, Span)>,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Symbol {
     pub name: String,

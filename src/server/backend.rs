@@ -11,6 +11,7 @@ use tower_lsp::{Client, LanguageServer};
 
 use super::capabilities::{self, Abilities};
 use super::documents::{Snapshot, file_path};
+use super::links::path_of;
 use super::requests::{actions, assistance, navigation, structure};
 use super::session::{Context, SECTION, Session};
 use super::{publish, workspace};
@@ -90,18 +91,23 @@ impl LanguageServer for Backend {
 
     async fn did_open(&self, params: DidOpenTextDocumentParams) {
         let snapshot = Snapshot::opened(params.text_document, self.0.abilities().encoding);
-        self.0.diagnose(&self.0.documents.open(snapshot));
+        let file = self.0.documents.open(snapshot);
+        self.0.diagnose(&file);
+        self.0.follow_change(Some(&file.latest().uri));
     }
 
     async fn did_change(&self, params: DidChangeTextDocumentParams) {
         if let Some(file) = self.0.documents.get(&params.text_document.uri) {
             file.change(params.text_document.version, params.content_changes);
             self.0.diagnose(&file);
+            self.0.follow_change(Some(&params.text_document.uri));
         }
     }
 
     async fn did_close(&self, params: DidCloseTextDocumentParams) {
         if let Some(file) = self.0.documents.close(&params.text_document.uri) {
+            path_of(&params.text_document.uri).inspect(|path| self.0.links.forget(path));
+            self.0.follow_change(Some(&params.text_document.uri));
             self.0.workspace.mark_stale();
             let session = self.0.clone();
             publish::withdraw(file.latest().uri.clone(), move |uri| session.documents.get(uri).is_some());
@@ -122,6 +128,7 @@ impl LanguageServer for Backend {
     }
 
     async fn did_change_watched_files(&self, _: DidChangeWatchedFilesParams) {
+        self.0.follow_change(None);
         self.0.workspace.mark_stale();
     }
 

@@ -13,7 +13,7 @@ use super::positions::{Encoding, Positions};
 use super::publish::Publisher;
 use super::workspace::Entry;
 use crate::ide::{self, Document, FileKind};
-use crate::text::{Span, TextEdit};
+use crate::text::{FileSpan, Span, TextEdit};
 
 /// With more changes than this in one notification, reading the file afresh is quicker.
 const MAX_CHANGES_IN_TURN: usize = 256;
@@ -65,6 +65,16 @@ impl Snapshot {
         lsp::Location::new(self.uri.clone(), self.positions().range(span))
     }
 
+    pub(super) fn location_elsewhere(&self, FileSpan { file, span }: &FileSpan) -> Option<lsp::Location> {
+        let range = Positions { text: &file.text, encoding: self.encoding }.range(*span);
+        Some(lsp::Location::new(Url::from_file_path(file.path.as_path()).ok()?, range))
+    }
+
+    /// The same text, linked to other versions of the files that it needs.
+    pub(super) fn with_document(&self, document: Document) -> Snapshot {
+        Snapshot { uri: self.uri.clone(), document, entry: OnceLock::new(), ..*self }
+    }
+
     /// The next version, and the edits that lead to it.
     fn changed(&self, version: i32, changes: Vec<Change>) -> (Snapshot, Vec<TextEdit>) {
         let (mut document, mut edits) = (self.document.clone(), Vec::new());
@@ -112,6 +122,16 @@ impl OpenFile {
         self.latest.lock().clone()
     }
 
+    /// Takes the linked version of `of`, unless an edit has come in between. Says whether it did.
+    pub(super) fn relinked(&self, of: &Arc<Snapshot>, document: Document) -> bool {
+        let mut latest = self.latest.lock();
+        let is_latest = Arc::ptr_eq(&latest, of);
+        if is_latest {
+            *latest = Arc::new(of.with_document(document));
+        }
+        is_latest
+    }
+
     /// Called only by the thread that reads messages, so no version is skipped.
     pub(super) fn change(&self, version: i32, changes: Vec<Change>) {
         self.publisher.stop();
@@ -122,8 +142,8 @@ impl OpenFile {
 }
 
 /// Its methods are synchronous and give out clones, so no guard of the map is ever held across an `.await`.
-#[derive(Default)]
-pub(super) struct Documents(DashMap<FileId, Arc<OpenFile>>);
+#[derive(Clone, Default)]
+pub(super) struct Documents(Arc<DashMap<FileId, Arc<OpenFile>>>);
 
 /// Clients differ in what they escape in a URI, so a file goes by its path where it has one.
 #[derive(PartialEq, Eq, Hash)]

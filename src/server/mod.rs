@@ -5,9 +5,11 @@ mod capabilities;
 mod documents;
 mod frames;
 mod lane;
+mod links;
 mod positions;
 mod publish;
 mod requests;
+mod saved_files;
 mod session;
 mod transport;
 mod workers;
@@ -17,6 +19,7 @@ use std::io;
 use std::time::Duration;
 
 use backend::Backend;
+pub(crate) use saved_files::SavedFiles;
 use tower_lsp::LspService;
 pub(crate) use transport::Ending;
 

@@ -160,9 +160,11 @@ fn send(params: lsp::PublishDiagnosticsParams) {
 }
 
 pub(super) fn to_protocol(snapshot: &Snapshot, diagnostic: &Diagnostic) -> lsp::Diagnostic {
-    let related = diagnostic.related.iter().map(|(span, note)| lsp::DiagnosticRelatedInformation {
-        location: snapshot.location(*span),
-        message: note.clone(),
+    let here = diagnostic.related.iter().map(|(span, note)| (Some(snapshot.location(*span)), note));
+    let elsewhere =
+        diagnostic.related_elsewhere.iter().map(|(place, note)| (snapshot.location_elsewhere(place), note));
+    let related = here.chain(elsewhere).filter_map(|(location, note)| {
+        Some(lsp::DiagnosticRelatedInformation { location: location?, message: note.clone() })
     });
     lsp::Diagnostic {
         range: snapshot.positions().range(diagnostic.span),
@@ -175,7 +177,7 @@ pub(super) fn to_protocol(snapshot: &Snapshot, diagnostic: &Diagnostic) -> lsp::
         code: Some(lsp::NumberOrString::String(diagnostic.code.name().into())),
         source: Some("affine-ls".into()),
         message: diagnostic.message.clone(),
-        related_information: (!diagnostic.related.is_empty()).then(|| related.collect()),
+        related_information: Some(related.collect_vec()).filter(|related| !related.is_empty()),
         tags: (diagnostic.code == Code::Unused).then(|| vec![DiagnosticTag::UNNECESSARY]),
         ..Default::default()
     }

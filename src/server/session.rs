@@ -10,6 +10,7 @@ use tower_lsp::lsp_types::{MessageType, Url};
 
 use super::capabilities::Abilities;
 use super::documents::{Documents, OpenFile, Snapshot};
+use super::links::{Links, path_of};
 use super::workers::off_thread;
 use super::workspace::Workspace;
 use crate::ide::{MAX_FILE_BYTES, Request, Settings};
@@ -21,6 +22,7 @@ pub(super) const SECTION: &str = "affine-ls";
 pub(super) struct Session {
     pub(super) client: Client,
     pub(super) documents: Documents,
+    pub(super) links: Links,
     pub(super) workspace: Workspace,
     pub(super) abilities: OnceLock<Abilities>,
     /// The initialization options. Later settings are laid over them.
@@ -40,6 +42,7 @@ impl Session {
         Session {
             client,
             documents: Documents::default(),
+            links: Links::default(),
             workspace: Workspace::default(),
             abilities: OnceLock::new(),
             first_settings: OnceLock::new(),
@@ -56,7 +59,32 @@ impl Session {
     }
 
     pub(super) fn diagnose(&self, file: &OpenFile) {
+        self.links.update(file, &self.documents, &self.settings());
         file.publisher.start(file.latest(), self.settings());
+    }
+
+    /// Diagnoses the open files that a change to this file, or without one to any file on disk, affects.
+    pub(super) fn follow_change(&self, changed: Option<&Url>) {
+        let (changed, mut is_any_affected) = (changed.map(path_of), false);
+        if changed == Some(None) {
+            return;
+        }
+        for file in self.links.dependents(changed.flatten().as_ref(), &self.documents) {
+            if self.links.update(&file, &self.documents, &self.settings()) {
+                file.publisher.start(file.latest(), self.settings());
+                is_any_affected = true;
+            }
+        }
+        if is_any_affected {
+            self.refresh_hints();
+        }
+    }
+
+    fn refresh_hints(&self) {
+        if self.abilities().refreshes_hints {
+            let client = self.client.clone();
+            tokio::spawn(async move { client.inlay_hint_refresh().await });
+        }
     }
 
     /// Takes new settings, bare or under [`SECTION`]. Those that cannot be read change nothing.
@@ -82,9 +110,8 @@ impl Session {
             file.publisher.forget();
             self.diagnose(file);
         }
-        if self.abilities().refreshes_hints && !files.is_empty() {
-            let client = self.client.clone();
-            tokio::spawn(async move { client.inlay_hint_refresh().await });
+        if !files.is_empty() {
+            self.refresh_hints();
         }
     }
 
@@ -108,12 +135,13 @@ impl Session {
     {
         let open = self.documents.get(&uri).map(|file| file.latest());
         let (settings, abilities) = (self.settings(), self.abilities());
+        let others = self.links.store(&self.documents);
         off_thread(move |cancel| {
             if cancel.is_cancelled() {
                 return None;
             }
-            let file =
-                open.or_else(|| Snapshot::from_disk(uri, abilities.encoding, MAX_FILE_BYTES).map(Arc::new))?;
+            let saved = || Snapshot::from_disk(uri, abilities.encoding, MAX_FILE_BYTES);
+            let file = open.or_else(|| Some(Arc::new(others.linked_once(saved()?, &settings))))?;
             answer(&Context { file, request: Request { cancel, settings, most_per_code: None }, abilities })
         })
     }

@@ -1,9 +1,11 @@
 //! Places in a text, and changes to it. Every offset counts UTF-8 bytes.
 
+mod file;
 mod shorten;
 
 use std::ops::Range;
 
+pub use file::{FilePath, FileSpan, FileText};
 use itertools::Itertools;
 use ropey::Rope;
 pub(crate) use shorten::{one_line, shortened};

@@ -88,7 +88,7 @@ fn action(context: &Context, fix: &Fix, kind: CodeActionKind) -> CodeAction {
 
 pub(in crate::server) fn fix_all_edit(context: &Context) -> Option<WorkspaceEdit> {
     let document = &context.file.document;
-    let (fixed, count) = fix_all(context.file.kind, document, &context.request);
+    let (fixed, count) = fix_all(document, &context.request);
     let edit = || TextEdit::between(&document.text().to_string(), &fixed.text().to_string());
     (count > 0).then(|| workspace_edit(context, &[edit()]))
 }

@@ -5,7 +5,11 @@ use tower_lsp::lsp_types::{self as lsp, DocumentHighlightKind, Location};
 use crate::server::session::Context;
 
 pub(in crate::server) fn definition(context: &Context, offset: usize) -> Option<Location> {
-    Some(context.file.location(context.file.document.occurrences(offset)?.definition?))
+    let file = &context.file;
+    match file.document.definition_elsewhere(offset) {
+        Some(place) => file.location_elsewhere(&place),
+        None => Some(file.location(file.document.occurrences(offset)?.definition?)),
+    }
 }
 
 pub(in crate::server) fn origins(context: &Context, offset: usize) -> Option<Vec<Location>> {

@@ -121,8 +121,7 @@ fn writes_down_what_is_proved() {
 
 #[test]
 fn fixing_all_spares_a_map_whose_spelling_is_looked_at() {
-    let fixed =
-        |text: &str| fix_all(FileKind::Affine, &document(text), &Request::default()).0.text().to_string();
+    let fixed = |text: &str| fix_all(&document(text), &Request::default()).0.text().to_string();
     let hidden = "param W\nparam U = W\n#m = affine_map<(W) -> (W + U + U - U)>\n";
     assert!(!fixed(hidden).contains("W + W") && !fixed(hidden).contains("W * 2"));
     let map = "#m = affine_map<(i, j) -> (i + j - j)>\n";
