@@ -11,6 +11,9 @@ const MOST_CORNERS: usize = 128;
 
 impl Prover<'_> {
     pub fn bounds(&self, map: &Map) -> Answer<Option<Vec<Range>>> {
+        if let Some(swizzle) = self.swizzle(map)? {
+            return swizzle.bounds().map(Some);
+        }
         let mut question = self.about_map(map)?;
         let Some(start) = question.find(&[])? else { return Ok(None) };
         let mut range_of = |result: &Expr| {

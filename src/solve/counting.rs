@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::bits::BitLayout;
 use super::budget::{Answer, Unknown};
 use super::canonical::{Fact, Id, Interval, Linear, Terms};
 use super::prover::Prover;
@@ -42,6 +43,11 @@ impl Prover<'_> {
 
     /// Enumerates the domain. Symbols and params count as part of the image, as each of their values stands alone.
     pub fn tally(&self, map: &Map) -> Answer<Tally> {
+        if let Some(BitLayout { matrix, .. }) = self.swizzle(map)? {
+            let power = |bits: u32| 1u128.checked_shl(bits).ok_or(Unknown::TooLarge);
+            let (rank, bits) = (matrix.rank(), matrix.input_bits().iter().sum::<u32>());
+            return Ok(Tally { images: power(rank)?, fullest: power(bits - rank)? });
+        }
         let mut question = self.about_map(map)?;
         let Some(start) = question.find(&[])? else { return Ok(Tally { images: 0, fullest: 0 }) };
         let results = lowered_results(&mut question, map)?;

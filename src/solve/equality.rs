@@ -1,11 +1,12 @@
 //! Whether maps agree, and whether sets have points.
 
+use super::bits::{BitReader, has_xor};
 use super::budget::{Answer, Unknown};
 use super::canonical::{Fact, Relation};
 use super::prover::{Prover, WitnessSize};
 use super::question::{Question, Values, defined_domain, push_divisor_conditions};
 use super::search::first_found;
-use crate::affine::{Constraint, Map, Point, Set};
+use crate::affine::{Constraint, Expr, Map, Point, Set};
 
 impl Prover<'_> {
     pub fn about<'a>(&'a self, set: &'a Set) -> Answer<Question<'a>> {
@@ -134,12 +135,29 @@ fn plain_difference(question: &Question, a: &Map, b: &Map) -> Option<Values> {
 fn difference(question: &mut Question, a: &Map, b: &Map, size: WitnessSize) -> Answer<Option<Values>> {
     let pairs = a.results().iter().zip(b.results()).filter(|(a, b)| a != b);
     first_found(pairs.map(|(a, b)| {
-        let gap = question.lower(a)?.minus(&question.lower(b)?)?;
-        if gap.is_zero() {
-            return Ok(None);
-        }
-        let Some(values) = witness(question, Fact(gap, Relation::NonZero), size)? else { return Ok(None) };
+        let found = match difference_in_bits(question, a, b)? {
+            Some(settled) => settled,
+            None => match question.lower(a)?.minus(&question.lower(b)?)? {
+                gap if gap.is_zero() => None,
+                gap => witness(question, Fact(gap, Relation::NonZero), size)?,
+            },
+        };
+        let Some(values) = found else { return Ok(None) };
         let differs = question.evaluate(a, &values)? != question.evaluate(b, &values)?;
         if differs { Ok(Some(values)) } else { Err(Unknown::Unconfirmed) }
     }))
+}
+
+/// The smallest point at which two swizzles differ, or that there is none. The outer `None` leaves the question open.
+fn difference_in_bits(question: &Question, a: &Expr, b: &Expr) -> Answer<Option<Option<Values>>> {
+    let Some(reader) = (has_xor(a) || has_xor(b)).then(|| BitReader::new(question)).flatten() else {
+        return Ok(None);
+    };
+    let Some(gap) = reader.read(a)?.zip(reader.read(b)?).and_then(|(a, b)| a.plus(&b, -1)) else {
+        return Ok(None);
+    };
+    if gap.as_constant() == Some(0) {
+        return Ok(Some(None));
+    }
+    Ok(reader.first_non_zero(gap).and_then(|values| question.confirmed(values).ok()).map(Some))
 }

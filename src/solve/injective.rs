@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::bits::has_xor;
 use super::budget::{Answer, Unknown};
 use super::canonical::{Fact, Linear};
 use super::counting::lowered_results;
@@ -11,9 +12,19 @@ use crate::affine::{Expr, Map, Point, Space};
 
 impl Prover<'_> {
     pub fn collision(&self, map: &Map, size: WitnessSize) -> Answer<Option<(Point, Point)>> {
-        if (0..map.dims()).all(|dim| map.results().contains(&Expr::dim(dim)))
-            || self.is_plainly_injective(map)?
+        if (0..map.dims()).all(|dim| map.results().contains(&Expr::dim(dim))) {
+            return Ok(None);
+        }
+        if map.results().iter().any(has_xor)
+            && let Some(layout) = self.bit_layout(map)?
         {
+            let Some(other) = layout.matrix.first_collision() else { return Ok(None) };
+            if layout.is_exact {
+                return confirmed_collision(map, Point::of_dims([vec![0; map.dims()], other].concat()))
+                    .map(Some);
+            }
+        }
+        if self.is_plainly_injective(map)? {
             return Ok(None);
         }
         let pair = paired(map)?;

@@ -17,6 +17,9 @@ const MOST_STEPS_FOR_A_DIM: usize = 64;
 
 impl Prover<'_> {
     pub fn inverse(&self, map: &Map) -> Answer<Option<Map>> {
+        if let Some(swizzle) = self.swizzle(map)? {
+            return swizzle.matrix.is_injective().then(|| swizzle.inverse(inverse_space(map)?)).transpose();
+        }
         if !self.is_injective(map)? {
             return Ok(None);
         }
@@ -73,6 +76,13 @@ impl Prover<'_> {
     pub fn guess_inverse(&self, map: &Map, near: &Point) -> Answer<Map> {
         Peeler::new(self, map)?.solve(Some(near))
     }
+}
+
+/// A dim for each result, named after it where the result is a dim.
+fn inverse_space(map: &Map) -> Answer<Space> {
+    let own = |result: &Expr| result.as_dim().map_or("", |dim| map.space().own_name(dim));
+    let names = map.results().iter().map(own).collect_vec();
+    Ok(Space::named(&names, &map.space().own_symbol_names())?)
 }
 
 /// The points that `guess` takes into the domain, and that the map then takes back to themselves.
@@ -168,9 +178,7 @@ impl<'a> Peeler<'a> {
             if let Some(results) =
                 self.pieces[..self.map.dims()].iter().map(|dim| dim.value.clone()).collect()
             {
-                let own = |result: &Expr| result.as_dim().map_or("", |dim| self.map.space().own_name(dim));
-                let names = self.map.results().iter().map(own).collect_vec();
-                return Ok(Map::new(Space::named(&names, &self.map.space().own_symbol_names())?, results)?);
+                return Ok(Map::new(inverse_space(self.map)?, results)?);
             }
             self.substitute_known()?;
             let moved = self.solve_lone_piece()? || self.undo_xor()? || self.peel()? || self.eliminate()?;

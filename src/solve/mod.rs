@@ -2,6 +2,7 @@
 //!
 //! An answer is a proof, or a witness that was checked by evaluation. Anything else is [`Unknown`].
 
+mod bits;
 mod bounds;
 mod budget;
 mod canonical;
@@ -19,6 +20,7 @@ mod surjective;
 
 use std::sync::Arc;
 
+pub(crate) use bits::BitMatrix;
 use budget::Budget;
 pub use budget::{Answer, Cancel, Unknown};
 pub(crate) use canonical::Interval;
@@ -197,6 +199,13 @@ impl Solver {
     /// A map whose domain is the image, and that undoes this one; `None` if this one is not injective.
     pub fn inverse(&self, map: &Map) -> Answer<Option<Map>> {
         self.prover().inverse(map)
+    }
+
+    /// The map as a matrix over GF(2), with as few output bits as hold its results. `None` if it is not linear, or if
+    /// its domain is no box of powers of two that starts at 0.
+    #[allow(dead_code)]
+    pub(crate) fn bit_matrix(&self, map: &Map) -> Answer<Option<BitMatrix>> {
+        self.prover().bit_matrix(map)
     }
 
     /// The simplest map that is found and proved equal, on the same domain. At worst it is the map itself.

@@ -37,6 +37,12 @@ impl Prover<'_> {
         if shape.len() != map.results().len() {
             return Err(Unknown::Arity);
         }
+        if let Some(volume) = volume(map, shape)
+            && let Some(swizzle) = self.swizzle(map)?
+        {
+            let fits = |(own, asked): (&Range, &Range)| own.as_const() == asked.as_const();
+            return Ok(swizzle.bounds()?.iter().zip(shape).all(fits) && self.tally(map)?.images == volume);
+        }
         let domain = defined_domain(map)?;
         if !self.is_subset(&domain, &map.results_within(shape)?)? {
             return Ok(false);

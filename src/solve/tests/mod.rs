@@ -1,5 +1,6 @@
 //! Seeded comparisons of every kind of answer with enumeration. `AFFINE_LS_ROUNDS` makes them run longer.
 
+mod bits;
 mod constant;
 pub(crate) mod generate;
 mod params;
