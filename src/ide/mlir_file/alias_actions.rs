@@ -2,8 +2,9 @@
 
 use itertools::Itertools;
 
-use super::maps::{Written, written_at};
-use super::{navigation, quick};
+use super::maps::{WrittenLiteral, written_at};
+use super::navigation;
+use super::pace::quick;
 use crate::ide::Request;
 use crate::semantics::diagnostic::Fix;
 use crate::semantics::mlir_file::Ir;
@@ -42,7 +43,7 @@ fn simplify(ir: &Ir, name: Name, request: &Request) -> Option<Fix> {
     ))
 }
 
-fn inline(ir: &Ir, name: Name, written: &Written) -> Option<Fix> {
+fn inline(ir: &Ir, name: Name, written: &WrittenLiteral) -> Option<Fix> {
     let (alias, number) = written.alias?;
     if name.role == Role::AliasUse {
         return Some(Fix::on_request(
@@ -50,8 +51,8 @@ fn inline(ir: &Ir, name: Name, written: &Written) -> Option<Fix> {
             vec![TextEdit::replace(name.span(), written.text)],
         ));
     }
-    let uses = navigation::occurrences(&ir.file, ir.alias_name(number)?.1.start as usize)?.uses;
-    let edits = [ir.removal(number)?]
+    let uses = navigation::occurrences(&ir.file, ir.source().alias_name(number)?.1.start as usize)?.uses;
+    let edits = [ir.source().removal(number)?]
         .into_iter()
         .chain(uses.iter().map(|&span| TextEdit::replace(span, written.text)));
     (!uses.is_empty()).then(|| Fix::on_request(format!("Inline `{alias}` everywhere"), edits.collect()))

@@ -45,7 +45,7 @@ pub(super) fn at(file: &File, offset: usize) -> Option<Vec<Completion>> {
             let known = aliases.within(aliases.chunk(before).start..before).map(|(_, alias)| alias);
             let known = known.filter(|alias| alias.name.starts_with(typed)).unique_by(|alias| &alias.name);
             let alias = known.map(|alias| {
-                item(alias.name.to_string(), TokenKind::Alias, super::hover::quoted(&alias.value))
+                item(alias.name.to_string(), TokenKind::Alias, super::wording::quoted(&alias.value))
             });
             alias.take(MAX_COMPLETIONS).collect()
         }

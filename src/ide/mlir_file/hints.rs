@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::quick;
+use super::pace::quick;
 use crate::ide::{InlayHint, Request};
 use crate::semantics::mlir_file::{Analysis, Ir};
 use crate::syntax::mlir_file::{
@@ -69,7 +69,7 @@ pub(super) fn readings(analysis: &mut Analysis, op: OpRef) -> Vec<MapReading> {
                 return None;
             };
             let indices = analysis.apply_as_written(applied)?;
-            let text = format!("[{}]", analysis.show_list(&indices));
+            let text = format!("[{}]", analysis.variables.show_list(&indices));
             Some(MapReading {
                 subject: analysis.body.name(accessed.buffer),
                 lead: "",
@@ -94,7 +94,7 @@ fn after(applied: &Applied, text: String) -> MapReading {
 
 fn results(analysis: &mut Analysis, applied: &Applied, combine: Combine) -> Option<MapReading> {
     let results = analysis.apply_as_written(applied)?;
-    let list = analysis.show_list(&results);
+    let list = analysis.variables.show_list(&results);
     let text = match combine {
         _ if results.len() == 1 => list,
         Combine::Min => format!("min({list})"),
@@ -106,7 +106,8 @@ fn results(analysis: &mut Analysis, applied: &Applied, combine: Combine) -> Opti
 
 fn condition(analysis: &mut Analysis, applied: &Applied) -> Option<MapReading> {
     let constraints = analysis.constraints_as_written(applied)?;
-    let text = constraints.iter().map(|constraint| analysis.show_constraint(constraint)).join(" and ");
+    let text =
+        constraints.iter().map(|constraint| analysis.variables.show_constraint(constraint)).join(" and ");
     Some(MapReading { lead: "if ", ..after(applied, if text.is_empty() { "true".to_owned() } else { text }) })
 }
 

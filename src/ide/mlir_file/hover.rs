@@ -2,18 +2,17 @@
 
 use itertools::Itertools;
 
-use super::maps::{Written, written_at};
-use super::{IrFile, hover_ops, hover_values, navigation, quick};
+use super::maps::{WrittenLiteral, written_at};
+use super::pace::quick;
+use super::wording::{MAX_LISTED, context, quoted};
+use super::{hints, hover_buffers, hover_indices, hover_ops, navigation};
 use crate::ide::markdown::{block, code};
 use crate::ide::{Hover, Request, map_facts};
-use crate::semantics::mlir_file::Ir;
-use crate::syntax::mlir_file::{Body, File, Kind, Name, Role};
+use crate::semantics::mlir_file::{Analysis, Ir};
+use crate::syntax::mlir_file::{Body, File, Kind, Name, Occurrence, Role};
 
-/// A definition is quoted up to this many characters.
-const MAX_QUOTE: usize = 600;
-
-pub(super) fn hover(document: &IrFile, offset: usize, request: &Request) -> Option<Hover> {
-    let (ir, pages) = (&document.ir, &document.ir.file.pages);
+pub(super) fn hover(ir: &Ir, offset: usize, request: &Request) -> Option<Hover> {
+    let pages = &ir.file.pages;
     if let Some(written) = written_at(ir, offset)
         && let Some(facts) = literal(ir, &written, request)
     {
@@ -31,7 +30,7 @@ pub(super) fn hover(document: &IrFile, offset: usize, request: &Request) -> Opti
         if name.is_some() { Body::with_callees(&ir.file, offset) } else { Body::around(&ir.file, offset) }?;
     let mut analysis = ir.analysis(&body, quick(request));
     if let Some(occurrence) = body.occurrence_at(offset) {
-        let markdown = hover_values::describe(&mut analysis, &occurrence, request)?;
+        let markdown = value(&mut analysis, &occurrence, request)?;
         return Some(Hover { span: occurrence.span, markdown });
     }
     let op = body.op_at(offset)?;
@@ -48,7 +47,39 @@ pub(super) fn hover(document: &IrFile, offset: usize, request: &Request) -> Opti
     (!markdown.is_empty()).then_some(Hover { span, markdown })
 }
 
-fn literal(ir: &Ir, written: &Written, request: &Request) -> Option<String> {
+fn value(analysis: &mut Analysis, occurrence: &Occurrence, request: &Request) -> Option<String> {
+    let (body, value) = (analysis.body, occurrence.value);
+    body.owner(value)?;
+    let op = body.op_at(occurrence.span.start as usize)?;
+    if let Kind::Access(access) = body.kind(op) {
+        let is_subject = occurrence.defines && !access.writes
+            || body.read(op).accessed(access).is_some_and(|accessed| accessed.buffer == value);
+        if let Some(text) = is_subject.then(|| hover_ops::describe(analysis, op, request)).flatten() {
+            return Some(text);
+        }
+    }
+    if body.type_of(value).is_some_and(|found| found.is_buffer() && !found.is_guess) {
+        let in_op = match body.kind(op) {
+            Kind::Structured | Kind::InsertSlice if occurrence.defines => {
+                hover_ops::describe(analysis, op, request)
+            }
+            Kind::Structured => {
+                let mut readings = hints::readings(analysis, op).into_iter();
+                let access = readings.find(|reading| reading.after == occurrence.span.end as usize);
+                access.map(|reading| block("mlir", &reading.with_subject()))
+            }
+            _ => None,
+        };
+        return Some(
+            in_op.into_iter().chain([hover_buffers::buffer(analysis, occurrence, request)]).join("\n\n"),
+        );
+    }
+    let members =
+        if occurrence.defines { body.namesakes(value).take(MAX_LISTED).collect() } else { vec![value] };
+    hover_indices::index(analysis, &members, &context(body, occurrence))
+}
+
+fn literal(ir: &Ir, written: &WrittenLiteral, request: &Request) -> Option<String> {
     let literal = ir.literal(written.text);
     let solver = quick(request).solver();
     let facts = match (literal.map(), literal.set()) {
@@ -66,11 +97,11 @@ fn literal(ir: &Ir, written: &Written, request: &Request) -> Option<String> {
 }
 
 /// The map with the operands that it has here written in.
-fn in_place(ir: &Ir, written: &Written, request: &Request) -> Option<String> {
+fn in_place(ir: &Ir, written: &WrittenLiteral, request: &Request) -> Option<String> {
     let offset = written.span.start as usize;
     let kind = ir.file.pages.line_at(offset)?.statement().op.kind();
     let body = Body::around(&ir.file, offset).filter(|_| kind != Kind::Opaque)?;
-    let readings = super::hints::readings(&mut ir.analysis(&body, quick(request)), body.op_at(offset)?);
+    let readings = hints::readings(&mut ir.analysis(&body, quick(request)), body.op_at(offset)?);
     let own = readings.into_iter().filter(|reading| reading.map_span == written.span);
     Some(own.map(|reading| reading.with_subject()).join("\n")).filter(|text| !text.is_empty())
 }
@@ -83,8 +114,4 @@ fn definition<'a>(file: &'a File, name: Name) -> Option<&'a str> {
         navigation::occurrences(file, name.start)?.definition.filter(|span| !span.touches(name.start))?;
     let line = file.pages.line_at(defined.start as usize)?;
     Some(line.text()[..line.span().len()].trim_end_matches(['{', '(', ' ']))
-}
-
-pub(super) fn quoted(text: &str) -> String {
-    crate::text::shortened(text, MAX_QUOTE).split(['\r', '\n']).filter(|line| !line.is_empty()).join("\n")
 }

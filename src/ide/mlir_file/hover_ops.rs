@@ -3,17 +3,17 @@
 use itertools::{Itertools, izip};
 
 use super::hints::{MapReading, readings};
-use super::hover_values::{self, leaf_range, where_clause};
-use super::trace::{show_element, simplest, simplified};
+use super::wording::{leaf_range, show_element, simplest, simplified, where_clause};
+use super::{hover_buffers, hover_indices};
 use crate::affine::{Expr, counted};
 use crate::ide::Request;
 use crate::ide::markdown::{block, code};
-use crate::semantics::mlir_file::{Analysis, Context, Element};
-use crate::syntax::mlir_file::{Access, Accessed, Kind, OpRef, Reading, Width};
+use crate::semantics::mlir_file::{Analysis, Element, Site, is_taken, lanes, views};
+use crate::syntax::mlir_file::{AccessKind, Accessed, Kind, OpRef, Reading, Width};
 
 pub(super) fn describe(analysis: &mut Analysis, op: OpRef, request: &Request) -> Option<String> {
     let body = analysis.body;
-    let context = Context::from(body.parent_region(op));
+    let context = Site::from(body.parent_region(op));
     match body.kind(op) {
         Kind::Access(access) => self::access(analysis, op, access, &context),
         Kind::AffineFor | Kind::AffineParallel | Kind::For | Kind::Forall | Kind::Parallel => {
@@ -23,7 +23,7 @@ pub(super) fn describe(analysis: &mut Analysis, op: OpRef, request: &Request) ->
         Kind::InsertSlice => insertion(analysis, op, &context),
         Kind::View(_) => {
             let result = body.occurrence_at(body.head(op).start())?;
-            Some(hover_values::buffer(analysis, &result, request))
+            Some(hover_buffers::buffer(analysis, &result, request))
         }
         Kind::Structured | Kind::Opaque => nest(analysis, op),
         Kind::Apply(_)
@@ -32,26 +32,29 @@ pub(super) fn describe(analysis: &mut Analysis, op: OpRef, request: &Request) ->
         | Kind::Linearize
         | Kind::Delinearize
         | Kind::Dim => {
-            let results =
-                body.results(op).filter(|&value| analysis.expr(value) != analysis.leaf(value)).collect_vec();
-            hover_values::index(analysis, &results, &context)
+            let results = body
+                .results(op)
+                .filter(|&value| analysis.expr(value) != analysis.variables.leaf(value))
+                .collect_vec();
+            hover_indices::index(analysis, &results, &context)
         }
         _ => None,
     }
 }
 
-fn access(analysis: &mut Analysis, op: OpRef, access: Access, context: &Context) -> Option<String> {
+fn access(analysis: &mut Analysis, op: OpRef, access: AccessKind, context: &Site) -> Option<String> {
     let reading = analysis.body.read(op);
     let accessed = reading.accessed(access)?;
-    let composed = analysis.subscripts(&accessed)?;
+    let composed = lanes::subscripts(analysis, &accessed)?;
     accessed.shape.as_ref().filter(|shape| shape.rank() == composed.len())?;
     let indices = analysis.simplified(&composed, context);
-    let (root, element) = analysis.root(accessed.buffer, indices.clone());
-    let position = analysis.linear(root, &element).map(|position| simplest(analysis, position, context));
+    let (root, element) = views::root(analysis, accessed.buffer, indices.clone());
+    let position =
+        views::linear(analysis, root, &element).map(|position| simplest(analysis, position, context));
     let mut text = show_element(analysis, accessed.buffer, &Element::At(indices.clone()));
     let mut shown = indices.clone();
     if root != accessed.buffer {
-        let element = analysis.settled(root, element);
+        let element = views::settled(analysis, root, element);
         let element = simplified(analysis, element, context);
         text = format!("{text} = {}", show_element(analysis, root, &element));
         shown.extend_from_slice(element.exprs());
@@ -65,7 +68,7 @@ fn access(analysis: &mut Analysis, op: OpRef, access: Access, context: &Context)
             .range(&position, context)
             .filter(|range| range.end.is_some() && position.as_const().is_none());
         let range = range.map_or(String::new(), |range| format!(", in {range}"));
-        parts.push(format!("Linear offset: {}{range}", code(&analysis.show(&position))));
+        parts.push(format!("Linear offset: {}{range}", code(&analysis.variables.show(&position))));
     }
     parts.extend(width(analysis, &reading, access, &accessed));
     Some(parts.join("\n\n"))
@@ -75,18 +78,18 @@ fn access(analysis: &mut Analysis, op: OpRef, access: Access, context: &Context)
 fn width<'a>(
     analysis: &mut Analysis<'_, 'a>,
     reading: &Reading,
-    access: Access,
+    access: AccessKind,
     accessed: &Accessed,
 ) -> Option<String> {
     let (vector, lanes, promised) =
-        (accessed.vector.as_ref()?, analysis.lanes(reading, accessed), reading.in_bounds());
-    let dims = analysis.vector_dims(reading, accessed)?;
+        (accessed.vector.as_ref()?, lanes::lanes(analysis, reading, accessed), reading.in_bounds());
+    let dims = lanes::vector_dims(analysis, reading, accessed)?;
     let elements = |count: i64| counted(usize::try_from(count).unwrap_or(0), "element");
     let run = |(position, dim, size): (usize, Option<usize>, &Option<i64>)| {
         let count = match (&lanes, size) {
             (Some(lanes), _) => match lanes.get(position)? {
                 Expr::Const(count) => elements(*count),
-                count => format!("{} elements", code(&analysis.show(count))),
+                count => format!("{} elements", code(&analysis.variables.show(count))),
             },
             (None, Some(size)) => format!("up to {}", elements(*size)),
             (None, None) => "a scalable number of elements".to_owned(),
@@ -105,13 +108,13 @@ fn width<'a>(
     (!runs.is_empty()).then(|| format!("{verb} {runs}{mask}."))
 }
 
-fn insertion(analysis: &mut Analysis, op: OpRef, context: &Context) -> Option<String> {
+fn insertion(analysis: &mut Analysis, op: OpRef, context: &Site) -> Option<String> {
     let reading = analysis.body.read(op);
     let (slice, source, shape) =
         (reading.slice()?, *reading.operands.first()?, reading.source_and_result().0?);
     let sizes = analysis.sizes(source, &shape)?;
-    let (indices, _) = analysis.any_element(&sizes);
-    let target = analysis.sliced(&slice, &shape, &indices)?;
+    let (indices, _) = analysis.variables.any_element(&sizes);
+    let target = views::sliced(analysis, &slice, &shape, &indices)?;
     let [from, to] = [(source, indices), (slice.buffer, target.clone())]
         .map(|(buffer, at)| show_element(analysis, buffer, &Element::At(at)));
     let parts = [block("mlir", &format!("{to} = {from}"))]
@@ -122,7 +125,7 @@ fn insertion(analysis: &mut Analysis, op: OpRef, context: &Context) -> Option<St
 
 fn loops(analysis: &mut Analysis, op: OpRef) -> Option<String> {
     let region = *analysis.body.op(op).regions.first()?;
-    let (frame, context) = (analysis.frame(region), Context::from(analysis.body.parent_region(op)));
+    let (frame, context) = (analysis.frame(region), Site::from(analysis.body.parent_region(op)));
     let mut lines = Vec::new();
     for own in &frame.loops {
         let count = own.upper.minus(&own.lower).and_then(|length| length.ceildiv(&own.step)).ok();
@@ -137,10 +140,9 @@ fn loops(analysis: &mut Analysis, op: OpRef) -> Option<String> {
 fn condition(analysis: &mut Analysis, op: OpRef) -> Option<String> {
     let (applied, context) = (analysis.body.read(op).applied()?, analysis.body.parent_region(op).into());
     let constraints = analysis.set_constraints(&applied)?;
-    let text = constraints.iter().map(|constraint| analysis.show_constraint(constraint)).join("\n");
+    let text = constraints.iter().map(|constraint| analysis.variables.show_constraint(constraint)).join("\n");
     let exprs = constraints.into_iter().map(|constraint| constraint.expr).collect_vec();
-    let verdict = analysis
-        .is_taken(op, &applied)
+    let verdict = is_taken(analysis, op, &applied)
         .map(|is_taken| if is_taken { "Always taken." } else { "Never taken." });
     let parts = (!text.is_empty()).then(|| block("mlir", &text)).into_iter();
     Some(parts.chain(where_clause(analysis, &exprs, &context)).chain(verdict.map(str::to_owned)).join("\n\n"))
@@ -160,7 +162,7 @@ fn nest(analysis: &mut Analysis, op: OpRef) -> Option<String> {
         let extent = analysis
             .extent(&nest, dim)
             .as_ref()
-            .map_or("?".to_owned(), |extent: &Expr| code(&analysis.show(extent)));
+            .map_or("?".to_owned(), |extent: &Expr| code(&analysis.variables.show(extent)));
         let kind = nest.iterators.as_ref().and_then(|kinds| kinds.get(dim)).copied();
         let kind = kind.filter(|kind| kind.bytes().all(|byte| byte.is_ascii_alphabetic())).unwrap_or("?");
         rows += &format!("\n| {} | {extent} | {kind} |", code(name));

@@ -1,26 +1,26 @@
 //! The maps that a file writes out, names or computes.
 
-use super::quick;
+use super::pace::quick;
 use crate::ide::{PlacedMap, Request};
 use crate::semantics::mlir_file::{Ir, Numbering, variables};
 use crate::syntax::mlir_file::{Body, Line, Name, Role, Scanner, StatementKind, Token};
 use crate::text::Span;
 
 /// A literal under the cursor, in place or behind an alias.
-pub(super) struct Written<'a> {
+pub(super) struct WrittenLiteral<'a> {
     pub(super) text: &'a str,
     pub(super) span: Span,
     /// The alias's name and number.
     pub(super) alias: Option<(&'a str, usize)>,
 }
 
-pub(super) fn written_at(ir: &Ir, offset: usize) -> Option<Written<'_>> {
+pub(super) fn written_at(ir: &Ir, offset: usize) -> Option<WrittenLiteral<'_>> {
     let pages = &ir.file.pages;
     let line = pages.line_at(offset)?;
     pages.name_at(offset).map_or_else(|| unmarked(line, offset), |name| written(ir, line, name))
 }
 
-fn written<'a>(ir: &'a Ir, line: Line, name: Name<'a>) -> Option<Written<'a>> {
+fn written<'a>(ir: &'a Ir, line: Line, name: Name<'a>) -> Option<WrittenLiteral<'a>> {
     let own = (line.kind() == StatementKind::Alias).then(|| ir.file.pages.entries_before(line.start()));
     let number = match name.role {
         Role::AliasUse => ir.file.alias(name.text, name.start).map(|(number, _)| number),
@@ -29,16 +29,18 @@ fn written<'a>(ir: &'a Ir, line: Line, name: Name<'a>) -> Option<Written<'a>> {
     };
     match number.and_then(|number| Some((number, ir.file.aliases().get(number).filter(|a| a.is_literal)?))) {
         Some((number, alias)) => {
-            Some(Written { text: &alias.value, span: name.span(), alias: Some((&alias.name, number)) })
+            Some(WrittenLiteral { text: &alias.value, span: name.span(), alias: Some((&alias.name, number)) })
         }
-        None => {
-            (name.role == Role::Literal).then(|| Written { text: name.text, span: name.span(), alias: None })
-        }
+        None => (name.role == Role::Literal).then(|| WrittenLiteral {
+            text: name.text,
+            span: name.span(),
+            alias: None,
+        }),
     }
 }
 
 /// A literal in a comment, or a bare `(d0) -> (d0)` such as dialects write in their attributes.
-fn unmarked(line: Line<'_>, offset: usize) -> Option<Written<'_>> {
+fn unmarked(line: Line<'_>, offset: usize) -> Option<WrittenLiteral<'_>> {
     /// How far from the cursor such a map may start or end.
     const REACH: usize = 4096;
     let (text, at) = (line.text(), offset - line.start());
@@ -52,7 +54,7 @@ fn unmarked(line: Line<'_>, offset: usize) -> Option<Written<'_>> {
     });
     let bare = row.match_indices("->").filter_map(|(arrow, _)| bare_map(row, arrow));
     let found = literals.chain(bare).find(|range| range.contains(&(at - start)))?;
-    Some(Written {
+    Some(WrittenLiteral {
         text: &row[found.clone()],
         span: Span::from(found).shifted(line.start() + start),
         alias: None,
@@ -84,7 +86,7 @@ pub(super) fn all(ir: &Ir) -> Vec<PlacedMap> {
     literals.filter_map(|(line, name)| placed(ir, &written(ir, line, name)?)).collect()
 }
 
-fn placed(ir: &Ir, written: &Written) -> Option<PlacedMap> {
+fn placed(ir: &Ir, written: &WrittenLiteral) -> Option<PlacedMap> {
     let (name, map) =
         (written.alias.map(|(name, _)| name.to_owned()), ir.literal(written.text).map()?.clone());
     Some(PlacedMap { span: written.span, name, map, is_stage: false })
@@ -100,7 +102,7 @@ pub(super) fn at(ir: &Ir, offset: usize, request: &Request) -> Option<PlacedMap>
     if !matches!(exprs[0], crate::affine::Expr::Binary(_)) {
         return None;
     }
-    let domain = analysis.domain(&variables(&exprs), &super::trace::context(&body, &occurrence));
+    let domain = analysis.domain(&variables(&exprs), &super::wording::context(&body, &occurrence));
     let numbering = Numbering::of(&exprs);
     let map = numbering.map(&exprs)?.on_set(&numbering.set(&domain)?).ok()?;
     Some(PlacedMap { span: occurrence.span, name: Some(body.name(occurrence.value)), map, is_stage: false })

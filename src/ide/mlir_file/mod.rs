@@ -4,15 +4,19 @@ mod alias_actions;
 mod completion;
 mod hints;
 mod hover;
+mod hover_buffers;
+mod hover_indices;
 mod hover_ops;
-mod hover_values;
 mod maps;
 mod navigation;
 mod op_actions;
 mod outline;
+mod pace;
+mod sources;
 #[cfg(test)]
 mod tests;
 mod trace;
+mod wording;
 
 use std::sync::{Arc, OnceLock};
 
@@ -27,26 +31,17 @@ use crate::semantics::diagnostic::Fix;
 use crate::semantics::mlir_file::{Ir, Pace};
 use crate::text::{Span, TextEdit};
 
-pub(super) struct IrFile {
+struct MlirDocument {
     ir: Ir,
     /// Built when it is first needed: a check that finds nothing never does.
     text: OnceLock<Rope>,
 }
 
 pub(super) fn read(text: &str) -> Document {
-    Arc::new(IrFile { ir: Ir::new(text), text: OnceLock::new() })
+    Arc::new(MlirDocument { ir: Ir::new(text), text: OnceLock::new() })
 }
 
-/// For what a user waits for at the cursor.
-fn quick(request: &Request) -> Pace<'_> {
-    Pace { is_quick: true, cancel: &request.cancel }
-}
-
-fn full(request: &Request) -> Pace<'_> {
-    Pace { is_quick: false, cancel: &request.cancel }
-}
-
-impl Language for IrFile {
+impl Language for MlirDocument {
     fn text(&self) -> &Rope {
         self.text.get_or_init(|| {
             let mut builder = RopeBuilder::new();
@@ -60,17 +55,15 @@ impl Language for IrFile {
         if text.len_bytes() > MAX_FILE_BYTES {
             return Unanalysed::document(text, read);
         }
-        Arc::new(IrFile { ir: self.ir.edited(edit), text: text.into() })
+        Arc::new(MlirDocument { ir: self.ir.edited(edit), text: text.into() })
     }
 
     fn diagnostics(&self, effort: Effort, request: &Request) -> Findings {
-        let pace = if effort == Effort::Quick { quick(request) } else { full(request) };
-        let report = self.ir.diagnostics(pace, request.most_per_code);
-        Findings { omitted: report.omitted(), complete: report.is_complete, diagnostics: report.diagnostics }
+        self.ir.diagnostics(Pace { effort, cancel: &request.cancel }, request.most_per_code)
     }
 
     fn hover(&self, offset: usize, request: &Request) -> Option<Hover> {
-        hover::hover(self, offset, request)
+        hover::hover(&self.ir, offset, request)
     }
 
     fn refactorings(&self, span: Span, request: &Request) -> Vec<Fix> {

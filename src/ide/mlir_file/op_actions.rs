@@ -6,7 +6,7 @@
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::quick;
+use super::pace::quick;
 use crate::affine::{Expr, Map, Set, Space};
 use crate::ide::Request;
 use crate::semantics::diagnostic::Fix;
@@ -68,20 +68,23 @@ impl Rewriter<'_, '_> {
         let body = self.analysis.body;
         let result = body.results(self.op).exactly_one().ok()?;
         let is_index = self.reading.result_type_name().is_none_or(|name| name == "index");
-        let expr =
-            Some(expressible.expr(result)).filter(|expr| is_index && *expr != expressible.leaf(result))?;
+        let expr = Some(expressible.expr(result))
+            .filter(|expr| is_index && *expr != expressible.variables.leaf(result))?;
         let mut operands = self
             .reading
             .operands
             .iter()
-            .map(|&operand| (expressible.expr(operand), expressible.leaf(operand)));
+            .map(|&operand| (expressible.expr(operand), expressible.variables.leaf(operand)));
         if !is_index_op(self.reading.kind)
             || !operands.any(|(expr, leaf)| expr != leaf && expr.as_const().is_none())
         {
             return None;
         }
         let values = |exprs: &[Expr]| {
-            variables(exprs).iter().map(|leaf| expressible.value_behind(leaf)).collect::<Option<Vec<_>>>()
+            variables(exprs)
+                .iter()
+                .map(|leaf| expressible.variables.value_behind(leaf))
+                .collect::<Option<Vec<_>>>()
         };
         let context = self
             .analysis
@@ -95,7 +98,8 @@ impl Rewriter<'_, '_> {
     }
 
     fn may_be_a_dim_only(&self, leaf: &Expr) -> bool {
-        let owner = self.analysis.value_behind(leaf).and_then(|value| self.analysis.body.owner(value));
+        let owner =
+            self.analysis.variables.value_behind(leaf).and_then(|value| self.analysis.body.owner(value));
         let kind = owner.map(|op| self.analysis.body.kind(op));
         leaf.has_dims()
             || matches!(
@@ -164,7 +168,7 @@ impl Rewriter<'_, '_> {
         // Only an op that is written anew can lose operands in the generic form.
         let keeps_all = self.reading.is_generic() && !matches!(self.reading.kind, Kind::Apply(_));
         let (used, mut seen) = (variables(exprs), FxHashSet::default());
-        let leaves = applied.operands.iter().map(|&value| self.analysis.leaf(value)).enumerate();
+        let leaves = applied.operands.iter().map(|&value| self.analysis.variables.leaf(value)).enumerate();
         let kept = leaves.filter(|(at, leaf)| {
             keeps_all || used.contains(leaf) && seen.insert((*at < old.dims(), leaf.clone()))
         });
@@ -182,11 +186,11 @@ impl Rewriter<'_, '_> {
             return self.with_literal(applied, &map.to_string(), &numbering);
         }
         read_mlir(&map.to_string()).ok()?;
-        let dims = numbering.dims.iter().map(|leaf| self.analysis.name(leaf)).collect_vec();
+        let dims = numbering.dims.iter().map(|leaf| self.analysis.variables.name(leaf)).collect_vec();
         let symbols = numbering
             .symbols
             .iter()
-            .map(|leaf| format!("symbol({})", self.analysis.name(leaf)))
+            .map(|leaf| format!("symbol({})", self.analysis.variables.name(leaf)))
             .collect_vec();
         let subscripts = map.results().iter().map(|result| result.named(&dims, &symbols)).join(", ");
         Some(TextEdit::replace(applied.span, format!("[{subscripts}]")))
@@ -202,8 +206,10 @@ impl Rewriter<'_, '_> {
     }
 
     fn operand_lists(&self, numbering: &Numbering) -> String {
-        let (dims, symbols) =
-            (self.analysis.show_list(&numbering.dims), self.analysis.show_list(&numbering.symbols));
+        let (dims, symbols) = (
+            self.analysis.variables.show_list(&numbering.dims),
+            self.analysis.variables.show_list(&numbering.symbols),
+        );
         if symbols.is_empty() { format!("({dims})") } else { format!("({dims})[{symbols}]") }
     }
 
@@ -219,7 +225,7 @@ impl Rewriter<'_, '_> {
         let has_attributes = rest.groups(Token::OpenBrace).next().is_some();
         let end: Span = applied.map(|applied| applied.span).or(rest.span().filter(|_| !has_attributes))?;
         let text = if is_generic {
-            let operands = numbering.inputs().map(|leaf| self.analysis.name(leaf)).join(", ");
+            let operands = numbering.inputs().map(|leaf| self.analysis.variables.name(leaf)).join(", ");
             let types = numbering.inputs().map(|_| "index").join(", ");
             format!("\"{name}\"({operands}) <{{map = {literal}}}> : ({types}) -> index")
         } else {
@@ -232,7 +238,7 @@ impl Rewriter<'_, '_> {
     fn would_be_a_dim_in_place_of_a_symbol(&self, numbering: &Numbering) -> bool {
         let body = self.analysis.body;
         let is_affine_loop = |leaf: &Expr| {
-            let owner = self.analysis.value_behind(leaf).and_then(|value| body.owner(value));
+            let owner = self.analysis.variables.value_behind(leaf).and_then(|value| body.owner(value));
             self.may_be_a_dim_only(leaf)
                 && owner.is_some_and(|op| !matches!(body.kind(op), Kind::For | Kind::Forall | Kind::Parallel))
         };

@@ -2,83 +2,24 @@
 
 use itertools::Itertools;
 
-use super::{full, quick};
-use crate::affine::Expr;
+use super::pace::{full, quick};
+use super::sources::{Sources, sources};
+use super::wording::{context, equation, leaf_ranges, show_element, simplest};
 use crate::ide::{Failure, Request, Trace, TraceOrigin, TraceQuery, TraceSource};
-use crate::semantics::mlir_file::{Analysis, Context, Element, Ir, Numbering, variables};
+use crate::semantics::mlir_file::{Analysis, Element, Ir, Numbering, variables, views};
 use crate::semantics::spelling::closest;
-use crate::syntax::mlir_file::{Body, Occurrence, ValueId, Walk};
+use crate::syntax::mlir_file::{Body, Occurrence, UseDefWalk, ValueId};
 use crate::text::Span;
-
-/// What is known where a value's name is written.
-pub(super) fn context(body: &Body, occurrence: &Occurrence) -> Context {
-    let around = body.op_at(occurrence.span.start as usize).and_then(|op| body.parent_region(op));
-    if occurrence.defines { body.region_of(occurrence.value) } else { around }.into()
-}
-
-/// The origins of a tensor or memref, each with its element at `indices` of the value.
-pub(super) struct Sources {
-    pub(super) indices: Vec<Expr>,
-    pub(super) origins: Vec<(ValueId, Option<Element>)>,
-    pub(super) context: Context,
-    /// Why the walk has no end.
-    pub(super) endless: Option<String>,
-}
-
-pub(super) fn sources(
-    analysis: &mut Analysis,
-    occurrence: &Occurrence,
-    until: Option<&str>,
-    request: &Request,
-) -> Sources {
-    let (body, value) = (analysis.body, occurrence.value);
-    let walk = Walk::new(body, value, request.settings.traversal, until);
-    let sizes = analysis.shape(value).and_then(|shape| analysis.sizes(value, &shape));
-    let (indices, supposing) = analysis.any_element(sizes.as_deref().unwrap_or_default());
-    let context = Context { supposing, ..context(body, occurrence) };
-    let elements = analysis.elements(&walk, value, sizes.map(|_| indices.clone()));
-    let elements = elements.into_iter().map(|element| Some(simplified(analysis, element?, &context)));
-    let origins = walk.origins.iter().copied().zip(elements).collect();
-    let endless = walk.endless.map(|value| {
-        format!(
-            "with revisiting on, the walk never ends: it comes back to `{}` again and again",
-            body.name(value)
-        )
-    });
-    Sources { indices, origins, context, endless }
-}
-
-pub(super) fn simplified(analysis: &mut Analysis, element: Element, context: &Context) -> Element {
-    match element {
-        Element::At(indices) => Element::At(analysis.simplified(&indices, context)),
-        Element::Linear(position) => Element::Linear(simplest(analysis, position, context)),
-    }
-}
-
-pub(super) fn simplest(analysis: &mut Analysis, expr: Expr, context: &Context) -> Expr {
-    analysis.simplified(std::slice::from_ref(&expr), context).pop().unwrap_or(expr)
-}
-
-/// `%A[%i, 0]`.
-pub(super) fn show_element(analysis: &Analysis, buffer: ValueId, element: &Element) -> String {
-    let name = analysis.body.name(buffer);
-    match element {
-        Element::At(indices) => format!("{name}[{}]", analysis.show_list(indices)),
-        Element::Linear(position) => {
-            format!("element {} of the allocation of {name}", analysis.show(position))
-        }
-    }
-}
 
 pub(super) fn origins(ir: &Ir, offset: usize, request: &Request) -> Option<Vec<Span>> {
     let body = Body::with_callees(&ir.file, offset)?;
     let value = body.occurrence_at(offset)?.value;
     let origins = if body.is_buffer(value) {
-        Walk::new(&body, value, request.settings.traversal, None).origins
+        UseDefWalk::new(&body, value, request.settings.traversal, None).origins
     } else {
         let mut analysis = ir.analysis(&body, quick(request));
         let leaves = Numbering::of([&analysis.expr(value)]);
-        let leaves = leaves.inputs().filter_map(|leaf| analysis.value_behind(leaf)).collect_vec();
+        let leaves = leaves.inputs().filter_map(|leaf| analysis.variables.value_behind(leaf)).collect_vec();
         if leaves.is_empty() { vec![value] } else { leaves }
     };
     let defined = origins.into_iter().filter(|&origin| body.owner(origin).is_some());
@@ -123,9 +64,9 @@ fn trace_index(analysis: &mut Analysis, occurrence: &Occurrence) -> Option<Trace
     let expr = [simplest(analysis, composed, &context)];
     let (numbering, domain) = (Numbering::of(&expr), analysis.domain(&variables(&expr), &context));
     let (map, operands) =
-        (numbering.map(&expr)?, numbering.inputs().map(|leaf| analysis.name(leaf)).collect());
-    let mut text = super::hover_values::equation(analysis, occurrence.value, &expr[0], &context) + "\n";
-    for line in super::hover_values::leaf_ranges(analysis, &expr, &context) {
+        (numbering.map(&expr)?, numbering.inputs().map(|leaf| analysis.variables.name(leaf)).collect());
+    let mut text = equation(analysis, occurrence.value, &expr[0], &context) + "\n";
+    for line in leaf_ranges(analysis, &expr, &context) {
         text += &format!("  {line}\n");
     }
     let source =
@@ -145,7 +86,7 @@ fn trace_buffer(
         return Err(Failure::Input(reason));
     }
     let (name, own) = (analysis.body.name(occurrence.value), Element::At(indices.clone()));
-    let root = analysis.root(occurrence.value, indices.clone()).0;
+    let root = views::root(analysis, occurrence.value, indices.clone()).0;
     let line = |(origin, element): &(ValueId, Option<Element>)| match element {
         _ if *origin == occurrence.value => format!("{name} is its own origin\n"),
         Some(element) => {
@@ -167,7 +108,7 @@ fn trace_buffer(
         let results = if let Some(Element::At(results)) = element { Some(results) } else { None };
         let others = Numbering::of(results.into_iter().flatten());
         let symbols = others.inputs().filter(|leaf| !indices.contains(leaf)).cloned().collect_vec();
-        let operands = symbols.iter().map(|leaf| analysis.name(leaf)).collect();
+        let operands = symbols.iter().map(|leaf| analysis.variables.name(leaf)).collect();
         let map = results.and_then(|results| Numbering { dims: indices.clone(), symbols }.map(results));
         TraceOrigin { value: analysis.body.name(*origin), map: map.map(|map| map.to_string()), operands }
     };

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::{Ir, Pace};
+use super::pace::Pace;
+use super::source::CachedFile;
 use crate::semantics::equal_maps::{Group, Member};
 use crate::syntax::mlir_file::{AliasChange, Aliases};
 
@@ -47,6 +48,26 @@ pub(super) struct Impact {
 }
 
 impl Impact {
+    fn new(old: &Aliases, source: CachedFile, pace: Pace) -> Impact {
+        let (aliases, solver) = (source.file.aliases(), pace.solver());
+        let change = aliases.change_from(old);
+        let (chunk, mut topics, mut is_settled) = (aliases.chunk(change.new.start), Topics::default(), true);
+        let changed = old.within(change.old.clone()).chain(aliases.within(change.new.clone()));
+        let changed = changed.take_while(|_| !change.has_marker).map(|(_, alias)| alias).collect_vec();
+        let names = changed.iter().map(|alias| &*alias.name).unique().collect_vec();
+        names.iter().for_each(|name| topics.add_name(name));
+        // An alias can stand for a literal only until another takes its name.
+        let namesakes =
+            names.iter().flat_map(|name| aliases.named(name, chunk.clone())).map(|(_, alias)| alias);
+        for alias in namesakes.chain(changed).filter(|alias| alias.is_literal) {
+            if let Some(member) = source.member(&source.literal(&alias.value), &solver) {
+                topics.add_member(member);
+                is_settled &= member.is_settled();
+            }
+        }
+        Impact { change, chunk, topics, is_settled }
+    }
+
     /// Whether a section's findings stand, once renumbered. It held the entries `old`, and now starts at `first`.
     pub(super) fn spares(&self, old: &Range<usize>, first: usize, needs: &Topics) -> bool {
         let AliasChange { old: gone, new: come, has_marker } = &self.change;
@@ -72,34 +93,12 @@ impl Impact {
 pub(super) struct Impacts(Vec<(Arc<Aliases>, Impact)>);
 
 impl Impacts {
-    pub(super) fn since(&mut self, old: &Arc<Aliases>, ir: &Ir, pace: Pace) -> &Impact {
+    pub(super) fn since(&mut self, old: &Arc<Aliases>, source: CachedFile, pace: Pace) -> &Impact {
         let known = self.0.iter().position(|(aliases, _)| Arc::ptr_eq(aliases, old));
         let position = known.unwrap_or_else(|| {
-            self.0.push((old.clone(), ir.impact_since(old, pace)));
+            self.0.push((old.clone(), Impact::new(old, source, pace)));
             self.0.len() - 1
         });
         &self.0[position].1
-    }
-}
-
-impl Ir {
-    fn impact_since(&self, old: &Aliases, pace: Pace) -> Impact {
-        let (aliases, solver) = (self.file.aliases(), pace.solver());
-        let change = aliases.change_from(old);
-        let (chunk, mut topics, mut is_settled) = (aliases.chunk(change.new.start), Topics::default(), true);
-        let changed = old.within(change.old.clone()).chain(aliases.within(change.new.clone()));
-        let changed = changed.take_while(|_| !change.has_marker).map(|(_, alias)| alias).collect_vec();
-        let names = changed.iter().map(|alias| &*alias.name).unique().collect_vec();
-        names.iter().for_each(|name| topics.add_name(name));
-        // An alias can stand for a literal only until another takes its name.
-        let namesakes =
-            names.iter().flat_map(|name| aliases.named(name, chunk.clone())).map(|(_, alias)| alias);
-        for alias in namesakes.chain(changed).filter(|alias| alias.is_literal) {
-            if let Some(member) = self.member(&self.literal(&alias.value), &solver) {
-                topics.add_member(member);
-                is_settled &= member.is_settled();
-            }
-        }
-        Impact { change, chunk, topics, is_settled }
     }
 }

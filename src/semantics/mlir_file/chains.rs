@@ -3,10 +3,11 @@
 use rustc_hash::FxHashSet;
 
 use super::analysis::Analysis;
+use super::row_major::{combined, delinearize, linearize};
 use crate::affine::{Constraint, Expr, Op};
 use crate::syntax::mlir_file::{
-    Applied, Binary, Combine, Definition, Index, Kind, Needs, OpRef, Operator, Reading, RegionRef, Sign,
-    ValueId,
+    Applied, Combine, Definition, IndexOperand, IntegerOp, Kind, Needs, OpRef, Operator, Reading, RegionRef,
+    Sign, ValueId,
 };
 
 /// From this depth on, a chain is followed without recursion.
@@ -26,38 +27,6 @@ pub(super) fn bits(type_name: Option<&str>) -> Option<u32> {
         None | Some("index") => Some(INDEX_BITS),
         Some(name) => name.strip_prefix('i')?.parse().ok().filter(|bits| (2..=INDEX_BITS).contains(bits)),
     }
-}
-
-/// The row-major position of `indices`; `inner` holds every size but the outermost.
-pub(super) fn linearize(indices: &[Expr], inner: &[Expr]) -> Option<Expr> {
-    let strides = suffix_products(inner)?;
-    let mut terms = indices.iter().zip(&strides).map(|(index, stride)| index.times(stride));
-    terms.try_fold(Expr::Const(0), |sum, term| sum.plus(term?)).ok()
-}
-
-/// The inverse of [`linearize`].
-pub(super) fn delinearize(position: &Expr, inner: &[Expr]) -> Option<Vec<Expr>> {
-    let index = |(dim, stride): (usize, &Expr)| {
-        let quotient = position.floordiv(stride).ok()?;
-        dim.checked_sub(1).map_or(Some(quotient.clone()), |outer| quotient.modulo(&inner[outer]).ok())
-    };
-    suffix_products(inner)?.iter().enumerate().map(index).collect()
-}
-
-/// `[a * b, b, 1]` for `[a, b]`.
-pub(super) fn suffix_products(sizes: &[Expr]) -> Option<Vec<Expr>> {
-    let mut products = vec![Expr::Const(1)];
-    for size in sizes.iter().rev() {
-        products.push(size.times(products.last()?).ok()?);
-    }
-    products.reverse();
-    Some(products)
-}
-
-pub(super) fn combined(op: Op, exprs: impl IntoIterator<Item = Expr>) -> Option<Expr> {
-    let mut exprs = exprs.into_iter();
-    let first = exprs.next()?;
-    exprs.try_fold(first, |a, b| Expr::binary(op, a, b).ok())
 }
 
 pub(super) fn nested_divisions(expr: &Expr) -> usize {
@@ -102,10 +71,10 @@ impl Analysis<'_, '_> {
             return known.clone();
         }
         let Definition::Result { op, position } = self.body.value(value).definition else {
-            return self.leaf(value);
+            return self.variables.leaf(value);
         };
         // A value that is defined by itself meets this entry.
-        self.exprs.insert(value, self.leaf(value));
+        self.exprs.insert(value, self.variables.leaf(value));
         if self.depth >= LONG_CHAIN && !self.is_working_forwards {
             self.work_forwards_to(op);
         }
@@ -118,8 +87,8 @@ impl Analysis<'_, '_> {
                 && nested_divisions(expr) <= MAX_NESTED_DIVISIONS
                 && (!self.stays_expressible || is_expressible(expr))
         };
-        let expr = composed.filter(is_kept).unwrap_or(self.leaf(value));
-        self.name_hidden(&expr, value);
+        let expr = composed.filter(is_kept).unwrap_or(self.variables.leaf(value));
+        self.variables.name_hidden(&expr, value);
         self.exprs.insert(value, expr.clone());
         expr
     }
@@ -145,25 +114,14 @@ impl Analysis<'_, '_> {
         self.is_working_forwards = false;
     }
 
-    /// The variable that stands for the value itself.
-    pub(crate) fn leaf(&self, value: ValueId) -> Expr {
-        let is_loop_index =
-            self.body.defining_op(value).is_some_and(|op| self.body.kind(op) == Kind::LoopIndex);
-        if is_loop_index || self.is_induction_variable(value) {
-            Expr::dim(value.number())
-        } else {
-            Expr::symbol(value.number())
-        }
-    }
-
-    pub(crate) fn index(&mut self, index: Index) -> Expr {
+    pub(crate) fn index(&mut self, index: IndexOperand) -> Expr {
         match index {
-            Index::Constant(number) => Expr::Const(number),
-            Index::Value(value) => self.expr(value),
+            IndexOperand::Constant(number) => Expr::Const(number),
+            IndexOperand::Value(value) => self.expr(value),
         }
     }
 
-    pub(crate) fn indices(&mut self, indices: &[Index]) -> Vec<Expr> {
+    pub(crate) fn indices(&mut self, indices: &[IndexOperand]) -> Vec<Expr> {
         indices.iter().map(|&index| self.index(index)).collect()
     }
 
@@ -190,7 +148,7 @@ impl Analysis<'_, '_> {
 
     /// As [`Analysis::apply`], with the operands as leaves.
     pub(crate) fn apply_as_written(&mut self, applied: &Applied) -> Option<Vec<Expr>> {
-        self.apply_with(applied, |analysis, value| analysis.leaf(value))
+        self.apply_with(applied, |analysis, value| analysis.variables.leaf(value))
     }
 
     fn compose(&mut self, op: OpRef, position: usize) -> Option<Expr> {
@@ -241,7 +199,7 @@ impl Analysis<'_, '_> {
 
     fn binary(
         &mut self,
-        Binary(operator, needs): Binary,
+        IntegerOp(operator, needs): IntegerOp,
         operands: [ValueId; 2],
         reading: &Reading,
         region: Option<RegionRef>,
@@ -340,10 +298,10 @@ impl Analysis<'_, '_> {
         let &[a, b] = &self.body.operands(op)[..] else { return None };
         match self.body.kind(op) {
             Kind::Compare => self.comparison(op, [a, b]).map(|constraint| vec![constraint]),
-            Kind::Binary(Binary(Operator::And, _)) => {
+            Kind::Binary(IntegerOp(Operator::And, _)) => {
                 Some([self.condition_within(a, steps)?, self.condition_within(b, steps)?].concat())
             }
-            Kind::Binary(Binary(Operator::Or, _)) => {
+            Kind::Binary(IntegerOp(Operator::Or, _)) => {
                 let (a, b) = (self.condition_within(a, steps)?, self.condition_within(b, steps)?);
                 Some(vec![Constraint::all(&a).ok()?.or(&Constraint::all(&b).ok()?).ok()?])
             }

@@ -5,8 +5,11 @@ use std::sync::Arc;
 
 use imbl::OrdMap;
 use itertools::Itertools;
+use parking_lot::Mutex;
 
-use super::{Ir, Literal, Pace};
+use super::literals::Literal;
+use super::pace::Pace;
+use super::source::CachedFile;
 use crate::semantics::equal_maps::{Grouping, Member, Sameness};
 use crate::solve::Solver;
 use crate::syntax::affine_file::Rank;
@@ -20,7 +23,7 @@ pub(super) struct Twin {
     pub(super) sameness: Sameness,
 }
 
-/// Those of the next version are a copy of these, changed where the tables of aliases differ.
+/// The groups of equal aliases in one version. The next version copies them, and regroups only the aliases that differ.
 #[derive(Clone, Default)]
 pub(super) struct EqualAliases {
     aliases: Arc<Aliases>,
@@ -88,40 +91,25 @@ impl EqualAliases {
             None => self.repeats.remove(&rank),
         };
     }
-}
 
-impl Ir {
-    pub(super) fn equal_aliases(&self, pace: Pace) -> Arc<EqualAliases> {
-        let is_current = |equal: &EqualAliases| Arc::ptr_eq(&equal.aliases, self.file.aliases());
-        let known = self.alias_facts.equal.lock().clone();
-        if is_current(&known) && (pace.is_quick || known.is_complete()) {
-            return known;
-        }
-        let equal = Arc::new(self.regrouped(&known, &pace.solver()));
-        let mut latest = self.alias_facts.equal.lock();
-        if !(pace.cancel.is_cancelled() || is_current(&latest) && latest.is_complete()) {
-            *latest = equal.clone();
-        }
-        equal
-    }
-
-    fn regrouped(&self, known: &EqualAliases, solver: &Solver) -> EqualAliases {
-        let aliases = self.file.aliases();
-        let change = aliases.change_from(&known.aliases);
-        let mut equal = EqualAliases { aliases: aliases.clone(), open: Vec::new(), ..known.clone() };
-        let (old, ranks) =
-            Rank::assign(change.old, change.new.len(), known.ranks.len(), |at| known.ranks[at]);
+    fn regrouped(&self, source: CachedFile, solver: &Solver) -> EqualAliases {
+        let aliases = source.file.aliases();
+        let change = aliases.change_from(&self.aliases);
+        let mut equal = EqualAliases { aliases: aliases.clone(), open: Vec::new(), ..self.clone() };
+        let (old, ranks) = Rank::assign(change.old, change.new.len(), self.ranks.len(), |at| self.ranks[at]);
         let mut touched = Vec::new();
-        for &rank in &known.ranks[old.clone()] {
+        for &rank in &self.ranks[old.clone()] {
             touched.extend(equal.replace(rank, None));
         }
         equal.is_sound.splice(old.clone(), ranks.iter().map(|_| false));
         equal.ranks.splice(old, ranks.iter().copied());
-        for &rank in ranks.iter().merge(&known.open).dedup() {
+        for &rank in ranks.iter().merge(&self.open).dedup() {
             let Ok(number) = equal.ranks.binary_search(&rank) else { continue };
-            let literal =
-                aliases.get(number).filter(|alias| alias.is_literal).map(|alias| self.literal(&alias.value));
-            let new = literal.and_then(|literal| Some((literal.clone(), self.member(&literal, solver)?)));
+            let literal = aliases
+                .get(number)
+                .filter(|alias| alias.is_literal)
+                .map(|alias| source.literal(&alias.value));
+            let new = literal.and_then(|literal| Some((literal.clone(), source.member(&literal, solver)?)));
             equal.is_sound[number] = new.is_some();
             touched.extend(equal.replace(rank, new));
         }
@@ -142,42 +130,56 @@ impl Ir {
             earlier: equal.number(earlier),
             sameness,
         });
-        equal.twins = twins.filter(|twin| self.is_still_named(twin.earlier, twin.alias + 1)).collect();
+        equal.twins = twins.filter(|twin| source.is_still_named(twin.earlier, twin.alias + 1)).collect();
         equal
-    }
-
-    /// `None` if the literal has a mistake.
-    pub(super) fn member(&self, literal: &Literal, solver: &Solver) -> Option<Member> {
-        let index = &self.shared.equal_maps;
-        Some(index.member(literal.key(index)?, solver))
-    }
-
-    /// Whether an alias can be used before entry `before`: it comes earlier, and no other has taken its name.
-    fn is_still_named(&self, number: usize, before: usize) -> bool {
-        let aliases = self.file.aliases();
-        aliases
-            .get(number)
-            .and_then(|alias| aliases.visible(&alias.name, before))
-            .is_some_and(|(n, _)| n == number)
     }
 
     /// The first alias that could stand for a literal before entry `before`.
     pub(super) fn alias_equal_to(
         &self,
-        equal: &EqualAliases,
+        source: CachedFile,
         member: Member,
         before: usize,
     ) -> Option<(usize, Sameness)> {
-        let (first, sameness) = equal.grouping.first_equal(member, equal.chunk(before))?;
-        Some((equal.number(first), sameness)).filter(|&(number, _)| self.is_still_named(number, before))
+        let (first, sameness) = self.grouping.first_equal(member, self.chunk(before))?;
+        Some((self.number(first), sameness)).filter(|&(number, _)| source.is_still_named(number, before))
     }
 
     /// The aliases in the chunk around `offset` that equal a literal.
-    pub(crate) fn aliases_equal_to(&self, literal: &Literal, offset: usize, pace: Pace) -> Vec<usize> {
-        let (equal, before) = (self.equal_aliases(pace), self.file.pages.entries_before(offset));
-        let member = equal.has_member_around(before).then(|| self.member(literal, &pace.solver())).flatten();
-        let ranks =
-            member.into_iter().flat_map(|member| equal.grouping.all_equal(member, equal.chunk(before)));
-        ranks.map(|rank| equal.number(rank)).collect()
+    pub(super) fn aliases_equal_to(
+        &self,
+        source: CachedFile,
+        literal: &Literal,
+        offset: usize,
+        pace: Pace,
+    ) -> Vec<usize> {
+        let before = source.file.pages.entries_before(offset);
+        let member = self.has_member_around(before).then(|| source.member(literal, &pace.solver())).flatten();
+        let ranks = member.into_iter().flat_map(|member| self.grouping.all_equal(member, self.chunk(before)));
+        ranks.map(|rank| self.number(rank)).collect()
+    }
+}
+
+/// The groups that were worked out last: for today's aliases, or else for those of an earlier version.
+#[derive(Default)]
+pub(super) struct LatestGroups(Mutex<Arc<EqualAliases>>);
+
+impl LatestGroups {
+    pub(super) fn successor(&self) -> LatestGroups {
+        LatestGroups(Mutex::new(self.0.lock().clone()))
+    }
+
+    pub(super) fn get(&self, source: CachedFile, pace: Pace) -> Arc<EqualAliases> {
+        let is_current = |equal: &EqualAliases| Arc::ptr_eq(&equal.aliases, source.file.aliases());
+        let known = self.0.lock().clone();
+        if is_current(&known) && (pace.is_quick() || known.is_complete()) {
+            return known;
+        }
+        let equal = Arc::new(known.regrouped(source, &pace.solver()));
+        let mut latest = self.0.lock();
+        if !(pace.cancel.is_cancelled() || is_current(&latest) && latest.is_complete()) {
+            *latest = equal.clone();
+        }
+        equal
     }
 }

@@ -44,7 +44,10 @@ impl Analysis<'_, '_> {
     }
 
     fn interval_of_leaf(&mut self, variable: &Expr) -> Option<Interval> {
-        let Some(value) = self.value_behind(variable).filter(|&value| self.is_induction_variable(value))
+        let Some(value) = self
+            .variables
+            .value_behind(variable)
+            .filter(|&value| self.variables.is_induction_variable(value))
         else {
             return Some(self.interval_of_facts(variable));
         };

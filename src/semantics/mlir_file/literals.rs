@@ -18,32 +18,32 @@ const SLACK: usize = 256;
 /// A hint that nobody asked for gets little work. The action at the cursor gets more.
 const HINT_BUDGET: u64 = Solver::QUICK_BUDGET / 8;
 
-pub(crate) enum Value {
+pub(crate) enum LiteralValue {
     Map(Arc<Map>),
     Set(Box<Set>),
 }
 
 pub(crate) struct Literal {
     /// The spans of a mistake count from the start of the text.
-    pub(crate) value: Result<Value, Box<Diagnostic>>,
+    pub(crate) value: Result<LiteralValue, Box<Diagnostic>>,
     key: OnceLock<MapKey>,
     hint: OnceLock<Option<Box<Diagnostic>>>,
 }
 
 impl Literal {
     pub(crate) fn map(&self) -> Option<&Map> {
-        if let Ok(Value::Map(map)) = &self.value { Some(map) } else { None }
+        if let Ok(LiteralValue::Map(map)) = &self.value { Some(map) } else { None }
     }
 
     pub(crate) fn set(&self) -> Option<&Set> {
-        if let Ok(Value::Set(set)) = &self.value { Some(set) } else { None }
+        if let Ok(LiteralValue::Set(set)) = &self.value { Some(set) } else { None }
     }
 
     pub(super) fn key(&self, index: &EqualMaps) -> Option<&MapKey> {
         let value = self.value.as_ref().ok()?;
         Some(self.key.get_or_init(|| match value {
-            Value::Map(map) => index.key(map),
-            Value::Set(set) => index.key_of_set(set),
+            LiteralValue::Map(map) => index.key(map),
+            LiteralValue::Set(set) => index.key_of_set(set),
         }))
     }
 
@@ -99,8 +99,8 @@ impl Literals {
             return known.clone();
         }
         let value = read_mlir(text).map(|value| match value {
-            MapOrSet::Map(map) => Value::Map(Arc::new(map)),
-            MapOrSet::Set(set) => Value::Set(Box::new(set)),
+            MapOrSet::Map(map) => LiteralValue::Map(Arc::new(map)),
+            MapOrSet::Set(set) => LiteralValue::Set(Box::new(set)),
         });
         let literal = Arc::new(Literal { value, key: OnceLock::new(), hint: OnceLock::new() });
         let mut table = table();

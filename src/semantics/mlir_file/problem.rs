@@ -2,66 +2,18 @@
 
 use itertools::Itertools;
 
-use super::analysis::{Analysis, Hidden, number_of, variables};
-use crate::affine::{Constraint, Expr, Map, Point, Range, Set, Space};
+use super::analysis::Analysis;
+use super::numbering::{Numbering, variables};
+use crate::affine::{Constraint, Expr, Map, Point, Range};
 use crate::syntax::mlir_file::{RegionRef, ValueId};
 
-/// Some of a body's variables, numbered from zero.
-#[derive(Debug, Clone)]
-pub(crate) struct Numbering {
-    pub(crate) dims: Vec<Expr>,
-    pub(crate) symbols: Vec<Expr>,
-}
-
-impl Numbering {
-    /// Loops are dims. Both kinds are in the order of their definitions.
-    pub(crate) fn of<'e>(exprs: impl IntoIterator<Item = &'e Expr>) -> Numbering {
-        let (dims, symbols) = variables(exprs).into_iter().sorted_by_key(number_of).partition(Expr::has_dims);
-        Numbering { dims, symbols }
-    }
-
-    pub(crate) fn inputs(&self) -> impl Iterator<Item = &Expr> {
-        self.dims.iter().chain(&self.symbols)
-    }
-
-    fn space(&self) -> Option<Space> {
-        Space::new(self.dims.len(), self.symbols.len()).ok()
-    }
-
-    pub(crate) fn local(&self, expr: &Expr) -> Option<Expr> {
-        let renumber = &mut |part: &Expr| {
-            number_of(part)?;
-            let among = |list: &[Expr]| list.iter().position(|variable| variable == part);
-            among(&self.dims).map(Expr::dim).or_else(|| among(&self.symbols).map(Expr::symbol))
-        };
-        expr.rewrite(renumber).ok()
-    }
-
-    fn local_constraint(&self, constraint: &Constraint) -> Option<Constraint> {
-        Some(Constraint { expr: self.local(&constraint.expr)?, is_equality: constraint.is_equality })
-    }
-
-    pub(crate) fn global(&self, expr: &Expr) -> Option<Expr> {
-        expr.substitute(&self.dims, &self.symbols).ok()
-    }
-
-    pub(crate) fn set(&self, constraints: &[Constraint]) -> Option<Set> {
-        Set::new(self.space()?, constraints.iter().map(|c| self.local_constraint(c)).collect::<Option<_>>()?)
-            .ok()
-    }
-
-    pub(crate) fn map(&self, results: &[Expr]) -> Option<Map> {
-        Map::new(self.space()?, results.iter().map(|result| self.local(result)).collect::<Option<_>>()?).ok()
-    }
-}
-
 /// A value for each of some variables.
-pub(super) struct Witness {
+pub(super) struct Assignment {
     numbering: Numbering,
     point: Point,
 }
 
-impl Witness {
+impl Assignment {
     pub(super) fn value(&self, expr: &Expr) -> Option<i128> {
         let is_known = variables([expr]).iter().all(|variable| self.numbering.inputs().contains(variable));
         self.numbering.local(expr).filter(|_| is_known)?.evaluate(&self.point).ok()
@@ -100,20 +52,20 @@ fn without_fixed_inputs(map: &Map) -> Option<Map> {
 
 /// A place in the program, and what a question supposes there beside what the program says.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Context {
+pub(crate) struct Site {
     pub(crate) region: Option<RegionRef>,
     pub(crate) supposing: Vec<Constraint>,
 }
 
-impl From<Option<RegionRef>> for Context {
-    fn from(region: Option<RegionRef>) -> Context {
-        Context { region, supposing: Vec::new() }
+impl From<Option<RegionRef>> for Site {
+    fn from(region: Option<RegionRef>) -> Site {
+        Site { region, supposing: Vec::new() }
     }
 }
 
 impl Analysis<'_, '_> {
     /// All that holds in a context, with the facts about its leaves and those of `about`.
-    pub(super) fn known(&mut self, context: &Context, about: &[Expr]) -> Vec<Constraint> {
+    pub(super) fn known(&mut self, context: &Site, about: &[Expr]) -> Vec<Constraint> {
         let frames = self.frames(context.region);
         let around = frames.iter().rev().flat_map(|frame| &frame.constraints);
         let mut known = around.chain(&context.supposing).cloned().collect_vec();
@@ -124,7 +76,7 @@ impl Analysis<'_, '_> {
     }
 
     /// The part of it that bears on `about`.
-    pub(crate) fn relevant(&mut self, context: &Context, about: &[Expr]) -> Vec<Constraint> {
+    pub(crate) fn relevant(&mut self, context: &Site, about: &[Expr]) -> Vec<Constraint> {
         connected(self.known(context, about), variables(about))
     }
 
@@ -133,10 +85,10 @@ impl Analysis<'_, '_> {
         Numbering::of(exprs_of(constraints)).set(constraints).is_some_and(|set| self.prover.is_empty(&set))
     }
 
-    pub(super) fn witness(&self, constraints: &[Constraint], about: &[Expr]) -> Option<Witness> {
+    pub(super) fn witness(&self, constraints: &[Constraint], about: &[Expr]) -> Option<Assignment> {
         let numbering = Numbering::of(exprs_of(constraints).chain(about));
         let point = self.prover.sample(&numbering.set(constraints)?)?;
-        Some(Witness { numbering, point })
+        Some(Assignment { numbering, point })
     }
 
     /// Whether it is proved that the constraints cannot all hold in a region.
@@ -153,14 +105,14 @@ impl Analysis<'_, '_> {
     }
 
     /// The expressions as a map on what is known of their variables.
-    fn map_in(&mut self, exprs: &[Expr], context: &Context) -> Option<(Map, Numbering)> {
+    fn map_in(&mut self, exprs: &[Expr], context: &Site) -> Option<(Map, Numbering)> {
         let known = self.relevant(context, exprs);
         let numbering = Numbering::of(exprs_of(&known).chain(exprs));
         Some((numbering.map(exprs)?.on_set(&numbering.set(&known)?).ok()?, numbering))
     }
 
     /// The simplest expressions found that are equal to these in a context, over no more variables.
-    pub(crate) fn simplified(&mut self, exprs: &[Expr], context: &Context) -> Vec<Expr> {
+    pub(crate) fn simplified(&mut self, exprs: &[Expr], context: &Site) -> Vec<Expr> {
         let mut simplify = || {
             let (map, numbering) = self.map_in(exprs, context)?;
             let map = without_fixed_inputs(&map)?;
@@ -182,7 +134,7 @@ impl Analysis<'_, '_> {
 
     /// The constant range of an expression in a context: tight, unless the solver gives up. `None` where
     /// nothing runs.
-    pub(crate) fn range(&mut self, expr: &Expr, context: &Context) -> Option<Range> {
+    pub(crate) fn range(&mut self, expr: &Expr, context: &Site) -> Option<Range> {
         let loose = self.interval(expr);
         let tight =
             self.map_in(std::slice::from_ref(expr), context).map(|(map, _)| self.prover.solver.bounds(&map));
@@ -198,7 +150,7 @@ impl Analysis<'_, '_> {
     }
 
     /// What is known of these variables, said without any other.
-    pub(crate) fn domain(&mut self, own: &[Expr], context: &Context) -> Vec<Constraint> {
+    pub(crate) fn domain(&mut self, own: &[Expr], context: &Site) -> Vec<Constraint> {
         let is_own = |constraint: &Constraint| variables([&constraint.expr]).iter().all(|v| own.contains(v));
         let known =
             self.known(context, own).into_iter().filter(|constraint| constraint.expr.as_const().is_none());
@@ -211,10 +163,10 @@ impl Analysis<'_, '_> {
     }
 
     /// A context in which these values, taken as leaves, keep the ranges and divisors of their expressions.
-    pub(crate) fn context_of_operands(&mut self, operands: &[ValueId], region: Option<RegionRef>) -> Context {
+    pub(crate) fn context_of_operands(&mut self, operands: &[ValueId], region: Option<RegionRef>) -> Site {
         let mut supposing = Vec::new();
         for &operand in operands {
-            let (leaf, expr) = (self.leaf(operand), self.expr(operand));
+            let (leaf, expr) = (self.variables.leaf(operand), self.expr(operand));
             if leaf != expr {
                 let range = self.range(&expr, &region.into()).unwrap_or_default();
                 supposing.extend(range.constraints_on(&leaf).unwrap_or_default());
@@ -222,37 +174,6 @@ impl Analysis<'_, '_> {
                 supposing.extend(divisor.and_then(|n| Constraint::equal(&leaf.modulo(n).ok()?, 0).ok()));
             }
         }
-        Context { region, supposing }
-    }
-
-    /// Variables for the indices of any element of a buffer of these sizes, and what bounds them.
-    pub(crate) fn any_element(&mut self, sizes: &[Expr]) -> (Vec<Expr>, Vec<Constraint>) {
-        let indices = (0..sizes.len()).map(|position| self.hidden(Hidden::Position(position))).collect_vec();
-        let bounds = indices.iter().zip(sizes).map(|(index, size)| Range::new(0, size).constraints_on(index));
-        let bounds = bounds.flatten().flatten().collect();
-        (indices, bounds)
-    }
-
-    fn names(&self, numbering: &Numbering) -> [Vec<String>; 2] {
-        [&numbering.dims, &numbering.symbols].map(|list| list.iter().map(|v| self.name(v)).collect())
-    }
-
-    /// With the names of values written in: `%i * 32 + %j`.
-    pub(crate) fn show(&self, expr: &Expr) -> String {
-        let numbering = Numbering::of([expr]);
-        let [dims, symbols] = self.names(&numbering);
-        numbering.local(expr).map_or_else(|| "?".to_owned(), |local| local.named(&dims, &symbols).to_string())
-    }
-
-    pub(crate) fn show_list(&self, exprs: &[Expr]) -> String {
-        exprs.iter().map(|expr| self.show(expr)).join(", ")
-    }
-
-    pub(crate) fn show_constraint(&self, constraint: &Constraint) -> String {
-        let numbering = Numbering::of([&constraint.expr]);
-        let [dims, symbols] = self.names(&numbering);
-        numbering
-            .local_constraint(constraint)
-            .map_or_else(|| "?".to_owned(), |local| local.readable(&dims, &symbols))
+        Site { region, supposing }
     }
 }

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 
-use super::Pace;
+use super::pace::Pace;
 use crate::affine::{Constraint, Point, Set};
 use crate::solve::{Answer, Solver, Unknown};
 
@@ -15,7 +15,7 @@ const MAX_REMEMBERED_NODES: usize = 1 << 14;
 const MAX_HARD_QUESTIONS: usize = 4;
 
 #[derive(PartialEq, Eq, Hash)]
-struct Question {
+struct SetQuery {
     dims: usize,
     symbols: usize,
     constraints: Vec<Constraint>,
@@ -23,25 +23,30 @@ struct Question {
 }
 
 #[derive(Default)]
-struct Memory {
+struct Answers {
     /// `None` where the set is empty.
-    answers: FxHashMap<Question, Answer<Option<Point>>>,
+    answers: FxHashMap<SetQuery, Answer<Option<Point>>>,
     nodes: usize,
 }
 
 #[derive(Default)]
-pub(crate) struct Proofs(Mutex<Memory>);
+pub(crate) struct Proofs(Mutex<Answers>);
 
-pub(crate) struct Prover<'a> {
+pub(crate) struct CachedSolver<'a> {
     proofs: &'a Proofs,
     pub(crate) solver: Solver,
     is_quick: bool,
     hard_questions: Cell<usize>,
 }
 
-impl<'a> Prover<'a> {
-    pub(super) fn new(proofs: &'a Proofs, pace: Pace) -> Prover<'a> {
-        Prover { proofs, solver: pace.solver(), is_quick: pace.is_quick, hard_questions: Cell::new(0) }
+impl<'a> CachedSolver<'a> {
+    pub(super) fn new(proofs: &'a Proofs, pace: Pace) -> CachedSolver<'a> {
+        CachedSolver {
+            proofs,
+            solver: pace.solver(),
+            is_quick: pace.is_quick(),
+            hard_questions: Cell::new(0),
+        }
     }
 
     /// Whether full effort would have given the same answers.
@@ -62,13 +67,13 @@ impl<'a> Prover<'a> {
         self.ask(set, true).ok().flatten()
     }
 
-    fn memory(&self) -> MutexGuard<'_, Memory> {
+    fn memory(&self) -> MutexGuard<'_, Answers> {
         self.proofs.0.lock()
     }
 
     fn ask(&self, set: &Set, wants_point: bool) -> Answer<Option<Point>> {
         let (dims, symbols) = (set.space().dims(), set.space().symbols());
-        let question = Question { dims, symbols, constraints: set.constraints().to_vec(), wants_point };
+        let question = SetQuery { dims, symbols, constraints: set.constraints().to_vec(), wants_point };
         if self.hard_questions.get() >= MAX_HARD_QUESTIONS && !self.is_quick {
             return Err(Unknown::Budget);
         }
@@ -94,10 +99,10 @@ impl<'a> Prover<'a> {
         answer
     }
 
-    fn remember(&self, question: Question, answer: Answer<Option<Point>>) {
+    fn remember(&self, question: SetQuery, answer: Answer<Option<Point>>) {
         let mut memory = self.memory();
         if memory.nodes > MAX_REMEMBERED_NODES {
-            *memory = Memory::default();
+            *memory = Answers::default();
         }
         memory.nodes += question.constraints.iter().map(|c| c.expr.node_count() + 1).sum::<usize>() + 8;
         memory.answers.insert(question, answer);

@@ -2,50 +2,22 @@
 
 use std::rc::Rc;
 
-use super::analysis::{Analysis, Hidden, variables};
-use super::chains::{bits, combined};
+use super::analysis::Analysis;
+use super::chains::bits;
+use super::frame::{Frame, Induction};
+use super::numbering::variables;
+use super::row_major::combined;
+use super::variables::Hidden;
 use crate::affine::{Constraint, Expr, Op};
 use crate::syntax::mlir_file::{
-    Applied, Binary, Bound, Definition, Kind, Loop, Needs, OpRef, Operator, Reading, RegionRef, ValueId,
+    Applied, Bound, Definition, IntegerOp, Kind, LoopBounds, Needs, OpRef, Operator, Reading, RegionRef,
+    ValueId,
 };
 
 /// Only this many regions around an op are read.
 const MAX_NESTING: usize = 128;
 
-#[derive(Debug, Clone)]
-pub(crate) struct Induction {
-    pub(crate) variable: Expr,
-    pub(crate) lower: Expr,
-    pub(crate) upper: Expr,
-    pub(crate) step: Expr,
-}
-
-/// What entering one region adds to what is known.
-#[derive(Debug, Default)]
-pub(crate) struct Frame {
-    pub(crate) loops: Vec<Induction>,
-    pub(super) constraints: Vec<Constraint>,
-    /// Steps of unknown size: needed to find an iteration that runs, and a burden to any other proof.
-    pub(super) strides: Vec<Constraint>,
-    /// Whether the region runs exactly where the constraints hold, for given inputs of the function.
-    pub(super) is_exact: bool,
-}
-
 impl Analysis<'_, '_> {
-    pub(super) fn is_induction_variable(&self, value: ValueId) -> bool {
-        let Definition::Argument { block, position } = self.body.value(value).definition else {
-            return false;
-        };
-        let op = self.body.region(self.body.block(block).region).op;
-        self.body.is_entry(block)
-            && match self.body.kind(op) {
-                Kind::AffineFor | Kind::For => position == 0,
-                Kind::AffineParallel | Kind::Parallel => true,
-                Kind::Forall => position + self.body.results(op).len() < self.body.arguments(block).len(),
-                _ => false,
-            }
-    }
-
     /// The frames of `region` and of the regions around it, from the inside out.
     pub(super) fn frames(&mut self, region: Option<RegionRef>) -> Vec<Rc<Frame>> {
         let body = self.body;
@@ -87,11 +59,11 @@ impl Analysis<'_, '_> {
 
     /// Whether a variable is a loop's own, or else does not change with any loop.
     fn is_understood(&self, variable: &Expr) -> bool {
-        let value = match self.hidden_behind(variable) {
+        let value = match self.variables.hidden_behind(variable) {
             Some((Hidden::Size(buffer, _) | Hidden::Stride(buffer, _) | Hidden::Offset(buffer), _)) => {
                 Some(buffer)
             }
-            _ => self.value_behind(variable),
+            _ => self.variables.value_behind(variable),
         };
         let Some((value, owner)) = value.and_then(|value| Some((value, self.body.owner(value)?))) else {
             return false;
@@ -103,7 +75,7 @@ impl Analysis<'_, '_> {
                 Kind::Function | Kind::Module | Kind::Scope | Kind::If | Kind::AffineIf
             )
         };
-        self.is_induction_variable(value)
+        self.variables.is_induction_variable(value)
             || matches!(self.body.kind(owner), Kind::Processor { .. })
             || self.body.ancestors(owner).skip(is_result.into()).take(MAX_NESTING).all(runs_once)
     }
@@ -145,19 +117,19 @@ impl Analysis<'_, '_> {
 
     /// As [`Analysis::set_constraints`], with the operands as leaves.
     pub(crate) fn constraints_as_written(&mut self, applied: &Applied) -> Option<Vec<Constraint>> {
-        self.set_constraints_with(applied, |analysis, value| analysis.leaf(value))
+        self.set_constraints_with(applied, |analysis, value| analysis.variables.leaf(value))
     }
 
     fn loop_frame(&mut self, op: OpRef) -> Option<Frame> {
         let (loops, arguments) = (self.body.read(op).loops()?, self.body.entry_arguments(op));
         let mut frame = Frame { is_exact: loops.len() <= arguments.len(), ..Frame::default() };
         for (bounds, &variable) in loops.iter().zip(&arguments) {
-            frame.is_exact &= self.add_loop(&mut frame, self.leaf(variable), bounds).is_some();
+            frame.is_exact &= self.add_loop(&mut frame, self.variables.leaf(variable), bounds).is_some();
         }
         Some(frame)
     }
 
-    fn add_loop(&mut self, frame: &mut Frame, variable: Expr, bounds: &Loop) -> Option<()> {
+    fn add_loop(&mut self, frame: &mut Frame, variable: Expr, bounds: &LoopBounds) -> Option<()> {
         let (lowers, uppers, step) =
             (self.bound(&bounds.lower)?, self.bound(&bounds.upper)?, self.index(bounds.step));
         if step.as_const().is_some_and(|step| step < 1) {
@@ -200,11 +172,12 @@ impl Analysis<'_, '_> {
     }
 
     fn read_facts(&mut self, variable: &Expr) -> Option<Vec<Constraint>> {
-        if let Some((hidden, _)) = self.hidden_behind(variable) {
+        if let Some((hidden, _)) = self.variables.hidden_behind(variable) {
             return matches!(hidden, Hidden::Size(..))
                 .then(|| vec![Constraint::non_negative(variable.clone())]);
         }
-        let Definition::Result { op, position } = self.body.value(self.value_behind(variable)?).definition
+        let Definition::Result { op, position } =
+            self.body.value(self.variables.value_behind(variable)?).definition
         else {
             return None;
         };
@@ -228,12 +201,12 @@ impl Analysis<'_, '_> {
     }
 
     /// For an op on bits that ends a chain but cannot be negative, a number above its result, if there is one.
-    fn end_of_bits(&mut self, op: OpRef, binary: Binary) -> Option<Option<i64>> {
+    fn end_of_bits(&mut self, op: OpRef, binary: IntegerOp) -> Option<Option<i64>> {
         let right = self.expr(*self.body.operands(op).get(1)?).as_const().filter(|&right| right > 0)?;
         match binary {
-            Binary(Operator::Mod, Needs::PowerOfTwoOrNonNegative) => Some(Some(right)),
-            Binary(Operator::And, _) => Some(right.checked_add(1)),
-            Binary(Operator::ShiftRight, Needs::NonNegative) => Some(None),
+            IntegerOp(Operator::Mod, Needs::PowerOfTwoOrNonNegative) => Some(Some(right)),
+            IntegerOp(Operator::And, _) => Some(right.checked_add(1)),
+            IntegerOp(Operator::ShiftRight, Needs::NonNegative) => Some(None),
             _ => None,
         }
     }

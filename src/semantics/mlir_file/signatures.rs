@@ -17,14 +17,14 @@ use crate::syntax::mlir_file::{Body, Definition, OpRef};
 pub(super) struct SoundOps {
     bytes: Vec<u8>,
     /// In order of id.
-    signatures: Vec<Signature>,
+    signatures: Vec<OpSignature>,
     /// Positions in `signatures`.
     by_hash: HashTable<usize>,
     last_id: u64,
 }
 
 #[derive(Clone)]
-struct Signature {
+struct OpSignature {
     bytes: Range<usize>,
     hash: u64,
     op: KnownOp,
@@ -86,7 +86,7 @@ impl SoundOps {
     fn push(&mut self, bytes: &[u8], hash: u64, op: KnownOp) -> usize {
         let (position, start) = (self.signatures.len(), self.bytes.len());
         self.bytes.extend_from_slice(bytes);
-        self.signatures.push(Signature { bytes: start..self.bytes.len(), hash, op });
+        self.signatures.push(OpSignature { bytes: start..self.bytes.len(), hash, op });
         self.by_hash.insert_unique(hash, position, |&other| self.signatures[other].hash);
         position
     }

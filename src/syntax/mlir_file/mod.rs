@@ -24,12 +24,14 @@ pub(crate) use aliases::{AliasChange, Aliases};
 pub(crate) use body::{Body, Definition, Occurrence, OpRef, RegionRef, ValueId};
 pub(crate) use entries::Alias;
 pub(crate) use file::File;
-pub(crate) use forms::{Accessed, Applied, Bound, Index, Loop, MapText, Slice, Structured, Subscripts};
+pub(crate) use forms::{
+    Accessed, Applied, Bound, IndexOperand, LoopBounds, MapText, Slice, Structured, Subscripts,
+};
 pub(crate) use lexer::{Scanner, Token};
-pub(crate) use ops::{Access, Binary, Combine, Flow, Kind, Needs, Operator, Sign, View, Width};
+pub(crate) use ops::{AccessKind, Combine, Flow, IntegerOp, Kind, Needs, Operator, Sign, ViewKind, Width};
 pub(crate) use pages::{Line, Name, Page, StatementId};
 pub(crate) use reading::Reading;
 pub(crate) use statement::{Role, StatementKind};
 pub(crate) use types::{Container, Layout, Shaped};
 pub use walk::TraversalSettings;
-pub(crate) use walk::Walk;
+pub(crate) use walk::UseDefWalk;

@@ -2,25 +2,25 @@
 
 use super::body::{Body, Definition, ValueId};
 use super::lexer::Token;
-use super::ops::{Access, Flow, Kind, OpId, Width};
+use super::ops::{AccessKind, Flow, Kind, OpId, Width};
 use super::reading::{Reading, Run, Words};
 use super::types::{Container, Shaped, leading, type_list};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Type<'a> {
+pub(crate) struct ValueType<'a> {
     pub(crate) text: String,
     pub(crate) shaped: Option<Shaped<'a>>,
     /// Whether it is only the last type in the custom form of an unknown op.
     pub(crate) is_guess: bool,
 }
 
-impl<'a> Type<'a> {
-    fn new(run: Run<'_, 'a>) -> Type<'a> {
-        Type { text: run.printed(), shaped: Shaped::new(run), is_guess: false }
+impl<'a> ValueType<'a> {
+    fn new(run: Run<'_, 'a>) -> ValueType<'a> {
+        ValueType { text: run.printed(), shaped: Shaped::new(run), is_guess: false }
     }
 
-    fn named(text: &str) -> Type<'a> {
-        Type { text: text.to_owned(), shaped: None, is_guess: false }
+    fn named(text: &str) -> ValueType<'a> {
+        ValueType { text: text.to_owned(), shaped: None, is_guess: false }
     }
 
     pub(crate) fn is_buffer(&self) -> bool {
@@ -29,35 +29,37 @@ impl<'a> Type<'a> {
 }
 
 impl<'a> Body<'a> {
-    pub(crate) fn type_of(&self, value: ValueId) -> Option<Type<'a>> {
+    pub(crate) fn type_of(&self, value: ValueId) -> Option<ValueType<'a>> {
         let owner = self.owner(value)?;
         match self.value(value).definition {
             Definition::Result { position, .. } => {
                 let reading = self.read(owner);
                 let written = || reading.result_type(position, self.results(owner).len());
                 match reading.kind {
-                    _ if reading.is_generic() => written().map(Type::new),
-                    Kind::Apply(_) | Kind::Dim | Kind::Processor { .. } => Some(Type::named("index")),
+                    _ if reading.is_generic() => written().map(ValueType::new),
+                    Kind::Apply(_) | Kind::Dim | Kind::Processor { .. } => Some(ValueType::named("index")),
                     Kind::Compare => None,
-                    Kind::Access(Access { writes: false, width: Width::Element, .. }) => {
-                        written()?.inside().list().next().map(Type::new)
+                    Kind::Access(AccessKind { writes: false, width: Width::Element, .. }) => {
+                        written()?.inside().list().next().map(ValueType::new)
                     }
                     Kind::Opaque if !reading.states_result_types(self.results(owner).len()) => {
                         let guess =
-                            || Some(Type { text: written()?.printed(), shaped: None, is_guess: true });
+                            || Some(ValueType { text: written()?.printed(), shaped: None, is_guess: true });
                         self.type_at_a_use(value).or_else(guess)
                     }
-                    _ => written().map(Type::new),
+                    _ => written().map(ValueType::new),
                 }
             }
             Definition::Argument { block, position } => self.annotation(value).or_else(|| {
                 let reading = self.read(owner);
                 let carried = self.results(owner).len();
                 match (reading.kind, self.op(owner).id.flow()) {
-                    (Kind::Opaque, Flow::Carried) => reading.operand_types().nth(position).map(Type::new),
+                    (Kind::Opaque, Flow::Carried) => {
+                        reading.operand_types().nth(position).map(ValueType::new)
+                    }
                     (Kind::For | Kind::Forall | Kind::AffineFor, _) => {
                         let result = (position + carried).checked_sub(self.arguments(block).len())?;
-                        reading.result_type(result, carried).map(Type::new)
+                        reading.result_type(result, carried).map(ValueType::new)
                     }
                     _ => None,
                 }
@@ -71,7 +73,7 @@ impl<'a> Body<'a> {
         self.type_of(value).is_some_and(|found| found.is_buffer())
     }
 
-    fn type_at_a_use(&self, value: ValueId) -> Option<Type<'a>> {
+    fn type_at_a_use(&self, value: ValueId) -> Option<ValueType<'a>> {
         /// So many uses are tried, among so many names after the definition.
         const USES: usize = 4;
         const REACH: usize = 4096;
@@ -82,19 +84,19 @@ impl<'a> Body<'a> {
         let is_known = |op| self.op(op).id != OpId::UNKNOWN;
         users.find_map(|op| {
             let reading = self.read(op);
-            reading.type_of_buffer(value).filter(|_| reading.is_generic() || is_known(op)).map(Type::new)
+            reading.type_of_buffer(value).filter(|_| reading.is_generic() || is_known(op)).map(ValueType::new)
         })
     }
 
     /// The type in `%name: type`.
-    fn annotation(&self, argument: ValueId) -> Option<Type<'a>> {
+    fn annotation(&self, argument: ValueId) -> Option<ValueType<'a>> {
         let end = self.value(argument).span().end as usize;
         let line = self.file.pages.line_at(end - 1)?;
         let mut words = Words::new(self.file);
         let ends = |token: Token| matches!(token, Token::Comma | Token::OpenBrace) || token.is_closer();
         words.add(line.text().get(end - line.start()..)?, end, &[], ends);
         let run = words.run();
-        run.after(":").filter(|_| run.is(Token::Colon)).map(|rest| Type::new(leading(rest)))
+        run.after(":").filter(|_| run.is(Token::Colon)).map(|rest| ValueType::new(leading(rest)))
     }
 }
 

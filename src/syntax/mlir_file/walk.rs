@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
 use super::body::{Body, Definition, OpRef, RegionRef, ValueId};
-use super::ops::{Flow, Kind, View};
+use super::ops::{Flow, Kind, ViewKind};
 
 /// How many calls and loops deep the walk looks to tell what a result aliases.
 const MAX_NESTING: usize = 32;
@@ -49,7 +49,7 @@ struct Edge {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Walk {
+pub(crate) struct UseDefWalk {
     pub(crate) origins: Vec<ValueId>,
     /// Each step taken, once: from a value to its operand, and whether the two are the same buffer.
     pub(crate) steps: Vec<(ValueId, ValueId, bool)>,
@@ -57,8 +57,13 @@ pub(crate) struct Walk {
     pub(crate) endless: Option<ValueId>,
 }
 
-impl Walk {
-    pub(crate) fn new(body: &Body, start: ValueId, flags: TraversalSettings, until: Option<&str>) -> Walk {
+impl UseDefWalk {
+    pub(crate) fn new(
+        body: &Body,
+        start: ValueId,
+        flags: TraversalSettings,
+        until: Option<&str>,
+    ) -> UseDefWalk {
         let graph =
             Graph { body, edges: RefCell::default(), branches: OnceCell::new(), functions: OnceCell::new() };
         let is_wanted = |value| {
@@ -68,7 +73,7 @@ impl Walk {
             })
         };
         let (mut walk, mut visited, mut found) =
-            (Walk::default(), FxHashSet::default(), FxHashSet::default());
+            (UseDefWalk::default(), FxHashSet::default(), FxHashSet::default());
         // The stack ignores a value that is on it already.
         let (mut pending, mut on_stack) = (vec![start], FxHashSet::default());
         while let Some(value) = pending.pop() {
@@ -138,7 +143,8 @@ impl<'a> Graph<'_, 'a> {
         if id.is_none_or(|id| id.flow() == Flow::Unknown) && !flags.follow_unknown_ops {
             return (Vec::new(), false);
         }
-        let is_cast = id.is_some_and(|id| id.flow() != Flow::Whole && id.kind() == Kind::View(View::Same));
+        let is_cast =
+            id.is_some_and(|id| id.flow() != Flow::Whole && id.kind() == Kind::View(ViewKind::Same));
         let text_of = |value| self.body.type_of(value).map(|found| found.text);
         let is_blocked = |edge: &Edge| {
             flags.follow_equivalent_only && !edge.is_equivalent

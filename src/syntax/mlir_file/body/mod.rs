@@ -69,7 +69,7 @@ impl SsaValue<'_> {
     }
 }
 
-pub(crate) struct Op {
+pub(crate) struct Operation {
     pub(crate) id: OpId,
     /// Its statements: the head, then a tail for each region.
     pieces: SmallVec<[u32; 2]>,
@@ -110,7 +110,7 @@ pub(crate) struct Body<'a> {
     pub(crate) file: &'a File,
     pieces: Vec<Piece<'a>>,
     occurrences: Vec<Occurrence>,
-    ops: Vec<Op>,
+    ops: Vec<Operation>,
     regions: Vec<Region>,
     blocks: Vec<Block<'a>>,
     values: Vec<SsaValue<'a>>,
@@ -133,7 +133,7 @@ impl<'a> Body<'a> {
         (0..self.ops.len() as u32).map(OpRef)
     }
 
-    pub(crate) fn op(&self, op: OpRef) -> &Op {
+    pub(crate) fn op(&self, op: OpRef) -> &Operation {
         &self.ops[op.0 as usize]
     }
 

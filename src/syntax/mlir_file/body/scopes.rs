@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{
-    Block, BlockRef, Body, Definition, Occurrence, Op, OpRef, Piece, Region, RegionRef, SsaValue, ValueId,
-    split_member,
+    Block, BlockRef, Body, Definition, Occurrence, OpRef, Operation, Piece, Region, RegionRef, SsaValue,
+    ValueId, split_member,
 };
 use crate::syntax::mlir_file::file::File;
 use crate::syntax::mlir_file::lexer::Scanner;
@@ -97,7 +97,7 @@ impl<'a> Builder<'a> {
             self.body.blocks[block.0 as usize].last = Some(op);
         }
         let (id, results, is_orphan) = (line.statement().op, first..self.next_value(), self.is_orphaned);
-        self.body.ops.push(Op {
+        self.body.ops.push(Operation {
             id,
             pieces: SmallVec::new(),
             block,

@@ -1,9 +1,9 @@
 //! Loads, stores, vector transfers and their masks.
 
-use super::parts::{self, Applied, Index, lists_values};
+use super::parts::{self, Applied, IndexOperand, lists_values};
 use crate::syntax::mlir_file::body::ValueId;
 use crate::syntax::mlir_file::lexer::Token;
-use crate::syntax::mlir_file::ops::{Access, Width};
+use crate::syntax::mlir_file::ops::{AccessKind, Width};
 use crate::syntax::mlir_file::reading::Reading;
 use crate::syntax::mlir_file::types::{Container, Shaped};
 use crate::text::Span;
@@ -26,7 +26,7 @@ pub(crate) struct Accessed<'a> {
 }
 
 impl<'a> Reading<'a> {
-    pub(crate) fn accessed(&self, access: Access) -> Option<Accessed<'a>> {
+    pub(crate) fn accessed(&self, access: AccessKind) -> Option<Accessed<'a>> {
         let position = usize::from(access.writes && access.width != Width::Masked);
         let (&buffer, after) = self.operands.get(position..)?.split_first()?;
         let mut vectors = self.shaped_types().flatten().filter(|shape| shape.container == Container::Vector);
@@ -68,11 +68,11 @@ impl<'a> Reading<'a> {
     }
 
     /// How many lanes `vector.create_mask` or `constant_mask` sets in each dimension.
-    pub(crate) fn mask_sizes(&self) -> Option<Vec<Index>> {
+    pub(crate) fn mask_sizes(&self) -> Option<Vec<IndexOperand>> {
         if !self.operands.is_empty() {
-            return Some(self.operands.iter().copied().map(Index::Value).collect());
+            return Some(self.operands.iter().copied().map(IndexOperand::Value).collect());
         }
         let sizes = self.attribute("mask_dim_sizes").unwrap_or(self.clause()).integers()?;
-        Some(sizes.into_iter().map(Index::Constant).collect())
+        Some(sizes.into_iter().map(IndexOperand::Constant).collect())
     }
 }

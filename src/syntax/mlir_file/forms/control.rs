@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
-use super::parts::{Applied, Index, MapText, applied, index, indices, map_text, subscripts};
+use super::parts::{Applied, IndexOperand, MapText, applied, index, indices, map_text, subscripts};
 use crate::syntax::mlir_file::body::ValueId;
 use crate::syntax::mlir_file::lexer::Token;
 use crate::syntax::mlir_file::ops::Kind;
@@ -13,15 +13,15 @@ use crate::syntax::mlir_file::reading::{Reading, Run, Word};
 /// The greatest of some results of a map for a lower bound, and the least for an upper one.
 #[derive(Debug, Clone)]
 pub(crate) enum Bound<'a> {
-    Index(Index),
+    Index(IndexOperand),
     Map(Applied<'a>, Option<Range<usize>>),
 }
 
 #[derive(Debug, Clone)]
-pub(crate) struct Loop<'a> {
+pub(crate) struct LoopBounds<'a> {
     pub(crate) lower: Bound<'a>,
     pub(crate) upper: Bound<'a>,
-    pub(crate) step: Index,
+    pub(crate) step: IndexOperand,
 }
 
 fn affine_bound<'a>(run: Run<'_, 'a>) -> Option<Bound<'a>> {
@@ -35,20 +35,29 @@ fn parallel_bound<'a>(run: Run<'_, 'a>) -> Option<Bound<'a>> {
     Some(Bound::Map(subscripts(results, run.span()?)?, None))
 }
 
-fn plain_loops<'a>(lower: Vec<Index>, upper: Vec<Index>, steps: Vec<Index>) -> Option<Vec<Loop<'a>>> {
-    let bounds = |list: Vec<Index>| list.into_iter().map(Bound::Index).collect();
+fn plain_loops<'a>(
+    lower: Vec<IndexOperand>,
+    upper: Vec<IndexOperand>,
+    steps: Vec<IndexOperand>,
+) -> Option<Vec<LoopBounds<'a>>> {
+    let bounds = |list: Vec<IndexOperand>| list.into_iter().map(Bound::Index).collect();
     zip_loops(bounds(lower), bounds(upper), steps)
 }
 
-fn zip_loops<'a>(lower: Vec<Bound<'a>>, upper: Vec<Bound<'a>>, steps: Vec<Index>) -> Option<Vec<Loop<'a>>> {
+fn zip_loops<'a>(
+    lower: Vec<Bound<'a>>,
+    upper: Vec<Bound<'a>>,
+    steps: Vec<IndexOperand>,
+) -> Option<Vec<LoopBounds<'a>>> {
     let fits = lower.len() == upper.len() && upper.len() == steps.len();
-    let loops = itertools::izip!(lower, upper, steps).map(|(lower, upper, step)| Loop { lower, upper, step });
+    let loops =
+        itertools::izip!(lower, upper, steps).map(|(lower, upper, step)| LoopBounds { lower, upper, step });
     fits.then(|| loops.collect())
 }
 
 impl<'a> Reading<'a> {
     /// The loops of an op, one for each of its first block arguments.
-    pub(crate) fn loops(&self) -> Option<Vec<Loop<'a>>> {
+    pub(crate) fn loops(&self) -> Option<Vec<LoopBounds<'a>>> {
         if self.is_generic() {
             return self.generic_loops();
         }
@@ -56,20 +65,21 @@ impl<'a> Reading<'a> {
         let group = |key: &str| rest.after(key).filter(|run| run.is(Token::OpenParen)).map(Run::inside);
         match self.kind {
             Kind::AffineFor | Kind::For => {
-                let step = rest.after("step").map_or(Some(Index::Constant(1)), index)?;
+                let step = rest.after("step").map_or(Some(IndexOperand::Constant(1)), index)?;
                 let (lower, upper) = (affine_bound(rest.after("=")?)?, affine_bound(rest.after("to")?)?);
-                (!rest.is_word("unsigned")).then(|| vec![Loop { lower, upper, step }])
+                (!rest.is_word("unsigned")).then(|| vec![LoopBounds { lower, upper, step }])
             }
             Kind::AffineParallel => {
                 let bounds = |key| group(key)?.list().map(parallel_bound).collect::<Option<Vec<_>>>();
                 let upper = bounds("to")?;
-                let steps = group("step").map_or(Some(vec![Index::Constant(1); upper.len()]), indices)?;
+                let steps =
+                    group("step").map_or(Some(vec![IndexOperand::Constant(1); upper.len()]), indices)?;
                 zip_loops(bounds("=")?, upper, steps)
             }
             Kind::Forall | Kind::Parallel => match group("in") {
                 Some(sizes) => {
                     let sizes = indices(sizes)?;
-                    let all = |number| vec![Index::Constant(number); sizes.len()];
+                    let all = |number| vec![IndexOperand::Constant(number); sizes.len()];
                     plain_loops(all(0), sizes.clone(), all(1))
                 }
                 None => plain_loops(indices(group("=")?)?, indices(group("to")?)?, indices(group("step")?)?),
@@ -78,8 +88,8 @@ impl<'a> Reading<'a> {
         }
     }
 
-    fn generic_loops(&self) -> Option<Vec<Loop<'a>>> {
-        let values = |values: &[ValueId]| values.iter().copied().map(Index::Value).collect();
+    fn generic_loops(&self) -> Option<Vec<LoopBounds<'a>>> {
+        let values = |values: &[ValueId]| values.iter().copied().map(IndexOperand::Value).collect();
         match (self.kind, &self.operands[..]) {
             (Kind::For, &[lower, upper, step, ..]) => {
                 let is_signed = self.rest().words().iter().all(|word| word.text != "unsignedCmp");
@@ -97,14 +107,18 @@ impl<'a> Reading<'a> {
                 let [lower, upper, ..] = self.segments()?[..] else { return None };
                 let lower = Bound::Map(self.attribute_map("lowerBoundMap", lower)?, None);
                 let upper = Bound::Map(self.attribute_map("upperBoundMap", upper)?, None);
-                Some(vec![Loop { lower, upper, step: Index::Constant(self.attribute("step")?.integer()?) }])
+                Some(vec![LoopBounds {
+                    lower,
+                    upper,
+                    step: IndexOperand::Constant(self.attribute("step")?.integer()?),
+                }])
             }
             (Kind::AffineParallel, _) => self.generic_parallel(),
             _ => None,
         }
     }
 
-    fn generic_parallel(&self) -> Option<Vec<Loop<'a>>> {
+    fn generic_parallel(&self) -> Option<Vec<LoopBounds<'a>>> {
         let steps = self.attribute("steps")?.integers()?;
         let MapText::Literal(lower) = map_text(self.attribute("lowerBoundsMap")?)?.0 else { return None };
         // Only the lower map's own inputs tell where its operands end.
@@ -123,7 +137,7 @@ impl<'a> Reading<'a> {
         };
         let lower = bounds("lowerBoundsMap", "lowerBoundsGroups", first)?;
         let upper = bounds("upperBoundsMap", "upperBoundsGroups", second)?;
-        zip_loops(lower, upper, steps.iter().copied().map(Index::Constant).collect())
+        zip_loops(lower, upper, steps.iter().copied().map(IndexOperand::Constant).collect())
     }
 
     /// Each target of a branch, with the positions of the operands that it is passed.

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::parts::{Applied, DYNAMIC, Index, applied, indices};
+use super::parts::{Applied, DYNAMIC, IndexOperand, applied, indices};
 use crate::syntax::mlir_file::body::ValueId;
 use crate::syntax::mlir_file::lexer::Token;
 use crate::syntax::mlir_file::ops::{Combine, Kind};
@@ -35,7 +35,7 @@ impl<'a> Reading<'a> {
     }
 
     /// The indices and the basis of `affine.linearize_index` or `delinearize_index`.
-    pub(crate) fn basis(&self) -> Option<(&[ValueId], Vec<Index>)> {
+    pub(crate) fn basis(&self) -> Option<(&[ValueId], Vec<IndexOperand>)> {
         let basis = if self.is_generic() {
             let dynamic =
                 self.attribute("static_basis")?.integers()?.iter().filter(|&&n| n == DYNAMIC).count();
@@ -43,7 +43,7 @@ impl<'a> Reading<'a> {
         } else {
             indices(self.clause().groups(Token::OpenParen).next()?)?
         };
-        let dynamic = basis.iter().filter(|entry| matches!(entry, Index::Value(_))).count();
+        let dynamic = basis.iter().filter(|entry| matches!(entry, IndexOperand::Value(_))).count();
         Some((&self.operands[..self.operands.len().checked_sub(dynamic)?], basis))
     }
 

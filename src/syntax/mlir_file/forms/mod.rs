@@ -11,7 +11,7 @@ mod parts;
 mod views;
 
 pub(crate) use accesses::{Accessed, Subscripts};
-pub(crate) use control::{Bound, Loop};
+pub(crate) use control::{Bound, LoopBounds};
 pub(crate) use linalg::Structured;
-pub(crate) use parts::{Applied, Index, MapText};
+pub(crate) use parts::{Applied, IndexOperand, MapText};
 pub(crate) use views::Slice;

@@ -14,7 +14,7 @@ use crate::text::Span;
 pub(super) const DYNAMIC: i64 = i64::MIN;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Index {
+pub(crate) enum IndexOperand {
     Constant(i64),
     Value(ValueId),
 }
@@ -49,11 +49,11 @@ impl Applied<'_> {
     }
 }
 
-pub(super) fn index(run: Run) -> Option<Index> {
-    run.first()?.value.map(Index::Value).or_else(|| run.integer().map(Index::Constant))
+pub(super) fn index(run: Run) -> Option<IndexOperand> {
+    run.first()?.value.map(IndexOperand::Value).or_else(|| run.integer().map(IndexOperand::Constant))
 }
 
-pub(super) fn indices(list: Run) -> Option<Vec<Index>> {
+pub(super) fn indices(list: Run) -> Option<Vec<IndexOperand>> {
     list.list().map(|item| index(item).filter(|_| item.words().len() == 1)).collect()
 }
 
@@ -124,10 +124,10 @@ pub(super) fn subscripts<'a>(run: Run<'_, 'a>, span: Span) -> Option<Applied<'a>
 
 impl<'a> Reading<'a> {
     /// A list of the generic form, whose dynamic entries come from `operands`.
-    pub(super) fn mixed(&self, key: &str, operands: &mut &[ValueId]) -> Option<Vec<Index>> {
+    pub(super) fn mixed(&self, key: &str, operands: &mut &[ValueId]) -> Option<Vec<IndexOperand>> {
         let entry = |number| match number {
-            DYNAMIC => operands.split_off_first().map(|&value| Index::Value(value)),
-            _ => Some(Index::Constant(number)),
+            DYNAMIC => operands.split_off_first().map(|&value| IndexOperand::Value(value)),
+            _ => Some(IndexOperand::Constant(number)),
         };
         self.attribute(key)?.integers()?.into_iter().map(entry).collect()
     }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use itertools::Itertools;
 
-use super::parts::{Index, indices};
+use super::parts::{IndexOperand, indices};
 use crate::syntax::mlir_file::body::ValueId;
 use crate::syntax::mlir_file::lexer::Token;
 use crate::syntax::mlir_file::ops::Kind;
@@ -14,9 +14,9 @@ use crate::syntax::mlir_file::reading::Reading;
 pub(crate) struct Slice {
     /// What is sliced: the source of a view, the destination of an insertion.
     pub(crate) buffer: ValueId,
-    pub(crate) offsets: Vec<Index>,
-    pub(crate) sizes: Vec<Index>,
-    pub(crate) strides: Vec<Index>,
+    pub(crate) offsets: Vec<IndexOperand>,
+    pub(crate) sizes: Vec<IndexOperand>,
+    pub(crate) strides: Vec<IndexOperand>,
 }
 
 impl<'a> Reading<'a> {
@@ -40,7 +40,7 @@ impl<'a> Reading<'a> {
         )
     }
 
-    pub(crate) fn output_shape(&self) -> Option<Vec<Index>> {
+    pub(crate) fn output_shape(&self) -> Option<Vec<IndexOperand>> {
         if self.is_generic() {
             return self.mixed("static_output_shape", &mut self.operands.get(1..)?);
         }

@@ -1,10 +1,10 @@
 //! The `affine` dialect.
 
 use super::kinds::{Combine, Flow, Kind, Width};
-use super::row::{Row, access, index, row};
+use super::row::{OpRow, access, index, row};
 
 #[rustfmt::skip]
-pub(super) const ROWS: &[Row] = &[
+pub(super) const ROWS: &[OpRow] = &[
     row("affine.yield", Kind::Yield, Flow::Fresh, ""),
 
     index("affine.apply", Kind::Apply(Combine::Only), "The one result of the map."),

@@ -2,10 +2,10 @@
 
 use super::kinds::Needs::{NonNegative, Nothing, PowerOfTwoOrNonNegative};
 use super::kinds::{Flow, Kind, Operator, Sign};
-use super::row::{Row, binary, index, row};
+use super::row::{OpRow, binary, index, row};
 
 #[rustfmt::skip]
-pub(super) const ROWS: &[Row] = &[
+pub(super) const ROWS: &[OpRow] = &[
     row("arith.constant index.constant", Kind::Constant, Flow::Fresh, ""),
     binary("arith.addi index.add", Operator::Add, Nothing, "`a + b`."),
     binary("arith.subi index.sub", Operator::Sub, Nothing, "`a - b`."),

@@ -1,10 +1,10 @@
 //! Buffers, their views and their elements: `memref`, `tensor` and `bufferization`.
 
-use super::kinds::{Flow, Kind, View, Width};
-use super::row::{Row, access, row};
+use super::kinds::{Flow, Kind, ViewKind, Width};
+use super::row::{OpRow, access, row};
 
 #[rustfmt::skip]
-pub(super) const ROWS: &[Row] = &[
+pub(super) const ROWS: &[OpRow] = &[
     row("memref.alloca_scope", Kind::Scope, Flow::Yielded, ""),
     row("memref.alloca_scope.return", Kind::Yield, Flow::Fresh, ""),
 
@@ -12,14 +12,14 @@ pub(super) const ROWS: &[Row] = &[
 
     row("memref.alloc memref.alloca tensor.empty bufferization.alloc_tensor", Kind::Allocate, Flow::Fresh, ""),
     row("tensor.pad tensor.concat tensor.splat tensor.generate tensor.from_elements bufferization.to_tensor memref.get_global", Kind::Opaque, Flow::Fresh, ""),
-    row("memref.subview tensor.extract_slice", Kind::View(View::Slice), Flow::Part, "Index `i` is `offset + i * stride` of the source."),
-    row("memref.expand_shape tensor.expand_shape", Kind::View(View::Expand), Flow::Whole, "Splits dimensions of the source, row-major."),
-    row("memref.collapse_shape tensor.collapse_shape", Kind::View(View::Collapse), Flow::Whole, "Merges dimensions of the source, row-major."),
-    row("memref.transpose", Kind::View(View::Transpose), Flow::Whole, "Permutes the dimensions of the source."),
-    row("memref.cast tensor.cast memref.memory_space_cast", Kind::View(View::Same), Flow::Cast, "The same elements under another type."),
-    row("memref.assume_alignment", Kind::View(View::Same), Flow::Whole, ""),
-    row("tensor.bitcast", Kind::View(View::Same), Flow::Unknown, ""),
-    row("memref.reinterpret_cast", Kind::View(View::Reinterpret), Flow::Part, "A new offset, sizes and strides, counted from the start of the source's allocation."),
+    row("memref.subview tensor.extract_slice", Kind::View(ViewKind::Slice), Flow::Part, "Index `i` is `offset + i * stride` of the source."),
+    row("memref.expand_shape tensor.expand_shape", Kind::View(ViewKind::Expand), Flow::Whole, "Splits dimensions of the source, row-major."),
+    row("memref.collapse_shape tensor.collapse_shape", Kind::View(ViewKind::Collapse), Flow::Whole, "Merges dimensions of the source, row-major."),
+    row("memref.transpose", Kind::View(ViewKind::Transpose), Flow::Whole, "Permutes the dimensions of the source."),
+    row("memref.cast tensor.cast memref.memory_space_cast", Kind::View(ViewKind::Same), Flow::Cast, "The same elements under another type."),
+    row("memref.assume_alignment", Kind::View(ViewKind::Same), Flow::Whole, ""),
+    row("tensor.bitcast", Kind::View(ViewKind::Same), Flow::Unknown, ""),
+    row("memref.reinterpret_cast", Kind::View(ViewKind::Reinterpret), Flow::Part, "A new offset, sizes and strides, counted from the start of the source's allocation."),
     row("memref.extract_strided_metadata", Kind::Metadata, Flow::Part, "The allocation, offset, sizes and strides of a memref."),
     row("memref.view", Kind::Opaque, Flow::Part, ""),
     row("tensor.reshape memref.reshape", Kind::Opaque, Flow::Whole, ""),

@@ -1,10 +1,10 @@
 //! Functions, branches and structured control flow: `builtin`, `func`, `cf` and `scf`.
 
 use super::kinds::{Flow, Kind};
-use super::row::{Row, index, row};
+use super::row::{OpRow, index, row};
 
 #[rustfmt::skip]
-pub(super) const ROWS: &[Row] = &[
+pub(super) const ROWS: &[OpRow] = &[
     row("*.func func", Kind::Function, Flow::Fresh, ""),
     index("builtin.module module", Kind::Module, ""),
     row("scf.execute_region", Kind::Scope, Flow::Yielded, ""),

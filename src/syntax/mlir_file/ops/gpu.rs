@@ -1,10 +1,10 @@
 //! The `gpu` dialect.
 
 use super::kinds::{Flow, Kind};
-use super::row::{Row, index, row};
+use super::row::{OpRow, index, row};
 
 #[rustfmt::skip]
-pub(super) const ROWS: &[Row] = &[
+pub(super) const ROWS: &[OpRow] = &[
     index("gpu.module", Kind::Module, ""),
     row("gpu.launch", Kind::Scope, Flow::Fresh, ""),
     index("gpu.thread_id gpu.block_id gpu.global_id gpu.cluster_id gpu.cluster_block_id gpu.lane_id gpu.subgroup_id", Kind::Processor { least: 0 }, "An id: at least 0, and below its `upper_bound`."),

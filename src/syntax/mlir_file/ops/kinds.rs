@@ -13,7 +13,7 @@ pub(crate) enum Kind {
     Yield,
     Branch,
     Constant,
-    Binary(Binary),
+    Binary(IntegerOp),
     Cast(Sign),
     Compare,
     Select,
@@ -36,10 +36,10 @@ pub(crate) enum Kind {
     Parallel,
     If,
     Allocate,
-    View(View),
+    View(ViewKind),
     InsertSlice,
     Metadata,
-    Access(Access),
+    Access(AccessKind),
     Mask,
     /// An op with `indexing_maps`, `ins` and `outs`.
     Structured,
@@ -51,7 +51,11 @@ impl Kind {
         use Kind::{AffineFor, AffineIf, AffineParallel, Apply};
         matches!(
             self,
-            Apply(_) | AffineFor | AffineParallel | AffineIf | Kind::Access(Access { is_affine: true, .. })
+            Apply(_)
+                | AffineFor
+                | AffineParallel
+                | AffineIf
+                | Kind::Access(AccessKind { is_affine: true, .. })
         )
     }
 }
@@ -90,7 +94,7 @@ pub(crate) enum Needs {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Binary(pub(crate) Operator, pub(crate) Needs);
+pub(crate) struct IntegerOp(pub(crate) Operator, pub(crate) Needs);
 
 /// What becomes of the results of an op's map.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -101,7 +105,7 @@ pub(crate) enum Combine {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum View {
+pub(crate) enum ViewKind {
     Slice,
     Expand,
     Collapse,
@@ -112,7 +116,7 @@ pub(crate) enum View {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Access {
+pub(crate) struct AccessKind {
     /// Whether the indices are the results of a map.
     pub(crate) is_affine: bool,
     /// A store's first operand is the value stored, unless it is masked.

@@ -1,10 +1,10 @@
 //! The `linalg` dialect.
 
 use super::kinds::{Flow, Kind};
-use super::row::{Row, index, row};
+use super::row::{OpRow, index, row};
 
 #[rustfmt::skip]
-pub(super) const ROWS: &[Row] = &[
+pub(super) const ROWS: &[OpRow] = &[
     index("linalg.index", Kind::LoopIndex, "The index of one loop of the `linalg` op around it."),
     row("linalg.generic", Kind::Structured, Flow::Outs, "A nest of loops that reaches each operand through its indexing map."),
     row("linalg.pack linalg.unpack", Kind::Opaque, Flow::Destination, ""),

@@ -18,11 +18,13 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::kinds::{Access, Binary, Combine, Flow, Kind, Needs, Operator, Sign, View, Width};
-use self::row::Row;
+pub(crate) use self::kinds::{
+    AccessKind, Combine, Flow, IntegerOp, Kind, Needs, Operator, Sign, ViewKind, Width,
+};
+use self::row::OpRow;
 
 /// Each family has at most 256 rows.
-const FAMILIES: &[&[Row]] = &[
+const FAMILIES: &[&[OpRow]] = &[
     &[row::index("", Kind::Opaque, "")],
     affine::ROWS,
     arith::ROWS,
@@ -60,7 +62,7 @@ impl OpId {
         BY_NAME.get(name).or_else(family).copied().unwrap_or(OpId::UNKNOWN)
     }
 
-    fn row(self) -> &'static Row {
+    fn row(self) -> &'static OpRow {
         &FAMILIES[usize::from(self.family)][usize::from(self.row)]
     }
 

@@ -1,8 +1,8 @@
 //! One row of the op table, and short ways to write one.
 
-use super::kinds::{Access, Binary, Flow, Kind, Needs, Operator, Width};
+use super::kinds::{AccessKind, Flow, IntegerOp, Kind, Needs, Operator, Width};
 
-pub(super) struct Row {
+pub(super) struct OpRow {
     /// Separated by spaces. `*.func` and `linalg.*` stand for every op of that form that has no row of its own.
     pub(super) names: &'static str,
     pub(super) kind: Kind,
@@ -11,12 +11,12 @@ pub(super) struct Row {
     pub(super) summary: &'static str,
 }
 
-pub(super) const fn row(names: &'static str, kind: Kind, flow: Flow, summary: &'static str) -> Row {
-    Row { names, kind, flow, summary }
+pub(super) const fn row(names: &'static str, kind: Kind, flow: Flow, summary: &'static str) -> OpRow {
+    OpRow { names, kind, flow, summary }
 }
 
 /// An op that bufferization has no model of, as with all that only compute indices.
-pub(super) const fn index(names: &'static str, kind: Kind, summary: &'static str) -> Row {
+pub(super) const fn index(names: &'static str, kind: Kind, summary: &'static str) -> OpRow {
     row(names, kind, Flow::Unknown, summary)
 }
 
@@ -25,11 +25,11 @@ pub(super) const fn binary(
     operator: Operator,
     needs: Needs,
     summary: &'static str,
-) -> Row {
-    index(names, Kind::Binary(Binary(operator, needs)), summary)
+) -> OpRow {
+    index(names, Kind::Binary(IntegerOp(operator, needs)), summary)
 }
 
-pub(super) const fn access(names: &'static str, is_affine: bool, writes: bool, width: Width) -> Row {
+pub(super) const fn access(names: &'static str, is_affine: bool, writes: bool, width: Width) -> OpRow {
     let summary = match (writes, width) {
         (false, Width::Element) => "Reads one element.",
         (true, Width::Element) => "Writes one element.",
@@ -41,5 +41,5 @@ pub(super) const fn access(names: &'static str, is_affine: bool, writes: bool, w
         (true, Width::Transfer) => "Writes a vector, cut short wherever a dimension is not `in_bounds`.",
     };
     let flow = if writes { Flow::Destination } else { Flow::Fresh };
-    row(names, Kind::Access(Access { is_affine, writes, width }), flow, summary)
+    row(names, Kind::Access(AccessKind { is_affine, writes, width }), flow, summary)
 }

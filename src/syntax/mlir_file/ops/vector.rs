@@ -1,10 +1,10 @@
 //! The `vector` dialect.
 
 use super::kinds::{Kind, Width};
-use super::row::{Row, access, index};
+use super::row::{OpRow, access, index};
 
 #[rustfmt::skip]
-pub(super) const ROWS: &[Row] = &[
+pub(super) const ROWS: &[OpRow] = &[
     access("vector.load", false, false, Width::Vector),
     access("vector.store", false, true, Width::Vector),
     access("vector.maskedload", false, false, Width::Masked),

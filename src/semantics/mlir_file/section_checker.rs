@@ -1,0 +1,159 @@
+//! Checks a section, or takes over what an earlier version found there.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::alias_edits::{Impacts, Topics};
+use super::analysis::Analysis;
+use super::equal_aliases::LatestGroups;
+use super::findings::{finding, is_checked};
+use super::literals::Literal;
+use super::pace::Pace;
+use super::scan::Scan;
+use super::section::{OpFindings, SectionFindings, SectionSlot};
+use super::signatures::SoundOps;
+use super::source::CachedFile;
+use crate::semantics::diagnostic::Diagnostic;
+use crate::syntax::mlir_file::{Body, OpRef, StatementId};
+
+/// In a function of this many ops, an edit checks again only the ops that it can have changed.
+const LONG_FUNCTION: usize = if cfg!(test) { 8 } else { 512 };
+
+/// One pass over the sections of a version.
+pub(super) struct SectionChecker<'a> {
+    pub(super) source: CachedFile<'a>,
+    pub(super) groups: &'a LatestGroups,
+    pub(super) sound_ops: &'a Mutex<SoundOps>,
+    pub(super) impacts: Impacts,
+    pub(super) pace: Pace<'a>,
+}
+
+impl SectionChecker<'_> {
+    pub(super) fn checked(&mut self, pages: Range<usize>, slot: &SectionSlot) -> Arc<SectionFindings> {
+        let (slot, pace) = (&slot.0, self.pace);
+        let suffices = |checked: &SectionFindings| pace.is_quick() || checked.is_complete();
+        let known = slot.lock().clone();
+        let (old, standing) = match known {
+            Some((aliases, old)) if Arc::ptr_eq(&aliases, self.source.file.aliases()) => match suffices(&old)
+            {
+                true => return old,
+                false => (None, Some(old)),
+            },
+            Some((aliases, old)) => {
+                let (impact, first) = (
+                    self.impacts.since(&aliases, self.source, pace),
+                    self.source.file.pages.first_entry(pages.start),
+                );
+                let standing =
+                    impact.spares(&old.entries, first, &old.needs).then(|| old.carried_over(impact, first));
+                (Some(old), standing)
+            }
+            None => (None, None),
+        };
+        let checked = match standing {
+            Some(standing) if suffices(&standing) => standing,
+            _ => Arc::new(self.check(pages, standing.as_ref().or(old.as_ref()), standing.is_some(), pace)),
+        };
+        if !pace.cancel.is_cancelled() {
+            *slot.lock() = Some((self.source.file.aliases().clone(), checked.clone()));
+        }
+        checked
+    }
+
+    /// `old` is of the same text, and `is_current` says that it is also of the same aliases.
+    fn check(
+        &self,
+        pages: Range<usize>,
+        old: Option<&Arc<SectionFindings>>,
+        is_current: bool,
+        pace: Pace,
+    ) -> SectionFindings {
+        let all = &self.source.file.pages;
+        let (stretch, base) =
+            (StatementId::start_of(pages.start)..StatementId::start_of(pages.end), all.base(pages.start));
+        let mut scan = Scan {
+            source: self.source,
+            base,
+            pace,
+            equal: self.groups.get(self.source, pace),
+            checked: SectionFindings {
+                entries: all.first_entry(pages.start)..all.first_entry(pages.end),
+                ..SectionFindings::default()
+            },
+            needs: Topics::default(),
+            literals: Vec::new(),
+            aliases: Some(Vec::new()),
+        };
+        all.lines(stretch.clone()).for_each(|line| scan.line(line));
+        let Scan { checked, mut needs, literals, aliases, .. } = scan;
+        needs.is_open_ended |= aliases.is_none();
+        let stands = |old: &&Arc<SectionFindings>| {
+            (is_current || aliases.is_some() && aliases == old.of_ops.aliases)
+                && (pace.is_quick() || !old.of_ops.is_incomplete)
+        };
+        let of_ops = match old.filter(stands) {
+            Some(old) => old.of_ops.clone(),
+            None => Arc::new(OpFindings { aliases, ..self.op_findings(stretch, base, pace) }),
+        };
+        SectionFindings { of_ops, needs: Arc::new(needs), _literals: distinct(literals).into(), ..checked }
+    }
+
+    fn op_findings(&self, stretch: Range<StatementId>, base: usize, pace: Pace) -> OpFindings {
+        let (pages, mut found, mut literals) = (&self.source.file.pages, OpFindings::default(), Vec::new());
+        let has_work = |unit: &Range<StatementId>| {
+            pages.lines(unit.clone()).any(|line| is_checked(line.statement().op.kind()))
+        };
+        for unit in pages.units(stretch).filter(has_work) {
+            let body = Body::new(self.source.file, [unit]);
+            let mut analysis = self.source.analysis(&body, pace);
+            let diagnostics = if body.ops().len() < LONG_FUNCTION {
+                checked_ops(&body, pace).filter_map(|op| finding(&mut analysis, op)).collect()
+            } else {
+                self.findings_of_long(&mut analysis, pace)
+            };
+            found.diagnostics.extend(diagnostics.into_iter().map(|found| found.relative_to(base)));
+            found.is_incomplete |= !analysis.prover.is_complete();
+            literals.extend(analysis.used.into_values());
+        }
+        OpFindings { _literals: distinct(literals), ..found }
+    }
+
+    fn findings_of_long(&self, analysis: &mut Analysis, pace: Pace) -> Vec<Diagnostic> {
+        let body = analysis.body;
+        let seed =
+            body.ops().next().map_or(0, |op| self.source.file.pages.entries_before(body.head(op).start()));
+        let mut memory = self.sound_ops.lock();
+        // An editor starts with a quick pass. Without one there will be no edit, and nothing is worth remembering.
+        let recalled =
+            if pace.is_quick() || !memory.is_empty() { memory.recall(body, seed) } else { Vec::new() };
+        drop(memory);
+        let recalled = |op: OpRef| *recalled.get(op.number())?;
+        let (mut sound, mut found) = (Vec::new(), Vec::new());
+        // The wording must not depend on which ops without a finding were looked at.
+        let mut wording = self.source.analysis(body, pace);
+        for op in checked_ops(body, pace).filter(|&op| !recalled(op).is_some_and(|op| op.is_sound)) {
+            if let Some(first) = finding(analysis, op) {
+                found.push(finding(&mut wording, op).unwrap_or(first));
+            } else if analysis.prover.has_answered_all() {
+                sound.extend(recalled(op));
+            }
+        }
+        if !pace.cancel.is_cancelled() {
+            self.sound_ops.lock().remember(&sound);
+        }
+        found
+    }
+}
+
+fn checked_ops(body: &Body, pace: Pace) -> impl Iterator<Item = OpRef> {
+    body.ops().filter(|&op| is_checked(body.kind(op))).take_while(move |_| !pace.cancel.is_cancelled())
+}
+
+fn distinct(mut literals: Vec<Arc<Literal>>) -> Vec<Arc<Literal>> {
+    literals.sort_unstable_by_key(Arc::as_ptr);
+    literals.dedup_by_key(|literal| Arc::as_ptr(literal));
+    literals.shrink_to_fit();
+    literals
+}

@@ -1,0 +1,133 @@
+//! The sizes, offset and strides of buffers: from their types, or else from the ops that made them.
+
+use super::analysis::Analysis;
+use super::row_major::{combined, suffix_products};
+use super::variables::Hidden;
+use crate::affine::{Expr, Op};
+use crate::syntax::mlir_file::{
+    Flow, IndexOperand, Kind, Layout, Reading, Shaped, Slice, Structured, ValueId, ViewKind,
+};
+
+/// The dimensions of a slice that its type still has. Only those of size 1 can be dropped.
+pub(super) fn kept_dims(slice: &Slice, result: &Shaped) -> Option<Vec<usize>> {
+    let mut kept = Vec::new();
+    for (dim, &size) in slice.sizes.iter().enumerate() {
+        let written = if let IndexOperand::Constant(size) = size { Some(size) } else { None };
+        if result.sizes.get(kept.len()) == Some(&written) || result.rank() == slice.sizes.len() {
+            kept.push(dim);
+        } else if written != Some(1) {
+            return None;
+        }
+    }
+    (kept.len() == result.rank()).then_some(kept)
+}
+
+/// The dimensions in each group of a reassociation.
+pub(super) fn groups(reading: &Reading) -> Option<Vec<std::ops::Range<usize>>> {
+    let sizes = reading.reassociation()?.into_iter();
+    Some(sizes.scan(0, |end, size| Some(std::mem::replace(end, *end + size)..*end)).collect())
+}
+
+impl<'a> Analysis<'_, 'a> {
+    pub(crate) fn shape(&self, buffer: ValueId) -> Option<Shaped<'a>> {
+        self.body.type_of(buffer)?.shaped
+    }
+
+    pub(crate) fn sizes(&mut self, buffer: ValueId, shape: &Shaped) -> Option<Vec<Expr>> {
+        (0..shape.rank()).map(|dim| self.size(buffer, shape, dim)).collect()
+    }
+
+    /// The size of a dimension: from the type, or else from the op that made the buffer.
+    pub(crate) fn size(&mut self, buffer: ValueId, shape: &Shaped, dim: usize) -> Option<Expr> {
+        if let Some(size) = *shape.sizes.get(dim)? {
+            return Some(Expr::Const(size));
+        }
+        if let Some(known) = self.sizes.get(&(buffer, dim)) {
+            return Some(known.clone());
+        }
+        let unknown = self.variables.hidden(Hidden::Size(buffer, dim));
+        self.sizes.insert((buffer, dim), unknown.clone());
+        let size = self.deeper(|analysis| analysis.dynamic_size(buffer, shape, dim)).unwrap_or(unknown);
+        self.sizes.insert((buffer, dim), size.clone());
+        Some(size)
+    }
+
+    fn dynamic_size(&mut self, buffer: ValueId, shape: &Shaped, dim: usize) -> Option<Expr> {
+        let op = self.body.defining_op(buffer).filter(|&op| self.body.op(op).id.flow() != Flow::Unknown)?;
+        let reading = self.body.read(op);
+        let source = || Some((*reading.operands.first()?, reading.source_and_result().0?));
+        let size = match reading.kind {
+            Kind::Allocate => {
+                let dynamic = |sizes: &[Option<i64>]| sizes.iter().filter(|size| size.is_none()).count();
+                let sizes = reading.operands.get(..dynamic(&shape.sizes));
+                let is_copy = reading.rest().after("copy").is_some()
+                    || reading.segments().is_some_and(|segments| matches!(segments[..], [[], ..]));
+                IndexOperand::Value(*sizes.filter(|_| !is_copy)?.get(dynamic(&shape.sizes[..dim]))?)
+            }
+            Kind::View(ViewKind::Slice | ViewKind::Reinterpret) => {
+                let slice = reading.slice()?;
+                slice.sizes[*kept_dims(&slice, shape)?.get(dim)?]
+            }
+            Kind::View(ViewKind::Expand) => *reading.output_shape()?.get(dim)?,
+            Kind::View(ViewKind::Same) => {
+                return source().and_then(|(source, shape)| self.size(source, &shape, dim));
+            }
+            Kind::View(ViewKind::Transpose) => {
+                let ((source, shape), from) = (source()?, *self.permutation(&reading)?.get(dim)?);
+                return self.size(source, &shape, from);
+            }
+            Kind::View(ViewKind::Collapse) => {
+                let ((source, shape), group) = (source()?, groups(&reading)?.get(dim)?.clone());
+                return combined(Op::Mul, self.sizes(source, &shape)?.get(group)?.to_vec());
+            }
+            _ if self.body.op(op).id.flow() == Flow::Destination && reading.kind != Kind::Opaque => {
+                return self.size(*reading.operands.get(1)?, shape, dim);
+            }
+            _ => return None,
+        };
+        Some(self.index(size))
+    }
+
+    /// For each dimension of a transposed view, the dimension of its source.
+    pub(super) fn permutation(&mut self, transpose: &Reading) -> Option<Vec<usize>> {
+        let literal = self.literal_of(&transpose.permutation()?);
+        literal.map().filter(|map| map.is_permutation())?.results().iter().map(Expr::as_dim).collect()
+    }
+
+    /// The extent of one loop of a `linalg` op: the size of a dimension that the loop alone indexes.
+    pub(crate) fn extent(&mut self, nest: &Structured, dim: usize) -> Option<Expr> {
+        let mut sizes = Vec::new();
+        for ((map, _), (operand, shape)) in nest.maps.iter().zip(&nest.operands) {
+            let position =
+                self.literal(map).and_then(|literal| literal.map()?.result_position(&Expr::dim(dim)));
+            sizes.extend(shape.as_ref().zip(position).and_then(|(shape, at)| self.size(*operand, shape, at)));
+        }
+        sizes.into_iter().min_by_key(|size| size.as_const().is_none())
+    }
+
+    /// The offset and strides of a memref.
+    pub(super) fn strided(&mut self, buffer: ValueId, shape: &Shaped) -> Option<(Expr, Vec<Expr>)> {
+        match &shape.layout {
+            Layout::RowMajor if shape.rank() == 0 => Some((Expr::Const(0), Vec::new())),
+            Layout::RowMajor => Some((Expr::Const(0), suffix_products(&self.sizes(buffer, shape)?[1..])?)),
+            Layout::Strided { offset, strides } if strides.len() == shape.rank() => {
+                let mut entry =
+                    |known: Option<i64>, what| known.map_or_else(|| self.variables.hidden(what), Expr::Const);
+                let strides =
+                    strides.iter().enumerate().map(|(dim, &n)| entry(n, Hidden::Stride(buffer, dim)));
+                let strides = strides.collect();
+                Some((entry(*offset, Hidden::Offset(buffer)), strides))
+            }
+            _ => None,
+        }
+    }
+
+    /// Result `position` of `memref.extract_strided_metadata`.
+    pub(super) fn metadata(&mut self, buffer: ValueId, shape: &Shaped, position: usize) -> Option<Expr> {
+        match position.checked_sub(2) {
+            None => self.strided(buffer, shape).filter(|_| position == 1).map(|(offset, _)| offset),
+            Some(dim) if dim < shape.rank() => self.size(buffer, shape, dim),
+            Some(dim) => self.strided(buffer, shape)?.1.into_iter().nth(dim - shape.rank()),
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! The variables that a body's expressions are over, and their names.
+//!
+//! An induction variable is a dim, any other leaf is a symbol, and the position of either is the value's number: if
+//! `%i` is the body's sixth value, it is `d5`. Hidden variables are numbered after the last value.
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::numbering::{Numbering, number_of};
+use crate::affine::{Constraint, Expr, Range};
+use crate::syntax::mlir_file::{Body, Definition, Kind, ValueId};
+
+/// A variable that no value of the program has to stand for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Hidden {
+    Size(ValueId, usize),
+    Stride(ValueId, usize),
+    Offset(ValueId),
+    /// One index of the element that a question is about.
+    Position(usize),
+}
+
+pub(crate) struct Variables<'b, 'a> {
+    body: &'b Body<'a>,
+    /// Each with the first value that turned out to hold it.
+    hidden: Vec<(Hidden, Option<ValueId>)>,
+    hidden_numbers: FxHashMap<Hidden, usize>,
+}
+
+impl<'b, 'a> Variables<'b, 'a> {
+    pub(super) fn new(body: &'b Body<'a>) -> Self {
+        Variables { body, hidden: Vec::new(), hidden_numbers: FxHashMap::default() }
+    }
+
+    /// The variable that stands for the value itself.
+    pub(crate) fn leaf(&self, value: ValueId) -> Expr {
+        let is_loop_index =
+            self.body.defining_op(value).is_some_and(|op| self.body.kind(op) == Kind::LoopIndex);
+        if is_loop_index || self.is_induction_variable(value) {
+            Expr::dim(value.number())
+        } else {
+            Expr::symbol(value.number())
+        }
+    }
+
+    pub(crate) fn is_induction_variable(&self, value: ValueId) -> bool {
+        let Definition::Argument { block, position } = self.body.value(value).definition else {
+            return false;
+        };
+        let op = self.body.region(self.body.block(block).region).op;
+        self.body.is_entry(block)
+            && match self.body.kind(op) {
+                Kind::AffineFor | Kind::For => position == 0,
+                Kind::AffineParallel | Kind::Parallel => true,
+                Kind::Forall => position + self.body.results(op).len() < self.body.arguments(block).len(),
+                _ => false,
+            }
+    }
+
+    pub(crate) fn hidden(&mut self, what: Hidden) -> Expr {
+        let next = self.hidden.len();
+        let number = *self.hidden_numbers.entry(what).or_insert(next);
+        if number == next {
+            self.hidden.push((what, None));
+        }
+        let position = self.body.value_count() + number;
+        if matches!(what, Hidden::Position(_)) { Expr::dim(position) } else { Expr::symbol(position) }
+    }
+
+    /// Lets `value` give its name to the hidden variable that it holds.
+    pub(super) fn name_hidden(&mut self, variable: &Expr, value: ValueId) {
+        let slot = number_of(variable).and_then(|number| number.checked_sub(self.body.value_count()));
+        if let Some((_, holder)) = slot.and_then(|slot| self.hidden.get_mut(slot)) {
+            holder.get_or_insert(value);
+        }
+    }
+
+    pub(super) fn hidden_behind(&self, variable: &Expr) -> Option<(Hidden, Option<ValueId>)> {
+        self.hidden.get(number_of(variable)?.checked_sub(self.body.value_count())?).copied()
+    }
+
+    /// The value that a variable stands for.
+    pub(crate) fn value_behind(&self, variable: &Expr) -> Option<ValueId> {
+        self.body.value_numbered(number_of(variable)?).or_else(|| self.hidden_behind(variable)?.1)
+    }
+
+    pub(crate) fn name(&self, variable: &Expr) -> String {
+        if let Some(value) = self.value_behind(variable) {
+            return self.body.name(value);
+        }
+        match self.hidden_behind(variable) {
+            Some((Hidden::Size(buffer, dim), _)) => format!("dim({}, {dim})", self.body.name(buffer)),
+            Some((Hidden::Stride(buffer, dim), _)) => format!("stride({}, {dim})", self.body.name(buffer)),
+            Some((Hidden::Offset(buffer), _)) => format!("offset({})", self.body.name(buffer)),
+            Some((Hidden::Position(position), _)) => format!("d{position}"),
+            None => variable.to_string(),
+        }
+    }
+
+    /// Variables for the indices of any element of a buffer of these sizes, and what bounds them.
+    pub(crate) fn any_element(&mut self, sizes: &[Expr]) -> (Vec<Expr>, Vec<Constraint>) {
+        let indices = (0..sizes.len()).map(|position| self.hidden(Hidden::Position(position))).collect_vec();
+        let bounds = indices.iter().zip(sizes).map(|(index, size)| Range::new(0, size).constraints_on(index));
+        let bounds = bounds.flatten().flatten().collect();
+        (indices, bounds)
+    }
+
+    fn names(&self, numbering: &Numbering) -> [Vec<String>; 2] {
+        [&numbering.dims, &numbering.symbols].map(|list| list.iter().map(|v| self.name(v)).collect())
+    }
+
+    /// With the names of values written in: `%i * 32 + %j`.
+    pub(crate) fn show(&self, expr: &Expr) -> String {
+        let numbering = Numbering::of([expr]);
+        let [dims, symbols] = self.names(&numbering);
+        numbering.local(expr).map_or_else(|| "?".to_owned(), |local| local.named(&dims, &symbols).to_string())
+    }
+
+    pub(crate) fn show_list(&self, exprs: &[Expr]) -> String {
+        exprs.iter().map(|expr| self.show(expr)).join(", ")
+    }
+
+    pub(crate) fn show_constraint(&self, constraint: &Constraint) -> String {
+        let numbering = Numbering::of([&constraint.expr]);
+        let [dims, symbols] = self.names(&numbering);
+        numbering
+            .local_constraint(constraint)
+            .map_or_else(|| "?".to_owned(), |local| local.readable(&dims, &symbols))
+    }
+}
