@@ -5,7 +5,7 @@ use std::path::Path;
 use ropey::Rope;
 
 use super::language::Document;
-use super::unanalysed::{MAX_FILE_BYTES, Reader, Unanalysed};
+use super::unanalysed::{MAX_FILE_BYTES, ReadFn, Unanalysed};
 use super::{affine_file, mlir_file};
 
 /// The stack for a thread that analyses files: ample for the deepest expression, in a debug build too.
@@ -66,7 +66,7 @@ pub fn open_unread(kind: FileKind, text: &str) -> Document {
     Unanalysed::document(Rope::from_str(text), reader(kind))
 }
 
-fn reader(kind: FileKind) -> Reader {
+fn reader(kind: FileKind) -> ReadFn {
     match kind {
         FileKind::Affine => affine_file::read,
         FileKind::Mlir => mlir_file::read,

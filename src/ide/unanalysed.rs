@@ -13,16 +13,16 @@ use crate::text::{Span, TextEdit};
 pub const MAX_FILE_BYTES: usize = 128 << 20;
 
 /// Makes the first version of one kind of file.
-pub(super) type Reader = fn(&str) -> Document;
+pub(super) type ReadFn = fn(&str) -> Document;
 
 /// It follows edits, and is analysed after the first that leaves it within [`MAX_FILE_BYTES`].
 pub(super) struct Unanalysed {
     text: Rope,
-    read: Reader,
+    read: ReadFn,
 }
 
 impl Unanalysed {
-    pub(super) fn document(text: Rope, read: Reader) -> Document {
+    pub(super) fn document(text: Rope, read: ReadFn) -> Document {
         Arc::new(Unanalysed { text, read })
     }
 

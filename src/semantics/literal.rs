@@ -89,7 +89,7 @@ pub(crate) fn evaluate(
     let names = declared_names(literal, span)?;
     let (dims, symbols) = names.split_at(literal.dims.len());
     let space = Space::named(dims, symbols).map_err(at(span))?;
-    let mut scope = Scope { names: &names, space: &space, surroundings };
+    let mut scope = LiteralScope { names: &names, space: &space, surroundings };
     if literal.is_set {
         let constraints = literal.body.map(|node| scope.constraint(node)).try_collect()?;
         Set::new(space, constraints).map(MapOrSet::Set).map_err(at(span))
@@ -121,13 +121,13 @@ fn declared_names<'a>(literal: Literal<'a>, span: Span) -> Result<SmallVec<[&'a 
     Ok(names)
 }
 
-struct Scope<'a, 'b> {
+struct LiteralScope<'a, 'b> {
     names: &'a [&'a str],
     space: &'a Space,
     surroundings: Option<&'b mut dyn Surroundings>,
 }
 
-impl Scope<'_, '_> {
+impl LiteralScope<'_, '_> {
     fn constraint(&mut self, node: Node<'_>) -> Result<Constraint, Stop> {
         let Kind::Binary(op, left, right) = node.kind() else {
             return Err(Stop::new(Code::Syntax, node.span(), "expected `>=`, `<=` or `==`"));

@@ -3,9 +3,9 @@
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::Cursor;
+use super::cursor::Cursor;
 use crate::affine::{Cost, Map, Range, Set};
-use crate::semantics::affine_file::{Model, Session, Value, Written, methods};
+use crate::semantics::affine_file::{Inquiry, Model, RestrictedLiteral, Value, methods};
 use crate::semantics::diagnostic::Fix;
 use crate::solve::Solver;
 use crate::syntax::affine_file::{Form, Kind, Name, Node, Statement, Token, is_name_char};
@@ -14,7 +14,7 @@ use crate::text::{Span, TextEdit};
 /// A longer value is not offered for writing into the file.
 const MOST_WRITTEN_BYTES: usize = 4000;
 
-pub(super) fn refactorings(cursor: Cursor<'_>, selection: Span, session: &Session<'_>) -> Vec<Fix> {
+pub(super) fn refactorings(cursor: Cursor<'_>, selection: Span, inquiry: &Inquiry<'_>) -> Vec<Fix> {
     let (Statement::Bind { value: root, .. } | Statement::Show(root) | Statement::Assert(root)) =
         cursor.unit.statement()
     else {
@@ -25,7 +25,7 @@ pub(super) fn refactorings(cursor: Cursor<'_>, selection: Span, session: &Sessio
     }
     // On the name or the keyword, the subject is the whole value.
     let path = Some(cursor.path()).filter(|path| !path.is_empty()).unwrap_or(vec![root]);
-    let actions = Actions { cursor, selection, session, model: cursor.model, root, path };
+    let actions = Actions { cursor, selection, inquiry, model: cursor.model, root, path };
     let mut found = Vec::new();
     found.extend(actions.deduplicate());
     found.extend(actions.simplify());
@@ -41,7 +41,7 @@ struct Actions<'a> {
     cursor: Cursor<'a>,
     /// In the file.
     selection: Span,
-    session: &'a Session<'a>,
+    inquiry: &'a Inquiry<'a>,
     model: &'a Model,
     root: Node<'a>,
     path: Vec<Node<'a>>,
@@ -49,16 +49,16 @@ struct Actions<'a> {
 
 impl<'a> Actions<'a> {
     /// The literal at the cursor, with its domain.
-    fn written(&self) -> Option<Written<'a>> {
-        self.path.iter().copied().find_map(Written::of)
+    fn written(&self) -> Option<RestrictedLiteral<'a>> {
+        self.path.iter().copied().find_map(RestrictedLiteral::of)
     }
 
     /// For a map that repeats an earlier one.
     fn deduplicate(&self) -> Vec<Fix> {
-        let (model, index, session) = (self.model, self.cursor.index, self.session.in_haste());
+        let (model, index, inquiry) = (self.model, self.cursor.index, self.inquiry.in_haste());
         let mut fixes = Vec::new();
-        for repetition in session.repetitions(index) {
-            let Some(finding) = session.repetition_diagnostic(repetition) else { continue };
+        for repetition in inquiry.repetitions(index) {
+            let Some(finding) = inquiry.repetition_diagnostic(repetition) else { continue };
             let can_replace = !finding.fixes.is_empty();
             // At the finding, that offers it.
             let is_offered = finding.span.meets(self.selection) && !model.silences(index, finding.code);
@@ -86,8 +86,8 @@ impl<'a> Actions<'a> {
     fn simplify(&self) -> Option<Fix> {
         let (written, index) = (self.written()?, self.cursor.index);
         if written.literal.is_set {
-            let Value::Set(set) = self.session.symbolic_value_of(index, written.node)? else { return None };
-            let simplest = self.session.solver().simplify_set(&set);
+            let Value::Set(set) = self.inquiry.symbolic_value_of(index, written.node)? else { return None };
+            let simplest = self.inquiry.solver().simplify_set(&set);
             let size = |set: &Set| {
                 (set.constraints().len(), set.constraints().iter().map(|c| c.expr.cost()).sum::<Cost>())
             };
@@ -95,10 +95,10 @@ impl<'a> Actions<'a> {
                 .then(|| self.replacement(written.node.span(), simplest.to_string()))??;
             return Some(Fix::on_request("Simplify the set", edits));
         }
-        let simpler = self.session.simplification(index, written)?;
+        let simpler = self.inquiry.simplification(index, written)?;
         // At the hint, that offers it.
         let at_hint = simpler.diagnostic().is_some_and(|hint| {
-            self.cursor.place(hint.span).meets(self.selection) && self.session.offers(index, &hint)
+            self.cursor.place(hint.span).meets(self.selection) && self.inquiry.offers(index, &hint)
         });
         let edits = simpler
             .fix()
@@ -113,18 +113,18 @@ impl<'a> Actions<'a> {
         let is_call = |node: &&Node<'_>| matches!(node.kind(), Kind::Method { .. } | Kind::Call { .. });
         let calls =
             self.path.iter().take_while(|node| !matches!(node.kind(), Kind::Literal(_))).filter(is_call);
-        let calls = calls.filter(|node| Written::of(**node).is_none()).collect_vec();
+        let calls = calls.filter(|node| RestrictedLiteral::of(**node).is_none()).collect_vec();
         let value_of = |node: Node<'_>| {
             let (index, is_literal) =
                 (self.cursor.index, |value: &Value| matches!(value, Value::Map(_) | Value::Set(_)));
             let symbolic = node
                 .descendants()
                 .all(holds_for_any_params)
-                .then(|| self.session.symbolic_value_of(index, node));
+                .then(|| self.inquiry.symbolic_value_of(index, node));
             symbolic
                 .flatten()
                 .filter(is_literal)
-                .or_else(|| self.session.value_of(index, node).filter(is_literal))
+                .or_else(|| self.inquiry.value_of(index, node).filter(is_literal))
         };
         // On the head of a chain, the subject is the whole of it; on a step, the chain up to there.
         let on_step = self.path.last().is_some_and(|last| is_call(&last));
@@ -142,7 +142,7 @@ impl<'a> Actions<'a> {
         };
         let mut fixes = Vec::from_iter(replace(format!("Replace the {what} by its result"), &value));
         if let Value::Map(map) = &value {
-            let simplest = self.session.solver().simplify(map);
+            let simplest = self.inquiry.solver().simplify(map);
             if simplest.cost() < map.cost() {
                 fixes.extend(replace(
                     format!("Replace the {what} by its simplified result"),
@@ -154,7 +154,7 @@ impl<'a> Actions<'a> {
     }
 
     fn extract(&self) -> Option<Fix> {
-        let Written { node, literal, .. } =
+        let RestrictedLiteral { node, literal, .. } =
             self.written().filter(|written| written.node.span().touches(self.cursor.offset))?;
         if self.cursor.unit.form() == Form::Bind && node.span() == self.root.span() {
             return None;
@@ -238,7 +238,7 @@ impl<'a> Actions<'a> {
     /// Writes down the inverse of a named map, or an assertion of what is proved about it.
     fn record_facts(&self) -> Vec<Fix> {
         let Some((definition, Name { text: name, .. })) = self.alias() else { return Vec::new() };
-        let Some(Ok(Value::Map(map))) = self.session.value(definition) else { return Vec::new() };
+        let Some(Ok(Value::Map(map))) = self.inquiry.value(definition) else { return Vec::new() };
         let mut fixes = Vec::new();
         if let Ok(Some(inverse)) = self.impatient_solver().inverse(map) {
             let statement = format!("{} = {inverse}", self.fresh_name(&format!("{name}_inverse")));
@@ -257,7 +257,7 @@ impl<'a> Actions<'a> {
 
     /// An editor asks for actions whenever the cursor moves, and shows none until it has all.
     fn impatient_solver(&self) -> Solver {
-        self.session.solver().clone().with_budget(20 * Solver::QUICK_BUDGET)
+        self.inquiry.solver().clone().with_budget(20 * Solver::QUICK_BUDGET)
     }
 
     fn proved_facts(&self, map: &Map) -> Vec<String> {
@@ -298,9 +298,9 @@ impl<'a> Actions<'a> {
         let Statement::Show(node) = self.cursor.unit.statement() else { return None };
         let is_loose = matches!(node.kind(), Kind::Binary(..) | Kind::Conditional(..));
         let operand = if is_loose { format!("({})", node.text()) } else { node.text().to_owned() };
-        let condition = match self.session.value(self.cursor.index)?.as_ref().ok()? {
+        let condition = match self.inquiry.value(self.cursor.index)?.as_ref().ok()? {
             Value::Bool(true) => node.text().to_owned(),
-            _ if !self.session.equals_what_it_shows(self.cursor.index, node) => return None,
+            _ if !self.inquiry.equals_what_it_shows(self.cursor.index, node) => return None,
             Value::Bool(false) => format!("!{operand}"),
             value if value.to_string() != node.text() && !self.shadows_part_of(value) => {
                 format!("{operand} == {value}")

@@ -2,34 +2,35 @@
 
 use itertools::Itertools;
 
+use super::cursor::Cursor;
 use super::starters::{keywords, snippets};
 use super::typing::Typing;
-use super::{Cursor, hover, outline};
+use super::{hover, outline};
 use crate::ide::{Completion, TokenKind, halide, markdown};
 use crate::semantics::affine_file::methods::{self, Group, Method};
-use crate::semantics::affine_file::{Binding, Session, Value};
+use crate::semantics::affine_file::{Binding, Inquiry, Value};
 use crate::semantics::diagnostic::Code;
 use crate::semantics::halide::Entity;
 use crate::syntax::affine_file::{Form, Token};
 use crate::text::Span;
 
-pub(super) fn completions(cursor: Cursor<'_>, session: &Session<'_>) -> Vec<Completion> {
+pub(super) fn completions(cursor: Cursor<'_>, inquiry: &Inquiry<'_>) -> Vec<Completion> {
     let typing = Typing::new(cursor);
     let offer = Offer { cursor, replaces: cursor.place(typing.word) };
     match typing.prose {
         Some(prose) => codes(prose, offer.replaces),
         None if typing.starts_statement() => Completion::listed(offer.at_start(&typing), typing.typed()),
         None if typing.is_in_number() || Value::built_in(typing.typed()).is_some() => Vec::new(),
-        None => Completion::listed(within_statement(offer, &typing, session), typing.typed()),
+        None => Completion::listed(within_statement(offer, &typing, inquiry), typing.typed()),
     }
 }
 
-fn within_statement(offer: Offer<'_>, typing: &Typing<'_>, session: &Session<'_>) -> Vec<Completion> {
+fn within_statement(offer: Offer<'_>, typing: &Typing<'_>, inquiry: &Inquiry<'_>) -> Vec<Completion> {
     let (cursor, last) = (offer.cursor, typing.before.len().saturating_sub(1));
     if typing.typed().starts_with('#') {
         return offer.aliases().collect();
     }
-    if let Some(found) = typing.of_funcs(session, halide::completions) {
+    if let Some(found) = typing.of_funcs(inquiry, halide::completions) {
         return found;
     }
     if let Some(start) = typing.literal_start() {
@@ -37,7 +38,7 @@ fn within_statement(offer: Offer<'_>, typing: &Typing<'_>, session: &Session<'_>
     }
     match (typing.token(last), cursor.unit.form()) {
         (Some(Token::Dot), _) => {
-            let receiver = typing.receiver(last, session);
+            let receiver = typing.receiver(last, inquiry);
             let is_schedule = matches!(&receiver, Value::Object(object) if object.entity == Entity::Schedule);
             let is_member = |binding: &Binding| {
                 is_schedule

@@ -2,12 +2,12 @@
 
 use itertools::Itertools;
 
-use super::Cursor;
+use super::cursor::Cursor;
 use super::navigation::Target;
 use crate::affine::Expr;
 use crate::ide::{Hover, halide, map_facts, markdown};
 use crate::semantics::affine_file::methods::{self, Group, Method};
-use crate::semantics::affine_file::{Binding, Session, Value};
+use crate::semantics::affine_file::{Binding, Inquiry, Value};
 use crate::semantics::literal::Stop;
 use crate::syntax::affine_file::{Form, Kind, Name, Node, Statement};
 use crate::text::{Span, shortened};
@@ -15,18 +15,18 @@ use crate::text::{Span, shortened};
 /// A longer value is cut off; `eval` prints all of it.
 const MOST_CHARS: usize = 4000;
 
-pub(super) fn hover(cursor: Cursor<'_>, session: &Session<'_>) -> Option<Hover> {
+pub(super) fn hover(cursor: Cursor<'_>, inquiry: &Inquiry<'_>) -> Option<Hover> {
     let (span, parts) = if let Some(name) = cursor.defined_alias() {
-        (name.span, alias(cursor.index, session)?)
-    } else if let Some(of_funcs) = cursor.spot(session.solver()).and_then(halide::hover) {
+        (name.span, alias(cursor.index, inquiry)?)
+    } else if let Some(of_funcs) = cursor.spot(inquiry.solver()).and_then(halide::hover) {
         of_funcs
     } else if let Some(keyword) = cursor.keyword() {
-        (keyword, statement(cursor, session)?)
+        (keyword, statement(cursor, inquiry)?)
     } else {
         match Target::at(cursor).zip(cursor.word()) {
-            Some((Target::Alias(definition), name)) => (name.span, alias(definition, session)?),
-            Some((Target::Bare(binding), name)) => (name.before_dot().span, bare(binding, session)?),
-            _ => expression(cursor, subject(cursor)?, session)?,
+            Some((Target::Alias(definition), name)) => (name.span, alias(definition, inquiry)?),
+            Some((Target::Bare(binding), name)) => (name.before_dot().span, bare(binding, inquiry)?),
+            _ => expression(cursor, subject(cursor)?, inquiry)?,
         }
     };
     let markdown = parts.into_iter().filter(|part| !part.is_empty()).join("\n\n");
@@ -39,27 +39,27 @@ pub(super) fn subject(cursor: Cursor<'_>) -> Option<Node<'_>> {
     path.iter().find(|node| matches!(node.kind(), Kind::Literal(_))).or(path.last()).copied()
 }
 
-fn alias(definition: usize, session: &Session<'_>) -> Option<Vec<String>> {
-    let (unit, name) = (session.model.unit(definition), session.model.alias_name(definition)?);
+fn alias(definition: usize, inquiry: &Inquiry<'_>) -> Option<Vec<String>> {
+    let (unit, name) = (inquiry.model.unit(definition), inquiry.model.alias_name(definition)?);
     let documentation = markdown::prose(&unit.documentation().unwrap_or_default());
-    let Ok(value) = session.value(definition)? else {
-        let problem = session.shown(definition)?.err().unwrap_or_default();
+    let Ok(value) = inquiry.value(definition)? else {
+        let problem = inquiry.shown(definition)?.err().unwrap_or_default();
         return Some(vec![
             markdown::prose(&format!("`{}` has no value: {problem}.", name.text)),
             documentation,
         ]);
     };
-    let mut parts = described(value, Some(name.text), Some(definition), session);
+    let mut parts = described(value, Some(name.text), Some(definition), inquiry);
     parts.insert(parts.len().min(1), documentation);
     Some(parts)
 }
 
-fn bare(binding: &Binding, session: &Session<'_>) -> Option<Vec<String>> {
-    let (name, unit) = (&binding.name, session.model.unit(session.model.unit_of_item(binding.item)));
+fn bare(binding: &Binding, inquiry: &Inquiry<'_>) -> Option<Vec<String>> {
+    let (name, unit) = (&binding.name, inquiry.model.unit(inquiry.model.unit_of_item(binding.item)));
     let value = binding.value.as_ref()?.to_string();
     let documentation = markdown::prose(&unit.documentation().unwrap_or_default());
     if let Some(Value::Object(object)) = &binding.value {
-        return Some([halide::of_object(object, session.solver()), vec![documentation]].concat());
+        return Some([halide::of_object(object, inquiry.solver()), vec![documentation]].concat());
     }
     if value != **name {
         return Some(vec![code_block(&format!("param {name} = {value}")), documentation]);
@@ -71,32 +71,32 @@ fn bare(binding: &Binding, session: &Session<'_>) -> Option<Vec<String>> {
         _ => ("param", "An unknown size of at least 1."),
     };
     let facts = std::iter::once(format!("{declaration} {name}"))
-        .chain(session.model.assumptions_about(name).map_into())
+        .chain(inquiry.model.assumptions_about(name).map_into())
         .join("\n");
     Some(vec![code_block(&facts), documentation, meaning.to_owned()])
 }
 
-fn statement(cursor: Cursor<'_>, session: &Session<'_>) -> Option<Vec<String>> {
-    match (cursor.unit.statement(), session.value(cursor.index)?) {
+fn statement(cursor: Cursor<'_>, inquiry: &Inquiry<'_>) -> Option<Vec<String>> {
+    match (cursor.unit.statement(), inquiry.value(cursor.index)?) {
         (Statement::Assert(_), Ok(_)) => Some(vec!["Proved.".to_owned()]),
         (Statement::Assert(_), Err(Stop::Mistake(failure))) => Some(vec![sentence(&failure.message)]),
-        (Statement::Show(node), Ok(value)) => Some(explained(cursor, node, value, session)),
+        (Statement::Show(node), Ok(value)) => Some(explained(cursor, node, value, inquiry)),
         _ => None,
     }
 }
 
-fn expression(cursor: Cursor<'_>, node: Node<'_>, session: &Session<'_>) -> Option<(Span, Vec<String>)> {
+fn expression(cursor: Cursor<'_>, node: Node<'_>, inquiry: &Inquiry<'_>) -> Option<(Span, Vec<String>)> {
     if !matches!(cursor.unit.form(), Form::Bind | Form::Show | Form::Assert | Form::Param | Form::Assume) {
         return None;
     }
-    let value = session.value_of(cursor.index, node);
+    let value = inquiry.value_of(cursor.index, node);
     // An assumption is true by itself, and a number says what it is.
     let value = value.filter(|value| match value {
         Value::Map(_) | Value::Set(_) | Value::Object(_) => true,
         _ => cursor.unit.form() != Form::Assume && value.to_string() != node.text(),
     });
-    let mut parts = value.map(|value| explained(cursor, node, &value, session)).unwrap_or_default();
-    let called = called(cursor, node, session);
+    let mut parts = value.map(|value| explained(cursor, node, &value, inquiry)).unwrap_or_default();
+    let called = called(cursor, node, inquiry);
     if let Some((_, group, method)) = called {
         parts.extend((!parts.is_empty()).then(|| "---".to_owned()));
         parts.push(documentation(group, method));
@@ -109,12 +109,12 @@ fn expression(cursor: Cursor<'_>, node: Node<'_>, session: &Session<'_>) -> Opti
 fn called<'a>(
     cursor: Cursor<'_>,
     node: Node<'a>,
-    session: &Session<'_>,
+    inquiry: &Inquiry<'_>,
 ) -> Option<(Name<'a>, &'static Group, &'static Method)> {
     let (receiver, name) = match node.kind() {
         Kind::Call { name, .. } => (None, name),
         Kind::Method { receiver, name, .. } | Kind::Field { receiver, name } => {
-            (Some(session.value_of(cursor.index, receiver).unwrap_or(Value::Unknown(None))), name)
+            (Some(inquiry.value_of(cursor.index, receiver).unwrap_or(Value::Unknown(None))), name)
         }
         _ => return None,
     };
@@ -129,12 +129,12 @@ pub(super) fn documentation(group: &Group, method: &Method) -> String {
 }
 
 /// The value of an expression, and why it is false if it is.
-fn explained(cursor: Cursor<'_>, node: Node<'_>, value: &Value, session: &Session<'_>) -> Vec<String> {
+fn explained(cursor: Cursor<'_>, node: Node<'_>, value: &Value, inquiry: &Inquiry<'_>) -> Vec<String> {
     let is_whole =
         matches!(cursor.unit.statement(), Statement::Bind { value, .. } if value.span() == node.span());
-    let mut parts = described(value, None, Some(cursor.index).filter(|_| is_whole), session);
+    let mut parts = described(value, None, Some(cursor.index).filter(|_| is_whole), inquiry);
     if matches!(value, Value::Bool(false)) {
-        parts.extend(session.refutation(cursor.index, node).map(|reason| sentence(&reason)));
+        parts.extend(inquiry.refutation(cursor.index, node).map(|reason| sentence(&reason)));
     }
     parts
 }
@@ -144,20 +144,20 @@ fn described(
     value: &Value,
     name: Option<&str>,
     definition: Option<usize>,
-    session: &Session<'_>,
+    inquiry: &Inquiry<'_>,
 ) -> Vec<String> {
     let head = name.map(|name| format!("{name} = ")).unwrap_or_default();
     let mut parts = vec![code_block(&format!("{head}{value}"))];
     match value {
-        Value::Map(map) => parts.extend(map_facts::of_map(map, session.solver(), "affine")),
-        Value::Set(set) => parts.extend(map_facts::of_set(set, session.solver(), "affine")),
-        Value::Object(object) => return halide::of_object(object, session.solver()),
+        Value::Map(map) => parts.extend(map_facts::of_map(map, inquiry.solver(), "affine")),
+        Value::Set(set) => parts.extend(map_facts::of_set(set, inquiry.solver(), "affine")),
+        Value::Object(object) => return halide::of_object(object, inquiry.solver()),
         Value::Unknown(Some(reason)) => parts.push(sentence(reason)),
         _ => {}
     }
-    let mut others = session.in_haste().equals(value);
+    let mut others = inquiry.in_haste().equals(value);
     others.retain(|&other| Some(other) != definition);
-    let name_of = |&other: &usize| session.model.alias_name(other).map_or("", |name| name.text);
+    let name_of = |&other: &usize| inquiry.model.alias_name(other).map_or("", |name| name.text);
     parts.extend(map_facts::equals(others.iter().map(name_of)));
     parts
 }

@@ -4,11 +4,11 @@ use itertools::Itertools;
 use ropey::Rope;
 use rustc_hash::FxHashSet;
 
-use super::Cursor;
+use super::cursor::Cursor;
 use crate::ide::Occurrences;
 use crate::semantics::affine_file::{Binding, Model, Value, methods};
 use crate::semantics::halide::Location;
-use crate::syntax::affine_file::{File, Kind, Literal, Name, Node, Token, Unit, is_name_char};
+use crate::syntax::affine_file::{File, Kind, Literal, Name, Node, Unit, is_name_char};
 use crate::text::{Span, TextEdit, apply};
 
 /// What a name stands for.
@@ -23,15 +23,6 @@ pub(super) enum Target<'a> {
         literal: Literal<'a>,
         declaration: Name<'a>,
     },
-}
-
-impl<'a> Cursor<'a> {
-    /// The name or `#name` that the cursor touches.
-    pub(super) fn word(self) -> Option<Name<'a>> {
-        let before = self.unit.tokens().take_while(|lexeme| lexeme.span.start as usize <= self.offset);
-        let words = before.filter(|lexeme| lexeme.token.is_name() || lexeme.token == Token::Alias);
-        words.last().filter(|word| word.span.touches(self.offset)).map(|word| self.unit.name_at(word.span))
-    }
 }
 
 impl<'a> Target<'a> {

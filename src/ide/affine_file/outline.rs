@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::Cursor;
+use super::cursor::Cursor;
 use crate::ide::{Symbol, TokenKind, halide};
 use crate::semantics::affine_file::{Binding, Model, Value, quoted};
 use crate::syntax::affine_file::{BinaryOp, KEYWORDS, Kind, Literal, Name, Node, Statement, Unit};

@@ -2,21 +2,21 @@
 
 use itertools::Itertools;
 
-use super::Cursor;
+use super::cursor::Cursor;
 use super::typing::Typing;
 use crate::ide::{Signature, halide};
-use crate::semantics::affine_file::{Session, methods};
+use crate::semantics::affine_file::{Inquiry, methods};
 use crate::syntax::affine_file::Token;
 
-pub(super) fn signature(cursor: Cursor<'_>, session: &Session<'_>) -> Option<Signature> {
+pub(super) fn signature(cursor: Cursor<'_>, inquiry: &Inquiry<'_>) -> Option<Signature> {
     let typing = Typing::new(cursor);
-    if let Some(found) = typing.of_funcs(session, halide::signature) {
+    if let Some(found) = typing.of_funcs(inquiry, halide::signature) {
         return Some(found);
     }
     let (open, (_, method)) = typing.open_brackets().into_iter().rev().find_map(|open| {
         let name = open.at.checked_sub(1).filter(|_| typing.token(open.at) == Some(Token::OpenParen))?;
         let dot = name.checked_sub(1).filter(|&dot| typing.token(dot) == Some(Token::Dot));
-        let receiver = dot.map(|dot| typing.receiver(dot, session));
+        let receiver = dot.map(|dot| typing.receiver(dot, inquiry));
         Some((open, methods::find(receiver.as_ref(), typing.text(name))?))
     })?;
     let overloads = method.signatures().zip(method.overloads()).map(|(signature, parameters)| {

@@ -1,8 +1,8 @@
 //! Where the cursor is in a statement that is being typed. Such a statement seldom parses, so this reads its tokens.
 
-use super::Cursor;
+use super::cursor::Cursor;
 use crate::ide::halide::Typed;
-use crate::semantics::affine_file::{Session, Value, methods};
+use crate::semantics::affine_file::{Inquiry, Value, methods};
 use crate::syntax::affine_file::{File, Lexeme, Statement, Token};
 use crate::text::Span;
 
@@ -105,11 +105,11 @@ impl<'a> Typing<'a> {
     }
 
     /// Asks what funcs and schedules have to offer here.
-    pub(super) fn of_funcs<T>(&self, session: &Session<'_>, ask: fn(Typed<'_>) -> Option<T>) -> Option<T> {
+    pub(super) fn of_funcs<T>(&self, inquiry: &Inquiry<'_>, ask: fn(Typed<'_>) -> Option<T>) -> Option<T> {
         let calls =
             self.open_brackets().into_iter().filter(|open| self.token(open.at) == Some(Token::OpenParen));
         let open: Vec<(usize, usize)> = calls.map(|open| (open.at, open.commas)).collect();
-        let spot = self.cursor.spot(session.solver())?;
+        let spot = self.cursor.spot(inquiry.solver())?;
         ask(Typed {
             spot,
             before: &self.before,
@@ -128,7 +128,7 @@ impl<'a> Typing<'a> {
     }
 
     /// The value before the dot at the index `dot`. Failing that, `unknown`, which has every method.
-    pub(super) fn receiver(&self, dot: usize, session: &Session<'_>) -> Value {
+    pub(super) fn receiver(&self, dot: usize, inquiry: &Inquiry<'_>) -> Value {
         let start = self.chain_start(dot);
         let written = self
             .before
@@ -138,7 +138,7 @@ impl<'a> Typing<'a> {
         let file =
             File::parse(&format!("show {}", self.cursor.unit.name_at(written.unwrap_or_default()).text));
         let value = file.units().next().and_then(|placed| match placed.unit.statement() {
-            Statement::Show(node) => session.value_of(self.cursor.index, node),
+            Statement::Show(node) => inquiry.value_of(self.cursor.index, node),
             _ => None,
         });
         value

@@ -30,7 +30,7 @@ pub(super) trait Scope {
 
 /// How hard an evaluation may try.
 #[derive(Clone, Copy)]
-pub(crate) enum Prover<'a> {
+pub(crate) enum Proving<'a> {
     Full(&'a Solver),
     /// On a small budget. Running out of it puts the statement off.
     Quick(&'a Solver),
@@ -40,7 +40,7 @@ pub(crate) enum Prover<'a> {
 
 pub(crate) struct Evaluator<'a> {
     pub(super) scope: &'a dyn Scope,
-    prover: Prover<'a>,
+    prover: Proving<'a>,
     /// Whether the prover was needed.
     pub(super) has_asked: Cell<bool>,
     /// Whether the result is void, because a question has to wait for the full prover.
@@ -56,7 +56,7 @@ pub(super) struct Comparison {
 }
 
 impl<'a> Evaluator<'a> {
-    pub(super) fn new(scope: &'a dyn Scope, prover: Prover<'a>) -> Self {
+    pub(super) fn new(scope: &'a dyn Scope, prover: Proving<'a>) -> Self {
         Self {
             scope,
             prover,
@@ -177,8 +177,8 @@ impl<'a> Evaluator<'a> {
     pub(super) fn ask<T>(&self, question: impl FnOnce(&Solver) -> Answer<T>) -> Answer<T> {
         self.has_asked.set(true);
         let answer = match self.prover {
-            Prover::Full(solver) => return question(solver),
-            Prover::Quick(solver) if !self.is_put_off.get() => question(solver),
+            Proving::Full(solver) => return question(solver),
+            Proving::Quick(solver) if !self.is_put_off.get() => question(solver),
             _ => Err(Unknown::Budget),
         };
         if matches!(answer, Err(Unknown::Budget)) {
@@ -189,11 +189,9 @@ impl<'a> Evaluator<'a> {
 
     /// Asks for something that a small budget could make worse unnoticed.
     pub(super) fn ask_in_full<T>(&self, question: impl FnOnce(&Solver) -> Answer<T>) -> Answer<T> {
-        self.ask(
-            |solver| {
-                if matches!(self.prover, Prover::Full(_)) { question(solver) } else { Err(Unknown::Budget) }
-            },
-        )
+        self.ask(|solver| {
+            if matches!(self.prover, Proving::Full(_)) { question(solver) } else { Err(Unknown::Budget) }
+        })
     }
 }
 
@@ -222,4 +220,9 @@ pub(super) fn is_built_in(name: &str) -> bool {
 
 pub(super) fn mismatch(node: Node<'_>, wanted: &str, found: &Value) -> Stop {
     Stop::new(Code::Type, node.span(), format!("expected {wanted}, but this is {}", found.kind()))
+}
+
+pub(super) fn defined_below(name: Name<'_>) -> Diagnostic {
+    let message = format!("`{}` is defined later: move its definition above this use", name.text);
+    Diagnostic::new(Code::UndefinedName, name.span, message)
 }

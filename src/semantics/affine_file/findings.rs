@@ -3,11 +3,12 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::entries::Page;
-use super::entry::{Meaning, is_free_standing};
+use super::evaluate::defined_below;
+use super::inquiry::Inquiry;
+use super::memo::{Evaluation, is_free_standing};
+use super::memos::{MemoPage, PageSummary};
 use super::model::Model;
 use super::repeats::Repeats;
-use super::session::{Session, defined_below};
 use super::value::Value;
 use crate::semantics::allow::Codes;
 use crate::semantics::diagnostic::{Code, Diagnostic, Fix, Severity};
@@ -30,20 +31,11 @@ pub(crate) struct Wanted {
     pub(crate) most_per_code: Option<usize>,
 }
 
-/// What a pass has found on a page whose statements are all settled, so that the next can skip most of them, or all.
-#[derive(Clone, Default)]
-pub(super) struct Summary {
-    /// The positions of the statements that have findings, or belong to the context.
-    notable: Vec<usize>,
-    /// With those that the file as a whole silences.
-    counts: Vec<(Code, usize)>,
-}
-
-impl Session<'_> {
+impl Inquiry<'_> {
     pub(crate) fn findings(&self, wanted: Wanted) -> Findings {
         let model = self.model;
         let mut pass = Pass {
-            session: self,
+            inquiry: self,
             model,
             wanted,
             diagnostics: Vec::new(),
@@ -51,22 +43,22 @@ impl Session<'_> {
             complete: true,
             allowed: Codes::default(),
             tally: Vec::new(),
-            speller: Speller::new(model),
+            suggester: AliasSuggester::new(model),
         };
-        let mut of_context = model.context.diagnostics.iter().peekable();
+        let mut of_globals = model.globals.diagnostics.iter().peekable();
         let mut bindings = model.bindings().iter().sorted_by_key(|binding| binding.item).peekable();
         let repeats = (!wanted.only_errors).then(|| self.repeats());
         let (reports, is_final) = model.program().reports(self.solver(), self.effort == Effort::Full);
         let mut reports = reports.iter().peekable();
         let mut item = 0;
         let mut visit = |pass: &mut Pass<'_>, index: usize| {
-            let form = model.entries[index].form;
+            let form = model.memos[index].form;
             pass.start(index);
             if is_free_standing(form) {
                 return pass.statement(index);
             }
             let mut is_sound = true;
-            while let Some((_, diagnostic)) = of_context.next_if(|(at, _)| *at == item) {
+            while let Some((_, diagnostic)) = of_globals.next_if(|(at, _)| *at == item) {
                 is_sound &= diagnostic.severity != Severity::Error;
                 pass.add_cached(index, diagnostic);
             }
@@ -83,7 +75,7 @@ impl Session<'_> {
             }
             item += 1;
         };
-        model.entries.pages().for_each(|(first, page)| pass.page(first, page, &mut visit));
+        model.memos.pages().for_each(|(first, page)| pass.page(first, page, &mut visit));
         if let Some(repeats) = repeats {
             pass.repetitions(&repeats, Sameness::Structure);
             pass.repetitions(&repeats, Sameness::Function);
@@ -97,7 +89,7 @@ impl Session<'_> {
     pub(crate) fn shown(&self, index: usize) -> Option<Result<&Value, String>> {
         let unresolved = self.model.unresolved_aliases(index).next();
         Some(match (self.value(index)?, unresolved) {
-            (_, Some(name)) => Err(Speller::new(self.model).undefined(index, name).message),
+            (_, Some(name)) => Err(AliasSuggester::new(self.model).undefined(index, name).message),
             (Ok(value), _) => Ok(value),
             (Err(Stop::Mistake(diagnostic)), _) => {
                 Err(self.model.missing_hash(index, diagnostic).as_ref().unwrap_or(diagnostic).message.clone())
@@ -114,7 +106,7 @@ impl Model {
     fn missing_hash(&self, index: usize, mistake: &Diagnostic) -> Option<Diagnostic> {
         let name = self.unit(index).name_at(mistake.span).text;
         let is_bare = mistake.code == Code::UndefinedName
-            && self.entries[index].uses.iter().any(|used| used.span == mistake.span);
+            && self.memos[index].uses.iter().any(|used| used.span == mistake.span);
         let alias = is_bare
             .then(|| format!("#{name}"))
             .filter(|alias| self.alias(alias).is_some_and(|at| at < index))?;
@@ -130,13 +122,13 @@ impl Model {
 
     /// The first use in a statement of each `#name` that has no definition above it.
     fn unresolved_aliases(&self, index: usize) -> impl Iterator<Item = Name<'_>> {
-        let entry = &self.entries[index];
-        let is_read = self.entries.status(index).has_unresolved_alias && entry.unit.error().is_none();
-        let names = entry
+        let memo = &self.memos[index];
+        let is_read = self.memos.status(index).has_unresolved_alias && memo.unit.error().is_none();
+        let names = memo
             .uses
             .iter()
             .filter(move |mention| is_read && mention.is_alias)
-            .map(|mention| entry.name(mention));
+            .map(|mention| memo.name(mention));
         names
             .filter(move |name| self.alias(name.text).is_none_or(|at| at >= index))
             .unique_by(|name| name.text)
@@ -144,7 +136,7 @@ impl Model {
 }
 
 struct Pass<'a> {
-    session: &'a Session<'a>,
+    inquiry: &'a Inquiry<'a>,
     model: &'a Model,
     wanted: Wanted,
     diagnostics: Vec<Diagnostic>,
@@ -154,11 +146,11 @@ struct Pass<'a> {
     allowed: Codes,
     /// The code of each finding on the current page, unless its statement silences it.
     tally: Vec<Code>,
-    speller: Speller<'a>,
+    suggester: AliasSuggester<'a>,
 }
 
 impl Pass<'_> {
-    fn page(&mut self, first: usize, page: &Page, visit: &mut impl FnMut(&mut Self, usize)) {
+    fn page(&mut self, first: usize, page: &MemoPage, visit: &mut impl FnMut(&mut Self, usize)) {
         self.tally.clear();
         if let Some(summary) = page.summary.get() {
             let is_unworded =
@@ -176,12 +168,12 @@ impl Pass<'_> {
         let is_notable = |&position: &usize| {
             let before = self.tally.len();
             visit(self, first + position);
-            self.tally.len() > before || !is_free_standing(page.slots[position].entry.form)
+            self.tally.len() > before || !is_free_standing(page.slots[position].memo.form)
         };
         let notable = (0..page.slots.len()).filter(is_notable).collect();
         if self.complete && !self.wanted.only_errors {
             let counts = self.tally.iter().sorted().dedup_with_count().map(|(count, &code)| (code, count));
-            page.summary.get_or_init(|| Summary { notable, counts: counts.collect() });
+            page.summary.get_or_init(|| PageSummary { notable, counts: counts.collect() });
         }
         self.complete &= was_complete;
     }
@@ -189,7 +181,7 @@ impl Pass<'_> {
     fn start(&mut self, index: usize) {
         let model = self.model;
         self.allowed = Codes::default();
-        if let Some(allowances) = &model.entries[index].allowances {
+        if let Some(allowances) = &model.memos[index].allowances {
             allowances.mistakes.iter().for_each(|mistake| self.add_cached(index, mistake));
             self.allowed = allowances.here;
         }
@@ -237,48 +229,47 @@ impl Pass<'_> {
     }
 
     fn statement(&mut self, index: usize) {
-        let (model, entry, status) =
-            (self.model, &self.model.entries[index], self.model.entries.status(index));
+        let (model, memo, status) = (self.model, &self.model.memos[index], self.model.memos.status(index));
         if status.has_unresolved_alias {
             for name in model.unresolved_aliases(index) {
                 if self.admits(Code::UndefinedName, Severity::Error) {
-                    let diagnostic = self.speller.undefined(index, name);
+                    let diagnostic = self.suggester.undefined(index, name);
                     self.push(diagnostic);
                 }
             }
         }
         let is_sound = self.own_findings(index);
-        if status.is_redefinition && entry.unit.error().is_none() {
+        if status.is_redefinition && memo.unit.error().is_none() {
             self.redefinition(index);
         }
-        let is_unused = entry.defines.is_some() && is_sound && !status.is_redefinition && !status.is_used;
+        let is_unused = memo.defines.is_some() && is_sound && !status.is_redefinition && !status.is_used;
         if is_unused && self.admits(Code::Unused, Severity::Hint) {
             self.diagnostics.extend(model.alias_name(index).map(|name| unused(model, index, name)));
         }
     }
 
-    /// Adds what the statement's entry holds, and says whether it is free of errors.
+    /// Adds what the statement's memo holds, and says whether it is free of errors.
     fn own_findings(&mut self, index: usize) -> bool {
-        let (model, entry) = (self.model, &self.model.entries[index]);
-        let meaning = self.session.meaning(index);
-        if let Some(Meaning { value: Err(Stop::Mistake(mistake)), is_symbolic, .. }) = meaning {
+        let (model, memo) = (self.model, &self.model.memos[index]);
+        let meaning = self.inquiry.meaning(index);
+        if let Some(Evaluation { value: Err(Stop::Mistake(mistake)), is_symbolic, .. }) = meaning {
             // The assumption that is broken may be the one that proves it.
             let is_excused = matches!(mistake.code, Code::AssertFailed | Code::AssertUnproved)
                 && *is_symbolic
-                && model.context.has_broken_assumption;
+                && model.globals.has_broken_assumption;
             if !is_excused {
                 self.add_cached(index, model.missing_hash(index, mistake).as_ref().unwrap_or(mistake));
             }
         }
         let is_sound = meaning.is_none_or(|meaning| meaning.value.is_ok());
         if !self.wanted.only_errors {
-            let review = self.session.review(index);
-            review
+            let lints = self.inquiry.lints(index);
+            lints
                 .iter()
-                .flat_map(|review| &review.diagnostics)
+                .flat_map(|lints| &lints.diagnostics)
                 .for_each(|finding| self.add_cached(index, finding));
             // Another request may have settled more meanwhile, but only what was read here has been reported.
-            self.complete &= entry.meaning.has_settled_on(meaning) && entry.review.has_settled_on(review);
+            self.complete &= memo.meaning.has_settled_on(meaning) && memo.lints.has_settled_on(lints);
         }
         is_sound
     }
@@ -286,7 +277,7 @@ impl Pass<'_> {
     fn repetitions(&mut self, repeats: &Repeats, sameness: Sameness) {
         let (count, found) = repeats.reported(self.model, sameness);
         for repetition in found.take(self.count(sameness.code(), count)) {
-            if let Some(diagnostic) = self.session.repetition_diagnostic(repetition) {
+            if let Some(diagnostic) = self.inquiry.repetition_diagnostic(repetition) {
                 self.push(diagnostic);
             }
         }
@@ -318,7 +309,7 @@ impl Pass<'_> {
         Findings {
             diagnostics: self.diagnostics,
             omitted: self.cap.omitted(),
-            complete: self.complete || self.session.effort == Effort::Full,
+            complete: self.complete || self.inquiry.effort == Effort::Full,
         }
     }
 }
@@ -337,15 +328,15 @@ fn unused(model: &Model, index: usize, name: Name<'_>) -> Diagnostic {
 }
 
 /// Words the use of an undefined `#name`.
-struct Speller<'a> {
+struct AliasSuggester<'a> {
     model: &'a Model,
     suggestions: FxHashMap<&'a str, Option<&'a str>>,
     budget: usize,
 }
 
-impl<'a> Speller<'a> {
+impl<'a> AliasSuggester<'a> {
     fn new(model: &'a Model) -> Self {
-        Speller { model, suggestions: FxHashMap::default(), budget: SUGGESTION_BUDGET }
+        AliasSuggester { model, suggestions: FxHashMap::default(), budget: SUGGESTION_BUDGET }
     }
 
     fn undefined(&mut self, index: usize, name: Name<'a>) -> Diagnostic {

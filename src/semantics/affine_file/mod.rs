@@ -1,65 +1,65 @@
 //! What a `.affine` file means.
 //!
-//! A [`Script`] is one version of a file. Its [`Model`] resolves the names, and keeps from the version before every
+//! An [`AffineFile`] is one version of a file. Its [`Model`] resolves the names, and keeps from the version before every
 //! statement whose text and dependencies are unchanged. Values are worked out only when they are asked for.
 
 mod assertion;
 mod braces;
-mod context;
 mod editing;
-mod entries;
-mod entry;
 mod evaluate;
 mod findings;
+mod globals;
+mod inquiry;
+mod lints;
+mod memo;
+mod memos;
 pub(crate) mod methods;
 mod model;
 mod names;
 mod operators;
 mod repeats;
 mod resolve;
-mod review;
-mod session;
 mod value;
 
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use assertion::quoted;
-pub(crate) use context::Binding;
 pub(crate) use findings::Wanted;
+pub(crate) use globals::Binding;
+pub(crate) use inquiry::Inquiry;
+pub(crate) use lints::RestrictedLiteral;
 pub(crate) use model::Model;
 use parking_lot::Mutex;
-pub(crate) use review::Written;
 use ropey::Rope;
-pub(crate) use session::Session;
 pub(crate) use value::Value;
 
 use crate::syntax::affine_file::File;
 use crate::text::TextEdit;
 
-pub(crate) struct Script {
+pub(crate) struct AffineFile {
     file: Arc<File>,
     model: OnceLock<Arc<Model>>,
     /// The model of the latest earlier version that has one, until this version's is made from it.
     base: Mutex<Option<Arc<Model>>>,
 }
 
-impl Script {
-    pub(crate) fn new(text: &str) -> Script {
-        Script { file: Arc::new(File::parse(text)), model: OnceLock::new(), base: Mutex::new(None) }
+impl AffineFile {
+    pub(crate) fn new(text: &str) -> AffineFile {
+        AffineFile { file: Arc::new(File::parse(text)), model: OnceLock::new(), base: Mutex::new(None) }
     }
 
     /// The next version. `text` is what `edit` gave.
-    pub(crate) fn edited(&self, edit: &TextEdit, text: &Rope) -> Script {
+    pub(crate) fn edited(&self, edit: &TextEdit, text: &Rope) -> AffineFile {
         let earlier = self.base();
         let base = self.model.get().cloned().or(earlier);
-        Script {
+        AffineFile {
             file: Arc::new(self.file.edited(edit, text)),
             model: OnceLock::new(),
             base: Mutex::new(base),
         }
     }
 
-    pub(crate) fn file(&self) -> &File {
+    pub(crate) fn syntax(&self) -> &File {
         &self.file
     }
 

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use imbl::OrdSet;
 use parking_lot::Mutex;
 
-use super::context::{Binding, Context};
-use super::entries::Entries;
-use super::entry::{Stamp, hash_of};
+use super::globals::{Binding, Globals};
+use super::memo::{ValueStamp, hash_of};
+use super::memos::Memos;
 use super::names::NameIndex;
 use super::repeats::Repeats;
 use crate::semantics::allow::Codes;
@@ -17,14 +17,14 @@ use crate::syntax::affine_file::{File, Form, Name, Placed, Rank, Unit};
 use crate::text::{Span, TextEdit};
 
 pub(crate) struct Model {
-    pub(super) stamp: Stamp,
+    pub(super) stamp: ValueStamp,
     pub(super) file: Arc<File>,
-    pub(super) entries: Entries,
+    pub(super) memos: Memos,
     pub(super) names: NameIndex,
     /// The statements that use a bare name which nothing defines.
     pub(super) with_undefined_names: OrdSet<Rank>,
-    pub(super) context: Arc<Context>,
-    /// The unit of each of the context's items.
+    pub(super) globals: Arc<Globals>,
+    /// The unit of each of the globals' items.
     pub(super) items: Vec<usize>,
     pub(super) allowed: Codes,
     pub(super) sees_structure: bool,
@@ -41,7 +41,7 @@ impl Model {
     /// Whether an `allow` comment silences a code for a statement.
     pub(crate) fn silences(&self, index: usize, code: Code) -> bool {
         self.allowed.contains(code)
-            || self.entries[index].allowances.as_ref().is_some_and(|own| own.here.contains(code))
+            || self.memos[index].allowances.as_ref().is_some_and(|own| own.here.contains(code))
     }
 
     pub(crate) fn units(&self) -> impl DoubleEndedIterator<Item = Placed<'_>> + ExactSizeIterator {
@@ -49,7 +49,7 @@ impl Model {
     }
 
     pub(crate) fn unit(&self, index: usize) -> &Unit {
-        &self.entries[index].unit
+        &self.memos[index].unit
     }
 
     /// Turns a span of a unit into one of the file.
@@ -64,18 +64,18 @@ impl Model {
 
     /// The `#name` that a unit defines.
     pub(crate) fn alias_name(&self, index: usize) -> Option<Name<'_>> {
-        let entry = &self.entries.get(index)?.entry;
-        entry.defines.as_ref().map(|mention| entry.name(mention))
+        let memo = &self.memos.get(index)?.memo;
+        memo.defines.as_ref().map(|mention| memo.name(mention))
     }
 
     /// The units that define the aliases which a statement at `index` can see.
     pub(crate) fn aliases_before(&self, index: usize) -> impl DoubleEndedIterator<Item = (usize, Name<'_>)> {
         (0..index)
-            .filter(|&at| !self.entries.status(at).is_redefinition)
+            .filter(|&at| !self.memos.status(at).is_redefinition)
             .filter_map(|at| Some((at, self.alias_name(at)?)))
     }
 
-    /// Each use of an alias, or of a bare name outside the context, as a unit and a span of it.
+    /// Each use of an alias, or of a bare name outside the globals, as a unit and a span of it.
     pub(crate) fn uses_of<'a>(&'a self, name: &'a str) -> impl Iterator<Item = (usize, Span)> {
         self.uses_from(name, Rank::START)
     }
@@ -83,20 +83,20 @@ impl Model {
     pub(super) fn uses_from<'a>(&'a self, name: &'a str, from: Rank) -> impl Iterator<Item = (usize, Span)> {
         self.names.uses(hash_of(name), from..Rank::END).filter_map(move |(rank, position)| {
             let index = self.file.index_of(rank)?;
-            let entry = &self.entries[index];
-            let used = entry.name(entry.uses.get(position)?);
+            let memo = &self.memos[index];
+            let used = memo.name(memo.uses.get(position)?);
             (used.text == name).then_some((index, used.span))
         })
     }
 
     /// A param, input, func or other name without `#`.
     pub(crate) fn binding(&self, name: &str) -> Option<&Binding> {
-        self.context.binding(name)
+        self.globals.binding(name)
     }
 
     /// The funcs and schedules.
     pub(crate) fn program(&self) -> &Arc<Program> {
-        &self.context.program
+        &self.globals.program
     }
 
     pub(crate) fn locate(&self, location: Location) -> Span {
@@ -111,14 +111,14 @@ impl Model {
     }
 
     pub(crate) fn bindings(&self) -> &[Binding] {
-        &self.context.bindings
+        &self.globals.bindings
     }
 
     pub(crate) fn unit_of_item(&self, item: usize) -> usize {
         self.items.get(item).copied().unwrap_or_default()
     }
 
-    /// The unit of each item of the context.
+    /// The unit of each item of the globals.
     pub(crate) fn item_units(&self) -> &[usize] {
         &self.items
     }
@@ -129,7 +129,7 @@ impl Model {
 
     /// The units that open and close each block in braces.
     pub(crate) fn blocks(&self) -> impl Iterator<Item = (usize, usize)> {
-        self.context
+        self.globals
             .braces
             .pairs
             .iter()
@@ -140,7 +140,7 @@ impl Model {
     pub(crate) fn assumptions_about<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
         let mentions = move |unit: &Unit| unit.words().skip(1).any(|word| word.text == name);
         let assumptions =
-            self.context.units.iter().filter(|unit| unit.form() == Form::Assume && unit.error().is_none());
+            self.globals.units.iter().filter(|unit| unit.form() == Form::Assume && unit.error().is_none());
         assumptions.filter(move |unit| mentions(unit)).map(|unit| unit.name_at(unit.span()).text)
     }
 }

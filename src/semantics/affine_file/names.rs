@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use imbl::OrdSet;
 
-use super::entry::Entry;
+use super::memo::Memo;
 use crate::syntax::affine_file::Rank;
 
 /// It knows a name by its hash alone, so its caller compares the text.
@@ -16,16 +16,16 @@ pub(super) struct NameIndex {
 }
 
 impl NameIndex {
-    pub(super) fn add(&mut self, rank: Rank, entry: &Entry) {
-        self.definitions.extend(entry.defines.map(|name| (name.hash, rank)));
-        self.uses.extend(entry.uses.iter().enumerate().map(|(position, name)| (name.hash, rank, position)));
+    pub(super) fn add(&mut self, rank: Rank, memo: &Memo) {
+        self.definitions.extend(memo.defines.map(|name| (name.hash, rank)));
+        self.uses.extend(memo.uses.iter().enumerate().map(|(position, name)| (name.hash, rank, position)));
     }
 
-    pub(super) fn remove(&mut self, rank: Rank, entry: &Entry) {
-        if let Some(name) = entry.defines {
+    pub(super) fn remove(&mut self, rank: Rank, memo: &Memo) {
+        if let Some(name) = memo.defines {
             self.definitions.remove(&(name.hash, rank));
         }
-        for (position, name) in entry.uses.iter().enumerate() {
+        for (position, name) in memo.uses.iter().enumerate() {
             self.uses.remove(&(name.hash, rank, position));
         }
     }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use imbl::{OrdMap, OrdSet};
 use itertools::Itertools;
 
-use super::entries::Entries;
-use super::entry::Stamp;
+use super::inquiry::{Attempt, Inquiry, QUICK_STATEMENTS};
+use super::lints::{RestrictedLiteral, linted_literals};
+use super::memo::{Keys, ValueStamp};
+use super::memos::Memos;
 use super::model::Model;
-use super::review::{Written, reviewed_literals};
-use super::session::{Attempt, QUICK_STATEMENTS, Session};
 use super::value::Value;
 use crate::semantics::diagnostic::{Diagnostic, Fix};
 use crate::semantics::effort::Effort;
@@ -18,30 +18,19 @@ use crate::solve::Solver;
 use crate::syntax::affine_file::{Kind, Node, Rank, Statement};
 use crate::text::Span;
 
-/// The maps and sets of one statement, as the index knows them.
-#[derive(Default)]
-pub(super) struct Keys {
-    /// The value that it names.
-    named: Option<MapKey>,
-    /// Whether that is meant to equal another: it is a plain alias, or the outcome of `simplify`.
-    is_deliberate: bool,
-    /// Literals inside it. Of several at one place, the widest is first.
-    inline: Vec<(Span, MapKey)>,
-}
-
-/// Those of the next version are a copy of these, changed where the entries differ.
+/// Those of the next version are a copy of these, changed where the memos differ.
 #[derive(Clone, Default)]
 pub(super) struct Repeats {
-    /// The model that they are for, and its entries, which keep the keys alive.
-    model: Option<Stamp>,
-    entries: Entries,
+    /// The model that they are for, and its memos, which keep the keys alive.
+    model: Option<ValueStamp>,
+    memos: Memos,
     members: OrdMap<Rank, Members>,
     named: Grouping,
     inline: Grouping,
     /// The statements about which a larger budget could find more.
     open: OrdSet<Rank>,
     /// By [`Sameness`].
-    reported: [Tally; 2],
+    reported: [RepetitionCounts; 2],
 }
 
 /// What [`Keys`] are known to equal.
@@ -54,7 +43,7 @@ struct Members {
 
 /// How many repetitions each statement has and does not silence.
 #[derive(Clone, Default)]
-struct Tally {
+struct RepetitionCounts {
     counts: OrdMap<Rank, usize>,
     total: usize,
 }
@@ -80,7 +69,7 @@ impl Repeats {
         model: &Model,
         sameness: Sameness,
     ) -> (usize, impl Iterator<Item = Repetition>) {
-        let Tally { counts, total } = &self.reported[sameness as usize];
+        let RepetitionCounts { counts, total } = &self.reported[sameness as usize];
         (
             *total,
             counts.keys().flat_map(|&rank| self.at(model, rank)).filter(move |one| one.sameness == sameness),
@@ -125,7 +114,7 @@ impl Repeats {
     fn recount(&mut self, model: &Model, rank: Rank) {
         let mut counts = [0; 2];
         for one in self.at(model, rank) {
-            let allowances = model.entries[one.index].allowances.as_ref();
+            let allowances = model.memos[one.index].allowances.as_ref();
             let is_silenced = allowances.is_some_and(|own| own.here.contains(one.sameness.code()));
             counts[one.sameness as usize] += usize::from(!is_silenced);
         }
@@ -136,7 +125,7 @@ impl Repeats {
     }
 }
 
-impl<'a> Session<'a> {
+impl<'a> Inquiry<'a> {
     pub(super) fn repeats(&self) -> Arc<Repeats> {
         let is_final =
             |repeats: &Arc<Repeats>| repeats.model == Some(self.model.stamp) && repeats.is_complete();
@@ -154,13 +143,13 @@ impl<'a> Session<'a> {
 
     fn updated(&self, known: &Repeats) -> Repeats {
         let model = self.model;
-        let (entries, open) = (model.entries.clone(), OrdSet::new());
-        let mut repeats = Repeats { model: Some(model.stamp), entries, open, ..known.clone() };
-        let changed = model.entries.differences_from(&known.entries).map(|difference| difference.rank);
+        let (memos, open) = (model.memos.clone(), OrdSet::new());
+        let mut repeats = Repeats { model: Some(model.stamp), memos, open, ..known.clone() };
+        let changed = model.memos.differences_from(&known.memos).map(|difference| difference.rank);
         let mut ranks = changed.merge(known.open.iter().copied()).dedup().collect_vec();
         // Many small proofs would hold up a keystroke as one hard proof does.
         let is_unseen = |&index: &usize| {
-            model.entries[index].may_hold_maps() && model.entries[index].review.settled.get().is_none()
+            model.memos[index].may_hold_maps() && model.memos[index].lints.settled.get().is_none()
         };
         let mut unseen = ranks.iter().filter_map(|&rank| model.file.index_of(rank)).filter(is_unseen);
         let is_busy = self.effort == Effort::Quick && unseen.nth(QUICK_STATEMENTS).is_some();
@@ -194,16 +183,16 @@ impl<'a> Session<'a> {
 
     /// With whether the full budget would give the same.
     fn members(&self, index: usize, solver: &Solver) -> (Option<Members>, bool) {
-        let (entry, equal_maps) = (&self.model.entries[index], &self.model.context.equal_maps);
-        if !entry.may_hold_maps() {
+        let (memo, equal_maps) = (&self.model.memos[index], &self.model.globals.equal_maps);
+        if !memo.may_hold_maps() {
             return (None, true);
         }
         let Some(keys) = self.keys(index) else { return (None, false) };
-        let named = keys.named.as_ref().filter(|_| !self.model.entries.status(index).is_redefinition);
+        let named = keys.named.as_ref().filter(|_| !self.model.memos.status(index).is_redefinition);
         let named = named.map(|key| equal_maps.member(key, solver));
         let inline: Box<[_]> =
             keys.inline.iter().map(|(span, key)| (*span, equal_maps.member(key, solver))).collect();
-        let is_settled = entry.keys.has_settled_on(Some(keys))
+        let is_settled = memo.keys.has_settled_on(Some(keys))
             && named.iter().chain(inline.iter().map(|(_, member)| member)).all(|member| member.is_settled());
         let is_empty = named.is_none() && inline.is_empty();
         ((!is_empty).then_some(Members { named, is_deliberate: keys.is_deliberate, inline }), is_settled)
@@ -211,23 +200,23 @@ impl<'a> Session<'a> {
 
     #[inline]
     fn keys(&self, index: usize) -> Option<&'a Keys> {
-        let entry = &self.model.entries[index];
-        self.known(&entry.keys).unwrap_or_else(|| self.make_keys(index))
+        let memo = &self.model.memos[index];
+        self.known(&memo.keys).unwrap_or_else(|| self.make_keys(index))
     }
 
     fn make_keys(&self, index: usize) -> Option<&'a Keys> {
-        let entry = &self.model.entries[index];
+        let memo = &self.model.memos[index];
         let meaning = self.meaning(index)?;
-        let (value, is_provisional) = (&meaning.value, !entry.meaning.has_settled_on(Some(meaning)));
+        let (value, is_provisional) = (&meaning.value, !memo.meaning.has_settled_on(Some(meaning)));
         let mut keys = Keys::default();
         if let (Ok(value), Statement::Bind { value: root, .. } | Statement::Show(root)) =
-            (value, entry.unit.statement())
+            (value, memo.unit.statement())
         {
-            let is_named = entry.defines.is_some();
+            let is_named = memo.defines.is_some();
             keys.named = self.key_of(value).filter(|_| is_named);
             keys.is_deliberate = is_deliberate(root);
             let literals =
-                reviewed_literals(root).into_iter().flat_map(|written| [written.restricted, written.node]);
+                linted_literals(root).into_iter().flat_map(|written| [written.restricted, written.node]);
             let literals = literals
                 .filter(|node| !is_named || node.span() != root.span())
                 .dedup_by(|a, b| a.span() == b.span());
@@ -235,12 +224,12 @@ impl<'a> Session<'a> {
                 literals.filter_map(|node| Some((node.span(), self.key_of(&self.value_of(index, node)?)?))),
             );
         }
-        self.keep(&entry.keys, Attempt { result: keys, is_provisional, has_asked: false, is_put_off: false });
-        self.known(&entry.keys).flatten()
+        self.keep(&memo.keys, Attempt { result: keys, is_provisional, has_asked: false, is_put_off: false });
+        self.known(&memo.keys).flatten()
     }
 
     fn key_of(&self, value: &Value) -> Option<MapKey> {
-        let index = &self.model.context.equal_maps;
+        let index = &self.model.globals.equal_maps;
         match value {
             Value::Map(map) => Some(index.key(map)),
             Value::Set(set) => Some(index.key_of_set(set)),
@@ -252,7 +241,7 @@ impl<'a> Session<'a> {
     pub(crate) fn equals(&self, value: &Value) -> Vec<usize> {
         let Some(key) = self.key_of(value) else { return Vec::new() };
         let (repeats, solver) = (self.repeats(), self.solver().clone().with_budget(Solver::QUICK_BUDGET));
-        let member = self.model.context.equal_maps.member(&key, &solver);
+        let member = self.model.globals.equal_maps.member(&key, &solver);
         repeats.named.all_equal(member, Rank::ALL).filter_map(|rank| self.model.file.index_of(rank)).collect()
     }
 
@@ -268,19 +257,19 @@ impl<'a> Session<'a> {
         let (place, replaced, subject, is_literal) = match (inline, model.unit(index).statement()) {
             (Some(span), _) => (span, span, format!("this {}", if is_set { "set" } else { "map" }), true),
             (None, Statement::Bind { name, value }) => {
-                (name.span, value.span(), format!("`{}`", name.text), Written::of(value).is_some())
+                (name.span, value.span(), format!("`{}`", name.text), RestrictedLiteral::of(value).is_some())
             }
             _ => return None,
         };
         let relation = sameness.relation();
         // What is computed, or follows a param, is equal only for now.
-        let is_fixed = |index: usize| model.entries[index].uses.is_empty();
+        let is_fixed = |index: usize| model.memos[index].uses.is_empty();
         let fix = Fix {
             title: format!("Use `{}`", original.text),
             edits: model.replacement(index, replaced, original.text.to_owned()),
             keeps_meaning: is_literal
                 && is_fixed(earlier)
-                && model.entries[index].uses.iter().all(|used| !used.span.meets(replaced)),
+                && model.memos[index].uses.iter().all(|used| !used.span.meets(replaced)),
         };
         let message = format!("{subject} {relation} `{}`", original.text);
         let related = format!("`{}` is defined here", original.text);

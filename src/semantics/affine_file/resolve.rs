@@ -1,7 +1,7 @@
 //! From the model of one version to that of the next.
 //!
 //! It starts at the statements that are new or gone, and follows their names to the statements that they affect. It
-//! evaluates nothing but the context, and that only when one of the context's statements has changed.
+//! evaluates nothing but the globals, and that only when one of the globals' statements has changed.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -12,44 +12,44 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::context::{Binding, Context};
-use super::entries::{Slot, Status};
-use super::entry::{Entry, Mention, Stamp, hash_of};
 use super::evaluate::is_built_in;
+use super::globals::{Binding, Globals};
+use super::memo::{HashedName, Memo, ValueStamp, hash_of};
+use super::memos::{MemoSlot, NameStatus};
 use super::model::Model;
 use crate::syntax::affine_file::{File, Rank};
 
 impl Model {
     pub(super) fn new(file: Arc<File>, base: Option<&Model>) -> Model {
-        let entries = base.map_or(&Default::default(), |base| &base.entries).carried_over(&file);
+        let memos = base.map_or(&Default::default(), |base| &base.memos).carried_over(&file);
         let items: Vec<usize> =
-            entries.pages().flat_map(|(first, page)| page.items.iter().map(move |at| first + at)).collect();
-        let context_units = || items.iter().map(|&index| file.placed(index).unit);
-        let context = match base.map(|base| &base.context) {
-            Some(context) if context.units.iter().map(Arc::as_ptr).eq(context_units().map(Arc::as_ptr)) => {
-                context.clone()
+            memos.pages().flat_map(|(first, page)| page.items.iter().map(move |at| first + at)).collect();
+        let global_units = || items.iter().map(|&index| file.placed(index).unit);
+        let globals = match base.map(|base| &base.globals) {
+            Some(globals) if globals.units.iter().map(Arc::as_ptr).eq(global_units().map(Arc::as_ptr)) => {
+                globals.clone()
             }
             earlier => {
-                Arc::new(Context::new(context_units().cloned().collect(), earlier.map(|context| &**context)))
+                Arc::new(Globals::new(global_units().cloned().collect(), earlier.map(|globals| &**globals)))
             }
         };
-        let same_assumptions = base.filter(|base| context.assumes_as(&base.context));
-        let sees_structure = entries.pages().any(|(_, page)| page.sees_structure);
+        let same_assumptions = base.filter(|base| globals.assumes_as(&base.globals));
+        let sees_structure = memos.pages().any(|(_, page)| page.sees_structure);
         let model = Model {
             names: base.map(|base| base.names.clone()).unwrap_or_default(),
             with_undefined_names: base.map(|base| base.with_undefined_names.clone()).unwrap_or_default(),
-            allowed: entries.pages().fold(Default::default(), |all, (_, page)| all | page.allowed),
+            allowed: memos.pages().fold(Default::default(), |all, (_, page)| all | page.allowed),
             sees_structure,
             repeats: Mutex::new(same_assumptions.and_then(|base| base.repeats.lock().clone())),
-            stamp: Stamp::fresh(),
+            stamp: ValueStamp::fresh(),
             file,
-            entries,
-            context,
+            memos,
+            globals,
             items,
         };
         let mut update = Update { model, base, pending: BinaryHeap::new() };
         update.index_statements();
-        update.follow_context();
+        update.follow_globals();
         update.resolve_pending();
         update.model
     }
@@ -64,22 +64,22 @@ struct Update<'a> {
 
 impl Update<'_> {
     fn index_statements(&mut self) {
-        let (entries, nothing) = (self.model.entries.clone(), Default::default());
+        let (memos, nothing) = (self.model.memos.clone(), Default::default());
         let (mut defined, mut used) = (FxHashSet::default(), FxHashSet::default());
-        for difference in entries.differences_from(self.base.map_or(&nothing, |base| &base.entries)) {
+        for difference in memos.differences_from(self.base.map_or(&nothing, |base| &base.memos)) {
             if let Some(old) = difference.old {
-                self.model.names.remove(difference.rank, &old.entry);
+                self.model.names.remove(difference.rank, &old.memo);
                 self.model.with_undefined_names.remove(&difference.rank);
             }
             if let Some(new) = difference.new {
-                self.model.names.add(difference.rank, &new.entry);
+                self.model.names.add(difference.rank, &new.memo);
                 self.pending.push(Reverse(difference.rank));
             }
-            for Slot { entry, .. } in
+            for MemoSlot { memo, .. } in
                 difference.old.into_iter().chain(difference.new).filter(|_| self.base.is_some())
             {
-                defined.extend(entry.defines.iter().map(|name| entry.name(name).text));
-                used.extend(entry.uses.iter().filter(|name| name.is_alias).map(|name| entry.name(name).text));
+                defined.extend(memo.defines.iter().map(|name| memo.name(name).text));
+                used.extend(memo.uses.iter().filter(|name| name.is_alias).map(|name| memo.name(name).text));
             }
         }
         let Some(base) = self.base else { return };
@@ -92,28 +92,28 @@ impl Update<'_> {
         self.pending.extend(used.into_iter().map(|name| Reverse(first(&self.model, name))));
     }
 
-    fn follow_context(&mut self) {
-        let context = self.model.context.clone();
+    fn follow_globals(&mut self) {
+        let globals = self.model.globals.clone();
         let Some(base) = self.base else { return };
         let state =
             |model: &Model, binding: &Binding| (binding.stamp, model.file.rank(model.items[binding.item]));
         // A statement that was kept has not moved past another.
-        if Arc::ptr_eq(&context, &base.context) {
+        if Arc::ptr_eq(&globals, &base.globals) {
             return;
         }
-        for binding in &context.bindings {
+        for binding in &globals.bindings {
             if base.binding(&binding.name).map(|old| state(base, old)) != Some(state(&self.model, binding)) {
                 self.revisit_uses(hash_of(&binding.name), Rank::ALL);
             }
         }
-        for gone in base.bindings().iter().filter(|old| context.binding(&old.name).is_none()) {
+        for gone in base.bindings().iter().filter(|old| globals.binding(&old.name).is_none()) {
             self.revisit_uses(hash_of(&gone.name), Rank::ALL);
         }
         self.pending.extend(self.model.with_undefined_names.iter().copied().map(Reverse));
-        if !context.assumes_as(&base.context) {
-            self.model.entries.revise_all(|entry| *entry = Arc::new(entry.without_keys()));
-        } else if context.has_broken_assumption != base.context.has_broken_assumption {
-            self.model.entries.revise_all(|_| {});
+        if !globals.assumes_as(&base.globals) {
+            self.model.memos.revise_all(|memo| *memo = Arc::new(memo.without_keys()));
+        } else if globals.has_broken_assumption != base.globals.has_broken_assumption {
+            self.model.memos.revise_all(|_| {});
         }
     }
 
@@ -132,20 +132,20 @@ impl Update<'_> {
         }
     }
 
-    /// Renews the entry if anything that it uses has changed, and then asks the same of those that use it.
+    /// Renews the memo if anything that it uses has changed, and then asks the same of those that use it.
     fn resolve(&mut self, index: usize, rank: Rank) {
         let model = &self.model;
-        let Some(slot) = model.entries.get(index) else { return };
-        let (entry, mut status, mut has_undefined_name) = (&slot.entry, Status::default(), false);
-        let stamp_of = |mention: &Mention| {
+        let Some(slot) = model.memos.get(index) else { return };
+        let (memo, mut status, mut has_undefined_name) = (&slot.memo, NameStatus::default(), false);
+        let stamp_of = |mention: &HashedName| {
             let stamp = stamp_of(model, index, mention);
             status.has_unresolved_alias |= stamp.is_none() && mention.is_alias;
             has_undefined_name |= stamp.is_none() && !mention.is_alias;
             // The suggestion for an undefined bare name depends on all the others.
-            stamp.unwrap_or(if mention.is_alias { Stamp::NOTHING } else { model.context.stamp })
+            stamp.unwrap_or(if mention.is_alias { ValueStamp::NOTHING } else { model.globals.stamp })
         };
-        let stamps: SmallVec<[Stamp; 8]> = entry.uses.iter().map(stamp_of).collect();
-        let name = entry.defines.map(|mention| (mention.hash, entry.name(&mention).text));
+        let stamps: SmallVec<[ValueStamp; 8]> = memo.uses.iter().map(stamp_of).collect();
+        let name = memo.defines.map(|mention| (mention.hash, memo.name(&mention).text));
         status.is_redefinition = name.is_some_and(|(hash, name)| model.find_alias(hash, name) != Some(index));
         let name = name.filter(|_| !status.is_redefinition);
         status.is_used = name.is_some_and(|(_, name)| model.uses_from(name, rank.next()).next().is_some());
@@ -153,18 +153,18 @@ impl Update<'_> {
         let old = self
             .base
             .zip(name)
-            .and_then(|(base, (hash, name))| Some(&base.entries[base.find_alias(hash, name)?]));
+            .and_then(|(base, (hash, name))| Some(&base.memos[base.find_alias(hash, name)?]));
         // A change to the comments around a definition leaves its users alone.
         let inherited =
-            old.filter(|old| entry.is_written_as(old) && old.uses_values(&stamps)).map(|old| old.stamp);
-        let is_current = entry.uses_values(&stamps) && inherited.is_none_or(|stamp| stamp == entry.stamp);
-        let entry = if is_current { entry.clone() } else { Arc::new(renewed(entry, &stamps, inherited)) };
+            old.filter(|old| memo.is_written_as(old) && old.uses_values(&stamps)).map(|old| old.stamp);
+        let is_current = memo.uses_values(&stamps) && inherited.is_none_or(|stamp| stamp == memo.stamp);
+        let memo = if is_current { memo.clone() } else { Arc::new(renewed(memo, &stamps, inherited)) };
         let changed_name =
-            name.filter(|_| self.base.is_some() && old.is_none_or(|old| old.stamp != entry.stamp));
+            name.filter(|_| self.base.is_some() && old.is_none_or(|old| old.stamp != memo.stamp));
         let changed_name = changed_name.map(|(hash, _)| hash);
 
         if !is_current || status != slot.status {
-            self.model.entries.set(index, Slot { entry, status });
+            self.model.memos.set(index, MemoSlot { memo, status });
         }
         if has_undefined_name {
             self.model.with_undefined_names.insert(rank);
@@ -178,23 +178,22 @@ impl Update<'_> {
 }
 
 /// What a name stands for in the statement at `index`, if anything.
-fn stamp_of(model: &Model, index: usize, mention: &Mention) -> Option<Stamp> {
-    let name = model.entries[index].name(mention).text;
+fn stamp_of(model: &Model, index: usize, mention: &HashedName) -> Option<ValueStamp> {
+    let name = model.memos[index].name(mention).text;
     if mention.is_alias {
-        return model
-            .find_alias(mention.hash, name)
-            .filter(|&at| at < index)
-            .map(|at| model.entries[at].stamp);
+        return model.find_alias(mention.hash, name).filter(|&at| at < index).map(|at| model.memos[at].stamp);
     }
     match model.binding(name) {
-        Some(binding) => Some(if model.items[binding.item] < index { binding.stamp } else { Stamp::LATER }),
-        None => is_built_in(name).then_some(Stamp::NOTHING),
+        Some(binding) => {
+            Some(if model.items[binding.item] < index { binding.stamp } else { ValueStamp::LATER })
+        }
+        None => is_built_in(name).then_some(ValueStamp::NOTHING),
     }
 }
 
-fn renewed(entry: &Entry, stamps: &[Stamp], own: Option<Stamp>) -> Entry {
-    let mut entry = entry.renewed();
-    entry.uses.iter_mut().zip(stamps).for_each(|(mention, &stamp)| mention.stamp = stamp);
-    entry.stamp = own.unwrap_or(entry.stamp);
-    entry
+fn renewed(memo: &Memo, stamps: &[ValueStamp], own: Option<ValueStamp>) -> Memo {
+    let mut memo = memo.renewed();
+    memo.uses.iter_mut().zip(stamps).for_each(|(mention, &stamp)| mention.stamp = stamp);
+    memo.stamp = own.unwrap_or(memo.stamp);
+    memo
 }

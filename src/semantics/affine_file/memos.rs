@@ -1,4 +1,4 @@
-//! An entry for each unit of a file, in pages that match the file's own and that versions share.
+//! A memo for each unit of a file, in pages that match the file's own and that versions share.
 
 use std::ops::Index;
 use std::sync::{Arc, OnceLock};
@@ -6,72 +6,81 @@ use std::sync::{Arc, OnceLock};
 use itertools::{EitherOrBoth, Itertools};
 use rustc_hash::FxHashMap;
 
-use super::entry::{Entry, is_free_standing};
-use super::findings::Summary;
+use super::memo::{Memo, is_free_standing};
 use crate::semantics::allow::Codes;
+use crate::semantics::diagnostic::Code;
 use crate::syntax::affine_file::{self, File, Rank};
 
 #[derive(Clone, Default)]
-pub(super) struct Entries {
+pub(super) struct Memos {
     file: Arc<File>,
-    pages: Vec<Arc<Page>>,
+    pages: Vec<Arc<MemoPage>>,
 }
 
 #[derive(Clone)]
-pub(super) struct Page {
+pub(super) struct MemoPage {
     source: Arc<affine_file::Page>,
-    pub(super) slots: Vec<Slot>,
-    /// The positions of the statements that belong to the context.
+    pub(super) slots: Vec<MemoSlot>,
+    /// The positions of the statements that belong to the globals.
     pub(super) items: Vec<usize>,
     /// What its comments silence in the whole file.
     pub(super) allowed: Codes,
     pub(super) sees_structure: bool,
-    pub(super) summary: OnceLock<Summary>,
+    pub(super) summary: OnceLock<PageSummary>,
 }
 
 #[derive(Clone)]
-pub(super) struct Slot {
-    pub(super) entry: Arc<Entry>,
-    pub(super) status: Status,
+pub(super) struct MemoSlot {
+    pub(super) memo: Arc<Memo>,
+    pub(super) status: NameStatus,
 }
 
 /// What the other statements make of one.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Status {
+pub(super) struct NameStatus {
     pub(super) is_used: bool,
     pub(super) is_redefinition: bool,
     pub(super) has_unresolved_alias: bool,
 }
 
+/// What a pass has found on a page whose statements are all settled, so that the next can skip most of them, or all.
+#[derive(Clone, Default)]
+pub(super) struct PageSummary {
+    /// The positions of the statements that have findings, or belong to the globals.
+    pub(super) notable: Vec<usize>,
+    /// With those that the file as a whole silences.
+    pub(super) counts: Vec<(Code, usize)>,
+}
+
 /// What had a rank in one version, and what has it in another.
 pub(super) struct Difference<'a> {
     pub(super) rank: Rank,
-    pub(super) old: Option<&'a Slot>,
-    pub(super) new: Option<&'a Slot>,
+    pub(super) old: Option<&'a MemoSlot>,
+    pub(super) new: Option<&'a MemoSlot>,
 }
 
-impl Page {
-    fn new(source: &Arc<affine_file::Page>, slots: Vec<Slot>) -> Page {
-        let entries = || slots.iter().map(|slot| &slot.entry);
-        let allowances = entries().filter_map(|entry| entry.allowances.as_ref());
-        Page {
+impl MemoPage {
+    fn new(source: &Arc<affine_file::Page>, slots: Vec<MemoSlot>) -> MemoPage {
+        let memos = || slots.iter().map(|slot| &slot.memo);
+        let allowances = memos().filter_map(|memo| memo.allowances.as_ref());
+        MemoPage {
             source: source.clone(),
-            items: entries().positions(|entry| !is_free_standing(entry.form)).collect(),
+            items: memos().positions(|memo| !is_free_standing(memo.form)).collect(),
             allowed: allowances.fold(Codes::default(), |all, own| all | own.in_file),
-            sees_structure: entries().any(|entry| entry.sees_structure),
+            sees_structure: memos().any(|memo| memo.sees_structure),
             summary: OnceLock::new(),
             slots,
         }
     }
 
-    fn ranked(&self) -> impl Iterator<Item = (Rank, &Slot)> {
+    fn ranked(&self) -> impl Iterator<Item = (Rank, &MemoSlot)> {
         self.source.ranks().iter().copied().zip(&self.slots)
     }
 }
 
-impl Entries {
-    /// The entries of another version: these where it has the same units, and else new ones.
-    pub(super) fn carried_over(&self, file: &Arc<File>) -> Entries {
+impl Memos {
+    /// The memos of another version: these where it has the same units, and else new ones.
+    pub(super) fn carried_over(&self, file: &Arc<File>) -> Memos {
         let paired = || {
             let old = self.file.pages().iter().zip(&self.pages);
             old.merge_join_by(file.pages(), |(old, _), new| order(old, new))
@@ -83,18 +92,18 @@ impl Entries {
             .collect();
         let slot = |(_, unit)| match by_unit.get(&Arc::as_ptr(unit)) {
             Some(&slot) => slot.clone(),
-            None => Slot { entry: Arc::new(Entry::new(unit)), status: Status::default() },
+            None => MemoSlot { memo: Arc::new(Memo::new(unit)), status: NameStatus::default() },
         };
         let pages = paired().filter_map(|pair| match pair {
             EitherOrBoth::Both((old, page), new) if Arc::ptr_eq(old, new) => Some(page.clone()),
-            _ => pair.right().map(|new| Arc::new(Page::new(new, new.units().map(slot).collect()))),
+            _ => pair.right().map(|new| Arc::new(MemoPage::new(new, new.units().map(slot).collect()))),
         });
-        Entries { pages: pages.collect(), file: file.clone() }
+        Memos { pages: pages.collect(), file: file.clone() }
     }
 
     /// In order, and without a look at the pages that the two share.
-    pub(super) fn differences_from<'a>(&'a self, old: &'a Entries) -> impl Iterator<Item = Difference<'a>> {
-        let with_sources = |entries: &'a Entries| entries.file.pages().iter().zip(&entries.pages);
+    pub(super) fn differences_from<'a>(&'a self, old: &'a Memos) -> impl Iterator<Item = Difference<'a>> {
+        let with_sources = |memos: &'a Memos| memos.file.pages().iter().zip(&memos.pages);
         let (mut left, mut right) = (Vec::new(), Vec::new());
         for pair in with_sources(old).merge_join_by(with_sources(self), |old, new| order(old.0, new.0)) {
             let (old, new) = pair.map_any(|(_, page)| page, |(_, page)| page).left_and_right();
@@ -103,11 +112,11 @@ impl Entries {
                 right.extend(new);
             }
         }
-        let slots = |pages: Vec<&'a Arc<Page>>| pages.into_iter().flat_map(|page| page.ranked());
+        let slots = |pages: Vec<&'a Arc<MemoPage>>| pages.into_iter().flat_map(|page| page.ranked());
         slots(left).merge_join_by(slots(right), |old, new| old.0.cmp(&new.0)).filter_map(|pair| {
             let rank = pair.as_ref().into_left().0;
             match pair.map_any(|(_, slot)| slot, |(_, slot)| slot).left_and_right() {
-                (Some(old), Some(new)) if Arc::ptr_eq(&old.entry, &new.entry) && old.status == new.status => {
+                (Some(old), Some(new)) if Arc::ptr_eq(&old.memo, &new.memo) && old.status == new.status => {
                     None
                 }
                 (old, new) => Some(Difference { rank, old, new }),
@@ -116,36 +125,36 @@ impl Entries {
     }
 
     /// Each with the index of its first unit.
-    pub(super) fn pages(&self) -> impl Iterator<Item = (usize, &Page)> {
+    pub(super) fn pages(&self) -> impl Iterator<Item = (usize, &MemoPage)> {
         self.pages
             .iter()
             .scan(0, |next, page| Some((std::mem::replace(next, *next + page.slots.len()), &**page)))
     }
 
     #[inline]
-    pub(super) fn get(&self, index: usize) -> Option<&Slot> {
+    pub(super) fn get(&self, index: usize) -> Option<&MemoSlot> {
         let (page, position) = self.file.locate(index);
         self.pages.get(page)?.slots.get(position)
     }
 
-    pub(super) fn status(&self, index: usize) -> Status {
+    pub(super) fn status(&self, index: usize) -> NameStatus {
         self.get(index).map(|slot| slot.status).unwrap_or_default()
     }
 
-    /// The entry has to be for the same unit.
-    pub(super) fn set(&mut self, index: usize, slot: Slot) {
+    /// The memo has to be for the same unit.
+    pub(super) fn set(&mut self, index: usize, slot: MemoSlot) {
         let (page, position) = self.file.locate(index);
         unshared(&mut self.pages[page]).slots[position] = slot;
     }
 
-    /// Visits every entry, and drops every summary.
-    pub(super) fn revise_all(&mut self, revise: impl Fn(&mut Arc<Entry>)) {
+    /// Visits every memo, and drops every summary.
+    pub(super) fn revise_all(&mut self, revise: impl Fn(&mut Arc<Memo>)) {
         let slots = self.pages.iter_mut().flat_map(|page| &mut unshared(page).slots);
-        slots.for_each(|slot| revise(&mut slot.entry));
+        slots.for_each(|slot| revise(&mut slot.memo));
     }
 }
 
-fn unshared(page: &mut Arc<Page>) -> &mut Page {
+fn unshared(page: &mut Arc<MemoPage>) -> &mut MemoPage {
     let page = Arc::make_mut(page);
     page.summary.take();
     page
@@ -155,12 +164,12 @@ fn order(a: &Arc<affine_file::Page>, b: &Arc<affine_file::Page>) -> std::cmp::Or
     if Arc::ptr_eq(a, b) { std::cmp::Ordering::Equal } else { a.ranks().first().cmp(&b.ranks().first()) }
 }
 
-impl Index<usize> for Entries {
-    type Output = Entry;
+impl Index<usize> for Memos {
+    type Output = Memo;
 
     #[inline]
-    fn index(&self, index: usize) -> &Entry {
+    fn index(&self, index: usize) -> &Memo {
         let (page, position) = self.file.locate(index);
-        &self.pages[page].slots[position].entry
+        &self.pages[page].slots[position].memo
     }
 }

@@ -2,9 +2,9 @@
 
 use std::cell::Cell;
 
-use super::entry::Meaning;
-use super::evaluate::{Comparison, Prover};
-use super::session::{Attempt, Session};
+use super::evaluate::{Comparison, Proving};
+use super::inquiry::{Attempt, Inquiry};
+use super::memo::{Evaluation, Lints};
 use super::value::Value;
 use crate::affine::Map;
 use crate::semantics::diagnostic::{Code, Diagnostic};
@@ -13,26 +13,21 @@ use crate::solve::Solver;
 use crate::syntax::affine_file::{Kind, Literal, Node, Statement};
 use crate::text::Span;
 
-#[derive(Clone, Default)]
-pub(super) struct Review {
-    pub(super) diagnostics: Vec<Diagnostic>,
-}
-
 /// A literal, and the expression that gives it its domain.
 #[derive(Clone, Copy)]
-pub(crate) struct Written<'a> {
+pub(crate) struct RestrictedLiteral<'a> {
     pub(crate) node: Node<'a>,
     pub(crate) literal: Literal<'a>,
     /// The literal with each `.on(...)` that directly follows it.
     pub(crate) restricted: Node<'a>,
 }
 
-impl<'a> Written<'a> {
-    pub(crate) fn of(restricted: Node<'a>) -> Option<Written<'a>> {
+impl<'a> RestrictedLiteral<'a> {
+    pub(crate) fn of(restricted: Node<'a>) -> Option<RestrictedLiteral<'a>> {
         let mut node = restricted;
         loop {
             match node.kind() {
-                Kind::Literal(literal) => return Some(Written { node, literal, restricted }),
+                Kind::Literal(literal) => return Some(RestrictedLiteral { node, literal, restricted }),
                 Kind::Method { receiver, name, .. } if name.text == "on" => node = receiver,
                 _ => return None,
             }
@@ -41,10 +36,10 @@ impl<'a> Written<'a> {
 }
 
 /// The literals of an expression, without those whose spelling is the point of it.
-pub(super) fn reviewed_literals(root: Node<'_>) -> Vec<Written<'_>> {
+pub(super) fn linted_literals(root: Node<'_>) -> Vec<RestrictedLiteral<'_>> {
     let (mut pending, mut found) = (vec![root], Vec::new());
     while let Some(node) = pending.pop() {
-        match (Written::of(node), node.kind()) {
+        match (RestrictedLiteral::of(node), node.kind()) {
             (Some(written), _) => found.push(written),
             (_, Kind::Binary(op, ..)) if op.is_comparison() => {}
             (_, Kind::Method { name, .. })
@@ -59,33 +54,37 @@ pub(super) fn reviewed_literals(root: Node<'_>) -> Vec<Written<'_>> {
     found
 }
 
-impl<'a> Session<'a> {
-    pub(super) fn review(&self, index: usize) -> Option<&'a Review> {
-        let entry = &self.model.entries[index];
-        if let Some(known) = self.known(&entry.review) {
+impl<'a> Inquiry<'a> {
+    pub(super) fn lints(&self, index: usize) -> Option<&'a Lints> {
+        let memo = &self.model.memos[index];
+        if let Some(known) = self.known(&memo.lints) {
             return known;
         }
         let meaning = self.meaning(index)?;
-        let is_settled = entry.meaning.has_settled_on(Some(meaning));
-        let reviewer = Reviewer { session: self, index, has_asked: Cell::new(false) };
-        let result = reviewer.review(meaning);
-        let has_asked = reviewer.has_asked.get();
-        let is_put_off = has_asked && matches!(self.prover(), Prover::Absent);
+        let is_settled = memo.meaning.has_settled_on(Some(meaning));
+        let linter = Linter { inquiry: self, index, has_asked: Cell::new(false) };
+        let result = linter.lints(meaning);
+        let has_asked = linter.has_asked.get();
+        let is_put_off = has_asked && matches!(self.prover(), Proving::Absent);
         self.keep(
-            &entry.review,
+            &memo.lints,
             Attempt { result, is_provisional: has_asked || !is_settled, has_asked, is_put_off },
         );
-        self.known(&entry.review).flatten()
+        self.known(&memo.lints).flatten()
     }
 
     /// Whether the statement at `index` has this finding, and does not silence it.
     pub(crate) fn offers(&self, index: usize, finding: &Diagnostic) -> bool {
         !self.model.silences(index, finding.code)
-            && self.review(index).is_some_and(|review| review.diagnostics.contains(finding))
+            && self.lints(index).is_some_and(|lints| lints.diagnostics.contains(finding))
     }
 
     /// A simpler spelling of a map literal that holds whatever values its params are given.
-    pub(crate) fn simplification(&self, index: usize, written: Written<'_>) -> Option<Simplification> {
+    pub(crate) fn simplification(
+        &self,
+        index: usize,
+        written: RestrictedLiteral<'_>,
+    ) -> Option<Simplification> {
         let Value::Map(map) = self.symbolic_value_of(index, written.restricted)? else { return None };
         // Anything at all equals a map that has no point.
         if map.has_domain() && self.solver().is_empty(map.domain()) == Ok(true) {
@@ -95,38 +94,38 @@ impl<'a> Session<'a> {
     }
 }
 
-struct Reviewer<'a> {
-    session: &'a Session<'a>,
+struct Linter<'a> {
+    inquiry: &'a Inquiry<'a>,
     index: usize,
     has_asked: Cell<bool>,
 }
 
-impl Reviewer<'_> {
+impl Linter<'_> {
     fn solver(&self) -> Option<&Solver> {
         self.has_asked.set(true);
-        (!matches!(self.session.prover(), Prover::Absent)).then(|| self.session.solver())
+        (!matches!(self.inquiry.prover(), Proving::Absent)).then(|| self.inquiry.solver())
     }
 
-    fn review(&self, meaning: &Meaning) -> Review {
-        let mut review = Review::default();
-        review.diagnostics.extend(meaning.compared.iter().filter_map(|compared| self.vacuous(compared)));
+    fn lints(&self, meaning: &Evaluation) -> Lints {
+        let mut lints = Lints::default();
+        lints.diagnostics.extend(meaning.compared.iter().filter_map(|compared| self.vacuous(compared)));
         let (Ok(value), Statement::Bind { value: root, .. } | Statement::Show(root)) =
-            (&meaning.value, self.session.model.unit(self.index).statement())
+            (&meaning.value, self.inquiry.model.unit(self.index).statement())
         else {
-            return review;
+            return lints;
         };
         if let Value::Map(map) = value {
-            review.diagnostics.extend(self.empty_domain(map, root));
+            lints.diagnostics.extend(self.empty_domain(map, root));
         }
-        for written in reviewed_literals(root).into_iter().filter(|written| !written.literal.is_set) {
+        for written in linted_literals(root).into_iter().filter(|written| !written.literal.is_set) {
             let has_operators =
                 written.literal.body.map(Node::children).any(|mut inside| inside.next().is_some());
             if has_operators && self.solver().is_some() {
-                let simpler = self.session.simplification(self.index, written);
-                review.diagnostics.extend(simpler.and_then(|simpler| simpler.diagnostic()));
+                let simpler = self.inquiry.simplification(self.index, written);
+                lints.diagnostics.extend(simpler.and_then(|simpler| simpler.diagnostic()));
             }
         }
-        review
+        lints
     }
 
     fn vacuous(&self, Comparison { span, maps: [a, b] }: &Comparison) -> Option<Diagnostic> {
@@ -142,7 +141,7 @@ impl Reviewer<'_> {
         if !is_empty(map)? {
             return None;
         }
-        let is_empty_at = |node: Node<'_>| match self.session.value_of(self.index, node) {
+        let is_empty_at = |node: Node<'_>| match self.inquiry.value_of(self.index, node) {
             Some(Value::Map(map)) => is_empty(&map) == Some(true),
             _ => false,
         };

@@ -1,15 +1,14 @@
-//! The statements that every other can depend on: params, assumptions, funcs and schedules.
+//! The globals: the statements that every other can depend on, which are params, assumptions, funcs and schedules.
 //!
-//! They are numbered among themselves, as items, so that the context outlives edits to the rest of the file.
+//! They are numbered among themselves, as items, so that they outlive edits to the rest of the file.
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::braces::Braces;
-use super::entry::Stamp;
-use super::evaluate::{Evaluated, Evaluator, Prover, Scope, mismatch};
-use super::session::defined_below;
+use super::evaluate::{Evaluated, Evaluator, Proving, Scope, defined_below, mismatch};
+use super::memo::ValueStamp;
 use super::value::Value;
 use crate::affine::{Constraint, Expr, Param, Set, Space};
 use crate::semantics::diagnostic::{Code, Diagnostic};
@@ -20,14 +19,14 @@ use crate::solve::Solver;
 use crate::syntax::affine_file::{Declarator, Form, Name, Node, Statement, Unit};
 use crate::text::Span;
 
-/// The budget for finding a contradiction, which every edit to the context waits for.
+/// The budget for finding a contradiction, which every edit to the globals waits for.
 const CONTRADICTION_BUDGET: u64 = 10 * Solver::QUICK_BUDGET;
 /// Each costs a search through all the assumptions.
 const MAX_CONTRADICTIONS: usize = 32;
 
-pub(super) struct Context {
+pub(super) struct Globals {
     pub(super) units: Vec<Arc<Unit>>,
-    pub(super) stamp: Stamp,
+    pub(super) stamp: ValueStamp,
     pub(super) bindings: Vec<Binding>,
     positions: FxHashMap<Arc<str>, usize>,
     /// It knows the assumptions.
@@ -48,8 +47,8 @@ pub(crate) struct Binding {
     pub(crate) span: Span,
     /// `None` if its definition is broken.
     pub(crate) value: Option<Value>,
-    pub(super) stamp: Stamp,
-    /// Whether another statement of the context mentions it.
+    pub(super) stamp: ValueStamp,
+    /// Whether another statement of the globals mentions it.
     pub(super) is_used: bool,
 }
 
@@ -59,13 +58,13 @@ impl Binding {
     }
 }
 
-impl Context {
-    pub(super) fn new(units: Vec<Arc<Unit>>, earlier: Option<&Context>) -> Context {
+impl Globals {
+    pub(super) fn new(units: Vec<Arc<Unit>>, earlier: Option<&Globals>) -> Globals {
         let mut diagnostics = Vec::new();
-        let mut context = Context {
+        let mut globals = Globals {
             braces: Braces::new(&units, &mut diagnostics),
             units: Vec::new(),
-            stamp: Stamp::fresh(),
+            stamp: ValueStamp::fresh(),
             bindings: Vec::new(),
             positions: FxHashMap::default(),
             solver: Solver::default(),
@@ -75,32 +74,32 @@ impl Context {
             diagnostics,
         };
         for (item, unit) in units.iter().enumerate() {
-            context.diagnostics.extend(unit.error().map(|error| (item, syntax_diagnostic(error))));
+            globals.diagnostics.extend(unit.error().map(|error| (item, syntax_diagnostic(error))));
             match unit.statement() {
-                Statement::Param(declarators) => declarators.for_each(|param| context.declare(item, param)),
+                Statement::Param(declarators) => declarators.for_each(|param| globals.declare(item, param)),
                 Statement::Broken { form: Form::Param, names } => {
-                    names.for_each(|name| context.bind(item, name.as_name(), None))
+                    names.for_each(|name| globals.bind(item, name.as_name(), None))
                 }
                 _ => {}
             }
         }
-        context.read_funcs(&units);
-        context.explain_late_names(&units);
-        context.assume(&units);
-        context.note_uses(&units);
-        context.diagnostics.sort_by_key(|(item, _)| *item);
-        context.units = units;
-        context.equal_maps = match earlier.filter(|earlier| context.assumes_as(earlier)) {
+        globals.read_funcs(&units);
+        globals.explain_late_names(&units);
+        globals.assume(&units);
+        globals.note_uses(&units);
+        globals.diagnostics.sort_by_key(|(item, _)| *item);
+        globals.units = units;
+        globals.equal_maps = match earlier.filter(|earlier| globals.assumes_as(earlier)) {
             Some(earlier) => earlier.equal_maps.clone(),
-            None => EqualMaps::new(&context.solver),
+            None => EqualMaps::new(&globals.solver),
         };
         if let Some(earlier) = earlier {
-            context.keep_stamps(earlier);
+            globals.keep_stamps(earlier);
         }
-        context
+        globals
     }
 
-    pub(super) fn assumes_as(&self, other: &Context) -> bool {
+    pub(super) fn assumes_as(&self, other: &Globals) -> bool {
         self.solver.assumptions() == other.solver.assumptions()
     }
 
@@ -152,7 +151,7 @@ impl Context {
     }
 
     fn evaluate<T>(&mut self, item: usize, work: impl FnOnce(&Evaluator<'_>) -> Evaluated<T>) -> Option<T> {
-        match work(&Evaluator::new(&Above { context: self, item }, Prover::Absent)) {
+        match work(&Evaluator::new(&Above { globals: self, item }, Proving::Absent)) {
             Ok(value) => return Some(value),
             Err(Stop::Mistake(diagnostic)) => self.diagnostics.push((item, *diagnostic)),
             Err(Stop::Uses(_)) => {}
@@ -232,7 +231,7 @@ impl Context {
     }
 
     /// An integer that is worth what it was keeps its stamp, so that its users are not worked out again.
-    fn keep_stamps(&mut self, earlier: &Context) {
+    fn keep_stamps(&mut self, earlier: &Globals) {
         let same_assumptions = self.assumes_as(earlier);
         for binding in &mut self.bindings {
             if let Some(old) = earlier.binding(&binding.name)
@@ -267,9 +266,9 @@ fn is_impossible(constraints: Vec<Constraint>) -> bool {
         && Set::new(Space::default(), constraints).is_ok_and(|set| solver.is_empty(&set) == Ok(true))
 }
 
-/// The names that an item of the context can see.
+/// The names that an item of the globals can see.
 struct Above<'a> {
-    context: &'a Context,
+    globals: &'a Globals,
     item: usize,
 }
 
@@ -283,13 +282,13 @@ impl Scope for Above<'_> {
     }
 
     fn bare(&self, name: Name<'_>) -> Evaluated<Option<Value>> {
-        match self.context.binding(name.text) {
+        match self.globals.binding(name.text) {
             Some(binding) if binding.item > self.item => Err(defined_below(name).into()),
             binding => binding.map(Binding::value).transpose(),
         }
     }
 
     fn bare_names(&self) -> Vec<String> {
-        self.context.names()
+        self.globals.names()
     }
 }

@@ -1,4 +1,4 @@
-//! What is kept of a statement from one version of a file to the next.
+//! A memo: what is kept of a statement from one version of a file to the next.
 
 use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -8,45 +8,45 @@ use rustc_hash::FxBuildHasher;
 
 use super::evaluate::{Comparison, Evaluated};
 use super::methods;
-use super::repeats::Keys;
-use super::review::Review;
 use crate::semantics::allow::Allowances;
+use crate::semantics::diagnostic::Diagnostic;
+use crate::semantics::equal_maps::MapKey;
 use crate::syntax::affine_file::{Form, Name, Statement, Unit};
 use crate::text::Span;
 
 /// Stands for a value: two things with the same stamp are worth the same. No answer depends on the number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Stamp(u64);
+pub(super) struct ValueStamp(u64);
 
-impl Stamp {
+impl ValueStamp {
     /// For a name that is built in, or an alias that has no definition above.
-    pub(super) const NOTHING: Stamp = Stamp(0);
+    pub(super) const NOTHING: ValueStamp = ValueStamp(0);
     /// For a bare name that is defined further down.
-    pub(super) const LATER: Stamp = Stamp(1);
+    pub(super) const LATER: ValueStamp = ValueStamp(1);
 
-    pub(super) fn fresh() -> Stamp {
+    pub(super) fn fresh() -> ValueStamp {
         static NEXT: AtomicU64 = AtomicU64::new(2);
-        Stamp(NEXT.fetch_add(1, Ordering::Relaxed))
+        ValueStamp(NEXT.fetch_add(1, Ordering::Relaxed))
     }
 }
 
 /// A name in a statement, with its hash, so that resolving a whole file reads hardly any text.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Mention {
+pub(super) struct HashedName {
     pub(super) span: Span,
     pub(super) hash: u64,
     pub(super) is_alias: bool,
-    /// What the name stood for when the entry was made.
-    pub(super) stamp: Stamp,
+    /// What the name stood for when the memo was made.
+    pub(super) stamp: ValueStamp,
 }
 
-impl Mention {
-    fn new(name: Name<'_>) -> Mention {
-        Mention {
+impl HashedName {
+    fn new(name: Name<'_>) -> HashedName {
+        HashedName {
             span: name.span,
             hash: hash_of(name.text),
             is_alias: name.text.starts_with('#'),
-            stamp: Stamp::NOTHING,
+            stamp: ValueStamp::NOTHING,
         }
     }
 }
@@ -56,24 +56,24 @@ pub(super) fn hash_of(name: &str) -> u64 {
 }
 
 /// A statement, what it depends on, and all that has been worked out from those.
-pub(super) struct Entry {
+pub(super) struct Memo {
     pub(super) form: Form,
     /// Whether it asks how a map is spelled, so that an equal map could change its answer.
     pub(super) sees_structure: bool,
     /// The `#name` that it defines.
-    pub(super) defines: Option<Mention>,
-    /// From the left. Statements of the context have only their aliases here.
-    pub(super) uses: Box<[Mention]>,
+    pub(super) defines: Option<HashedName>,
+    /// From the left. Statements of the globals have only their aliases here.
+    pub(super) uses: Box<[HashedName]>,
     pub(super) allowances: Option<Box<Allowances>>,
     pub(super) keys: Staged<Keys>,
-    pub(super) stamp: Stamp,
+    pub(super) stamp: ValueStamp,
     pub(super) unit: Arc<Unit>,
-    pub(super) meaning: Staged<Meaning>,
-    pub(super) review: Staged<Review>,
+    pub(super) meaning: Staged<Evaluation>,
+    pub(super) lints: Staged<Lints>,
 }
 
 #[derive(Clone)]
-pub(super) struct Meaning {
+pub(super) struct Evaluation {
     /// For an assertion, `true` or its failure.
     pub(super) value: Evaluated,
     pub(super) compared: Vec<Comparison>,
@@ -81,13 +81,30 @@ pub(super) struct Meaning {
     pub(super) is_symbolic: bool,
 }
 
+/// The hints and warnings about a statement that has a value.
+#[derive(Clone, Default)]
+pub(super) struct Lints {
+    pub(super) diagnostics: Vec<Diagnostic>,
+}
+
+/// The maps and sets of one statement, as the index knows them.
+#[derive(Default)]
+pub(super) struct Keys {
+    /// The value that it names.
+    pub(super) named: Option<MapKey>,
+    /// Whether that is meant to equal another: it is a plain alias, or the outcome of `simplify`.
+    pub(super) is_deliberate: bool,
+    /// Literals inside it. Of several at one place, the widest is first.
+    pub(super) inline: Vec<(Span, MapKey)>,
+}
+
 /// Whether a statement stands alone: it defines no bare name and changes no other statement's answer.
 pub(super) fn is_free_standing(form: Form) -> bool {
     matches!(form, Form::Bind | Form::Show | Form::Assert | Form::Empty)
 }
 
-impl Entry {
-    pub(super) fn new(unit: &Arc<Unit>) -> Entry {
+impl Memo {
+    pub(super) fn new(unit: &Arc<Unit>) -> Memo {
         let defines = match unit.statement() {
             Statement::Bind { name, .. } => Some(name),
             Statement::Broken { form: Form::Bind, names } => names.get(0).map(|name| name.as_name()),
@@ -96,7 +113,7 @@ impl Entry {
         let mut uses = Vec::new();
         unit.visit_free_names(|name| {
             if is_free_standing(unit.form()) || name.text.starts_with('#') {
-                uses.push(Mention::new(name));
+                uses.push(HashedName::new(name));
             }
         });
         uses.sort_unstable_by_key(|mention| mention.span);
@@ -104,59 +121,54 @@ impl Entry {
         for comment in unit.comments().filter(|comment| comment.text.contains("affine-ls:")) {
             allowances.get_or_insert_default().read(comment.text, comment.span.start as usize);
         }
-        Entry {
-            stamp: Stamp::fresh(),
+        Memo {
+            stamp: ValueStamp::fresh(),
             form: unit.form(),
-            defines: defines.map(Mention::new),
+            defines: defines.map(HashedName::new),
             uses: uses.into(),
             allowances,
             sees_structure: is_free_standing(unit.form()) && unit.calls_method(methods::sees_structure),
             unit: unit.clone(),
             meaning: Staged::default(),
-            review: Staged::default(),
+            lints: Staged::default(),
             keys: Staged::default(),
         }
     }
 
     /// The same statement with nothing worked out, since what it uses has changed.
-    pub(super) fn renewed(&self) -> Entry {
-        Entry {
-            stamp: Stamp::fresh(),
+    pub(super) fn renewed(&self) -> Memo {
+        Memo {
+            stamp: ValueStamp::fresh(),
             uses: self.uses.clone(),
             allowances: self.allowances.clone(),
             unit: self.unit.clone(),
             meaning: Staged::default(),
-            review: Staged::default(),
+            lints: Staged::default(),
             keys: Staged::default(),
             ..*self
         }
     }
 
     /// The same statement and results, for another index of equal maps.
-    pub(super) fn without_keys(&self) -> Entry {
-        Entry {
-            stamp: self.stamp,
-            meaning: self.meaning.clone(),
-            review: self.review.clone(),
-            ..self.renewed()
-        }
+    pub(super) fn without_keys(&self) -> Memo {
+        Memo { stamp: self.stamp, meaning: self.meaning.clone(), lints: self.lints.clone(), ..self.renewed() }
     }
 
     pub(super) fn may_hold_maps(&self) -> bool {
         matches!(self.form, Form::Bind | Form::Show)
     }
 
-    pub(super) fn name(&self, mention: &Mention) -> Name<'_> {
+    pub(super) fn name(&self, mention: &HashedName) -> Name<'_> {
         self.unit.name_at(mention.span)
     }
 
     /// Whether the two differ only in comments and layout around the statement.
-    pub(super) fn is_written_as(&self, other: &Entry) -> bool {
+    pub(super) fn is_written_as(&self, other: &Memo) -> bool {
         self.unit.name_at(self.unit.span()).text == other.unit.name_at(other.unit.span()).text
     }
 
     /// Whether these are what its names stood for when it was made.
-    pub(super) fn uses_values(&self, stamps: &[Stamp]) -> bool {
+    pub(super) fn uses_values(&self, stamps: &[ValueStamp]) -> bool {
         self.uses.iter().map(|mention| &mention.stamp).eq(stamps)
     }
 }

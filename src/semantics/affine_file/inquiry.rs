@@ -1,14 +1,13 @@
-//! Works out the meanings of statements on demand, each after those that it uses, and keeps them in their entries.
+//! Works out the meanings of statements on demand, each after those that it uses, and keeps them in their memos.
 
 use std::cell::Cell;
 
-use super::context::Binding;
-use super::entry::{Meaning, Staged};
-use super::evaluate::{Evaluated, Evaluator, Prover, Scope};
+use super::evaluate::{Evaluated, Evaluator, Proving, Scope, defined_below};
+use super::globals::Binding;
+use super::memo::{Evaluation, Staged};
 use super::model::Model;
 use super::value::Value;
 use crate::affine::{Expr, Param};
-use crate::semantics::diagnostic::{Code, Diagnostic};
 use crate::semantics::effort::Effort;
 use crate::semantics::halide::Object;
 use crate::semantics::literal::{Stop, syntax_diagnostic};
@@ -19,7 +18,7 @@ use crate::syntax::affine_file::{Name, Node, Statement};
 pub(super) const QUICK_STATEMENTS: usize = 48;
 
 /// One request's work on a model.
-pub(crate) struct Session<'a> {
+pub(crate) struct Inquiry<'a> {
     pub(crate) model: &'a Model,
     pub(super) effort: Effort,
     solver: Solver,
@@ -36,14 +35,14 @@ pub(super) struct Attempt<T> {
 }
 
 impl Model {
-    pub(crate) fn session(&self, effort: Effort, cancel: &Cancel) -> Session<'_> {
-        let solver = self.context.solver.clone().cancelled_by(cancel.clone());
-        let session = Session { model: self, effort: Effort::Full, solver, allowance: Cell::new(0) };
-        if effort == Effort::Quick { session.in_haste() } else { session }
+    pub(crate) fn inquiry(&self, effort: Effort, cancel: &Cancel) -> Inquiry<'_> {
+        let solver = self.globals.solver.clone().cancelled_by(cancel.clone());
+        let inquiry = Inquiry { model: self, effort: Effort::Full, solver, allowance: Cell::new(0) };
+        if effort == Effort::Quick { inquiry.in_haste() } else { inquiry }
     }
 }
 
-impl<'a> Session<'a> {
+impl<'a> Inquiry<'a> {
     /// It knows the file's assumptions.
     pub(crate) fn solver(&self) -> &Solver {
         &self.solver
@@ -59,7 +58,7 @@ impl<'a> Session<'a> {
         self.with_evaluator(index, false, |evaluator| evaluator.value(node).ok())
     }
 
-    /// As [`Session::value_of`], but params that have values keep their names, so that it can be written back.
+    /// As [`Inquiry::value_of`], but params that have values keep their names, so that it can be written back.
     pub(crate) fn symbolic_value_of(&self, index: usize, node: Node<'_>) -> Option<Value> {
         self.with_evaluator(index, true, |evaluator| evaluator.value(node).ok())
     }
@@ -85,27 +84,27 @@ impl<'a> Session<'a> {
         is_symbolic: bool,
         work: impl FnOnce(&Evaluator<'_>) -> Option<T>,
     ) -> Option<T> {
-        let scope = Names { keeps_names: is_symbolic, ..Names::new(self, index) };
+        let scope = NamesAbove { keeps_names: is_symbolic, ..NamesAbove::new(self, index) };
         let evaluator = Evaluator::new(&scope, self.prover());
         work(&evaluator).filter(|_| !evaluator.is_put_off.get() && !scope.is_put_off.get())
     }
 
     /// The same request without hard proofs, for what it needs to know of the rest of the file.
-    pub(crate) fn in_haste(&self) -> Session<'a> {
+    pub(crate) fn in_haste(&self) -> Inquiry<'a> {
         let solver = self.solver.clone().with_budget(Effort::Quick.budget());
-        Session { model: self.model, effort: Effort::Quick, solver, allowance: Cell::new(QUICK_STATEMENTS) }
+        Inquiry { model: self.model, effort: Effort::Quick, solver, allowance: Cell::new(QUICK_STATEMENTS) }
     }
 
-    pub(super) fn prover(&self) -> Prover<'_> {
+    pub(super) fn prover(&self) -> Proving<'_> {
         match self.effort {
-            Effort::Full => Prover::Full(&self.solver),
-            Effort::Quick if self.allowance.get() > 0 => Prover::Quick(&self.solver),
-            Effort::Quick => Prover::Absent,
+            Effort::Full => Proving::Full(&self.solver),
+            Effort::Quick if self.allowance.get() > 0 => Proving::Quick(&self.solver),
+            Effort::Quick => Proving::Absent,
         }
     }
 
-    pub(super) fn meaning(&self, index: usize) -> Option<&'a Meaning> {
-        let staged = |index: usize| &self.model.entries[index].meaning;
+    pub(super) fn meaning(&self, index: usize) -> Option<&'a Evaluation> {
+        let staged = |index: usize| &self.model.memos[index].meaning;
         if let Some(known) = self.known(staged(index)) {
             return known;
         }
@@ -115,9 +114,9 @@ impl<'a> Session<'a> {
             if self.solver.is_cancelled() {
                 return None;
             }
-            let entry = &self.model.entries[at];
-            let missing = entry.uses.iter().enumerate().skip(next_use).find_map(|(position, mention)| {
-                let used = mention.is_alias.then(|| self.model.alias(entry.name(mention).text))??;
+            let memo = &self.model.memos[at];
+            let missing = memo.uses.iter().enumerate().skip(next_use).find_map(|(position, mention)| {
+                let used = mention.is_alias.then(|| self.model.alias(memo.name(mention).text))??;
                 (used < at && self.known(staged(used)).is_none()).then_some((position, used))
             });
             match missing {
@@ -149,8 +148,8 @@ impl<'a> Session<'a> {
         }
     }
 
-    fn evaluate(&self, index: usize) -> Attempt<Meaning> {
-        let scope = Names::new(self, index);
+    fn evaluate(&self, index: usize) -> Attempt<Evaluation> {
+        let scope = NamesAbove::new(self, index);
         let evaluator = Evaluator::new(&scope, self.prover());
         let unit = self.model.unit(index);
         let value = match (unit.statement(), unit.error()) {
@@ -161,7 +160,11 @@ impl<'a> Session<'a> {
             _ => Ok(Value::None),
         };
         Attempt {
-            result: Meaning { value, compared: evaluator.compared.take(), is_symbolic: scope.saw_size.get() },
+            result: Evaluation {
+                value,
+                compared: evaluator.compared.take(),
+                is_symbolic: scope.saw_size.get(),
+            },
             is_provisional: evaluator.has_asked.get() || scope.is_provisional.get(),
             has_asked: evaluator.has_asked.get(),
             is_put_off: evaluator.is_put_off.get() || scope.is_put_off.get(),
@@ -170,8 +173,8 @@ impl<'a> Session<'a> {
 }
 
 /// The names that are defined above a unit.
-struct Names<'a> {
-    session: &'a Session<'a>,
+struct NamesAbove<'a> {
+    inquiry: &'a Inquiry<'a>,
     index: usize,
     keeps_names: bool,
     is_provisional: Cell<bool>,
@@ -179,10 +182,17 @@ struct Names<'a> {
     saw_size: Cell<bool>,
 }
 
-impl<'a> Names<'a> {
-    fn new(session: &'a Session<'a>, index: usize) -> Self {
+impl<'a> NamesAbove<'a> {
+    fn new(inquiry: &'a Inquiry<'a>, index: usize) -> Self {
         let no = || Cell::new(false);
-        Names { session, index, keeps_names: false, is_provisional: no(), is_put_off: no(), saw_size: no() }
+        NamesAbove {
+            inquiry,
+            index,
+            keeps_names: false,
+            is_provisional: no(),
+            is_put_off: no(),
+            saw_size: no(),
+        }
     }
 
     /// Every proof about a param holds for a constant of at least 1.
@@ -195,25 +205,25 @@ impl<'a> Names<'a> {
     }
 }
 
-impl Scope for Names<'_> {
+impl Scope for NamesAbove<'_> {
     fn alias(&self, name: Name<'_>) -> Evaluated {
-        let model = self.session.model;
+        let model = self.inquiry.model;
         let missing = || Stop::Uses(name.text.to_owned());
         let definition =
             model.alias(name.text).filter(|&definition| definition < self.index).ok_or_else(missing)?;
 
-        let Some(meaning) = self.session.meaning(definition) else {
+        let Some(meaning) = self.inquiry.meaning(definition) else {
             self.is_put_off.set(true);
             return Err(missing());
         };
-        let is_settled = model.entries[definition].meaning.has_settled_on(Some(meaning));
+        let is_settled = model.memos[definition].meaning.has_settled_on(Some(meaning));
         self.is_provisional.set(self.is_provisional.get() || !is_settled);
         self.saw_size.set(self.saw_size.get() || meaning.is_symbolic);
         meaning.value.as_ref().cloned().map_err(|_| missing())
     }
 
     fn bare(&self, name: Name<'_>) -> Evaluated<Option<Value>> {
-        let model = self.session.model;
+        let model = self.inquiry.model;
         let Some(binding) = model.binding(name.text) else {
             return Ok((name.text == "default").then(|| Object::default_schedule(model.program()).into()));
         };
@@ -230,11 +240,6 @@ impl Scope for Names<'_> {
     }
 
     fn bare_names(&self) -> Vec<String> {
-        self.session.model.context.names()
+        self.inquiry.model.globals.names()
     }
-}
-
-pub(super) fn defined_below(name: Name<'_>) -> Diagnostic {
-    let message = format!("`{}` is defined later: move its definition above this use", name.text);
-    Diagnostic::new(Code::UndefinedName, name.span, message)
 }
