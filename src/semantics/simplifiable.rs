@@ -21,7 +21,31 @@ pub(crate) struct Simplification {
 
 impl Simplification {
     /// `map` is the literal's value, perhaps restricted to a domain. `None` if nothing simpler is found.
+    /// As in MLIR's own passes, it may be defined at more points: `(i * n) floordiv n` becomes `i`, also for `n = 0`.
     pub(crate) fn of(literal: Literal<'_>, map: &Map, solver: &Solver) -> Option<Simplification> {
+        Simplification::among(literal, map, solver, |_, _| true)
+    }
+
+    /// For files that can ask where a map is defined, through `bounds()` for example.
+    pub(crate) fn with_same_domain(
+        literal: Literal<'_>,
+        map: &Map,
+        solver: &Solver,
+    ) -> Option<Simplification> {
+        Simplification::among(literal, map, solver, |old, new| {
+            let alone = |result: &Expr| map.with_results(vec![result.clone()]).ok();
+            let is_same = |(old, new)| solver.separating_point(&old, &new) == Ok(None);
+            !(old.has_variable_divisor() || new.has_variable_divisor())
+                || alone(old).zip(alone(new)).is_some_and(is_same)
+        })
+    }
+
+    fn among(
+        literal: Literal<'_>,
+        map: &Map,
+        solver: &Solver,
+        can_replace: impl Fn(&Expr, &Expr) -> bool,
+    ) -> Option<Simplification> {
         if literal.body.map(written_cost).sum::<Cost>() == Cost::default() {
             return None;
         }
@@ -34,7 +58,7 @@ impl Simplification {
             let cost = written_cost(written);
             // A param that is reached through another name may be hidden here.
             let is_hidden = |param: &Param| dims.contains(&param.name()) || symbols.contains(&param.name());
-            if !params_in([new]).iter().any(is_hidden) && new.cost() < cost {
+            if !params_in([new]).iter().any(is_hidden) && new.cost() < cost && can_replace(old, new) {
                 edits.push(TextEdit::replace(written.span(), new.named(&dims, &symbols).to_string()));
                 before.push(cost);
                 after.push(new.cost());

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::cursor::Cursor;
 use crate::affine::{Cost, Map, Range, Set};
-use crate::semantics::affine_file::{Inquiry, Model, RestrictedLiteral, Value, methods};
+use crate::semantics::affine_file::{Inquiry, Model, RestrictedLiteral, Value};
 use crate::semantics::diagnostic::Fix;
 use crate::solve::Solver;
 use crate::syntax::affine_file::{Form, Kind, Name, Node, Statement, Token, is_name_char};
@@ -59,25 +59,23 @@ impl<'a> Actions<'a> {
         let mut fixes = Vec::new();
         for repetition in inquiry.repetitions(index) {
             let Some(finding) = inquiry.repetition_diagnostic(repetition) else { continue };
-            let can_replace = !finding.fixes.is_empty();
-            // At the finding, that offers it.
-            let is_offered = finding.span.meets(self.selection) && !model.silences(index, finding.code);
-            if !is_offered && repetition.inline.is_none_or(|literal| literal.touches(self.cursor.offset)) {
-                fixes.extend(finding.fixes);
+            // At the finding, that offers them.
+            let is_at_finding = finding.span.meets(self.selection) && !model.silences(index, finding.code);
+            let is_offered =
+                |fix: &Fix| is_at_finding && finding.fixes.iter().any(|own| own.title == fix.title);
+            if repetition.inline.is_none_or(|literal| literal.touches(self.cursor.offset)) {
+                fixes.extend(
+                    inquiry
+                        .repetition_fixes(repetition, usize::MAX)
+                        .into_iter()
+                        .filter(|fix| !is_offered(fix)),
+                );
             }
             let (None, Some(own), Some(kept)) =
                 (repetition.inline, model.alias_name(index), model.alias_name(repetition.earlier))
             else {
                 continue;
             };
-            let redirected = model
-                .uses_of(own.text)
-                .map(|(user, span)| TextEdit::replace(model.place(user, span), kept.text));
-            let edits = std::iter::once(TextEdit::delete(model.statement_removal(index)))
-                .chain(redirected)
-                .sorted_by_key(|edit| edit.span);
-            let title = format!("Merge `{}` into `{}`", own.text, kept.text);
-            fixes.extend(can_replace.then(|| Fix::on_request(title, edits.collect())));
             fixes.extend(self.assertion(index, own.text, &format!("{} == {}", own.text, kept.text)));
         }
         fixes
@@ -85,6 +83,9 @@ impl<'a> Actions<'a> {
 
     fn simplify(&self) -> Option<Fix> {
         let (written, index) = (self.written()?, self.cursor.index);
+        if self.model.is_spelling_asked(index) {
+            return None;
+        }
         if written.literal.is_set {
             let Value::Set(set) = self.inquiry.symbolic_value_of(index, written.node)? else { return None };
             let simplest = self.inquiry.solver().simplify_set(&set);
@@ -92,7 +93,7 @@ impl<'a> Actions<'a> {
                 (set.constraints().len(), set.constraints().iter().map(|c| c.expr.cost()).sum::<Cost>())
             };
             let edits = (size(&simplest) < size(&set))
-                .then(|| self.replacement(written.node.span(), simplest.to_string()))??;
+                .then(|| self.replacement(written.node, simplest.to_string()))??;
             return Some(Fix::on_request("Simplify the set", edits));
         }
         let simpler = self.inquiry.simplification(index, written)?;
@@ -115,16 +116,8 @@ impl<'a> Actions<'a> {
             self.path.iter().take_while(|node| !matches!(node.kind(), Kind::Literal(_))).filter(is_call);
         let calls = calls.filter(|node| RestrictedLiteral::of(**node).is_none()).collect_vec();
         let value_of = |node: Node<'_>| {
-            let (index, is_literal) =
-                (self.cursor.index, |value: &Value| matches!(value, Value::Map(_) | Value::Set(_)));
-            let symbolic = node
-                .descendants()
-                .all(holds_for_any_params)
-                .then(|| self.inquiry.symbolic_value_of(index, node));
-            symbolic
-                .flatten()
-                .filter(is_literal)
-                .or_else(|| self.inquiry.value_of(index, node).filter(is_literal))
+            let value = self.inquiry.symbolic_value_of(self.cursor.index, node);
+            value.filter(|value| matches!(value, Value::Map(_) | Value::Set(_)))
         };
         // On the head of a chain, the subject is the whole of it; on a step, the chain up to there.
         let on_step = self.path.last().is_some_and(|last| is_call(&last));
@@ -138,7 +131,7 @@ impl<'a> Actions<'a> {
             "call"
         };
         let replace = |title: String, value: &Value| {
-            Some(Fix::on_request(title, self.replacement(node.span(), value.to_string())?))
+            Some(Fix::on_request(title, self.replacement(node, value.to_string())?))
         };
         let mut fixes = Vec::from_iter(replace(format!("Replace the {what} by its result"), &value));
         if let Value::Map(map) = &value {
@@ -326,9 +319,11 @@ impl<'a> Actions<'a> {
         std::iter::once(stem.to_owned()).chain(numbered).find(is_free).unwrap_or_default()
     }
 
-    /// Writes `text` in the place of `span`, and the comments that were inside that above the statement.
-    fn replacement(&self, span: Span, text: String) -> Option<Vec<TextEdit>> {
-        (text.len() <= MOST_WRITTEN_BYTES).then(|| self.model.replacement(self.cursor.index, span, text))
+    /// Writes `text` in the place of a map or set, if that changes no answer. Comments inside move above the statement.
+    fn replacement(&self, node: Node<'_>, text: String) -> Option<Vec<TextEdit>> {
+        let index = self.cursor.index;
+        (text.len() <= MOST_WRITTEN_BYTES && self.inquiry.can_rewrite(index, node, &text))
+            .then(|| self.model.replacement(index, node.span(), text))
     }
 
     /// A new statement before this one and the comments that belong to it.
@@ -365,18 +360,6 @@ impl<'a> Actions<'a> {
         let is_last_on_line = end.range().end < unit.text().len() || index + 1 == self.model.units().len();
         let text = format!("\n{indent}{statement}{}", if is_last_on_line { "" } else { ";" });
         (text.len() <= MOST_WRITTEN_BYTES).then(|| TextEdit::replace(self.cursor.place(end), text))
-    }
-}
-
-/// Whether a step means the same for a param's name as for its value. A question does not: it is about all values.
-fn holds_for_any_params(step: Node<'_>) -> bool {
-    match step.kind() {
-        Kind::Method { name, .. } => methods::all().any(|(group, method)| {
-            method.name == name.text
-                && !group.sees_structure
-                && matches!(method.gives, "map" | "set" | "expression" | "dimension" | "stage")
-        }),
-        kind => !matches!(kind, Kind::Conditional(..)),
     }
 }
 

@@ -33,19 +33,18 @@ impl Model {
         moved.into_iter().chain([TextEdit::replace(self.place(index, span), text)]).collect()
     }
 
+    /// A statement with the `///` lines right above it. The span is the unit's.
+    pub(super) fn documented_statement(&self, index: usize) -> Span {
+        let unit = self.unit(index);
+        let above: Vec<_> = unit.comments().filter(|comment| comment.span.end <= unit.span().start).collect();
+        let documentation = above.iter().rev().take_while(|comment| comment.text.starts_with("///"));
+        documentation.fold(unit.span(), |all, comment| all.cover(comment.span))
+    }
+
     /// A statement with its documentation, and with its lines if nothing else is on them. The span is the file's.
     pub(crate) fn statement_removal(&self, index: usize) -> Span {
-        let unit = self.unit(index);
-        let (text, statement) = (unit.text(), unit.span().range());
-        let mut start = statement.start;
-        for comment in
-            unit.comments().collect::<Vec<_>>().iter().rev().filter(|c| c.span.range().end <= statement.start)
-        {
-            if !comment.text.starts_with("///") {
-                break;
-            }
-            start = comment.span.range().start;
-        }
+        let (text, statement) = (self.unit(index).text(), self.documented_statement(index).range());
+        let start = statement.start;
         let before = text[..start].trim_end_matches(BLANKS);
         let after = text[statement.end..].trim_start_matches([' ', '\t', ';']);
         let starts_line = self.indentation(index, start).is_some();

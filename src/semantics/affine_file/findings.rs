@@ -155,7 +155,7 @@ impl Pass<'_> {
         if let Some(summary) = page.summary.get() {
             let is_unworded =
                 |&(code, _): &(Code, usize)| self.model.allowed.contains(code) || self.cap.is_reached(code);
-            if page.items.is_empty() && summary.counts.iter().all(is_unworded) {
+            if page.items.is_empty() && !page.has_divisions && summary.counts.iter().all(is_unworded) {
                 for &(code, count) in &summary.counts {
                     self.count(code, count);
                 }
@@ -168,7 +168,8 @@ impl Pass<'_> {
         let is_notable = |&position: &usize| {
             let before = self.tally.len();
             visit(self, first + position);
-            self.tally.len() > before || !is_free_standing(page.slots[position].memo.form)
+            let memo = &page.slots[position].memo;
+            self.tally.len() > before || !is_free_standing(memo.form) || !memo.divisions.is_empty()
         };
         let notable = (0..page.slots.len()).filter(is_notable).collect();
         if self.complete && !self.wanted.only_errors {
@@ -179,11 +180,16 @@ impl Pass<'_> {
     }
 
     fn start(&mut self, index: usize) {
-        let model = self.model;
+        let (model, only_errors) = (self.model, self.wanted.only_errors);
         self.allowed = Codes::default();
         if let Some(allowances) = &model.memos[index].allowances {
             allowances.mistakes.iter().for_each(|mistake| self.add_cached(index, mistake));
             self.allowed = allowances.here;
+        }
+        for &comment in model.memos[index].divisions.iter().filter(|_| !only_errors) {
+            self.inquiry
+                .division_as_comment(index, comment)
+                .inspect(|warning| self.add_cached(index, warning));
         }
     }
 
@@ -203,7 +209,11 @@ impl Pass<'_> {
 
     fn add_cached(&mut self, index: usize, diagnostic: &Diagnostic) {
         if self.admits(diagnostic.code, diagnostic.severity) {
-            self.push(diagnostic.clone().shifted(self.model.file.placed(index).start()));
+            let mut diagnostic = diagnostic.clone().shifted(self.model.file.placed(index).start());
+            if diagnostic.code == Code::Simplifiable && self.model.is_spelling_asked(index) {
+                diagnostic.fixes.clear();
+            }
+            self.push(diagnostic);
         }
     }
 

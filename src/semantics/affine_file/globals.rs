@@ -107,6 +107,18 @@ impl Globals {
         self.bindings.get(*self.positions.get(name)?)
     }
 
+    /// Whether the value of a name comes from a param that has been given one, and so changes with that.
+    pub(super) fn follows_param(&self, name: &str, value: &Value) -> bool {
+        match value {
+            Value::Expr(Expr::Param(param)) => param.name() != name,
+            Value::Expr(_) => true,
+            _ => self
+                .bindings
+                .iter()
+                .any(|one| one.is_used && matches!(one.value, Some(Value::Expr(Expr::Const(_))))),
+        }
+    }
+
     pub(super) fn names(&self) -> Vec<String> {
         /// Every misspelt name is compared with all of these.
         const MOST: usize = 500;

@@ -3,11 +3,10 @@
 use std::cell::Cell;
 
 use super::evaluate::{Evaluated, Evaluator, Proving, Scope, defined_below};
-use super::globals::Binding;
 use super::memo::{Evaluation, Staged};
 use super::model::Model;
 use super::value::Value;
-use crate::affine::{Expr, Param};
+use crate::affine::Expr;
 use crate::semantics::effort::Effort;
 use crate::semantics::halide::Object;
 use crate::semantics::literal::{Stop, syntax_diagnostic};
@@ -55,17 +54,17 @@ impl<'a> Inquiry<'a> {
 
     /// The value that an expression has where the unit `index` stands. It need not be from that unit.
     pub(crate) fn value_of(&self, index: usize, node: Node<'_>) -> Option<Value> {
-        self.with_evaluator(index, false, |evaluator| evaluator.value(node).ok())
+        self.with_evaluator(index, |evaluator| evaluator.value(node).ok())
     }
 
-    /// As [`Inquiry::value_of`], but params that have values keep their names, so that it can be written back.
-    pub(crate) fn symbolic_value_of(&self, index: usize, node: Node<'_>) -> Option<Value> {
-        self.with_evaluator(index, true, |evaluator| evaluator.value(node).ok())
+    /// As [`Inquiry::value_of`], without a question to the prover, so that every effort gives the same.
+    pub(super) fn plain_value_of(&self, index: usize, node: Node<'_>) -> Option<Value> {
+        Evaluator::new(&NamesAbove::new(self, index), Proving::Absent).evaluate(node).ok()
     }
 
     /// Why a condition is false.
     pub(crate) fn refutation(&self, index: usize, node: Node<'_>) -> Option<String> {
-        self.with_evaluator(index, false, |evaluator| evaluator.refutation(evaluator.false_part(node)))
+        self.with_evaluator(index, |evaluator| evaluator.refutation(evaluator.false_part(node)))
     }
 
     /// Whether `node == value` holds, where `value` is what `show node` gives. It need not for a condition on params,
@@ -75,16 +74,11 @@ impl<'a> Inquiry<'a> {
             let value = evaluator.fixed(evaluator.evaluate(node).ok()?);
             Some(value.can_be_asserted())
         };
-        self.with_evaluator(index, false, is_fixed) == Some(true)
+        self.with_evaluator(index, is_fixed) == Some(true)
     }
 
-    fn with_evaluator<T>(
-        &self,
-        index: usize,
-        is_symbolic: bool,
-        work: impl FnOnce(&Evaluator<'_>) -> Option<T>,
-    ) -> Option<T> {
-        let scope = NamesAbove { keeps_names: is_symbolic, ..NamesAbove::new(self, index) };
+    fn with_evaluator<T>(&self, index: usize, work: impl FnOnce(&Evaluator<'_>) -> Option<T>) -> Option<T> {
+        let scope = NamesAbove::new(self, index);
         let evaluator = Evaluator::new(&scope, self.prover());
         work(&evaluator).filter(|_| !evaluator.is_put_off.get() && !scope.is_put_off.get())
     }
@@ -164,6 +158,7 @@ impl<'a> Inquiry<'a> {
                 value,
                 compared: evaluator.compared.take(),
                 is_symbolic: scope.saw_size.get(),
+                follows_param: scope.follows_param.get(),
             },
             is_provisional: evaluator.has_asked.get() || scope.is_provisional.get(),
             has_asked: evaluator.has_asked.get(),
@@ -173,34 +168,25 @@ impl<'a> Inquiry<'a> {
 }
 
 /// The names that are defined above a unit.
-struct NamesAbove<'a> {
-    inquiry: &'a Inquiry<'a>,
+pub(super) struct NamesAbove<'a> {
+    pub(super) inquiry: &'a Inquiry<'a>,
     index: usize,
-    keeps_names: bool,
     is_provisional: Cell<bool>,
     is_put_off: Cell<bool>,
     saw_size: Cell<bool>,
+    follows_param: Cell<bool>,
 }
 
 impl<'a> NamesAbove<'a> {
-    fn new(inquiry: &'a Inquiry<'a>, index: usize) -> Self {
+    pub(super) fn new(inquiry: &'a Inquiry<'a>, index: usize) -> Self {
         let no = || Cell::new(false);
         NamesAbove {
             inquiry,
             index,
-            keeps_names: false,
             is_provisional: no(),
             is_put_off: no(),
             saw_size: no(),
-        }
-    }
-
-    /// Every proof about a param holds for a constant of at least 1.
-    fn by_name(binding: &Binding, value: Value) -> Evaluated {
-        match value {
-            Value::Expr(Expr::Const(1..)) => Ok(Expr::Param(Param::new(&*binding.name)).into()),
-            Value::Expr(Expr::Const(_) | Expr::Binary(_)) => Err(Stop::Uses(binding.name.to_string())),
-            other => Ok(other),
+            follows_param: no(),
         }
     }
 }
@@ -219,6 +205,7 @@ impl Scope for NamesAbove<'_> {
         let is_settled = model.memos[definition].meaning.has_settled_on(Some(meaning));
         self.is_provisional.set(self.is_provisional.get() || !is_settled);
         self.saw_size.set(self.saw_size.get() || meaning.is_symbolic);
+        self.follows_param.set(self.follows_param.get() || meaning.follows_param);
         meaning.value.as_ref().cloned().map_err(|_| missing())
     }
 
@@ -236,7 +223,8 @@ impl Scope for NamesAbove<'_> {
         }
         let value = binding.value()?;
         self.saw_size.set(self.saw_size.get() || !matches!(value, Value::Expr(Expr::Const(_))));
-        if self.keeps_names { Self::by_name(binding, value).map(Some) } else { Ok(Some(value)) }
+        self.follows_param.set(self.follows_param.get() || model.globals.follows_param(name.text, &value));
+        Ok(Some(value))
     }
 
     fn bare_names(&self) -> Vec<String> {

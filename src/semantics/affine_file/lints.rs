@@ -90,7 +90,7 @@ impl<'a> Inquiry<'a> {
         if map.has_domain() && self.solver().is_empty(map.domain()) == Ok(true) {
             return None;
         }
-        Simplification::of(written.literal, &map, self.solver())
+        Simplification::with_same_domain(written.literal, &map, self.solver())
     }
 }
 

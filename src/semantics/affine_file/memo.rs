@@ -65,6 +65,8 @@ pub(super) struct Memo {
     /// From the left. Statements of the globals have only their aliases here.
     pub(super) uses: Box<[HashedName]>,
     pub(super) allowances: Option<Box<Allowances>>,
+    /// The comments that may have been meant as divisions.
+    pub(super) divisions: Box<[Span]>,
     pub(super) keys: Staged<Keys>,
     pub(super) stamp: ValueStamp,
     pub(super) unit: Arc<Unit>,
@@ -79,6 +81,8 @@ pub(super) struct Evaluation {
     pub(super) compared: Vec<Comparison>,
     /// Whether it rests on a size that is not known, and so on the assumptions.
     pub(super) is_symbolic: bool,
+    /// Whether it rests on the value that a param has been given.
+    pub(super) follows_param: bool,
 }
 
 /// The hints and warnings about a statement that has a value.
@@ -127,6 +131,7 @@ impl Memo {
             defines: defines.map(HashedName::new),
             uses: uses.into(),
             allowances,
+            divisions: unit.division_like_comments(),
             sees_structure: is_free_standing(unit.form()) && unit.calls_method(methods::sees_structure),
             unit: unit.clone(),
             meaning: Staged::default(),
@@ -141,6 +146,7 @@ impl Memo {
             stamp: ValueStamp::fresh(),
             uses: self.uses.clone(),
             allowances: self.allowances.clone(),
+            divisions: self.divisions.clone(),
             unit: self.unit.clone(),
             meaning: Staged::default(),
             lints: Staged::default(),

@@ -26,6 +26,8 @@ pub(super) struct MemoPage {
     /// What its comments silence in the whole file.
     pub(super) allowed: Codes,
     pub(super) sees_structure: bool,
+    /// Whether a comment on it may be a division. That depends on names which no memo counts among its uses.
+    pub(super) has_divisions: bool,
     pub(super) summary: OnceLock<PageSummary>,
 }
 
@@ -68,6 +70,7 @@ impl MemoPage {
             items: memos().positions(|memo| !is_free_standing(memo.form)).collect(),
             allowed: allowances.fold(Codes::default(), |all, own| all | own.in_file),
             sees_structure: memos().any(|memo| memo.sees_structure),
+            has_divisions: memos().any(|memo| !memo.divisions.is_empty()),
             summary: OnceLock::new(),
             slots,
         }

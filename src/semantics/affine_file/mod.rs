@@ -5,6 +5,7 @@
 
 mod assertion;
 mod braces;
+mod divisions;
 mod editing;
 mod evaluate;
 mod findings;
@@ -13,12 +14,14 @@ mod inquiry;
 mod lints;
 mod memo;
 mod memos;
+mod merging;
 pub(crate) mod methods;
 mod model;
 mod names;
 mod operators;
 mod repeats;
 mod resolve;
+mod rewriting;
 mod value;
 
 use std::sync::{Arc, OnceLock};

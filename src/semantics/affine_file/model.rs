@@ -1,9 +1,10 @@
 //! The statements and names of one version of a file.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use imbl::OrdSet;
 use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
 
 use super::globals::{Binding, Globals};
 use super::memo::{ValueStamp, hash_of};
@@ -27,7 +28,9 @@ pub(crate) struct Model {
     /// The unit of each of the globals' items.
     pub(super) items: Vec<usize>,
     pub(super) allowed: Codes,
+    /// Whether any statement asks how a map is spelled, and the units whose spelling is asked about.
     pub(super) sees_structure: bool,
+    pub(super) asked_spellings: OnceLock<FxHashSet<usize>>,
     /// The latest that were worked out: for this version, or else for an earlier one.
     pub(super) repeats: Mutex<Option<Arc<Repeats>>>,
 }

@@ -6,12 +6,11 @@ use imbl::{OrdMap, OrdSet};
 use itertools::Itertools;
 
 use super::inquiry::{Attempt, Inquiry, QUICK_STATEMENTS};
-use super::lints::{RestrictedLiteral, linted_literals};
+use super::lints::linted_literals;
 use super::memo::{Keys, ValueStamp};
 use super::memos::Memos;
 use super::model::Model;
 use super::value::Value;
-use crate::semantics::diagnostic::{Diagnostic, Fix};
 use crate::semantics::effort::Effort;
 use crate::semantics::equal_maps::{Grouping, MapKey, Member, Sameness};
 use crate::solve::Solver;
@@ -247,36 +246,6 @@ impl<'a> Inquiry<'a> {
 
     pub(crate) fn repetitions(&self, index: usize) -> Vec<Repetition> {
         self.repeats().at(self.model, self.model.file.rank(index)).collect()
-    }
-
-    /// `None` only if the repetition is of another version of the file.
-    pub(crate) fn repetition_diagnostic(&self, repetition: Repetition) -> Option<Diagnostic> {
-        let Repetition { index, inline, earlier, sameness } = repetition;
-        let (model, original) = (self.model, self.model.alias_name(earlier)?);
-        let is_set = matches!(self.value(earlier)?, Ok(Value::Set(_)));
-        let (place, replaced, subject, is_literal) = match (inline, model.unit(index).statement()) {
-            (Some(span), _) => (span, span, format!("this {}", if is_set { "set" } else { "map" }), true),
-            (None, Statement::Bind { name, value }) => {
-                (name.span, value.span(), format!("`{}`", name.text), RestrictedLiteral::of(value).is_some())
-            }
-            _ => return None,
-        };
-        let relation = sameness.relation();
-        // What is computed, or follows a param, is equal only for now.
-        let is_fixed = |index: usize| model.memos[index].uses.is_empty();
-        let fix = Fix {
-            title: format!("Use `{}`", original.text),
-            edits: model.replacement(index, replaced, original.text.to_owned()),
-            keeps_meaning: is_literal
-                && is_fixed(earlier)
-                && model.memos[index].uses.iter().all(|used| !used.span.meets(replaced)),
-        };
-        let message = format!("{subject} {relation} `{}`", original.text);
-        let related = format!("`{}` is defined here", original.text);
-        let mut diagnostic = Diagnostic::new(sameness.code(), model.place(index, place), message);
-        // Another spelling could change the answer of `isIdentity` and its like.
-        diagnostic.fixes.extend((sameness == Sameness::Structure || !model.sees_structure).then_some(fix));
-        Some(diagnostic.with_related(model.place(earlier, original.span), related))
     }
 }
 

@@ -40,6 +40,7 @@ impl Model {
             with_undefined_names: base.map(|base| base.with_undefined_names.clone()).unwrap_or_default(),
             allowed: memos.pages().fold(Default::default(), |all, (_, page)| all | page.allowed),
             sees_structure,
+            asked_spellings: Default::default(),
             repeats: Mutex::new(same_assumptions.and_then(|base| base.repeats.lock().clone())),
             stamp: ValueStamp::fresh(),
             file,

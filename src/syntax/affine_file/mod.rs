@@ -4,6 +4,7 @@
 //! own, and an edit redoes only those that it touches. Parsing never fails: a broken statement is a unit with an error.
 
 mod builder;
+mod comments;
 mod expression;
 mod file;
 mod format;

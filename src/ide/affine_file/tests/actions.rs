@@ -163,16 +163,71 @@ fn another_spelling_is_not_offered_where_spelling_is_looked_at() {
 }
 
 #[test]
-fn a_result_goes_by_the_value_of_a_param_that_a_question_is_about() {
-    let chosen = "(affine_map<(i) -> (i mod T)>.on([4]).isInjective() ? get(1, 0, d0) : get(1, 0, 0))";
-    check(
-        "Replace the call by its result",
-        &format!("param T = 8\nshow {chosen}.simpl$0ify()"),
-        "param T = 8\nshow affine_map<(d0) -> (d0)>",
-    );
+fn a_result_keeps_the_names_of_params_or_is_not_offered() {
     check(
         "Replace the call by its result",
         "param T = 8\nshow affine_map<(i) -> (i * T + i - i)>.simpl$0ify()",
         "param T = 8\nshow affine_map<(i) -> (i * T)>",
     );
+    let maps = "param T = 8\n#split = affine_map<(i) -> (i floordiv T, i mod T)>\n#join = affine_map<(a, b) -> (a * T + b, b)>\n";
+    check(
+        "Replace the composition by its simplified result",
+        &format!("{maps}show #join.comp$0ose(#split)"),
+        &format!("{maps}show affine_map<(i) -> (i, i mod T)>"),
+    );
+    let chosen = "(affine_map<(i) -> (i mod T)>.on([4]).isInjective() ? get(1, 0, d0) : get(1, 0, 0))";
+    assert!(!titles(&format!("param T = 8\nshow {chosen}.simpl$0ify()")).contains("Replace"));
+}
+
+#[test]
+fn simplifying_keeps_the_domain_and_a_spelling_that_is_asked_about() {
+    let scaled = "#m = aff$0ine_map<(i)[n] -> ((i * n) floordiv n)>";
+    assert!(!titles(scaled).contains("Simplify"));
+    check(
+        "Simplify the map",
+        &format!("{scaled}.on([4, 1..])"),
+        "#m = affine_map<(i)[n] -> (i)>.on([4, 1..])",
+    );
+    let maps = "#m = affine_map<(i, j) -> (j, i$0 + j - j)>\n#n = #m\n#other = get(1, 0)\n";
+    assert!(!titles(&format!("{maps}show #n.isPermutation()")).contains("Simplify"));
+    assert!(titles(&format!("{maps}show #other.isPermutation()")).contains("Simplify"));
+}
+
+#[test]
+fn a_dearer_earlier_map_merges_into_the_later_one() {
+    let (dear, plain) =
+        ("#a = affine_map<(i) -> (i floordiv 2 + i ceildiv 2)>", "#b = affine_map<(i) -> (i)>");
+    let at_name = plain.replace("#b", "#b$0");
+    check("Merge `#a` into `#b`", &format!("{dear}\n{at_name}\nshow #a"), &format!("{plain}\nshow #b"));
+    check(
+        "Merge `#a` into `#b`",
+        &format!("/// Dear.\n{dear}\nshow #a\n/// Plain.\n{at_name}\nassert #b.isIdentity()"),
+        &format!("/// Plain.\n{plain}\nshow #b\nassert #b.isIdentity()"),
+    );
+    let on_param = format!("{dear}\nshow #a\nparam T = 1\n#b$0 = affine_map<(i) -> (i * T)>");
+    assert!(!titles(&on_param).contains("Merge `#a`"));
+}
+
+#[test]
+fn a_comment_that_reads_as_a_division_becomes_one() {
+    check("Change to `floordiv`", "param x\n#r = x /$0/ 64 % 8", "param x\n#r = x floordiv 64 % 8");
+    check(
+        "Change to `floordiv`",
+        "show affine_map<(i)[n] -> (i/$0/n, i)>",
+        "show affine_map<(i)[n] -> (i floordiv n, i)>",
+    );
+    check("Change to `/`", "param B\nf(x) = (x + 1) /$0/ B", "param B\nf(x) = (x + 1) / B");
+    for meant in [
+        "#r = 8 // 64 lanes",
+        "#r = 8  // 64",
+        "#r = 8 // why",
+        "param W // W",
+        "show 8 * 8 // 64",
+        "#m = get(1, 0) // 2",
+        "input src(4) // 4",
+        "f(x) = x\nf.split(x, a, b, 8) // 8",
+    ] {
+        let codes = findings(&document(meant)).iter().map(|found| found.code.name()).collect_vec();
+        assert!(!codes.contains(&"division-as-comment"), "{meant}");
+    }
 }

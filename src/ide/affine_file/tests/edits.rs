@@ -100,7 +100,7 @@ fn entangled_line(random: &mut fastrand::Rng) -> String {
         27 => ["// affine-ls: allow-file(unused)", "// affine-ls: allow-file(equivalent-map)"]
             [random.usize(..2)]
         .into(),
-        28 => ["/*", "*/", "show m1", "show Tt"][random.usize(..4)].into(),
+        28 => ["/*", "*/", "show m1", "show Tt", "show 9 // U"][random.usize(..5)].into(),
         _ => "/// Doc.".into(),
     }
 }
