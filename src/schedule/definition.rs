@@ -6,7 +6,10 @@ use super::index::{Index, Interval, Limit, Region, VarId};
 use super::indexing::Indexer;
 use super::update::{self, Combination};
 use super::value::Form;
-use super::{Buffer, Finding, FindingKind, MAX_DIMENSIONS, Name, Pipeline, Place, RdomId, StageId, Value};
+use super::{
+    Buffer, Finding, FindingKind, FuncId, MAX_DIMENSIONS, Name, Pipeline, Place, RdomId, StageId, Value,
+};
+use crate::affine;
 
 /// Every read of a tuple costs its length.
 const MAX_TUPLE: usize = 256;
@@ -16,6 +19,8 @@ pub(crate) struct Definition {
     pub(super) left: Vec<Value>,
     pub(super) values: Vec<Value>,
     pub(crate) rdom: Option<RdomId>,
+    /// Those of `where`, as written.
+    pub(super) conditions: Vec<Value>,
     /// In the default order of loops, innermost first. Indices refer to them by position.
     pub(crate) variables: Vec<Variable>,
     pub(crate) site: Vec<Index>,
@@ -26,12 +31,41 @@ pub(crate) struct Definition {
     pub(crate) combination: Combination,
     /// Whether a condition of `where` reads the func itself.
     pub(super) guards_itself: bool,
+    /// The funcs whose values its indices depend on. It has to be made again for a schedule that stores one of them.
+    pub(super) followed: Vec<FuncId>,
+}
+
+/// What a definition is made from.
+pub(super) struct Parts {
+    pub(super) left: Vec<Value>,
+    pub(super) values: Vec<Value>,
+    pub(super) rdom: Option<RdomId>,
+    pub(super) conditions: Vec<Value>,
+}
+
+impl Parts {
+    pub(super) fn map(self, change: impl Fn(&Value) -> affine::Result<Value>) -> affine::Result<Parts> {
+        let all = |values: &[Value]| values.iter().map(&change).collect::<affine::Result<_>>();
+        Ok(Parts {
+            left: all(&self.left)?,
+            values: all(&self.values)?,
+            rdom: self.rdom,
+            conditions: all(&self.conditions)?,
+        })
+    }
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Variable {
     pub(crate) name: Name,
     pub(super) role: Role,
+}
+
+impl Variable {
+    /// The dimension of the func that it runs over, if it is pure.
+    pub(super) fn dimension(&self) -> Option<usize> {
+        if let Role::Pure(dimension) = self.role { Some(dimension) } else { None }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,6 +85,8 @@ pub(crate) struct Read {
     pub(super) element: usize,
     /// The values of the reader's own tuple that hold it. Empty if the reader has one value.
     used_by: Vec<usize>,
+    /// Whether Halide finds no bounds for one of its indices.
+    pub(super) is_unbounded: bool,
 }
 
 impl Read {
@@ -71,6 +107,39 @@ impl Definition {
     ) -> Result<Definition, Finding> {
         let refuse =
             |message: String| Finding::new(FindingKind::BadDefinition, Place::Definition(stage), message);
+        let rdom = reduction_domain(pipeline, stage, left.iter().chain(&values)).map_err(refuse)?;
+        let conditions = rdom.map(|rdom| pipeline.rdoms[rdom].conditions.clone()).unwrap_or_default();
+        if !conditions.is_empty() {
+            reduction_domain(pipeline, stage, left.iter().chain(&values).chain(&conditions))
+                .map_err(refuse)?;
+        }
+        Definition::of_parts(
+            pipeline,
+            stage,
+            func,
+            arguments,
+            Parts { left, values, rdom, conditions },
+            &|_| true,
+        )
+    }
+
+    pub(super) fn parts(&self) -> Parts {
+        Parts {
+            left: self.left.clone(),
+            values: self.values.clone(),
+            rdom: self.rdom,
+            conditions: self.conditions.clone(),
+        }
+    }
+
+    pub(super) fn of_parts(
+        pipeline: &mut Pipeline,
+        stage: StageId,
+        func: &str,
+        arguments: &[Name],
+        Parts { left, values, rdom, conditions }: Parts,
+        is_inlined: &dyn Fn(FuncId) -> bool,
+    ) -> Result<Definition, Finding> {
         for (count, most, what) in
             [(left.len(), MAX_DIMENSIONS, "dimensions"), (values.len(), MAX_TUPLE, "values in a tuple")]
         {
@@ -78,12 +147,6 @@ impl Definition {
                 let message = format!("`{func}` is past the limit of {most} {what}");
                 return Err(Finding::new(FindingKind::Limit, Place::Definition(stage), message));
             }
-        }
-        let rdom = reduction_domain(pipeline, stage, left.iter().chain(&values)).map_err(refuse)?;
-        let conditions = rdom.map(|rdom| pipeline.rdoms[rdom].conditions.clone()).unwrap_or_default();
-        if !conditions.is_empty() {
-            reduction_domain(pipeline, stage, left.iter().chain(&values).chain(&conditions))
-                .map_err(refuse)?;
         }
         let variables = variables(pipeline, rdom, arguments, &left);
         let position = |form: &Form| match form {
@@ -93,7 +156,11 @@ impl Definition {
             }
             _ => None,
         };
-        let mut indexer = Indexer { variable: &position, unknowns: pipeline.unknowns };
+        let pure_func = |other: FuncId| {
+            let own = pipeline.funcs.get(other).filter(|own| own.stages.len() == 1 && other != stage.func)?;
+            Some((&own.arguments[..], &own.stages[0].values[..]))
+        };
+        let mut indexer = Indexer::new(&position, &pure_func, is_inlined, pipeline.unknowns);
         let users = values
             .iter()
             .enumerate()
@@ -106,15 +173,27 @@ impl Definition {
         for part in Value::parts(left.iter().chain(&values).chain(&conditions)) {
             match &part.0.form {
                 form @ Form::Var(name) if position(form).is_none() => {
-                    return Err(refuse(stray_variable(func, arguments, name)));
+                    return Err(Finding::new(
+                        FindingKind::BadDefinition,
+                        Place::Definition(stage),
+                        stray_variable(func, arguments, name),
+                    ));
                 }
                 Form::Read { buffer, element, tag } => {
                     if *buffer == Buffer::Func(stage.func) {
                         check_self_read(func, &variables, part, *tag)?;
                     }
-                    let index = part.0.operands.iter().map(|operand| indexer.index(operand)).collect();
+                    let index = part.0.operands.iter().map(|operand| indexer.index(operand)).collect_vec();
+                    let is_unbounded = is_unbounded(&index);
                     let used_by = users.get(&part.address()).cloned().unwrap_or_default();
-                    reads.push(Read { buffer: *buffer, index, tag: *tag, element: *element, used_by });
+                    reads.push(Read {
+                        buffer: *buffer,
+                        index,
+                        tag: *tag,
+                        element: *element,
+                        used_by,
+                        is_unbounded,
+                    });
                 }
                 _ => {}
             }
@@ -122,31 +201,42 @@ impl Definition {
         let site = left.iter().map(|index| indexer.index(index)).collect();
         let guards =
             conditions.iter().flat_map(|condition| indexer.condition(condition).conjuncts()).collect();
+        let followed = indexer.followed.iter().copied().unique().collect();
         pipeline.unknowns = indexer.unknowns;
         let combination = update::combination(stage, &left, &values);
         let guards_itself = conditions.iter().any(|condition| update::reads(condition, stage.func));
-        let mut definition =
-            Definition { left, values, rdom, variables, site, reads, guards, combination, guards_itself };
+        let mut definition = Definition {
+            left,
+            values,
+            rdom,
+            conditions,
+            variables,
+            site,
+            reads,
+            guards,
+            combination,
+            guards_itself,
+            followed,
+        };
         definition.check_bounded(pipeline, stage, func)?;
         update::mark_pure_variables(&mut definition, stage.func);
         Ok(definition)
     }
 
+    /// A read of another func is left to the nest, since it needs no bounds if that func is inlined.
     fn check_bounded(&self, pipeline: &Pipeline, stage: StageId, func: &str) -> Result<(), Finding> {
-        let stored = std::iter::once((&self.site, func, Place::Definition(stage)));
-        let loaded =
-            self.reads.iter().map(|read| (&read.index, &**pipeline.name(read.buffer), Place::Read(read.tag)));
-        for (indices, name, place) in loaded.chain(stored) {
+        let own = Buffer::Func(stage.func);
+        let stored = std::iter::once((&self.site, own, Place::Definition(stage)));
+        let loaded = self.reads.iter().map(|read| (&read.index, read.buffer, Place::Read(read.tag)));
+        for (indices, buffer, place) in loaded.chain(stored) {
+            let name = if buffer == own { func } else { pipeline.name(buffer) };
             if indices.iter().any(Index::is_invalid) {
                 let message =
                     format!("an index of `{name}` does not fit in 64 bits, or is too large to follow");
                 return Err(Finding::new(FindingKind::Limit, place, message));
             }
-            if indices.iter().any(|index| index.has_data() && !index.interval(&|_| None).is_bounded()) {
-                let message = format!(
-                    "an index of `{name}` depends on data and could be any integer; `clamp` it, or give the data a narrow type such as `uint8`"
-                );
-                return Err(Finding::new(FindingKind::UnboundedIndex, place, message));
+            if (buffer == own || matches!(buffer, Buffer::Input(_))) && is_unbounded(indices) {
+                return Err(unbounded_index(name, place));
             }
         }
         Ok(())
@@ -209,6 +299,12 @@ impl Definition {
             && (0..self.site.len()).all(|dimension| self.is_pure_in(dimension))
     }
 
+    /// Whether it is `f(x) = undef()`, which stores nothing.
+    #[allow(dead_code)]
+    pub(super) fn is_undefined(&self) -> bool {
+        self.values.iter().all(|value| value.0.form == Form::Undefined)
+    }
+
     /// Whether its reduction domain is empty at every size.
     pub(super) fn never_runs(&self) -> bool {
         self.variables.iter().any(|variable| {
@@ -223,6 +319,17 @@ impl Definition {
     pub(super) fn reads_of(&self, buffer: Buffer) -> impl Iterator<Item = &Read> {
         self.reads.iter().filter(move |read| read.buffer == buffer)
     }
+}
+
+fn is_unbounded(indices: &[Index]) -> bool {
+    indices.iter().any(|index| index.has_data() && !index.interval(&|_| None).is_bounded())
+}
+
+pub(super) fn unbounded_index(buffer: &str, place: Place) -> Finding {
+    let message = format!(
+        "an index of `{buffer}` could be any integer, since it depends on data or on an operation that Halide cannot bound; `clamp` it, or give it a narrow type such as `uint8`"
+    );
+    Finding::new(FindingKind::UnboundedIndex, place, message)
 }
 
 fn only_value(var: VarId, range: &Interval, guards: &[&Index]) -> Option<i64> {

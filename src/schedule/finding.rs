@@ -69,6 +69,13 @@ pub(crate) enum Remedy {
     Remove,
 }
 
+/// A limit that a directive runs into. Its caller gives the place.
+impl From<crate::affine::Error> for Finding {
+    fn from(error: crate::affine::Error) -> Finding {
+        Finding::new(FindingKind::Limit, Place::Definition(StageId { func: 0, stage: 0 }), error.to_string())
+    }
+}
+
 impl Finding {
     pub(super) fn new(kind: FindingKind, place: Place, message: impl Into<String>) -> Finding {
         Finding { kind, place, message: message.into(), remedies: Vec::new() }

@@ -1,57 +1,123 @@
 //! Reads a value as an index or a condition. What is not integer arithmetic becomes unknown data within its bounds.
+//!
+//! The value of a func is followed only if the func is inlined. With `slot(x) = clamp(x, 0, 39)` inlined, `src(slot(x))`
+//! reads at `max(min(x, 39), 0)`. With `slot` stored, it reads at some data in `0..=39`, whatever the range of `x`.
+
+use rustc_hash::FxHashMap;
 
 use super::index::{Index, VarId};
-use super::value::{End, Form, Operator, Type, Value};
+use super::value::ends::{self, End, Ends};
+use super::value::{Form, Operator, Value, expansion};
+use super::{Buffer, FuncId, Name, Type};
 
 /// Larger values are not looked into, so that shared parts cannot multiply the work.
 const MAX_INDEX_NODES: usize = 2000;
 const MAX_INDEX_DEPTH: usize = 100;
+/// The most nodes of inlined funcs that are followed for one definition, and the most such funcs inside each other.
+const MAX_FOLLOWED_NODES: usize = 20_000;
+const MAX_FOLLOWED_DEPTH: usize = 8;
+
+/// The variables and the values of a func that has no update.
+pub(super) type PureFunc<'a> = (&'a [Name], &'a [Value]);
 
 pub(super) struct Indexer<'a> {
     /// The number of each variable of the stage.
-    pub(super) variable: &'a dyn Fn(&Form) -> Option<VarId>,
+    variable: &'a dyn Fn(&Form) -> Option<VarId>,
+    pure_func: &'a dyn Fn(FuncId) -> Option<PureFunc<'a>>,
+    is_inlined: &'a dyn Fn(FuncId) -> bool,
     /// How many unknowns the pipeline has so far.
     pub(super) unknowns: usize,
+    /// The pure funcs whose values went into an index, which thus depends on whether they are inlined.
+    pub(super) followed: Vec<FuncId>,
+    /// For each inlined func that is being followed, innermost last: its variables, and the indices that it is read at.
+    calls: Vec<(&'a [Name], Vec<Index>)>,
+    followed_nodes: usize,
+    stored_ends: FxHashMap<FuncId, Vec<Ends>>,
 }
 
-impl Indexer<'_> {
+impl<'a> Indexer<'a> {
+    pub(super) fn new(
+        variable: &'a dyn Fn(&Form) -> Option<VarId>,
+        pure_func: &'a dyn Fn(FuncId) -> Option<PureFunc<'a>>,
+        is_inlined: &'a dyn Fn(FuncId) -> bool,
+        unknowns: usize,
+    ) -> Indexer<'a> {
+        let (followed, calls, stored_ends) = Default::default();
+        Indexer { variable, pure_func, is_inlined, unknowns, followed, calls, followed_nodes: 0, stored_ends }
+    }
+
     pub(super) fn index(&mut self, value: &Value) -> Index {
-        let fits = |index: &Index| {
-            let (least, most) = index.range();
-            value
-                .ty()
-                .range()
-                .is_none_or(|(low, high)| least >= Some(low) && most.is_some_and(|most| most <= high))
+        let fits = |index: &Index| match (value.ty().range(), index.range()) {
+            (Some((low, high)), (least, most)) => least >= Some(low) && most.is_some_and(|most| most <= high),
+            (None, _) => !value.ty().is_uint() || index.is_non_negative(),
         };
         let is_integer = matches!(value.ty(), Type::Int(_) | Type::UInt(_));
         let exact = (is_integer && is_small(value)).then(|| self.exact(value)).flatten();
-        exact.filter(fits).unwrap_or_else(|| self.unknown(value.0.ends))
+        exact.filter(fits).unwrap_or_else(|| {
+            let ends = self.ends(value);
+            self.unknown(ends)
+        })
     }
 
     fn exact(&mut self, value: &Value) -> Option<Index> {
         match (&value.0.form, &value.0.operands[..]) {
             (Form::Int(constant), _) => Some(Index::default() + *constant),
+            (Form::Var(name), _) if let Some((names, indices)) = self.calls.last() => {
+                indices.get(names.iter().position(|own| own == name)?).cloned()
+            }
             (form @ (Form::Var(_) | Form::RVar(..)), _) => (self.variable)(form).map(Index::var),
             (Form::Size(size), _) => Some(Index::from_expr(size)),
-            (Form::Cast, [operand]) if operand.ty() != Type::Float => Some(self.index(operand)),
-            (Form::Apply(Operator::Abs), [operand]) => Some(self.index(operand).abs()),
+            (Form::Read { buffer: Buffer::Func(func), element, .. }, indices) => {
+                self.followed(*func, *element, indices)
+            }
+            // `i32(u32(x))` is `x`, even where that is negative.
+            (Form::Cast, [inner])
+                if inner.0.form == Form::Cast
+                    && inner.ty() == value.ty().unsigned()
+                    && inner.0.operands[0].ty() == value.ty() =>
+            {
+                Some(self.index(&inner.0.operands[0]))
+            }
+            (Form::Cast, [operand]) if !operand.ty().is_float() => Some(self.index(operand)),
+            (Form::Apply(Operator::Abs), [operand]) => Some(self.index(operand).abs().max(0)),
             (Form::Apply(Operator::Select), [condition, a, b]) => {
                 Some(self.condition(condition).select(&self.index(a), &self.index(b)))
+            }
+            (Form::Apply(operator), operands)
+                if let Some(plain) = expansion(*operator, operands, value.ty()) =>
+            {
+                Some(self.index(&plain))
             }
             (Form::Apply(operator), [a, b]) => arithmetic(*operator, &self.index(a), &self.index(b)),
             _ => None,
         }
     }
 
+    /// The value of an inlined func at those indices.
+    fn followed(&mut self, func: FuncId, element: usize, indices: &[Value]) -> Option<Index> {
+        let (names, values) = (self.pure_func)(func).filter(|_| (self.is_inlined)(func))?;
+        let value = values.get(element).filter(|value| is_small(value))?;
+        self.followed_nodes += value.0.nodes;
+        if self.followed_nodes > MAX_FOLLOWED_NODES || self.calls.len() >= MAX_FOLLOWED_DEPTH {
+            return None;
+        }
+        self.followed.push(func);
+        let indices = indices.iter().map(|index| self.index(index)).collect();
+        self.calls.push((names, indices));
+        let index = stacker::maybe_grow(1 << 19, 2 << 20, || self.index(value));
+        self.calls.pop();
+        Some(index)
+    }
+
     /// An index that is not negative exactly where the value is true.
     pub(super) fn condition(&mut self, value: &Value) -> Index {
         match (&value.0.form, &value.0.operands[..]) {
             _ if !is_small(value) => self.unknown([End::Open; 2]),
-            (Form::Int(constant), _) => Index::from(if *constant == 0 { -1 } else { 0 }),
+            _ if let Some(constant) = value.as_number() => Index::from(if constant == 0.0 { -1 } else { 0 }),
             (Form::Apply(Operator::Not), [operand]) => self.condition(operand).not(),
             (Form::Apply(Operator::And), [a, b]) => self.condition(a).min(self.condition(b)),
             (Form::Apply(Operator::Or), [a, b]) => self.condition(a).max(self.condition(b)),
-            (Form::Apply(operator), [a, b]) if a.ty() != Type::Float && b.ty() != Type::Float => {
+            (Form::Apply(operator), [a, b]) if !a.ty().is_float() && !b.ty().is_float() => {
                 comparison(*operator, &self.index(a), &self.index(b))
                     .unwrap_or_else(|| self.unknown([End::Open; 2]))
             }
@@ -59,7 +125,54 @@ impl Indexer<'_> {
         }
     }
 
-    fn unknown(&mut self, [low, high]: [End; 2]) -> Index {
+    /// The ends of a value, given which of the funcs that it reads are stored.
+    fn ends(&mut self, value: &Value) -> Ends {
+        let read = Value::parts(std::iter::once(value)).filter_map(Value::as_func_read);
+        let pure: Vec<FuncId> = read.filter(|func| (self.pure_func)(*func).is_some()).collect();
+        let stored: Vec<FuncId> = pure.iter().copied().filter(|func| !(self.is_inlined)(*func)).collect();
+        self.followed.extend(pure);
+        if stored.is_empty() {
+            return value.0.ends;
+        }
+        stored.iter().for_each(|func| self.find_stored_ends(*func));
+        self.ends_with(value, |func| stored.contains(&func), false)
+    }
+
+    /// Works out what a func's values can be at any point at all, and so for all that it reads.
+    fn find_stored_ends(&mut self, func: FuncId) {
+        let mut pending = vec![(func, false)];
+        while let Some((func, is_ready)) = pending.pop() {
+            let Some((_, values)) = (self.pure_func)(func).filter(|_| !self.stored_ends.contains_key(&func))
+            else {
+                continue;
+            };
+            if is_ready {
+                let ends = values.iter().map(|value| self.ends_with(value, |_| true, true)).collect();
+                self.stored_ends.insert(func, ends);
+            } else {
+                pending.push((func, true));
+                pending.extend(
+                    Value::parts(values.iter()).filter_map(Value::as_func_read).map(|read| (read, false)),
+                );
+            }
+        }
+    }
+
+    fn ends_with(&self, value: &Value, is_stored: impl Fn(FuncId) -> bool, is_anywhere: bool) -> Ends {
+        let bounded = value.rewritten(&mut |part, _| {
+            let ends = match part.0.form {
+                Form::Var(_) if is_anywhere => [End::Open; 2],
+                Form::Read { buffer: Buffer::Func(func), element, .. } if is_stored(func) => {
+                    *self.stored_ends.get(&func)?.get(element)?
+                }
+                _ => return None,
+            };
+            Some(Ok(Value::within(part.ty(), ends)))
+        });
+        bounded.map_or(ends::of_type(value.ty()), |value| value.0.ends)
+    }
+
+    fn unknown(&mut self, [low, high]: Ends) -> Index {
         let id = self.unknowns;
         self.unknowns += 2;
         let constant = |end| match end {
@@ -97,6 +210,7 @@ fn arithmetic(operator: Operator, a: &Index, b: &Index) -> Option<Index> {
         Operator::Mod => a.modulo(b),
         Operator::Min => a.min(b),
         Operator::Max => a.max(b),
+        Operator::PROMISE => a.promised_at_most(b),
         Operator::ShiftLeft => a * power()?,
         Operator::ShiftRight => a.divided(power()?),
         Operator::BitAnd => {

@@ -1,9 +1,11 @@
 //! The loops of one stage, and the directives that change them, with the rules that Halide applies at the call.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 
 use super::definition::{Definition, Role};
-use super::index::Index;
+use super::index::{Index, Interval};
 use super::{Finding, FindingKind, LoopKind, LoopName, Name, Place, Remedy, Tagged, Tail};
 use crate::affine::Expr;
 
@@ -30,8 +32,10 @@ pub(crate) struct StageLoops {
     /// Where a rename or fuse took the name of another loop.
     pub(super) shadowings: Vec<(Place, Name)>,
     pub(super) is_scheduled: bool,
-    is_update: bool,
-    may_reorder: bool,
+    /// The definition that `rfactor` has put in the place of the pipeline's.
+    pub(super) factored: Option<Arc<Definition>>,
+    pub(super) is_update: bool,
+    pub(super) may_reorder: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -40,11 +44,13 @@ pub(crate) struct LoopVar {
     pub(crate) is_rvar: bool,
     pub(super) is_pure: bool,
     /// Whether it stems from the inner loop of a split.
-    is_inner: bool,
+    pub(super) is_inner: bool,
+    /// Whether the user never named it, as with the inner half that `vectorize(x, 8)` makes.
+    pub(super) is_implicit: bool,
     /// Whether it stems from a fuse.
     pub(super) is_fused: bool,
     /// The factor of an earlier `ShiftInwards` that already keeps it in range.
-    cover: Option<Index>,
+    pub(super) cover: Option<Index>,
     /// One bit for each of the stage's own variables that it stems from.
     pub(super) roots: u64,
     pub(super) made_by: Option<usize>,
@@ -77,6 +83,47 @@ pub(crate) struct Split {
 }
 
 impl Reshape {
+    /// One of the variables that it replaces.
+    pub(super) fn first_var(&self) -> LocalVar {
+        match *self {
+            Reshape::Split(Split { old, .. })
+            | Reshape::Rename { old, .. }
+            | Reshape::Fuse { inner: old, .. } => old,
+        }
+    }
+
+    /// Gives the variables that it makes their ranges. A split of `3..13` by 4 has an outer `0..3` and an inner `0..4`.
+    pub(super) fn set_ranges(&self, ranges: &mut [Interval]) {
+        match *self {
+            Reshape::Split(Split { old, outer, inner, ref factor, .. }) => {
+                ranges[outer] = Interval::new(0, (ranges[old].extent() + factor - 1).divided(factor) - 1);
+                ranges[inner] = Interval::new(0, factor - 1);
+            }
+            Reshape::Fuse { inner, outer, fused, .. } => {
+                ranges[fused] = Interval::new(0, ranges[inner].extent().times(&ranges[outer].extent()) - 1);
+            }
+            Reshape::Rename { old, new, .. } => ranges[new] = ranges[old].clone(),
+        }
+    }
+
+    /// The same reshape among variables that have new numbers, unless one of its own has none.
+    pub(super) fn renumbered(&self, vars: &[Option<LocalVar>]) -> Option<Reshape> {
+        Some(match *self {
+            Reshape::Split(ref split) => Reshape::Split(Split {
+                old: vars[split.old]?,
+                outer: vars[split.outer]?,
+                inner: vars[split.inner]?,
+                ..split.clone()
+            }),
+            Reshape::Fuse { inner, outer, fused, directive } => {
+                Reshape::Fuse { inner: vars[inner]?, outer: vars[outer]?, fused: vars[fused]?, directive }
+            }
+            Reshape::Rename { old, new, directive } => {
+                Reshape::Rename { old: vars[old]?, new: vars[new]?, directive }
+            }
+        })
+    }
+
     pub(crate) fn directive(&self) -> usize {
         match self {
             Reshape::Split(Split { directive, .. })
@@ -88,12 +135,12 @@ impl Reshape {
 
 /// The directive that is being applied.
 #[derive(Clone, Copy)]
-pub(super) struct Call<'a> {
+pub(super) struct Applying<'a> {
     pub(super) directive: usize,
     pub(super) stage_name: &'a dyn Fn() -> String,
 }
 
-impl Call<'_> {
+impl Applying<'_> {
     pub(super) fn refusal(
         self,
         kind: FindingKind,
@@ -115,6 +162,7 @@ impl StageLoops {
             is_rvar,
             is_pure,
             is_inner: false,
+            is_implicit: false,
             is_fused: false,
             cover: None,
             roots: 1u64 << position,
@@ -130,6 +178,7 @@ impl StageLoops {
             reorders: Vec::new(),
             shadowings: Vec::new(),
             is_scheduled: false,
+            factored: None,
             is_update,
             may_reorder: definition.combination.halide_may_reorder(),
         }
@@ -143,6 +192,18 @@ impl StageLoops {
     pub(crate) fn visible(&self) -> impl Iterator<Item = (&Name, LoopKind)> {
         let all = self.slots.iter().rev().map(|slot| (&self.vars[slot.var].name, slot.kind));
         all.filter(|(name, _)| &***name != OUTERMOST)
+    }
+
+    /// As `visible`, but only those that a directive can name.
+    pub(crate) fn writable(&self) -> impl Iterator<Item = (&Name, LoopKind)> {
+        let named = self.slots.iter().rev().filter(|slot| !self.vars[slot.var].is_implicit);
+        named.map(|slot| (&self.vars[slot.var].name, slot.kind)).filter(|(name, _)| &***name != OUTERMOST)
+    }
+
+    /// Whether the loop has a name of the user's, which no loop inside it has taken.
+    pub(super) fn is_writable(&self, var: LocalVar) -> bool {
+        !self.vars[var].is_implicit
+            && self.slot(&self.vars[var].name).is_some_and(|slot| self.slots[slot].var == var)
     }
 
     /// The variables that a directive made.
@@ -177,7 +238,7 @@ impl StageLoops {
         roots
     }
 
-    fn find(&self, call: Call, wanted: &LoopName) -> Result<usize, Finding> {
+    pub(super) fn find(&self, call: Applying, wanted: &LoopName) -> Result<usize, Finding> {
         let name = &wanted.name;
         let Some(slot) = self.slot(name) else {
             let loops: Vec<Name> = self.visible().map(|(name, _)| name.clone()).collect();
@@ -191,26 +252,31 @@ impl StageLoops {
             let message = format!("`{}` has no loop `{name}`{gone}; {existing}", (call.stage_name)());
             return Err(call
                 .refusal(FindingKind::UnknownLoop, wanted.tag, message)
-                .with(Remedy::UseLoop(loops)));
+                .with(Remedy::UseLoop(self.writable().map(|(name, _)| name.clone()).collect())));
         };
         check_kind(call, wanted, self.vars[self.slots[slot].var].is_rvar)?;
         Ok(slot)
     }
 
-    fn add_var(&mut self, call: Call, name: &LoopName, like: LoopVar) -> Result<LocalVar, Finding> {
+    fn add_var(&mut self, call: Applying, name: &LoopName, like: LoopVar) -> Result<LocalVar, Finding> {
         check_kind(call, name, like.is_rvar)?;
         if self.vars.len() >= MAX_LOOP_VARS {
             let message =
                 format!("`{}` is past the limit of {MAX_LOOP_VARS} loop variables", (call.stage_name)());
             return Err(call.refusal(FindingKind::Limit, None, message));
         }
-        self.vars.push(LoopVar { name: name.name.clone(), made_by: Some(call.directive), ..like });
+        self.vars.push(LoopVar {
+            name: name.name.clone(),
+            made_by: Some(call.directive),
+            is_implicit: false,
+            ..like
+        });
         Ok(self.vars.len() - 1)
     }
 
     pub(super) fn split(
         &mut self,
-        call: Call,
+        call: Applying,
         [old, outer, inner]: [&LoopName; 3],
         factor: &Tagged<Expr>,
         tail: &Tagged<Tail>,
@@ -307,7 +373,11 @@ impl StageLoops {
         }
     }
 
-    pub(super) fn fuse(&mut self, call: Call, [inner, outer, fused]: [&LoopName; 3]) -> Result<(), Finding> {
+    pub(super) fn fuse(
+        &mut self,
+        call: Applying,
+        [inner, outer, fused]: [&LoopName; 3],
+    ) -> Result<(), Finding> {
         let (inner_slot, outer_slot) = (self.find(call, inner)?, self.find(call, outer)?);
         if inner_slot == outer_slot {
             let message = format!("`{}` cannot be fused with itself; name two loops", outer.name);
@@ -334,7 +404,7 @@ impl StageLoops {
         if kind.is_unordered() { self.check_blends(call) } else { Ok(()) }
     }
 
-    pub(super) fn rename(&mut self, call: Call, old: &LoopName, new: &LoopName) -> Result<(), Finding> {
+    pub(super) fn rename(&mut self, call: Applying, old: &LoopName, new: &LoopName) -> Result<(), Finding> {
         let slot = self.find(call, old)?;
         let old = self.slots[slot].var;
         if self.vars[old].made_by.is_some() {
@@ -349,7 +419,7 @@ impl StageLoops {
         Ok(())
     }
 
-    fn note_shadowing(&mut self, call: Call, new: &LoopName) {
+    fn note_shadowing(&mut self, call: Applying, new: &LoopName) {
         if self.slots.iter().filter(|slot| self.vars[slot.var].name == new.name).count() > 1 {
             self.shadowings.push((Place::Directive(call.directive, Some(new.tag)), new.name.clone()));
         }
@@ -365,7 +435,7 @@ impl StageLoops {
         }
     }
 
-    pub(super) fn reorder(&mut self, call: Call, names: &[LoopName]) -> Result<(), Finding> {
+    pub(super) fn reorder(&mut self, call: Applying, names: &[LoopName]) -> Result<(), Finding> {
         let from: Vec<usize> = names.iter().map(|name| self.find(call, name)).try_collect()?;
         for (first, second) in (0..from.len()).tuple_combinations() {
             let (a, b) = (&names[first].name, &names[second].name);
@@ -396,7 +466,7 @@ impl StageLoops {
         Ok(())
     }
 
-    pub(super) fn mark(&mut self, call: Call, name: &LoopName, kind: LoopKind) -> Result<(), Finding> {
+    pub(super) fn mark(&mut self, call: Applying, name: &LoopName, kind: LoopKind) -> Result<(), Finding> {
         let slot = self.find(call, name)?;
         self.slots[slot] = Slot { kind, marked_by: Some(call.directive), ..self.slots[slot] };
         self.check_race(call, self.slots[slot].var, kind, Some(name.tag))?;
@@ -405,7 +475,7 @@ impl StageLoops {
 
     fn check_race(
         &self,
-        call: Call,
+        call: Applying,
         var: LocalVar,
         kind: LoopKind,
         tag: Option<usize>,
@@ -430,7 +500,7 @@ impl StageLoops {
         Err(if self.may_reorder { finding.with(Remedy::CallFirst("atomic()")) } else { finding })
     }
 
-    fn check_blends(&self, call: Call) -> Result<(), Finding> {
+    fn check_blends(&self, call: Applying) -> Result<(), Finding> {
         let Some(split) = self.racing_blend(false) else { return Ok(()) };
         let finding = call.refusal(FindingKind::Race, None, self.blend_race_message(split));
         Err(finding.with(Remedy::UseTail(split.directive, Tail::GuardWithIf)))
@@ -481,7 +551,7 @@ impl StageLoops {
     }
 }
 
-fn check_kind(call: Call, name: &LoopName, is_rvar: bool) -> Result<(), Finding> {
+fn check_kind(call: Applying, name: &LoopName, is_rvar: bool) -> Result<(), Finding> {
     if name.is_rvar.is_none_or(|declared| declared == is_rvar) {
         return Ok(());
     }

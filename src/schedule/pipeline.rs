@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::definition::Definition;
-use super::index::{Index, Interval, Region};
-use super::value::{End, Form};
+use super::index::{Index, Interval};
+use super::value::{Form, ends};
 use super::{Finding, FindingKind, OUTERMOST, Operator, Place, Type, Value};
 use crate::affine::{self, Expr, Param};
 
@@ -58,12 +58,15 @@ pub(crate) struct Rdom {
     pub(crate) name: Name,
     pub(crate) extents: Vec<Extent>,
     pub(super) conditions: Vec<Value>,
+    /// Empty unless its variables have names of their own, as those of `rfactor` have.
+    pub(super) names: Vec<Name>,
     is_used: bool,
 }
 
 impl Rdom {
     pub(crate) fn variable_name(&self, dimension: usize) -> Name {
         match ["x", "y", "z", "w"].get(dimension) {
+            _ if let Some(name) = self.names.get(dimension) => name.clone(),
             _ if self.extents.len() == 1 => self.name.clone(),
             Some(letter) => format!("{}.{letter}", self.name).into(),
             None => format!("{}[{dimension}]", self.name).into(),
@@ -78,14 +81,23 @@ pub(crate) struct Func {
     pub(crate) stages: Vec<Definition>,
     /// It stands for an inline reduction such as `sum(...)`.
     pub(crate) is_anonymous: bool,
+    /// A directive made it, so only the schedule of that directive uses it.
+    pub(crate) is_derived: bool,
     pub(crate) is_read: bool,
     pub(crate) is_wanted: bool,
+    /// It is no output unless it is wanted, even if nothing reads it.
+    is_spare: bool,
     pub(crate) shape: Option<Vec<Extent>>,
 }
 
 impl Func {
+    fn new(name: Name, arguments: Vec<Name>, stages: Vec<Definition>) -> Func {
+        let [is_anonymous, is_derived, is_read, is_wanted, is_spare] = [false; 5];
+        Func { name, arguments, stages, is_anonymous, is_derived, is_read, is_wanted, is_spare, shape: None }
+    }
+
     pub(crate) fn is_output(&self) -> bool {
-        self.is_wanted || !(self.is_read || self.is_anonymous)
+        self.is_wanted || !(self.is_read || self.is_anonymous || self.is_spare)
     }
 }
 
@@ -97,6 +109,9 @@ pub struct Pipeline {
     pub(crate) funcs: Vec<Func>,
     pub(super) unknowns: usize,
     pub(super) doubted: FxHashSet<Buffer>,
+    /// What Halide knows of the measures of buffers while it compiles.
+    pub(super) constraints: Vec<(Param, Expr)>,
+    pub(super) estimates: FxHashMap<Param, i64>,
 }
 
 impl Pipeline {
@@ -106,7 +121,13 @@ impl Pipeline {
     }
 
     pub fn add_rdom(&mut self, name: &str, extents: Vec<Extent>) -> RdomId {
-        self.rdoms.push(Rdom { name: name.into(), extents, conditions: Vec::new(), is_used: false });
+        self.rdoms.push(Rdom {
+            name: name.into(),
+            extents,
+            conditions: Vec::new(),
+            names: Vec::new(),
+            is_used: false,
+        });
         self.rdoms.len() - 1
     }
 
@@ -134,6 +155,28 @@ impl Pipeline {
         self.funcs[func].shape = shape;
     }
 
+    /// From now on, a func that is already defined is an output only if it is wanted. Those that none reaches are left out.
+    #[allow(dead_code)]
+    pub(crate) fn name_outputs(&mut self) {
+        self.funcs.iter_mut().for_each(|func| func.is_spare = true);
+    }
+
+    /// Adds a func that a directive makes. What it reads does not count as read, since other schedules lack it.
+    pub(super) fn add_derived(
+        &mut self,
+        name: Name,
+        arguments: Vec<Name>,
+        stages: Vec<Definition>,
+    ) -> FuncId {
+        self.funcs.push(Func {
+            is_derived: true,
+            is_spare: true,
+            is_read: true,
+            ..Func::new(name, arguments, stages)
+        });
+        self.funcs.len() - 1
+    }
+
     /// One element of the tuple at `indices`. The caller checks their number against [`Pipeline::dimensions`].
     pub fn read(
         &mut self,
@@ -146,14 +189,14 @@ impl Pipeline {
             Buffer::Input(input) => {
                 let input = &mut self.inputs[input];
                 input.dimensions.get_or_insert(indices.len());
-                (input.element, input.element.ends())
+                (input.element, ends::of_type(input.element))
             }
             Buffer::Func(func) => {
                 let stages = &self.funcs[func].stages;
                 match stages[0].values.get(element) {
                     Some(value) if stages.len() == 1 => (value.ty(), value.0.ends),
-                    Some(value) => (value.ty(), value.ty().ends()),
-                    None => (Type::INDEX, [End::Open; 2]),
+                    Some(value) => (value.ty(), ends::of_type(value.ty())),
+                    None => (Type::INDEX, ends::of_type(Type::INDEX)),
                 }
             }
         };
@@ -193,15 +236,7 @@ impl Pipeline {
         }
         let definition = Definition::new(self, stage, name, &names, arguments, values)?;
         self.note_reads(stage.func, &definition);
-        self.funcs.push(Func {
-            name: name.into(),
-            arguments: names,
-            stages: vec![definition],
-            is_anonymous: false,
-            is_read: false,
-            is_wanted: false,
-            shape: None,
-        });
+        self.funcs.push(Func::new(name.into(), names, vec![definition]));
         Ok(stage.func)
     }
 
@@ -305,6 +340,11 @@ impl Pipeline {
         self.funcs[func].stages[0].values.len()
     }
 
+    /// The type of each of those values.
+    pub(crate) fn types(&self, func: FuncId) -> Vec<Type> {
+        self.funcs[func].stages[0].values.iter().map(Value::ty).collect()
+    }
+
     /// `f`, or `f.update(0)`.
     pub fn stage_name(&self, stage: StageId) -> String {
         let name = &self.funcs[stage.func].name;
@@ -323,26 +363,6 @@ impl Pipeline {
             Buffer::Input(input) => self.inputs[input].shape.as_deref(),
             Buffer::Func(func) => self.funcs[func].shape.as_deref(),
         }
-    }
-
-    /// One dimension as Halide sees it while compiling: unknown, whatever the shape is.
-    pub(crate) fn unsized_extent(&self, buffer: Buffer, dimension: usize) -> Extent {
-        let name = |part| format!("{}.dim({dimension}).{part}()", self.name(buffer));
-        Extent {
-            min: Expr::Param(Param::signed(name("min"))),
-            extent: Expr::Param(Param::new(name("extent"))),
-        }
-    }
-
-    /// One dimension of an input or output. With no shape it starts at 0, and its extent is a param.
-    pub fn extent(&self, buffer: Buffer, dimension: usize) -> Extent {
-        let given = self.shape(buffer).and_then(|shape| shape.get(dimension)).cloned();
-        given.unwrap_or_else(|| Extent { min: Expr::Const(0), ..self.unsized_extent(buffer, dimension) })
-    }
-
-    pub(super) fn unsized_region(&self, buffer: Buffer) -> Region {
-        let dimensions = 0..self.dimensions(buffer).unwrap_or(0);
-        dimensions.map(|dimension| self.unsized_extent(buffer, dimension).interval()).collect()
     }
 
     pub(crate) fn outputs(&self) -> impl Iterator<Item = FuncId> {

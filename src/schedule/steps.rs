@@ -75,6 +75,7 @@ impl Steps {
         multiples.resize(ranges.len(), None);
         let mut steps = Steps { list: Vec::new(), ranges, ids, even: Vec::new() };
         for (position, reshape) in loops.reshapes.iter().enumerate() {
+            reshape.set_ranges(&mut steps.ranges);
             let made = match *reshape {
                 Reshape::Split(ref split) => steps.split(split, position, &mut multiples),
                 Reshape::Fuse { inner, outer, fused, .. } => {
@@ -82,12 +83,9 @@ impl Steps {
                         multiples[inner].as_ref().zip(multiples[outer].as_ref()).map(|(a, b)| a.times(b));
                     steps.fuse(inner, outer, fused)
                 }
-                Reshape::Rename { old, new, .. } => {
-                    steps.ranges[new] = steps.ranges[old].clone();
-                    [StepKind::Substitution, StepKind::LetStmt]
-                        .map(|kind| (kind, steps.ids[old], steps.var(new)))
-                        .into()
-                }
+                Reshape::Rename { old, new, .. } => [StepKind::Substitution, StepKind::LetStmt]
+                    .map(|kind| (kind, steps.ids[old], steps.var(new)))
+                    .into(),
             };
             steps.list.extend(made.into_iter().map(|(kind, var, value)| Step {
                 kind,
@@ -111,8 +109,6 @@ impl Steps {
     ) -> Vec<(StepKind, VarId, Index)> {
         let Split { old, outer, inner, ref factor, .. } = *split;
         let range = self.ranges[old].clone();
-        self.ranges[inner] = Interval::new(0, factor - 1);
-        self.ranges[outer] = Interval::new(0, (range.extent() + factor - 1).divided(factor) - 1);
         multiples[inner] = Some(factor.clone());
         let divides = |known: &&Index| *known == factor || known.modulo(factor).as_const() == Some(0);
         multiples[outer] = multiples[old].as_ref().filter(divides).map(|known| known.divided(factor));
@@ -150,9 +146,8 @@ impl Steps {
         steps
     }
 
-    fn fuse(&mut self, inner: LocalVar, outer: LocalVar, fused: LocalVar) -> Vec<(StepKind, VarId, Index)> {
+    fn fuse(&self, inner: LocalVar, outer: LocalVar, fused: LocalVar) -> Vec<(StepKind, VarId, Index)> {
         let width = self.ranges[inner].extent();
-        self.ranges[fused] = Interval::new(0, width.times(&self.ranges[outer].extent()) - 1);
         let parts = [(inner, self.var(fused).modulo(&width)), (outer, self.var(fused).divided(&width))];
         let of_kind =
             |kind| parts.clone().map(|(var, offset)| (kind, self.ids[var], offset + &self.ranges[var].min));

@@ -67,7 +67,7 @@ impl Pipeline {
                 }
             }
             keys.push(FxBuildHasher.hash_one(tokens));
-            if !self.funcs[func].is_anonymous {
+            if !self.funcs[func].is_anonymous && !self.funcs[func].is_derived {
                 let earlier = firsts.entry(keys[func]).or_default();
                 candidates.extend(earlier.first().map(|first| (func, *first)));
                 earlier.push(func);
@@ -185,12 +185,15 @@ impl Pipeline {
             }
             Form::Apply(operator) => vec![word(operator)],
             Form::Cast => vec![word(part.ty())],
+            Form::Undefined => vec![number(6)],
         }
     }
 
     fn schedule_tokens(&self, schedule: &Schedule) -> Vec<Token> {
         let mut tokens = Vec::new();
-        for (func, plan) in schedule.funcs.iter().enumerate() {
+        let is_own =
+            |(func, _): &(FuncId, _)| !self.funcs[*func].is_derived || schedule.derived.contains(func);
+        for (func, plan) in schedule.funcs.iter().enumerate().filter(is_own) {
             tokens.push(Token::Func(func));
             for level in [&plan.compute.level, plan.store_level()] {
                 tokens.push(number(matches!(level, Level::Root).into()));

@@ -1,6 +1,7 @@
 //! What an update does to the old value, and which of its variables are free of dependences.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use itertools::izip;
+use rustc_hash::FxHashMap;
 
 use super::definition::{Definition, Role, touched};
 use super::index::{Index, Interval, VarId};
@@ -53,7 +54,7 @@ pub(super) fn combination(stage: StageId, left: &[Value], values: &[Value]) -> C
         let varies = Value::parts(values.iter()).any(|part| matches!(part.0.form, Form::RVar(..)));
         return if varies { Combination::Overwrite } else { Combination::Constant };
     }
-    let at_site = |part: &Value| part.0.operands.iter().zip(left).all(|(a, b)| are_same(a, b));
+    let at_site = |part: &Value| part.0.operands.iter().zip(left).all(|(a, b)| a.is_same(b));
     let elements = values.iter().enumerate().map(|(element, value)| {
         let mut old_type = Type::INDEX;
         let whole =
@@ -138,7 +139,7 @@ impl Chain {
         };
         let family = match operator {
             Operator::Sub => Operator::Add,
-            Operator::Div if ty == Type::Float => Operator::Mul,
+            Operator::Div if ty.is_float() => Operator::Mul,
             _ => operator,
         };
         chain.family.is_none_or(|own| own == family).then_some(Chain {
@@ -184,9 +185,9 @@ fn chosen_extreme(select: &Value) -> Option<Operator> {
     let [condition, then, otherwise] = &select.0.operands[..] else { return None };
     match (&condition.0.form, &condition.0.operands[..]) {
         (Form::Apply(Operator::Less | Operator::AtMost), [low, high]) => {
-            [(Operator::Min, low, high), (Operator::Max, high, low)].into_iter().find_map(
-                |(operator, a, b)| (are_same(then, a) && are_same(otherwise, b)).then_some(operator),
-            )
+            [(Operator::Min, low, high), (Operator::Max, high, low)]
+                .into_iter()
+                .find_map(|(operator, a, b)| (then.is_same(a) && otherwise.is_same(b)).then_some(operator))
         }
         _ => None,
     }
@@ -196,26 +197,6 @@ pub(super) fn reads(value: &Value, func: FuncId) -> bool {
     let is_read =
         |part: &Value| matches!(part.0.form, Form::Read { buffer, .. } if buffer == Buffer::Func(func));
     Value::parts(std::iter::once(value)).any(is_read)
-}
-
-fn are_same(a: &Value, b: &Value) -> bool {
-    let (mut pending, mut seen) = (vec![(a, b)], FxHashSet::default());
-    while let Some((a, b)) = pending.pop() {
-        if a.address() == b.address() || !seen.insert((a.address(), b.address())) {
-            continue;
-        }
-        let same_form = match (&a.0.form, &b.0.form) {
-            (Form::Read { buffer, element, .. }, Form::Read { buffer: other, element: its, .. }) => {
-                (buffer, element) == (other, its)
-            }
-            (a, b) => a == b,
-        };
-        if !same_form || a.ty() != b.ty() || a.0.operands.len() != b.0.operands.len() {
-            return false;
-        }
-        pending.extend(a.0.operands.iter().zip(&b.0.operands));
-    }
-    true
 }
 
 /// Marks the reduction variables whose iterations Halide can tell apart.
@@ -241,10 +222,15 @@ fn is_pure(definition: &Definition, func: FuncId, var: VarId) -> bool {
     };
     let stored = touched(&definition.site, &ranges);
     let never_meets = |other: &[Index]| {
-        let repeats = definition.site.iter().zip(other).any(|(own, other)| own == other && is_own(own));
+        // Halide decides this before it inlines anything, so an index that reads a func could be any.
+        let is_plain =
+            |left: &Value| Value::parts(std::iter::once(left)).all(|part| part.as_func_read().is_none());
+        let mut plain = izip!(&definition.site, other, &definition.left).filter(|(.., left)| is_plain(left));
+        let is_decided =
+            plain.any(|(own, other, _)| (own == other && is_own(own)) || own.differs_in_remainder(other));
         let apart =
             |(a, b): (&Interval, Interval)| (&a.min - &b.max - 1).max(&b.min - &a.max - 1).is_non_negative();
-        repeats || stored.iter().zip(touched(other, &ranges)).any(apart)
+        is_decided || stored.iter().zip(touched(other, &ranges)).any(apart)
     };
     ranges[var].extent().as_const() == Some(1)
         || (never_meets(&definition.site)

@@ -8,7 +8,7 @@ use crate::solve::Solver;
 /// Each other tail strategy that is legal for the split at the spot.
 pub(in crate::ide) fn refactorings(spot: Spot<'_>) -> Vec<Change> {
     let Some((number, call)) = spot.call() else { return Vec::new() };
-    let loops = spot.program.schedules[call.schedule].schedule.loops(call.stage);
+    let loops = spot.program.schedules[call.schedule].schedule.loops_in(call.stage, call.branch);
     let splits: Vec<_> = loops.splits().filter(|split| split.directive == number).collect();
     let is_offered = |tail: &Tail| {
         !matches!(tail, Tail::Auto | Tail::Predicate)
@@ -28,7 +28,7 @@ pub(in crate::ide) fn refactorings(spot: Spot<'_>) -> Vec<Change> {
 /// factor is left out.
 pub(in crate::ide) fn inlay_hints(program: &Program, item: usize, solver: &Solver) -> Vec<(usize, String)> {
     let of_call = |(_, call): (usize, &crate::semantics::halide::Call)| {
-        let loops = program.schedules[call.schedule].schedule.loops(call.stage);
+        let loops = program.schedules[call.schedule].schedule.loops_in(call.stage, call.branch);
         let is_inner = |var: usize| loops.splits().any(|split| split.inner == var);
         let hint = |(span, var): &(crate::text::Span, usize)| {
             let extent = program.lowered(call.schedule).extent_text(call.stage, *var, solver)?;

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::{Spot, hover};
 use crate::ide::{Completion, Signature, TokenKind};
 use crate::schedule::{Buffer, LoopKind, StageId, Tail};
-use crate::semantics::halide::directives::{self, DIRECTIVES, Entry};
+use crate::semantics::halide::directives::{self, DIRECTIVES, Entry, Parameter};
 use crate::semantics::halide::{Item, Meaning, Program, builtins};
 use crate::syntax::affine_file::{File, Form, Lexeme, Token};
 use crate::text::Span;
@@ -26,9 +26,6 @@ const COMMON_DIRECTIVES: &[&str] = &[
     "fuse",
 ];
 
-/// A directive's parameter is a number if its name has one of these in it.
-const SIZE_WORDS: &[&str] = &["factor", "min", "extent", "modulus", "size"];
-
 /// What tells the overloads of a directive apart.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum ArgumentKind {
@@ -43,7 +40,7 @@ impl ArgumentKind {
         match name {
             "tail" => ArgumentKind::Tail,
             _ if name.starts_with('{') => ArgumentKind::List,
-            _ if SIZE_WORDS.iter().any(|word| name.contains(word)) => ArgumentKind::Size,
+            _ if Parameter::named(name) == Parameter::Size => ArgumentKind::Size,
             _ => ArgumentKind::Name,
         }
     }
@@ -173,12 +170,8 @@ impl<'a> Typed<'a> {
         })
     }
 
-    fn loops(self, program: &Program, schedule: usize, stage: StageId) -> Vec<Completion> {
-        let loops = program.schedules[schedule]
-            .schedule
-            .loops(stage)
-            .visible()
-            .filter(|(name, _)| crate::semantics::halide::is_writable(name));
+    fn loops(self, program: &Program, schedule: usize, stage: StageId, branch: usize) -> Vec<Completion> {
+        let loops = program.schedules[schedule].schedule.loops_in(stage, branch).writable();
         let detail = |kind: LoopKind| {
             format!(
                 "{} loop of {}",
@@ -193,7 +186,7 @@ impl<'a> Typed<'a> {
     fn loops_before(self, bracket: usize) -> Option<Vec<Completion>> {
         let (spot, dot) = (self.spot, self.before.get(bracket.checked_sub(2)?)?);
         // A directive that changes nothing ends the chain, so that its call tells the stage.
-        let chain = format!("{}.store_in()", &spot.unit().text()[..dot.span.start as usize]);
+        let chain = format!("{}.no_profiling()", &spot.unit().text()[..dot.span.start as usize]);
         let unit = File::parse(&chain).units().next()?.unit.clone();
         let items = spot.program.items[..spot.item]
             .iter()
@@ -208,16 +201,14 @@ impl<'a> Typed<'a> {
         };
         let program = Program::new(items.collect(), &size);
         let call = program.calls.last().filter(|call| call.item == spot.item)?;
-        Some(self.loops(&program, call.schedule, call.stage))
+        Some(self.loops(&program, call.schedule, call.stage, call.branch))
     }
 
     fn in_directive(self, entry: &Entry, bracket: usize, commas: usize) -> Vec<Completion> {
         let (program, overloads) = (self.spot.program, overloads_of(entry));
         let fitting = self.fitting(&overloads, bracket).into_iter();
         let parameters = fitting.filter_map(|number| parameter_at(&overloads[number], commas)).collect_vec();
-        let takes = |words: &[&str]| {
-            parameters.iter().any(|parameter| words.iter().any(|word| parameter.contains(word)))
-        };
+        let takes = |kind: Parameter| parameters.iter().any(|own| Parameter::named(own) == kind);
         let tails = Tail::ALL.map(|tail| {
             self.offer(
                 tail.name(),
@@ -233,31 +224,27 @@ impl<'a> Typed<'a> {
         }
         let mut found = Vec::new();
         match self.meaning(bracket + 1) {
-            _ if takes(&["func"]) => {
+            _ if takes(Parameter::Func) => {
                 found.extend(self.symbols(|meaning| matches!(meaning, Meaning::Buffer(Buffer::Func(_)))))
             }
-            Some(&Meaning::Buffer(Buffer::Func(func))) if entry.name.ends_with("_at") => {
+            Some(&Meaning::Buffer(Buffer::Func(func))) if takes(Parameter::OtherLoop) => {
                 let stages =
                     (0..program.pipeline.funcs[func].stages.len()).map(|stage| StageId { func, stage });
                 found.extend(
                     stages
-                        .flat_map(|stage| self.loops(program, self.spot.schedule(), stage))
+                        .flat_map(|stage| self.loops(program, self.spot.schedule(), stage, 0))
                         .unique_by(|own| own.label.clone()),
                 );
             }
-            _ if parameters.iter().any(|own| {
-                ["old", "var", "x", "y", "z", "innermost", "next", "...", "{olds}", "{dimensions}"]
-                    .contains(own)
-            }) || (entry.name == "fuse" && commas < 2) =>
-            {
+            _ if takes(Parameter::Loop) => {
                 found.extend(self.loops_before(bracket).unwrap_or_default());
             }
             _ => {}
         }
         found.extend(
-            self.symbols(|meaning| matches!(meaning, Meaning::Size(_))).filter(|_| takes(SIZE_WORDS)),
+            self.symbols(|meaning| matches!(meaning, Meaning::Size(_))).filter(|_| takes(Parameter::Size)),
         );
-        found.extend(tails.into_iter().filter(|_| takes(&["tail"])));
+        found.extend(tails.into_iter().filter(|_| takes(Parameter::Tail)));
         found
     }
 

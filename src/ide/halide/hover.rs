@@ -6,7 +6,7 @@ use super::{Spot, costs};
 use crate::affine::counted;
 use crate::ide::markdown;
 use crate::schedule::{Buffer, LoopKind, Name, Tail, TailFacts};
-use crate::semantics::halide::directives::{self, Entry};
+use crate::semantics::halide::directives::{self, Entry, Parameter, Subject};
 use crate::semantics::halide::{Call, Entity, Meaning, Object, Program, builtins};
 use crate::solve::Solver;
 use crate::text::Span;
@@ -84,9 +84,11 @@ fn of_schedule(program: &Program, schedule: usize) -> Vec<String> {
 }
 
 fn of_loop(spot: Spot<'_>, call: &Call, name: &str) -> Option<String> {
-    let loops = spot.program.schedules[call.schedule].schedule.loops(call.stage);
+    let loops = spot.program.schedules[call.schedule].schedule.loops_in(call.stage, call.branch);
+    let names_other_func =
+        call.entry.overloads().flatten().any(|own| Parameter::named(own) == Parameter::OtherLoop);
     let here = call.new_loops.iter().find(|(span, _)| span.touches(spot.offset)).map(|(_, var)| *var);
-    let var = here.or_else(|| loops.only_var_named(name).filter(|_| !call.entry.name.ends_with("_at")))?;
+    let var = here.or_else(|| loops.only_var_named(name).filter(|_| !names_other_func))?;
     let extent = spot.program.lowered(call.schedule).extent_text(call.stage, var, spot.solver)?;
     let kind = loops.slots.iter().find(|slot| slot.var == var && slot.kind != LoopKind::Serial);
     let kind = kind.map_or(String::new(), |slot| format!("{} ", slot.kind.name()));
@@ -112,7 +114,7 @@ fn of_directive(program: &Program, number: usize, call: &Call, solver: &Solver) 
             .filter_map(|reshaping| reshaping.tail.as_ref())
             .map(|facts| markdown::prose(&tail_text(facts))),
     );
-    if call.entry.name.starts_with("compute") || call.entry.name.contains("stor") {
+    if matches!(call.entry.subject, Subject::Computation | Subject::Storage) {
         parts.extend(costs::placement(program, call.schedule, call.stage.func, solver));
     }
     parts.extend((!parts.is_empty()).then(|| "---".to_owned()));

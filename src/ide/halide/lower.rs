@@ -71,11 +71,11 @@ pub(in crate::ide) fn lower(
     written.map_err(|reason| match reason {
         NoStores::Output(error) => Failure::Output(error),
         NoStores::UnknownSize(size) => {
-            let advice = match size.name().split_once('.') {
-                Some((buffer, _)) if program.pipeline.inputs.iter().any(|input| *input.name == *buffer) => {
-                    format!("`input {buffer}(...)`")
+            let advice = match program.pipeline.measure_of(&size) {
+                Some((input @ Buffer::Input(_), ..)) => {
+                    format!("`input {}(...)`", program.pipeline.name(input))
                 }
-                Some((buffer, _)) => format!("`output {buffer}(...)`"),
+                Some((output, ..)) => format!("`output {}(...)`", program.pipeline.name(output)),
                 None => format!("`param {} = ...`", size.name()),
             };
             Failure::Input(format!(

@@ -108,6 +108,27 @@ impl Index {
         positions.next().filter(|_| positions.next().is_none())
     }
 
+    /// Whether the two differ whatever their variables are, as the odd `2 * a + 1` and the even `2 * b` do.
+    pub(crate) fn differs_in_remainder(&self, other: &Index) -> bool {
+        let factors = self.terms.iter().chain(&other.terms).map(|(_, factor)| *factor);
+        let common = factors.fold(0, num_integer::gcd);
+        common > 1 && self.constant.rem_euclid(common) != other.constant.rem_euclid(common)
+    }
+
+    /// With `select(x > 0, x - 1, 0)` as `max(x - 1, 0)`, as Halide's simplifier has it. The second has tighter bounds.
+    pub(crate) fn with_selects_as_extremes(&self) -> Index {
+        self.rewritten(&|atom| {
+            let Kind::Select(condition, a, b) = &atom.0.kind else { return None };
+            let decides = |gap: Index| matches!((gap - condition).as_const(), Some(0 | 1));
+            let (first, second) = (a.with_selects_as_extremes(), b.with_selects_as_extremes());
+            Some(match (decides(a - b), decides(b - a)) {
+                (true, _) => first.max(second),
+                (_, true) => first.min(second),
+                _ => condition.select(&first, &second),
+            })
+        })
+    }
+
     /// The condition as an exact limit on `var`.
     pub(crate) fn solved_for(&self, var: VarId) -> Option<Limit> {
         let position = self.only_term_with(var)?;

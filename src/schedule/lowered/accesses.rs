@@ -6,10 +6,11 @@ use itertools::Itertools;
 
 use super::Lowered;
 use super::regions::Touch;
+use crate::schedule::definition::Read;
 use crate::schedule::index::{Index, Interval, Names};
 use crate::schedule::loops::Split;
 use crate::schedule::nest::{InstanceId, Source};
-use crate::schedule::plan::LimitKind;
+
 use crate::schedule::{Buffer, Place, Remedy, StageId, Tail};
 use crate::solve::Solver;
 
@@ -106,13 +107,14 @@ impl Lowered {
 
     /// What a stage reads of each buffer that is stored, with inlined funcs written in, and whether that is all.
     pub(super) fn loads(&self, stage: StageId) -> (BTreeMap<Buffer, Vec<Access>>, bool) {
-        let (mut pending, mut found) = (BTreeMap::<Source, Vec<Access>>::new(), BTreeMap::new());
-        let source = |read| self.nest.source(&self.pipeline, read);
+        let (mut pending, mut found) = (BTreeMap::<(usize, Source), Vec<Access>>::new(), BTreeMap::new());
+        // Consumers go first, so that each inlined func is opened once.
+        let source = |read: &Read| (self.nest.rank_of(read.buffer), self.nest.source(&self.pipeline, read));
         for read in &self.pipeline.definition(stage).reads {
             pending.entry(source(read)).or_default().push((read.index.clone(), Some(read.tag)));
         }
         let mut is_complete = true;
-        while let Some(((buffer, element), accesses)) = pending.pop_last() {
+        while let Some(((_, (buffer, element)), accesses)) = pending.pop_last() {
             let mut accesses: Vec<Access> =
                 accesses.into_iter().unique_by(|(index, _)| index.clone()).collect();
             if accesses.len() > MAX_PATHS {
@@ -152,8 +154,7 @@ impl Lowered {
         let of_split = |(instance, roots)| self.overrun(instance, roots, touch.is_store, edge.is_upper);
         let of_limit = |(instance, _): (InstanceId, u64)| {
             let func = self.nest.instances[instance].stage.func;
-            let limit =
-                self.schedule.funcs[func].limits.iter().find(|limit| limit.kind != LimitKind::Fold)?;
+            let limit = self.schedule.funcs[func].limits.iter().find(|limit| limit.kind.widens())?;
             let reason = format!("this widens what `{}` computes", self.pipeline.funcs[func].name);
             Some((Place::Directive(limit.directive, None), reason, None))
         };

@@ -95,7 +95,8 @@ impl Lowered {
         let mut points = vec![Some(0u128); self.pipeline.funcs.len()];
         let mut reaches = vec![false; points.len()];
         reaches[func] = true;
-        for other in func + 1..points.len() {
+        let consumers = &self.nest.order[self.nest.rank[func]..];
+        for &other in consumers {
             reaches[other] = self.nest.is_inlined[other]
                 && self.pipeline.producers(other).any(|producer| reaches[producer]);
         }
@@ -112,7 +113,7 @@ impl Lowered {
         for reader in self.nest.readers(Buffer::Func(func)) {
             add(&mut points, self.nest.instances[*reader].stage, self.iterations(*reader).count(solver));
         }
-        for other in (func + 1..points.len()).rev().filter(|other| reaches[*other]) {
+        for &other in consumers.iter().rev().filter(|other| reaches[**other]) {
             let times = points[other];
             add(&mut points, StageId { func: other, stage: 0 }, times);
         }

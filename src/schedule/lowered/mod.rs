@@ -28,8 +28,9 @@ pub use stores::NoStores;
 use super::index::{Index, Interval, Region, VarId};
 use super::nest::{Bounds, Demand, Guard, InstanceId, Nest};
 use super::plan::LimitKind;
+use super::resolve::Resolved;
 use super::steps::Condition;
-use super::{Buffer, Finding, FindingKind, FuncId, Pipeline, Place, Schedule, StageId};
+use super::{Buffer, Finding, FindingKind, FuncId, Measure, Pipeline, Place, Schedule, StageId};
 use crate::affine::{Expr, Param};
 use crate::solve::Solver;
 
@@ -70,7 +71,9 @@ impl Store {
 impl Lowered {
     /// `schedule` has to be made for `pipeline` as it is now.
     pub fn new(pipeline: Arc<Pipeline>, schedule: Arc<Schedule>) -> Lowered {
-        let (nest, sizes) = (Nest::new(&pipeline, &schedule), sizes(&pipeline, &schedule));
+        let Resolved { pipeline, schedule, findings } = Resolved::new(pipeline, schedule);
+        let (mut nest, sizes) = (Nest::new(&pipeline, &schedule), sizes(&pipeline, &schedule));
+        nest.findings.splice(..0, findings);
         let mut lowered = Lowered {
             pipeline,
             schedule,
@@ -247,6 +250,16 @@ fn sizes(pipeline: &Pipeline, schedule: &Schedule) -> FxHashMap<Param, Index> {
                     sizes.insert(name, value);
                 }
             }
+        }
+    }
+    for (param, value) in &pipeline.constraints {
+        let is_shaped = || {
+            pipeline
+                .measure_of(param)
+                .is_some_and(|(buffer, _, own)| own != Measure::Stride && pipeline.shape(buffer).is_some())
+        };
+        if !crate::affine::params_in([value]).contains(param) && !is_shaped() {
+            sizes.insert(param.clone(), Index::from_expr(value));
         }
     }
     // One size may be given in terms of others.

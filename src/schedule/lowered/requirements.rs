@@ -83,7 +83,7 @@ impl Checker<'_> {
             match &limit.kind {
                 LimitKind::Bound { min } => self.check_bound(func, limit, min.as_ref()),
                 LimitKind::Fold => self.check_fold(func, limit),
-                LimitKind::AlignBounds { .. } | LimitKind::AlignExtent => {}
+                _ => {}
             }
         }
         let has_failed =

@@ -6,7 +6,7 @@ use super::demand::stage_regions;
 use super::slide::{Draft, Sliding, Turn};
 use super::{
     Bounds, Demand, Guard, Instance, InstanceId, Loop, LoopId, Nest, Production, ProductionId, Source,
-    legality,
+    legality, unbounded,
 };
 use crate::schedule::definition::Read;
 use crate::schedule::index::{Index, Interval, Region};
@@ -60,6 +60,7 @@ impl Nest {
         }
         let mut nest = builder.nest;
         nest.uncertain.extend((0..count).filter(|func| nest.rank[*func] == 0).map(Buffer::Func));
+        unbounded::check_inputs(pipeline, &mut nest);
         nest
     }
 }
@@ -137,6 +138,12 @@ impl Builder<'_> {
                 ));
             }
             let regions = stage_regions(self.pipeline, func, &asked, Some(&self.schedule.funcs[func]));
+            // In the innermost loop of its reader, a func is needed at a single point, wherever that is.
+            let is_at_point =
+                site.is_some_and(|id| id == self.nest.instances[self.nest.loops[id].instance].innermost());
+            if !is_at_point && !regions.iter().flatten().all(Interval::is_bounded) {
+                unbounded::finding(self.pipeline, &self.nest, Buffer::Func(func)).map_or(Ok(()), Err)?;
+            }
             let (stages, slides) = (0..0, Vec::new());
             drafts.push((
                 Production { func, site, store_site, asked, stages, slides, overtaken_by: None },
@@ -230,6 +237,7 @@ impl Builder<'_> {
                 parent,
                 instance: self.nest.instances.len(),
                 name: loops.distinct_name(slot.var),
+                is_writable: loops.is_writable(slot.var),
                 kind: slot.kind,
                 marked_by: slot.marked_by,
                 productions: Vec::new(),

@@ -10,12 +10,16 @@ use crate::schedule::{Buffer, FuncId, Pipeline, StageId};
 
 /// What is asked of each source so far, by rank, so that the func that runs last is at the end.
 #[derive(Default)]
-pub(in crate::schedule) struct Demand(BTreeMap<(usize, Source), Region>);
+pub(in crate::schedule) struct Demand {
+    boxes: BTreeMap<(usize, Source), Region>,
+    /// Halide decides what funcs compute from their indices as written. It simplifies them before it sizes buffers.
+    is_simplified: bool,
+}
 
 impl Demand {
     pub(super) fn of_outputs(nest: &Nest, pipeline: &Pipeline) -> Demand {
         let entry = |buffer| ((nest.rank_of(buffer), (buffer, None)), pipeline.unsized_region(buffer));
-        Demand(pipeline.outputs().map(Buffer::Func).map(entry).collect())
+        Demand { boxes: pipeline.outputs().map(Buffer::Func).map(entry).collect(), is_simplified: false }
     }
 
     /// Adds what a stage reads of others while its variables stay in `ranges`, as far as `where` lets them.
@@ -40,8 +44,12 @@ impl Demand {
     ) {
         let reads = pipeline.definition(stage).reads.iter();
         for read in reads.filter(|read| read.buffer != Buffer::Func(stage.func) && read.is_in(element)) {
-            let region = touched(&read.index, ranges);
-            self.0
+            let region = if self.is_simplified && read.index.iter().any(Index::has_select) {
+                touched(&read.index.iter().map(Index::with_selects_as_extremes).collect::<Vec<_>>(), ranges)
+            } else {
+                touched(&read.index, ranges)
+            };
+            self.boxes
                 .entry((nest.rank_of(read.buffer), nest.source(pipeline, read)))
                 .and_modify(|known| *known = hull(known, &region))
                 .or_insert(region);
@@ -64,7 +72,7 @@ impl Demand {
         buffer: Buffer,
     ) -> Option<(FuncId, Region)> {
         loop {
-            let last = self.0.last_entry().filter(|last| last.key().0 > nest.rank_of(buffer))?;
+            let last = self.boxes.last_entry().filter(|last| last.key().0 > nest.rank_of(buffer))?;
             let ((_, (Buffer::Func(func), element)), region) = last.remove_entry() else { return None };
             if !nest.is_inlined[func] {
                 return Some((func, region));
@@ -88,7 +96,7 @@ impl Demand {
     /// Over all values of a tuple.
     pub(super) fn get(&self, nest: &Nest, buffer: Buffer) -> Option<Region> {
         let key = |element| (nest.rank_of(buffer), (buffer, element));
-        self.0
+        self.boxes
             .range(key(None)..=key(Some(usize::MAX)))
             .map(|(_, region)| region.clone())
             .reduce(|a, b| hull(&a, &b))
@@ -96,13 +104,14 @@ impl Demand {
 
     /// For a func that is not inlined.
     pub(super) fn take(&mut self, nest: &Nest, buffer: Buffer) -> Option<Region> {
-        self.0.remove(&(nest.rank_of(buffer), (buffer, None)))
+        self.boxes.remove(&(nest.rank_of(buffer), (buffer, None)))
     }
 
     /// What the outputs need of every buffer by the definitions alone.
     pub(in crate::schedule) fn needs(nest: &Nest, pipeline: &Pipeline) -> BTreeMap<Buffer, Vec<Region>> {
         let (mut demand, mut needs) = (Demand::of_outputs(nest, pipeline), BTreeMap::<_, Vec<Region>>::new());
-        while let Some(((_, (buffer, element)), region)) = demand.0.pop_last() {
+        demand.is_simplified = true;
+        while let Some(((_, (buffer, element)), region)) = demand.boxes.pop_last() {
             let regions = match buffer {
                 Buffer::Input(_) => vec![region],
                 Buffer::Func(func) if nest.is_inlined[func] => {
@@ -149,7 +158,7 @@ pub(super) fn stage_regions(
 }
 
 impl Nest {
-    fn rank_of(&self, buffer: Buffer) -> usize {
+    pub(in crate::schedule) fn rank_of(&self, buffer: Buffer) -> usize {
         if let Buffer::Func(func) = buffer { self.rank[func] } else { 0 }
     }
 
@@ -192,7 +201,7 @@ impl Nest {
                 instance.body.in_blends.iter().map(|variables| touched(&definition.site, &ranges(variables)));
             return reads.chain(blends).reduce(|a, b| hull(&a, &b));
         }
-        let mut demand = Demand::default();
+        let mut demand = Demand { is_simplified: true, ..Demand::default() };
         demand.add_reads(self, pipeline, instance.stage, None, &ranges(&instance.body.in_calls));
         while demand.next_above(self, pipeline, buffer).is_some() {}
         demand.get(self, buffer)

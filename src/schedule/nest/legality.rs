@@ -105,7 +105,7 @@ pub(super) fn check_loops(pipeline: &Pipeline, nest: &Nest, instance: InstanceId
         let own = &nest.loops[id];
         let reason = match own.kind {
             LoopKind::Serial => None,
-            LoopKind::Vectorized | LoopKind::Unrolled => (!has_constant_bound(nest, id)).then(|| {
+            LoopKind::Vectorized | LoopKind::Unrolled => (!has_constant_bound(pipeline, nest, id)).then(|| {
                 let directive = if own.kind == LoopKind::Unrolled { "unroll" } else { "vectorize" };
                 format!(
                     "its extent is not a constant when Halide compiles, which is before it knows any buffer's size; give a factor, as in `{directive}({}, 8)`, or a `bound`",
@@ -140,8 +140,14 @@ fn has_hidden_bound(nest: &Nest, id: LoopId) -> bool {
     matches!(own.kind, LoopKind::Vectorized | LoopKind::Unrolled) && production.slides.iter().any(is_uneven)
 }
 
-fn has_constant_bound(nest: &Nest, id: LoopId) -> bool {
-    let is_bounded = |extent: &Index| !extent.is_known() || extent.upper_bound().is_some();
+fn has_constant_bound(pipeline: &Pipeline, nest: &Nest, id: LoopId) -> bool {
+    let constrained =
+        |extent: &Index| extent.bound(&|_| None, &|param| pipeline.constraint(param).map(Index::from_expr));
+    let is_bounded = |extent: &Index| {
+        !extent.is_known()
+            || extent.upper_bound().is_some()
+            || constrained(&constrained(extent)).upper_bound().is_some()
+    };
     let mut extent = nest.bounds[id].range.extent();
     for outer in nest.outwards(nest.loops[id].parent) {
         if is_bounded(&extent) || !extent.has_vars() {

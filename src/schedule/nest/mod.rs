@@ -7,6 +7,7 @@ mod demand;
 mod legality;
 mod place;
 mod slide;
+mod unbounded;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -54,6 +55,8 @@ pub(super) struct Loop {
     pub(super) parent: Option<LoopId>,
     pub(super) instance: InstanceId,
     pub(super) name: Name,
+    /// Whether a directive can name it.
+    pub(super) is_writable: bool,
     pub(super) kind: LoopKind,
     pub(super) marked_by: Option<usize>,
     /// What is computed at the top of its body, last to run first.

@@ -111,35 +111,47 @@ impl Builder<'_> {
             )
         };
         let legal = self.legal_sites(func);
-        let listed =
-            legal.iter().take(MAX_LISTED).map(|(owner, name)| format!("`{}.{name}`", name_of(*owner)));
+        let listed = legal
+            .iter()
+            .take(MAX_LISTED)
+            .map(|id| format!("`{}.{}`", name_of(self.nest.owner(*id)), self.nest.loops[*id].name));
         let places = std::iter::once("root".to_owned()).chain(listed).join(", ");
         let message = format!(
             "`{own}` cannot be {verb} at `{theirs}.{name}`: {reason}; the places around all its uses are {places}"
         );
         let mut finding = Finding::new(FindingKind::BadPlacement, place(func, placement), message);
-        let same_owner = legal.iter().filter(|(other, _)| other == owner).map(|(_, name)| name.clone());
+        let writable = |id: &LoopId| {
+            let own = &self.nest.loops[*id];
+            own.is_writable.then(|| (self.nest.owner(*id), own.name.clone()))
+        };
+        let same_owner =
+            legal.iter().filter_map(writable).filter(|(other, _)| other == owner).map(|(_, name)| name);
         finding.remedies.push(Remedy::UseLoop(same_owner.collect()));
         if verb == "computed" {
-            finding.remedies.extend(legal.last().map(|site| Remedy::ComputeAt(Some(site.clone()))));
+            finding.remedies.extend(
+                legal
+                    .last()
+                    .and_then(writable)
+                    .filter(|(owner, _)| !self.pipeline.funcs[*owner].is_derived)
+                    .map(|site| Remedy::ComputeAt(Some(site))),
+            );
             finding.remedies.push(Remedy::ComputeAt(None));
         }
         finding
     }
 
     /// The loops around every use of the func, outermost first.
-    fn legal_sites(&self, func: FuncId) -> Vec<(FuncId, Name)> {
+    fn legal_sites(&self, func: FuncId) -> Vec<LoopId> {
         let uses =
             self.nest.readers(Buffer::Func(func)).iter().map(|id| Some(self.nest.instances[*id].innermost()));
         let around_first = uses.clone().take(1).flat_map(|first| self.nest.outwards(first));
-        let named = around_first
-            .filter(|id| !self.nest.loops[*id].is_hidden())
-            .map(|id| (self.nest.owner(id), self.nest.loops[id].name.clone()));
-        let is_legal = |(owner, name): &(FuncId, Name)| {
-            !self.pipeline.funcs[*owner].is_anonymous
-                && uses.clone().all(|from| self.enclosing(from, *owner, name).is_some())
+        let is_legal = |id: &LoopId| {
+            let (own, owner) = (&self.nest.loops[*id], self.nest.owner(*id));
+            !own.is_hidden()
+                && !self.pipeline.funcs[owner].is_anonymous
+                && uses.clone().all(|from| self.enclosing(from, owner, &own.name).is_some())
         };
-        let mut legal: Vec<(FuncId, Name)> = named.filter(is_legal).collect();
+        let mut legal: Vec<LoopId> = around_first.filter(is_legal).collect();
         legal.reverse();
         legal
     }

@@ -1,220 +1,221 @@
-//! Reads the arguments of a directive: loops, sizes, sites and tail strategies.
-
-use std::ops::Range;
+//! Turns the arguments that a `.affine` file writes into the operands of directives and built-in functions.
 
 use itertools::Itertools;
 
-use super::directives::Entry;
+use super::builtins::{self, Builtin, TYPES, type_named};
+use super::directives::{Entry, Parameter};
+use super::operand::{Argument, Operand, Refusal};
 use super::reader::{Read, Reader, flattened};
-use super::{INNER_HALF, Location};
-use crate::affine::{Expr, counted};
-use crate::schedule::{Buffer, LoopName, OUTERMOST, Schedule, Site, StageId, Tagged, Tail};
+use super::{Location, Meaning};
+use crate::schedule::{Buffer, OUTERMOST, StageId, Tail, Type, Value};
 use crate::semantics::diagnostic::{Code, Diagnostic};
 use crate::semantics::literal::Stop;
 use crate::semantics::spelling::{closest, suggesting};
-use crate::syntax::affine_file::{Kind, Link, Node};
+use crate::syntax::affine_file::{Kind, Link, Name, Node, Nodes};
 use crate::text::Span;
 
-/// The arguments of one directive, without its tail strategy.
-pub(super) struct Arguments<'a, 'b> {
-    reader: &'a mut Reader<'b>,
-    schedule: &'a Schedule,
-    stage: StageId,
-    entry: &'static Entry,
-    link: &'a Link<'a>,
-    nodes: Vec<Node<'a>>,
-    tail: Option<Node<'a>>,
-    tails: Vec<Tagged<Tail>>,
+/// The arguments of one directive, each with the kind of parameter that it is for.
+pub(super) struct Written<'a> {
+    pub(super) arguments: Vec<(Node<'a>, Parameter)>,
+    /// Where a tail strategy stands, or where one would go.
+    pub(super) tail: Option<Span>,
 }
 
 /// The last name of `GuardWithIf`, `TailStrategy::GuardWithIf` or `hl.TailStrategy.GuardWithIf`.
-fn last_name(node: Node<'_>) -> Option<crate::syntax::affine_file::Name<'_>> {
+fn last_name(node: Node<'_>) -> Name<'_> {
     if let Kind::Name(name) | Kind::Path(name) | Kind::Field { name, .. } = node.kind() {
-        Some(name)
+        name
     } else {
-        None
+        node.as_name()
     }
 }
 
-impl<'a, 'b> Arguments<'a, 'b> {
-    pub(super) fn new(
-        reader: &'a mut Reader<'b>,
-        schedule: &'a Schedule,
-        stage: StageId,
-        entry: &'static Entry,
-        link: &'a Link<'a>,
-    ) -> Read<Self> {
+impl Reader<'_> {
+    pub(super) fn tagged(&mut self, operand: Operand, span: Span) -> Argument {
+        Argument { operand, tag: self.program.tag(self.item, span) }
+    }
+
+    /// In this language a constant integer is a literal, however it came about.
+    pub(super) fn of_value(&mut self, value: Value, span: Span) -> Argument {
+        self.tagged(value.as_int().map_or(Operand::Value(value), Operand::Literal), span)
+    }
+
+    pub(super) fn argument(&mut self, node: Node<'_>) -> Read<Argument> {
+        let value = self.value(node)?;
+        Ok(self.of_value(value, node.span()))
+    }
+
+    /// Calls `make` with a tag for the span. A read in a named expression lies in another statement, so a refusal of it
+    /// goes to the span too.
+    pub(super) fn made_at<T>(
+        &mut self,
+        span: Span,
+        make: impl FnOnce(&mut Self, usize) -> Result<T, Refusal>,
+    ) -> Read<T> {
+        let tag = self.program.tag(self.item, span);
+        make(self, tag).map_err(|refusal| {
+            let place = self.program.tags.get(refusal.tag).filter(|place| place.item == self.item);
+            Stop::new(refusal.code, place.map_or(span, |place| place.span), refusal.message)
+        })
+    }
+
+    pub(super) fn builtin(
+        &mut self,
+        builtin: &Builtin,
+        name: Name<'_>,
+        types: Option<Name<'_>>,
+        nodes: Nodes<'_>,
+        span: Span,
+    ) -> Read<Vec<Value>> {
+        let ty = types.map(element_type).transpose()?;
+        let takes_type = builtin.has_parameter("type")
+            && ty.is_none()
+            && nodes.len() == builtin.parameters.split(", ").count();
+        let is_declared = |node: &Node<'_>| {
+            matches!(node.name().and_then(|own| self.meaning(own.text)), Some(Meaning::Declared { .. }))
+        };
+        let func_name = nodes.last().filter(|last| builtin.has_parameter("name") && is_declared(last));
+        let mut arguments = Vec::new();
+        for (position, node) in nodes.enumerate() {
+            let operand = match node.kind() {
+                Kind::Str => Operand::Text(node.text().trim_matches('"').into()),
+                _ if func_name.is_some() && position + 1 == nodes.len() => Operand::Text(node.text().into()),
+                _ if position == 0 && takes_type => Operand::Type(self.written_type(node)?),
+                _ if position == 0
+                    && builtin.has_parameter("rdom")
+                    && let Some(rdom) = self.rdom_named(node)? =>
+                {
+                    Operand::Rdom(rdom)
+                }
+                _ if builtin.has_parameter("what") => Operand::Word(last_name(node).text.into()),
+                _ if builtins::BORDERS.contains(&name.text) => Operand::Word(name.text.into()),
+                _ => {
+                    let values = self.values(node)?;
+                    let items =
+                        values.into_iter().map(|value| self.of_value(value, node.span())).collect_vec();
+                    items
+                        .into_iter()
+                        .exactly_one()
+                        .map_or_else(|items| Operand::List(items.collect()), |only| only.operand)
+                }
+            };
+            arguments.push(self.tagged(operand, node.span()));
+        }
+        let first_new = self.pipeline.funcs.len();
+        let values = self.made_at(span, |reader, tag| {
+            builtin.apply(&mut reader.pipeline, name.text, ty, &arguments, tag)
+        })?;
+        self.locate_funcs(first_new, span);
+        if let Some(name) = func_name.filter(|_| self.pipeline.funcs.len() > first_new) {
+            self.bind(name.as_name(), Meaning::Buffer(Buffer::Func(first_new)));
+        }
+        Ok(values)
+    }
+
+    /// Says that the funcs from `first` on, which a call has made, are defined at that call.
+    pub(super) fn locate_funcs(&mut self, first: usize, span: Span) {
+        for (func, own) in self.pipeline.funcs.iter().enumerate().skip(first) {
+            let stages = (0..own.stages.len()).map(|stage| StageId { func, stage });
+            self.program.definitions.extend(stages.map(|stage| (stage, Location { item: self.item, span })));
+        }
+    }
+
+    /// `UInt(8)`, or `src.type()`.
+    fn written_type(&self, node: Node<'_>) -> Read<Type> {
+        let Kind::Method { receiver, .. } = node.kind() else { return element_type(node.as_name()) };
+        match self.buffer(receiver) {
+            Some(Buffer::Input(input)) => Ok(self.pipeline.inputs[input].element),
+            _ => Err(self.skipped()),
+        }
+    }
+
+    /// Finds the overload that the call means.
+    pub(super) fn written<'a>(&self, entry: &Entry, link: &Link<'a>) -> Read<Written<'a>> {
         let mut nodes = link.arguments.collect_vec();
         nodes.pop_if(|last| last.text().contains("DeviceAPI"));
         let starts_with_list = nodes.first().is_some_and(|first| matches!(first.kind(), Kind::List(_)));
         let count = nodes.len();
         let is_tail = |node: &Node<'_>| {
-            let is_spelt_so = |name: crate::syntax::affine_file::Name<'_>| {
-                Tail::ALL.iter().any(|tail| tail.name() == name.text) && reader.meaning(name.text).is_none()
-            };
-            node.text().contains("TailStrategy") || last_name(*node).is_some_and(is_spelt_so)
+            let name = last_name(*node).text;
+            node.text().contains("TailStrategy")
+                || (Tail::ALL.iter().any(|tail| tail.name() == name) && self.meaning(name).is_none())
         };
-        let is_extra = !entry.takes(count, starts_with_list, false)
-            && entry.takes(count.saturating_sub(1), starts_with_list, true);
+        let takes = |count, has_tail| entry.parameters(count, starts_with_list, has_tail);
+        let is_extra = takes(count, false).is_none() && takes(count.saturating_sub(1), true).is_some();
         let tail = nodes.pop_if(|last| {
             entry.takes_tail && (flattened(*last).iter().any(is_tail) || (is_extra && last.name().is_some()))
         });
-        if !entry.takes(nodes.len(), starts_with_list, tail.is_some()) {
-            let (given, forms) = (counted(count, "argument"), entry.signatures().format("` or `"));
-            let is_level = nodes.iter().any(|node| node.text().contains("LoopLevel"));
-            let message = format!("`{}` does not take these {given}: write `{forms}`", entry.name);
-            return Err(if is_level {
-                unsupported(link)
-            } else {
-                Stop::new(Code::Arity, link.span, message.replace("these 1 argument", "this argument"))
-            });
-        }
-        let strategy = |node: Node<'_>| {
-            let name = last_name(node).unwrap_or(node.as_name());
-            let Some(value) = Tail::ALL.into_iter().find(|tail| tail.name() == name.text) else {
-                let meant = closest(name.text, Tail::ALL.map(Tail::name));
-                let known = if meant.is_some() {
-                    String::new()
-                } else {
-                    format!("; write one of `{}`", Tail::ALL.map(Tail::name).join("`, `"))
-                };
-                let diagnostic = Diagnostic::new(
-                    Code::UndefinedName,
-                    name.span,
-                    format!("`{}` is not a tail strategy{known}", name.text),
-                );
-                return Err(Stop::from(suggesting(diagnostic, meant)));
-            };
-            Ok(Tagged { value, tag: reader.program.tag(reader.item, node.span()) })
+        let is_level = |node: &Node<'_>| node.text().contains("LoopLevel");
+        let parameters = takes(nodes.len(), tail.is_some())
+            .filter(|own| own.first() != Some(&Parameter::Level) || nodes.iter().any(is_level));
+        let Some(parameters) = parameters else {
+            return Err(Stop::new(Code::Arity, link.span, entry.misfit(count)));
         };
-        let mut tails: Vec<Tagged<Tail>> =
-            tail.into_iter().flat_map(flattened).map(strategy).try_collect()?;
-        if tails.is_empty() {
-            tails.push(Tagged { value: Tail::Auto, tag: reader.program.tag(reader.item, link.span) });
-        }
-        Ok(Arguments { reader, schedule, stage, entry, link, nodes, tail, tails })
+        let after_last = nodes
+            .last()
+            .filter(|_| entry.takes_tail && nodes.len() > 1)
+            .map(|last| Span::empty_at(last.span().end as usize));
+        let arguments =
+            nodes.into_iter().zip(parameters).chain(tail.map(|tail| (tail, Parameter::Tail))).collect();
+        Ok(Written { arguments, tail: tail.map(|tail| last_name(tail).span).or(after_last) })
     }
 
-    pub(super) fn len(&self) -> usize {
-        self.nodes.len()
-    }
-
-    pub(super) fn span(&self) -> Span {
-        self.link.span
-    }
-
-    pub(super) fn starts_with_list(&self) -> bool {
-        self.nodes.first().is_some_and(|first| matches!(first.kind(), Kind::List(_)))
-    }
-
-    pub(super) fn tail_span(&self) -> Option<Span> {
-        let after_last = || {
-            self.nodes
-                .last()
-                .filter(|_| self.entry.takes_tail && self.nodes.len() > 1)
-                .map(|last| Span::empty_at(last.span().end as usize))
-        };
-        self.tail.map_or_else(after_last, |tail| Some(last_name(tail).map_or(tail.span(), |name| name.span)))
-    }
-
-    pub(super) fn tail(&self) -> Tagged<Tail> {
-        self.tails[0].clone()
-    }
-
-    pub(super) fn tails(&self, count: usize) -> Vec<Tagged<Tail>> {
-        if self.tails.len() == 1 { vec![self.tail(); count] } else { self.tails.clone() }
-    }
-
-    pub(super) fn flag(&self, position: usize) -> bool {
-        self.nodes.get(position).is_some_and(|node| matches!(node.text(), "true" | "True" | "1"))
-    }
-
-    pub(super) fn name(&mut self, position: usize) -> Read<LoopName> {
-        self.loop_name(self.nodes[position])
-    }
-
-    /// Lists among these arguments are opened.
-    pub(super) fn names(&mut self, positions: Range<usize>) -> Read<Vec<LoopName>> {
-        let nodes = self.nodes[positions].iter().flat_map(|node| flattened(*node)).collect_vec();
-        nodes.into_iter().map(|node| self.loop_name(node)).collect()
-    }
-
-    pub(super) fn size(&mut self, position: usize) -> Read<Tagged<Expr>> {
-        self.tagged_size(self.nodes[position])
-    }
-
-    pub(super) fn sizes(&mut self, positions: Range<usize>) -> Read<Vec<Tagged<Expr>>> {
-        let nodes = self.nodes[positions].iter().flat_map(|node| flattened(*node)).collect_vec();
-        nodes.into_iter().map(|node| self.tagged_size(node)).collect()
-    }
-
-    fn tagged_size(&mut self, node: Node<'_>) -> Read<Tagged<Expr>> {
-        if node.text().contains("natural_vector_size") {
-            let message = "the vector size depends on the target, so the rest of this chain is skipped; write a number to have it checked";
-            return Err(Stop::new(Code::UnsupportedDirective, node.span(), message));
-        }
-        Ok(Tagged {
-            value: self.reader.size(node)?,
-            tag: self.reader.program.tag(self.reader.item, node.span()),
+    /// One argument of a directive, unless it is a func or a level: those may hold chains.
+    pub(super) fn operand(&mut self, node: Node<'_>, parameter: Parameter) -> Read<Operand> {
+        Ok(match parameter {
+            Parameter::Tail => Operand::Word(tail_name(last_name(node))?.into()),
+            Parameter::Word => Operand::Word(last_name(node).text.into()),
+            Parameter::Flag => Operand::Literal(matches!(node.text(), "true" | "True" | "1").into()),
+            Parameter::Text => Operand::Text(node.text().trim_matches('"').into()),
+            Parameter::Size | Parameter::Condition if node.text().contains("natural_vector_size") => {
+                let message = "the vector size depends on the target, so the rest of this chain is skipped; write a number to have it checked";
+                return Err(Stop::new(Code::UnsupportedDirective, node.span(), message));
+            }
+            Parameter::Size => Operand::Value(Value::size(self.size(node)?)),
+            Parameter::Condition => Operand::Value(self.fixed_value(node)?),
+            _ => self.loop_named(node)?,
         })
     }
 
-    fn loop_name(&mut self, node: Node<'_>) -> Read<LoopName> {
-        let reader = &mut *self.reader;
-        let tag = reader.program.tag(reader.item, node.span());
-        let is_outermost = matches!(node.kind(), Kind::Call { name, .. } | Kind::Method { name, .. } if name.text == OUTERMOST);
-        let (name, is_rvar) = match node.kind() {
-            _ if is_outermost => (OUTERMOST.into(), None),
-            Kind::Name(name) if reader.rdom_named(node).ok().flatten().is_none() => {
+    fn loop_named(&mut self, node: Node<'_>) -> Read<Operand> {
+        match node.kind() {
+            Kind::Call { name, .. } | Kind::Method { name, .. } if name.text == OUTERMOST => {
+                Ok(Operand::Loop(OUTERMOST.into(), None))
+            }
+            Kind::Name(name) if self.rdom_named(node).ok().flatten().is_none() => {
                 if name.text != OUTERMOST && !name.text.starts_with('_') {
-                    reader.program.loop_mentions.push(Location { item: reader.item, span: name.span });
+                    self.program.loop_mentions.push(Location { item: self.item, span: name.span });
                 }
-                (name.text.into(), reader.loop_kinds.get(name.text).copied())
+                Ok(Operand::Loop(name.text.into(), self.loop_kinds.get(name.text).copied()))
             }
             Kind::Name(_) | Kind::Field { .. } | Kind::Index { .. }
-                if let Some((rdom, dimension)) = reader.value(node)?.as_rvar() =>
+                if let value = self.value(node)?
+                    && value.as_rvar().is_some() =>
             {
-                (reader.pipeline.rdoms[rdom].variable_name(dimension), Some(true))
+                Ok(Operand::Value(value))
             }
-            _ => return Err(Stop::new(Code::Type, node.span(), "expected the name of a loop")),
-        };
-        Ok(LoopName { name, is_rvar, tag })
+            _ => Err(Stop::new(Code::Type, node.span(), "expected the name of a loop")),
+        }
     }
+}
 
-    /// A name for the inner half that `vectorize(x, 8)` makes. No user can write it, so it collides with none.
-    pub(super) fn fresh_name(&self, old: &LoopName) -> LoopName {
-        let loops = self.schedule.loops(self.stage);
-        let first = format!("{}{INNER_HALF}", old.name);
-        let candidates = std::iter::once(first.clone()).chain((2..).map(|count| format!("{first}{count}")));
-        let name = candidates
-            .into_iter()
-            .find(|name| loops.vars.iter().all(|var| *var.name != **name))
-            .unwrap_or_default();
-        LoopName { name: name.into(), is_rvar: None, tag: old.tag }
+fn tail_name(name: Name<'_>) -> Read<&str> {
+    let all = Tail::ALL.map(Tail::name);
+    if all.contains(&name.text) {
+        return Ok(name.text);
     }
+    let meant = closest(name.text, all);
+    let known =
+        if meant.is_some() { String::new() } else { format!("; write one of `{}`", all.join("`, `")) };
+    let message = format!("`{}` is not a tail strategy{known}", name.text);
+    Err(suggesting(Diagnostic::new(Code::UndefinedName, name.span, message), meant).into())
+}
 
-    pub(super) fn site(&mut self) -> Read<Site> {
-        let Some(owner) = self.nodes[0].name() else { return Err(unsupported(self.link)) };
-        Ok(Site::Loop(self.reader.func(owner)?, self.name(1)?))
-    }
-
-    pub(super) fn update(&mut self) -> Read<StageId> {
-        let index = if self.nodes.is_empty() { Some(0) } else { self.size(0)?.value.as_const() };
-        let func = self.stage.func;
-        let is_above = |stage: &StageId| {
-            self.reader.program.definitions.get(stage).is_some_and(|own| own.item < self.reader.item)
-        };
-        let updates = (1..).map(|stage| StageId { func, stage }).take_while(is_above).collect_vec();
-        index.and_then(|index| updates.get(usize::try_from(index).ok()?)).copied().ok_or_else(|| {
-            let (name, has) =
-                (self.reader.pipeline.name(Buffer::Func(func)), counted(updates.len(), "update"));
-            Stop::new(
-                Code::UnknownLoop,
-                self.link.span,
-                format!("`{name}` has {has} above this statement, counted from 0"),
-            )
-        })
-    }
+pub(super) fn element_type(name: Name<'_>) -> Read<Type> {
+    type_named(name.text).ok_or_else(|| {
+        let message = format!("`{}` is not a type such as `uint8`, `int32` or `float`", name.text);
+        suggesting(Diagnostic::new(Code::UndefinedName, name.span, message), closest(name.text, TYPES)).into()
+    })
 }
 
 pub(super) fn unsupported(link: &Link<'_>) -> Stop {

@@ -1,46 +1,22 @@
-//! Boundary conditions: `repeat_edge` and its like, as funcs that keep their indices inside a buffer.
+//! Reads `repeat_edge(src)` and the other boundary conditions.
 
 use itertools::Itertools;
 
-use super::expression::{apply, binary, cast, clamped};
+use super::Meaning;
+use super::builtins::{self, BORDERS};
+use super::operand::{Argument, Operand};
 use super::reader::{Read, Reader, flattened};
-use super::{Location, Meaning};
-use crate::schedule::{Buffer, Extent, FuncId, Operator, StageId, Value};
+use crate::schedule::{Buffer, Extent, FuncId};
 use crate::semantics::diagnostic::Code;
 use crate::semantics::literal::Stop;
-use crate::syntax::affine_file::{BinaryOp, Kind, Node};
+use crate::syntax::affine_file::{Kind, Node};
 use crate::text::Span;
 
-/// How a boundary condition brings an index inside.
-#[derive(Clone, Copy)]
-pub(crate) enum Border {
-    Clamp,
-    /// As `Clamp`, with a hash of how the value outside is written.
-    Exterior(u32),
-    Wrap,
-}
-
-impl Border {
-    pub(super) fn value(self, inside: Value, span: Span) -> Read<Value> {
-        let (Border::Exterior(outside), ty) = (self, inside.ty()) else { return Ok(inside) };
-        cast(apply(Operator::Function("exterior"), vec![inside, Value::int(outside.into())], span)?, ty, span)
-    }
-
-    pub(super) fn index(self, index: &Value, extent: &Extent, span: Span) -> Read<Value> {
-        let (min, size) = (Value::size(extent.min.clone()), Value::size(extent.extent.clone()));
-        let op = |op, a: &Value, b: &Value| binary(op, a.clone(), b.clone(), span);
-        match self {
-            Border::Clamp | Border::Exterior(_) => clamped(
-                index.clone(),
-                min.clone(),
-                op(BinaryOp::Sub, &op(BinaryOp::Add, &min, &size)?, &Value::int(1))?,
-                span,
-            ),
-            Border::Wrap => {
-                op(BinaryOp::Add, &op(BinaryOp::Rem, &op(BinaryOp::Sub, index, &min)?, &size)?, &min)
-            }
-        }
-    }
+#[derive(Clone)]
+pub(crate) struct Border {
+    kind: &'static str,
+    /// The value outside, for `constant_exterior`.
+    exterior: Option<Argument>,
 }
 
 impl Reader<'_> {
@@ -49,17 +25,15 @@ impl Reader<'_> {
         let (Kind::Call { name, arguments, .. } | Kind::Method { name, arguments, .. }) = node.kind() else {
             return Ok(None);
         };
-        let (border, skipped) = match name.text {
-            _ if self.meaning(name.text).is_some() => return Ok(None),
-            "repeat_edge" => (Border::Clamp, 1),
-            "constant_exterior" => {
-                let written = arguments.get(1).map_or("", Node::text).bytes();
-                (Border::Exterior(written.fold(0, |hash, byte| hash.wrapping_mul(131) ^ u32::from(byte))), 2)
-            }
-            "repeat_image" => (Border::Wrap, 1),
-            "mirror_image" | "mirror_interior" => return Err(self.skipped()),
-            _ => return Ok(None),
+        let Some(kind) = BORDERS.iter().find(|kind| **kind == name.text && self.meaning(kind).is_none())
+        else {
+            return Ok(None);
         };
+        let outside = arguments.get(1).filter(|_| *kind == "constant_exterior");
+        let exterior = outside
+            .map(|node| self.values(node).map(|values| self.tagged(Operand::Tuple(values), node.span())));
+        let (border, skipped) =
+            (Border { kind, exterior: exterior.transpose()? }, 1 + usize::from(outside.is_some()));
         let Some(written) = arguments.get(0) else {
             return Err(Stop::new(Code::Arity, node.span(), "name the input to read"));
         };
@@ -100,21 +74,11 @@ impl Reader<'_> {
         extents: &[Extent],
         span: Span,
     ) -> Read<FuncId> {
-        let variables: Vec<Value> =
-            (0..extents.len()).map(|dimension| Value::var(&format!("_{dimension}"))).collect();
-        let indices = variables
-            .iter()
-            .zip(extents)
-            .map(|(variable, extent)| border.index(variable, extent, span))
-            .try_collect()?;
-        let values = self
-            .read(source, indices, span)?
-            .into_iter()
-            .map(|value| border.value(value, span))
-            .try_collect()?;
-        let func =
-            self.pipeline.define(name, variables, values).map_err(|finding| self.refusal(&finding, span))?;
-        self.program.definitions.insert(StageId { func, stage: 0 }, Location { item: self.item, span });
+        let (bounds, Border { kind, exterior }) = (extents.iter().cloned().map(Some).collect_vec(), border);
+        let func = self.made_at(span, |reader, tag| {
+            builtins::border(&mut reader.pipeline, kind, name, source, exterior.as_ref(), &bounds, tag)
+        })?;
+        self.locate_funcs(func, span);
         Ok(func)
     }
 }

@@ -4,18 +4,19 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::arguments::{Arguments, unsupported};
-use super::directives::{self, DIRECTIVES, Effect, Entry, UNSUPPORTED};
+use super::arguments::unsupported;
+use super::directives::{self, DIRECTIVES, Entry, Parameter, Target, UNSUPPORTED};
+use super::operand::{Argument, Operand};
 use super::reader::{Read, Reader, flattened};
 use super::{Call, Location, Meaning, NamedSchedule, Program};
-use crate::affine;
-use crate::schedule::{self, Buffer, FindingKind, FuncId, Schedule, StageId};
+use crate::affine::{self, counted};
+use crate::schedule::{self, Buffer, FuncId, LoopName, Schedule, Site, StageId};
 use crate::semantics::diagnostic::{Code, Diagnostic};
 use crate::semantics::literal::{Stop, at};
 use crate::semantics::spelling::{closest, suggesting};
-use crate::syntax::affine_file::{Form, Kind, Link, Node, Statement};
+use crate::syntax::affine_file::{Form, Kind, Link, Name, Node, Statement};
 use crate::text::Span;
 
 /// The most stages in all schedules together. Each schedule holds the loops of every stage.
@@ -29,6 +30,8 @@ struct Draft {
     has_directives: bool,
     /// The stages whose loops are not known, so that no later directive on them is wrong.
     silent: FxHashSet<StageId>,
+    /// What the names stand for that its statements gave to results of directives. `None` after a mistake.
+    named: FxHashMap<schedule::Name, Option<Target>>,
 }
 
 impl Draft {
@@ -46,6 +49,7 @@ pub(super) fn read_schedules(mut reader: Reader<'_>) -> Program {
             schedule: Schedule::new(&reader.pipeline),
             has_directives: false,
             silent: FxHashSet::default(),
+            named: FxHashMap::default(),
         };
         reader
             .incomplete
@@ -79,9 +83,12 @@ pub(super) fn read_schedules(mut reader: Reader<'_>) -> Program {
                 current = Some((item, drafts.len()));
                 drafts.push(draft(name.text, Some(Location { item, span: name.span }), &reader));
             }
-            (Statement::Chain(chain), Some(number)) => {
+            (
+                statement @ (Statement::Chain(_) | Statement::Define { .. } | Statement::Declare { .. }),
+                Some(number),
+            ) => {
                 let mut walk = Walk { reader: &mut reader, draft: &mut drafts[number], number };
-                walk.chain(chain).unwrap_or_else(|stop| reader.stopped(stop));
+                walk.statement(statement).unwrap_or_else(|stop| reader.stopped(stop));
             }
             (Statement::Broken { form: Form::Chain, names }, Some(number)) => {
                 for func in names.filter_map(|name| reader.program.func_named(name.text())) {
@@ -91,6 +98,7 @@ pub(super) fn read_schedules(mut reader: Reader<'_>) -> Program {
             _ => {}
         }
     }
+    drafts.iter_mut().for_each(|draft| draft.schedule.catch_up(&reader.pipeline));
     let finished = |Draft { name, location, schedule, has_directives, .. }| NamedSchedule {
         name,
         location,
@@ -111,47 +119,97 @@ struct Walk<'a, 'b> {
 }
 
 impl Walk<'_, '_> {
-    fn chain(&mut self, chain: Node<'_>) -> Read {
+    fn statement(&mut self, statement: Statement<'_>) -> Read {
+        match statement {
+            Statement::Chain(chain) => self.chain(chain, true).map(drop),
+            Statement::Define { target, value, .. } => {
+                target.name().map_or(Ok(()), |name| self.assignment(name, value))
+            }
+            Statement::Declare { mut declarators, .. } => declarators
+                .try_for_each(|own| own.value.map_or(Ok(()), |value| self.assignment(own.name, value))),
+            _ => Ok(()),
+        }
+    }
+
+    /// `copy = f.in(g)`. Other assignments were read with the definitions.
+    fn assignment(&mut self, name: Name<'_>, value: Node<'_>) -> Read {
+        if !self.reader.made_by_schedules.contains(name.text) || !self.reader.is_directive_chain(value) {
+            return Ok(());
+        }
+        let made = self.chain(value, false);
+        let target = made.as_ref().ok().copied().flatten();
+        self.draft.named.insert(name.text.into(), target);
+        if let Some(Target { buffer, stage: 0, branch: 0 }) = target {
+            self.reader.bind(name, Meaning::Buffer(buffer));
+        }
+        made.map(drop)
+    }
+
+    fn target_named(&self, name: Name<'_>) -> Read<Target> {
+        match (self.draft.named.get(name.text), self.reader.meaning(name.text)) {
+            (Some(target), _) => target.ok_or_else(|| Stop::Uses(name.text.to_owned())),
+            _ if self.reader.made_by_schedules.contains(name.text) => Err(Stop::new(
+                Code::UndefinedName,
+                name.span,
+                format!(
+                    "`{}` is made by a directive that this schedule does not have above; make it here too",
+                    name.text
+                ),
+            )),
+            (_, Some(Meaning::Buffer(buffer))) => Ok(Target::of(*buffer)),
+            _ => Ok(Target::of(Buffer::Func(self.reader.func(name)?))),
+        }
+    }
+
+    /// Gives what the last call gives, unless the chain is no matter of the schedule.
+    fn chain(&mut self, chain: Node<'_>, is_statement: bool) -> Read<Option<Target>> {
         let (head, links) = chain.chain();
         let (Some(name), Some(first)) = (head.name(), links.first()) else {
             return Err(self.not_a_chain(chain));
         };
         match self.reader.meaning(name.text) {
-            Some(Meaning::Rdom(_) | Meaning::Size(_) | Meaning::Values(_))
+            Some(Meaning::Rdom(_)) => return Ok(None),
+            Some(Meaning::Size(_) | Meaning::Values(_))
                 if first.name.text == "where" || first.name.text.starts_with("set_") =>
             {
-                return Ok(());
+                return Ok(None);
             }
-            Some(Meaning::Rdom(_)) => return Ok(()),
-            Some(Meaning::Buffer(_)) if first.name.text == "dim" => return Ok(()),
+            Some(Meaning::Buffer(_)) if first.name.text == "dim" => return Ok(None),
             Some(&Meaning::Buffer(input @ Buffer::Input(_))) if UNSUPPORTED.contains(&first.name.text) => {
                 self.draft.schedule.doubt(input);
                 return Err(unsupported(first));
             }
-            Some(Meaning::Buffer(Buffer::Input(_)))
-                if directives::find(first.name.text).is_none_or(Entry::is_hint) =>
-            {
-                return Ok(());
+            Some(Meaning::Buffer(Buffer::Input(_))) if directives::find(first.name.text).is_none() => {
+                return Ok(None);
             }
             _ => {}
         }
-        let mut stage = StageId { func: self.reader.func(name)?, stage: 0 };
+        let mut target = self.target_named(name)?;
         let mut start = head.span().end;
-        self.draft.has_directives = true;
         for link in &links {
             let span = Span { start: std::mem::replace(&mut start, link.span.end), end: link.span.end };
-            if let Err(stop) = self.link(&mut stage, link, span, links.len() == 1) {
-                let is_skipped =
-                    matches!(&stop, Stop::Mistake(mistake) if mistake.code == Code::UnsupportedDirective);
-                let was_silent = self.draft.silent.contains(&stage);
-                self.draft.give_up_on(stage.func, stage.stage..stage.stage + 1);
-                if is_skipped {
-                    self.give_up_on_mentions(link);
-                }
-                return if was_silent && !is_skipped { Ok(()) } else { Err(stop) };
-            }
+            let outcome = self.link(target, link, span, is_statement && links.len() == 1);
+            target = outcome.map_err(|stop| self.stopped_at(target, link, stop))?;
+            self.draft.has_directives |= target.stage_id().is_some();
         }
-        Ok(())
+        Ok(Some(target))
+    }
+
+    /// Gives up on what the rest of the chain could have changed, and says what is left to report.
+    fn stopped_at(&mut self, target: Target, link: &Link<'_>, stop: Stop) -> Stop {
+        let Some(stage) = target.stage_id() else {
+            self.draft.schedule.doubt(target.buffer);
+            return stop;
+        };
+        let is_skipped =
+            matches!(&stop, Stop::Mistake(mistake) if mistake.code == Code::UnsupportedDirective);
+        let was_silent = self.draft.silent.contains(&stage);
+        self.draft.has_directives = true;
+        self.draft.give_up_on(stage.func, stage.stage..stage.stage + 1);
+        if is_skipped {
+            self.give_up_on_mentions(link);
+        }
+        if was_silent && !is_skipped { Stop::Uses(String::new()) } else { stop }
     }
 
     fn not_a_chain(&mut self, chain: Node<'_>) -> Stop {
@@ -187,69 +245,151 @@ impl Walk<'_, '_> {
         }
     }
 
-    fn link(&mut self, stage: &mut StageId, link: &Link<'_>, span: Span, is_alone: bool) -> Read {
+    fn argument(&mut self, node: Node<'_>, parameter: Parameter) -> Read<Argument> {
+        let operand = match (node.kind(), parameter) {
+            (Kind::List(items), _) => {
+                Operand::List(items.map(|item| self.argument(item, parameter)).try_collect()?)
+            }
+            (_, Parameter::Func) => {
+                let target = self.target(node)?;
+                target
+                    .stage_id()
+                    .filter(|stage| stage.stage > 0)
+                    .map_or(Operand::Buffer(target.buffer), Operand::Stage)
+            }
+            (_, Parameter::Level) => Operand::Level(self.level(node)?),
+            _ => self.reader.operand(node, parameter)?,
+        };
+        Ok(self.reader.tagged(operand, node.span()))
+    }
+
+    /// `f`, `f.update(0)` or `f.in(g)` as an argument.
+    fn target(&mut self, node: Node<'_>) -> Read<Target> {
+        let nested = |walk: &mut Self| stacker::maybe_grow(1 << 19, 2 << 20, || walk.chain(node, false));
+        match node.name() {
+            Some(name) => self.target_named(name),
+            None => nested(self)?.ok_or_else(|| Stop::new(Code::Type, node.span(), "expected a func")),
+        }
+    }
+
+    /// `LoopLevel(f, x)`, `LoopLevel::root()` or `LoopLevel::inlined()`.
+    fn level(&mut self, node: Node<'_>) -> Read<Site> {
+        let (Kind::Call { name, arguments, .. } | Kind::Method { name, arguments, .. }) = node.kind() else {
+            return Err(self.reader.skipped());
+        };
+        match (name.text, arguments.get(0).zip(arguments.get(1))) {
+            ("root", _) => Ok(Site::Root),
+            ("inlined", _) => Ok(Site::Inline),
+            (_, Some((owner, var))) if let Some(stage) = self.target(owner)?.stage_id() => {
+                let Argument { operand, tag } = self.argument(var, Parameter::OtherLoop)?;
+                let (name, is_rvar) = match operand {
+                    Operand::Loop(name, is_rvar) => (name, is_rvar),
+                    Operand::Value(value) if let Some((rdom, dimension)) = value.as_rvar() => {
+                        (self.reader.pipeline.rdoms[rdom].variable_name(dimension), Some(true))
+                    }
+                    _ => return Err(self.reader.skipped()),
+                };
+                Ok(Site::Loop(stage.func, LoopName { name, is_rvar, tag }))
+            }
+            _ => Err(self.reader.skipped()),
+        }
+    }
+
+    fn link(&mut self, target: Target, link: &Link<'_>, span: Span, is_alone: bool) -> Read<Target> {
         let Some(entry) = directives::find(link.name.text) else { return Err(unknown_directive(link)) };
         let (item, number) = (self.reader.item, self.reader.program.calls.len());
-        let call = Call {
+        // An input has no stage, so a call on one is listed under the first func until it has made its own.
+        let (stage, branch) = (target.stage_id().unwrap_or(StageId { func: 0, stage: 0 }), target.branch);
+        if self.reader.pipeline.funcs.is_empty() {
+            return Ok(target);
+        }
+        let (name, schedule, new_loops) = (link.name.span, self.number, Vec::new());
+        self.reader.program.calls.push(Call {
             item,
-            name: link.name.span,
+            name,
             span,
             is_alone,
             entry,
-            schedule: self.number,
-            stage: *stage,
+            schedule,
+            stage,
+            branch,
             tail: None,
             loops: None,
-            new_loops: Vec::new(),
-        };
-        self.reader.program.calls.push(call);
-        if entry.is_hint() {
-            let loops = link.arguments.filter_map(Node::name).filter(|name| {
-                self.reader.meaning(name.text).is_none() && !name.text.starts_with(char::is_uppercase)
-            });
-            let mentions = loops.map(|name| Location { item, span: name.span }).collect_vec();
-            self.reader.program.loop_mentions.extend(mentions);
-            return Ok(());
-        }
-        let mut arguments = Arguments::new(self.reader, &self.draft.schedule, *stage, entry, link)?;
-        let Effect::Apply(expand) = entry.effect else {
-            *stage = arguments.update()?;
-            self.reader.program.calls[number].stage = *stage;
-            return Ok(());
-        };
-        let tail = arguments.tail_span();
-        let directives = expand(&mut arguments)?;
-        self.reader.program.calls[number].tail = tail;
-        if self.draft.silent.contains(stage) {
-            return Ok(());
-        }
-        let loops = |draft: &Draft| {
-            draft.schedule.loops(*stage).visible().map(|(name, kind)| (name.clone(), kind)).collect_vec()
-        };
-        let before = loops(self.draft);
-        for directive in &directives {
-            let Err(finding) = self.draft.schedule.apply(&self.reader.pipeline, *stage, number, directive)
-            else {
-                continue;
+            new_loops,
+        });
+        let arguments = self.arguments(entry, link, number)?;
+        let is_silent = target.stage_id().is_some_and(|stage| self.draft.silent.contains(&stage));
+        if is_silent && entry.name != "update" {
+            return if matches!(entry.name, "in" | "clone_in" | "rfactor") {
+                Err(Stop::Uses(String::new()))
+            } else {
+                Ok(target)
             };
-            let is_doubted = self.reader.pipeline.is_doubted(Buffer::Func(stage.func));
-            if finding.kind != FindingKind::Ignored || !is_doubted {
-                let report =
-                    self.reader.program.report_of(&finding, self.reader.items, &self.reader.pipeline);
-                self.reader.program.reports.push(report);
-            }
+        }
+        self.draft.schedule.cover(&self.reader.pipeline, stage);
+        let loops = |draft: &Draft| {
+            draft
+                .schedule
+                .loops_in(stage, branch)
+                .visible()
+                .map(|(name, kind)| (name.clone(), kind))
+                .collect_vec()
+        };
+        let (before, first_new, schedule) =
+            (loops(self.draft), self.reader.pipeline.funcs.len(), &mut self.draft.schedule);
+        let applied = self.reader.made_at(link.span, |reader, tag| {
+            entry.apply(&mut reader.pipeline, schedule, target, number, &arguments, tag)
+        })?;
+        self.reader.locate_funcs(first_new, link.span);
+        for finding in &applied.findings {
+            let report = self.reader.program.report_of(finding, self.reader.items, &self.reader.pipeline);
+            self.reader.program.reports.push(report);
             if finding.is_illegal() {
                 return Err(Stop::Uses(String::new()));
             }
         }
-        let made = self.draft.schedule.loops(*stage).made_by(number);
+        if let Some(next) =
+            applied.next.stage_id().filter(|next| *next != stage || target.stage_id().is_none())
+        {
+            self.check_is_above(next, link)?;
+            let call = &mut self.reader.program.calls[number];
+            (call.stage, call.branch) = (next, applied.next.branch);
+            return Ok(applied.next);
+        }
+        let made = self.draft.schedule.loops_in(stage, branch).made_by(number);
         let written = |name: &str| {
             link.arguments.flat_map(flattened).filter(|node| node.text() == name).last().map(Node::span)
         };
         let call = &mut self.reader.program.calls[number];
         call.new_loops = made.filter_map(|(var, name)| Some((written(name)?, var))).collect();
-        call.loops = Some([before, loops(self.draft)]);
-        Ok(())
+        call.loops = Some([before, loops(self.draft)]).filter(|_| !entry.is_hint());
+        Ok(applied.next)
+    }
+
+    fn arguments(&mut self, entry: &Entry, link: &Link<'_>, number: usize) -> Read<Vec<Argument>> {
+        let written = self.reader.written(entry, link);
+        let read = written.and_then(|written| {
+            self.reader.program.calls[number].tail = written.tail;
+            written.arguments.into_iter().map(|(node, parameter)| self.argument(node, parameter)).collect()
+        });
+        if entry.is_hint() { Ok(read.unwrap_or_default()) } else { read }
+    }
+
+    /// All definitions are read before any schedule, but a directive can reach only the updates above it.
+    fn check_is_above(&self, stage: StageId, link: &Link<'_>) -> Read {
+        let is_above = |stage: &StageId| {
+            self.reader.program.definitions.get(stage).is_some_and(|own| own.item <= self.reader.item)
+        };
+        if stage.stage == 0 || is_above(&stage) {
+            return Ok(());
+        }
+        let updates = (1..).map(|number| StageId { stage: number, ..stage }).take_while(is_above).count();
+        let (name, has) = (self.reader.pipeline.name(Buffer::Func(stage.func)), counted(updates, "update"));
+        Err(Stop::new(
+            Code::UnknownLoop,
+            link.span,
+            format!("`{name}` has {has} above this statement, counted from 0"),
+        ))
     }
 }
 

@@ -5,7 +5,7 @@ use super::directives::{self, Entry};
 use super::reader::{Read, Reader};
 use super::{Location, Meaning};
 use crate::affine::{Expr, Param};
-use crate::schedule::{Buffer, Extent, Input, MAX_DIMENSIONS, Type, Value};
+use crate::schedule::{Buffer, Extent, Input, MAX_DIMENSIONS, Measure, Type, Value};
 use crate::semantics::diagnostic::Code;
 use crate::semantics::literal::Stop;
 use crate::syntax::affine_file::{AssignOp, Declarator, Declarators, Kind, Link, Name, Node, Nodes};
@@ -190,7 +190,7 @@ impl<'a> Reader<'a> {
         }))))
     }
 
-    /// Notes what `buffer.dim(0).set_bounds(0, 64)` says. Strides, estimates and alignment change no box.
+    /// Notes what `buffer.dim(0).set_bounds(0, 64)` and its like say.
     pub(super) fn constrain(&mut self, buffer: Buffer, links: &[Link<'_>]) -> Read {
         let mut dimension = None;
         for link in links {
@@ -208,14 +208,33 @@ impl<'a> Reader<'a> {
                 "set_bounds" if let [min, extent] = &sizes()[..] => (Some(min.clone()), Some(extent.clone())),
                 "set_min" => (sizes().pop(), None),
                 "set_extent" => (None, sizes().pop()),
+                "set_stride" | "set_estimate" => {
+                    match (dimension, &sizes()[..]) {
+                        (Some(dimension), [stride]) => {
+                            self.pipeline.constrain(buffer, dimension, Measure::Stride, stride.clone())
+                        }
+                        (Some(dimension), [min, extent]) => self.pipeline.estimate(
+                            buffer,
+                            dimension,
+                            Extent { min: min.clone(), extent: extent.clone() },
+                        ),
+                        _ => {}
+                    }
+                    continue;
+                }
                 _ => continue,
             };
             let Some(dimension) = dimension else { continue };
+            for (measure, value) in [(Measure::Min, &min), (Measure::Extent, &extent)] {
+                value
+                    .iter()
+                    .for_each(|value| self.pipeline.constrain(buffer, dimension, measure, value.clone()));
+            }
             let free = self.pipeline.extent(buffer, dimension);
             let known = self.constraints.entry((buffer, dimension)).or_insert(free);
             // One that is given in terms of the buffer's own size says only what that is a multiple of.
             let is_plain = |size: &Expr| {
-                crate::affine::params_in([size]).iter().all(|param| !param.name().contains('.'))
+                crate::affine::params_in([size]).iter().all(|param| self.pipeline.measure_of(param).is_none())
             };
             known.min = min.filter(is_plain).unwrap_or(known.min.clone());
             known.extent = extent.filter(is_plain).unwrap_or(known.extent.clone());
@@ -230,7 +249,7 @@ impl<'a> Reader<'a> {
             let given = |dimension| {
                 self.constraints
                     .get(&(*buffer, dimension))
-                    .filter(|given| !matches!(&given.extent, Expr::Param(own) if own.name().contains('.')))
+                    .filter(|given| !matches!(&given.extent, Expr::Param(own) if self.pipeline.measure_of(own).is_some()))
             };
             let Some(shape) =
                 dimensions.and_then(|count| (0..count).map(|dimension| given(dimension).cloned()).collect())

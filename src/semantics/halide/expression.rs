@@ -2,15 +2,17 @@
 
 use itertools::Itertools;
 
+use super::arguments::element_type;
 use super::builtins;
+use super::operand::{Argument, Operand};
 use super::reader::{Read, Reader};
 use super::{Location, Meaning};
-use crate::affine::{self, Expr, Op, counted};
-use crate::schedule::{Buffer, MAX_DIMENSIONS, Operator, RdomId, Type, Value};
+use crate::affine::{Expr, counted};
+use crate::schedule::{Buffer, MAX_DIMENSIONS, RdomId, Type, Value};
 use crate::semantics::diagnostic::Code;
 use crate::semantics::literal::at;
 use crate::semantics::literal::{self, Stop};
-use crate::syntax::affine_file::{BinaryOp, Kind, Name, Node, Nodes, UnaryOp};
+use crate::syntax::affine_file::{BinaryOp, Kind, Name, Node, Nodes};
 use crate::text::Span;
 
 impl Reader<'_> {
@@ -27,11 +29,16 @@ impl Reader<'_> {
 
     /// An integer expression over params and the sizes of buffers.
     pub(super) fn size(&mut self, node: Node<'_>) -> Read<Expr> {
+        let message = "expected an integer expression over params and sizes";
+        self.fixed_value(node)?.as_size().ok_or_else(|| Stop::new(Code::Type, node.span(), message))
+    }
+
+    /// A value outside any definition, where a new name is no variable.
+    pub(super) fn fixed_value(&mut self, node: Node<'_>) -> Read<Value> {
         let variables = self.variables.replace(Vec::new());
         let value = self.value(node);
         self.variables = variables;
-        let message = "expected an integer expression over params and sizes";
-        value?.as_size().ok_or_else(|| Stop::new(Code::Type, node.span(), message))
+        value
     }
 
     /// One value, or those of a tuple.
@@ -49,12 +56,19 @@ impl Reader<'_> {
             Kind::Name(name) => return self.name(name),
             Kind::Paren(inner) => return self.values(inner),
             Kind::List(items) if !items.is_empty() => return items.map(|item| self.value(item)).collect(),
-            Kind::Unary(op, operand) => unary(op, self.value(operand)?, span)?,
-            Kind::Binary(op, left, right) => binary(op, self.value(left)?, self.value(right)?, span)?,
-            Kind::Conditional(condition, a, b) => {
-                apply(Operator::Select, vec![self.value(condition)?, self.value(a)?, self.value(b)?], span)?
+            Kind::Unary(op, operand) => {
+                let operand = self.argument(operand)?;
+                self.made_at(span, |_, tag| builtins::unary(op, &operand, tag))?
             }
-            Kind::Cast { ty, value } => cast(self.value(value)?, builtins::element_type(ty)?, span)?,
+            Kind::Binary(op, left, right) => {
+                let (left, right) = (self.argument(left)?, self.argument(right)?);
+                self.binary(op, &left, &right, span)?
+            }
+            Kind::Conditional(condition, a, b) => {
+                let (condition, a, b) = (self.argument(condition)?, self.argument(a)?, self.argument(b)?);
+                self.made_at(span, |_, tag| builtins::selected(&condition, &a, &b, tag))?
+            }
+            Kind::Cast { ty, value } => cast(self.value(value)?, element_type(ty)?, span)?,
             Kind::Call { name, types, arguments, qualified } => {
                 return self.call(node, name, types, arguments, qualified);
             }
@@ -249,6 +263,9 @@ impl Reader<'_> {
             (Some(extent), "max") => {
                 extent.min.plus(extent.extent).and_then(|end| end.minus(1)).map_err(at(name.span))
             }
+            (Some(_), "stride") if let Some((buffer, dimension)) = self.buffer(owner).zip(dimension) => {
+                Ok(self.pipeline.stride(buffer, dimension))
+            }
             (Some(_), _) => Err(self.skipped()),
             (None, _) => Err(self.unknown_member(owner, name)),
         }
@@ -264,12 +281,8 @@ impl Reader<'_> {
     ) -> Read<Vec<Value>> {
         let Some(meaning) = self.meaning(name.text).filter(|_| !qualified).cloned() else {
             return match builtins::find(name.text) {
-                Some(builtin) => {
-                    builtin.call(self, &builtins::Call { name, types, arguments, span: node.span() })
-                }
-                None if qualified || types.is_some() || builtins::UNSUPPORTED.contains(&name.text) => {
-                    Err(self.skipped())
-                }
+                Some(builtin) => self.builtin(builtin, name, types, arguments, node.span()),
+                None if qualified || types.is_some() => Err(self.skipped()),
                 None => Err(self.undefined(
                     name,
                     &format!("; declare a buffer with `input {}`", name.text),
@@ -309,100 +322,20 @@ impl Reader<'_> {
 
     /// Every value of the buffer at those indices.
     pub(super) fn read(&mut self, buffer: Buffer, indices: Vec<Value>, span: Span) -> Read<Vec<Value>> {
-        let dimensions = self.pipeline.dimensions(buffer).unwrap_or(indices.len().min(MAX_DIMENSIONS));
-        let name = self.pipeline.name(buffer);
-        if dimensions != indices.len() {
-            let message = format!(
-                "`{name}` has {}, but this gives it {}",
-                counted(dimensions, "dimension"),
-                indices.len()
-            );
-            return Err(Stop::new(Code::Arity, span, message));
-        }
-        if indices.iter().any(|index| index.ty() == Type::Float) {
-            return Err(Stop::new(
-                Code::Type,
-                span,
-                format!("an index of `{name}` is a float; convert it with `cast<int>(...)`"),
-            ));
-        }
-        let (tag, elements) = (
-            self.program.tag(self.item, span),
-            if let Buffer::Func(func) = buffer { self.pipeline.elements(func) } else { 1 },
-        );
-        (0..elements)
-            .map(|element| self.pipeline.read(buffer, element, indices.clone(), tag).map_err(at(span)))
-            .collect()
+        self.made_at(span, |reader, tag| {
+            let indices = indices
+                .into_iter()
+                .map(|index| Argument { operand: Operand::Value(index), tag })
+                .collect_vec();
+            builtins::read(&mut reader.pipeline, buffer, &indices, tag)
+        })
     }
-}
 
-/// Arithmetic on sizes alone gives a size.
-pub(super) fn apply(operator: Operator, operands: Vec<Value>, span: Span) -> Read<Value> {
-    let sizes = if let [a, b] = &operands[..] { a.as_size().zip(b.as_size()) } else { None };
-    let power = |bits: &Expr| bits.as_const().filter(|bits| (0..63).contains(bits)).map(|bits| 1i64 << bits);
-    let size = sizes.and_then(|(a, b)| match operator {
-        Operator::Add => Some(a.plus(b)),
-        Operator::Sub => Some(a.minus(b)),
-        Operator::Mul => Some(a.times(b)),
-        Operator::Div | Operator::Mod if b.as_const().is_some_and(|divisor| divisor < 0) => None,
-        Operator::Div => Some(a.floordiv(b)),
-        Operator::Mod => Some(a.modulo(b)),
-        Operator::Min => Some(Expr::binary(Op::Min, a, b)),
-        Operator::Max => Some(Expr::binary(Op::Max, a, b)),
-        Operator::ShiftLeft => Some(a.times(power(&b)?)),
-        Operator::ShiftRight => Some(a.floordiv(power(&b)?)),
-        _ => None,
-    });
-    if let (Operator::Div | Operator::Mod, Some(0)) = (operator, operands.get(1).and_then(Value::as_int)) {
-        return Err(at(span)(affine::Error::BadDivisor(0)));
+    pub(super) fn binary(&mut self, op: BinaryOp, a: &Argument, b: &Argument, span: Span) -> Read<Value> {
+        self.made_at(span, |_, tag| builtins::binary(op, a, b, tag))
     }
-    size.map_or_else(|| Value::apply(operator, operands), |size| size.map(Value::size)).map_err(at(span))
 }
 
 pub(super) fn cast(value: Value, ty: Type, span: Span) -> Read<Value> {
     if value.ty() == ty { Ok(value) } else { value.cast(ty).map_err(at(span)) }
-}
-
-fn unary(op: UnaryOp, operand: Value, span: Span) -> Read<Value> {
-    match op {
-        UnaryOp::Plus => Ok(operand),
-        UnaryOp::Neg => apply(Operator::Sub, vec![Value::int(0), operand], span),
-        UnaryOp::BitNot => apply(Operator::Sub, vec![Value::int(-1), operand], span),
-        UnaryOp::Not => apply(Operator::Not, vec![operand], span),
-    }
-}
-
-pub(super) fn binary(op: BinaryOp, a: Value, b: Value, span: Span) -> Read<Value> {
-    let operator = match op {
-        BinaryOp::Gt => return binary(BinaryOp::Lt, b, a, span),
-        BinaryOp::Ge => return binary(BinaryOp::Le, b, a, span),
-        BinaryOp::Ne => return unary(UnaryOp::Not, binary(BinaryOp::Eq, a, b, span)?, span),
-        BinaryOp::CeilDiv => {
-            let dividend =
-                binary(BinaryOp::Sub, binary(BinaryOp::Add, a, b.clone(), span)?, Value::int(1), span)?;
-            return binary(BinaryOp::Div, dividend, b, span);
-        }
-        BinaryOp::Add => Operator::Add,
-        BinaryOp::Sub => Operator::Sub,
-        BinaryOp::Mul => Operator::Mul,
-        BinaryOp::Div | BinaryOp::FloorDiv => Operator::Div,
-        BinaryOp::Rem | BinaryOp::Mod => Operator::Mod,
-        BinaryOp::Shl => Operator::ShiftLeft,
-        BinaryOp::Shr => Operator::ShiftRight,
-        BinaryOp::BitAnd if a.ty() == Type::Bool => Operator::And,
-        BinaryOp::BitOr if a.ty() == Type::Bool => Operator::Or,
-        BinaryOp::BitAnd => Operator::BitAnd,
-        BinaryOp::BitOr => Operator::BitOr,
-        BinaryOp::BitXor => Operator::BitXor,
-        BinaryOp::Eq => Operator::Equal,
-        BinaryOp::Lt => Operator::Less,
-        BinaryOp::Le => Operator::AtMost,
-        BinaryOp::And => Operator::And,
-        BinaryOp::Or => Operator::Or,
-    };
-    apply(operator, vec![a, b], span)
-}
-
-pub(super) fn clamped(value: Value, low: Value, high: Value, span: Span) -> Read<Value> {
-    apply(Operator::Max, vec![apply(Operator::Min, vec![value, high], span)?, low], span)
 }

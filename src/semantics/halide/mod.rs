@@ -11,6 +11,7 @@ mod cpp;
 pub(crate) mod directives;
 mod expression;
 mod object;
+pub(crate) mod operand;
 mod reader;
 mod remedies;
 
@@ -123,20 +124,14 @@ pub(crate) struct Call {
     pub(crate) entry: &'static directives::Entry,
     pub(crate) schedule: usize,
     pub(crate) stage: StageId,
+    /// The specialization of the stage that it schedules, or 0.
+    pub(crate) branch: usize,
     /// Where a tail strategy stands, or where one would go. `None` if it takes none.
     pub(crate) tail: Option<Span>,
     /// The stage's loops before and after, outermost first. `None` if it was not applied.
     pub(crate) loops: Option<[Vec<(Name, LoopKind)>; 2]>,
     /// The arguments that name new loops, each with its variable in the stage.
     pub(crate) new_loops: Vec<(Span, usize)>,
-}
-
-/// What follows a loop's name in that of the inner half which `vectorize(x, 8)` makes.
-const INNER_HALF: &str = ".i";
-
-/// Whether a directive can name the loop. It cannot name such a half, or a loop that another shadows.
-pub(crate) fn is_writable(loop_name: &str) -> bool {
-    !loop_name.contains(INNER_HALF) && !loop_name.ends_with('\'')
 }
 
 impl Program {

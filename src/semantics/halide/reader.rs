@@ -1,18 +1,17 @@
 //! Reads the statements that define things: inputs, reduction domains, funcs, named expressions and outputs.
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Item, Location, Meaning, Program, Report, Symbol, builtins, remedies};
+use super::{Item, Location, Meaning, Program, Report, Symbol, builtins, directives, operand};
 use crate::affine::{self, Expr, counted};
 use crate::schedule::{
-    self, Buffer, Extent, Finding, FuncId, Input, MAX_DIMENSIONS, Operator, Pipeline, Place, StageId, Type,
-    Value,
+    self, Buffer, Extent, Finding, FuncId, Input, MAX_DIMENSIONS, Pipeline, Place, StageId, Type, Value,
 };
 use crate::semantics::diagnostic::{Code, Diagnostic};
 use crate::semantics::literal::{Stop, at};
 use crate::semantics::spelling::{closest, suggesting};
-use crate::syntax::affine_file::{AssignOp, Form, Kind, Name, Node, Nodes, Statement};
+use crate::syntax::affine_file::{AssignOp, BinaryOp, Form, Kind, Name, Node, Nodes, Statement};
 use crate::text::Span;
 
 pub(super) type Read<T = ()> = Result<T, Stop>;
@@ -32,6 +31,8 @@ pub(super) struct Reader<'a> {
     pub(super) resolves_sizes: bool,
     /// Funcs whose definitions are not all understood.
     pub(super) incomplete: Vec<FuncId>,
+    /// The names that stand for what a directive gives, as after `copy = f.in(g)`.
+    pub(super) made_by_schedules: FxHashSet<schedule::Name>,
     /// What `set_bounds` says of single dimensions.
     pub(super) constraints: FxHashMap<(Buffer, usize), Extent>,
 }
@@ -48,6 +49,7 @@ impl<'a> Reader<'a> {
             loop_kinds: FxHashMap::default(),
             resolves_sizes: false,
             incomplete: Vec::new(),
+            made_by_schedules: FxHashSet::default(),
             constraints: FxHashMap::default(),
         }
     }
@@ -190,7 +192,7 @@ impl<'a> Reader<'a> {
         element: Option<Name<'_>>,
     ) -> Read<Meaning> {
         let shape = shape.map(|shape| self.shape(shape)).transpose()?;
-        let element = element.map_or(Ok(Type::INDEX), builtins::element_type)?;
+        let element = element.map_or(Ok(Type::INDEX), super::arguments::element_type)?;
         let input =
             Input { name: name.text.into(), dimensions: shape.as_ref().map(Vec::len), shape, element };
         Ok(Meaning::Buffer(Buffer::Input(self.pipeline.add_input(input))))
@@ -280,6 +282,14 @@ impl<'a> Reader<'a> {
     pub(super) fn func(&self, name: Name<'_>) -> Read<FuncId> {
         match self.meaning(name.text) {
             Some(Meaning::Buffer(Buffer::Func(func))) => Ok(*func),
+            Some(Meaning::Broken) if self.made_by_schedules.contains(name.text) => Err(Stop::new(
+                Code::UnsupportedDirective,
+                name.span,
+                format!(
+                    "`{}` is made by a directive, and only directives of the same schedule can use it; this statement is skipped",
+                    name.text
+                ),
+            )),
             Some(Meaning::Broken | Meaning::Bordered(..)) => Err(Stop::Uses(name.text.to_owned())),
             Some(Meaning::Declared { .. }) => Err(Stop::new(
                 Code::UndefinedName,
@@ -319,7 +329,10 @@ impl<'a> Reader<'a> {
             self.declare(name, Meaning::Broken);
             return Ok(());
         }
-        let meaning = if let Some(bordered) = self.bordered(name.text, value)? {
+        let meaning = if self.is_directive_chain(value) {
+            self.made_by_schedules.insert(name.text.into());
+            Meaning::Broken
+        } else if let Some(bordered) = self.bordered(name.text, value)? {
             bordered
         } else if let Some(buffer) = self.buffer(value) {
             Meaning::Buffer(buffer)
@@ -343,13 +356,22 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn combined(&self, op: AssignOp, old: Vec<Value>, new: Vec<Value>, span: Span) -> Read<Vec<Value>> {
+    /// Whether it is a chain such as `f.in(g)`, whose result has a meaning only once the schedules are read.
+    pub(super) fn is_directive_chain(&self, node: Node<'_>) -> bool {
+        let (head, links) = node.chain();
+        let is_schedulable =
+            |name: Name<'_>| self.buffer(head).is_some() || self.made_by_schedules.contains(name.text);
+        head.name().is_some_and(is_schedulable)
+            && links.first().is_some_and(|link| directives::find(link.name.text).is_some())
+    }
+
+    fn combined(&mut self, op: AssignOp, old: Vec<Value>, new: Vec<Value>, span: Span) -> Read<Vec<Value>> {
         let operator = match op {
             AssignOp::Set => return Ok(new),
-            AssignOp::Add => Operator::Add,
-            AssignOp::Sub => Operator::Sub,
-            AssignOp::Mul => Operator::Mul,
-            AssignOp::Div => Operator::Div,
+            AssignOp::Add => BinaryOp::Add,
+            AssignOp::Sub => BinaryOp::Sub,
+            AssignOp::Mul => BinaryOp::Mul,
+            AssignOp::Div => BinaryOp::Div,
         };
         if old.len() != new.len() {
             return Err(Stop::new(
@@ -360,7 +382,10 @@ impl<'a> Reader<'a> {
         }
         old.into_iter()
             .zip(new)
-            .map(|(old, new)| super::expression::apply(operator, vec![old, new], span))
+            .map(|(old, new)| {
+                let (old, new) = (self.of_value(old, span), self.of_value(new, span));
+                self.binary(operator, &old, &new, span)
+            })
             .collect()
     }
 
@@ -423,6 +448,13 @@ impl<'a> Reader<'a> {
             self.read(Buffer::Func(func), left.clone(), target.span())?
         };
         let values = self.combined(op, old, right, value.span())?;
+        for (new, ty) in values.iter().zip(self.pipeline.types(func)) {
+            let new = self.of_value(new.clone(), value.span());
+            // The loops and the boxes do not depend on it, so they are still checked.
+            if let Err(stop) = self.made_at(value.span(), |_, _| builtins::coerce(&new, ty)) {
+                self.stopped(stop);
+            }
+        }
         let stage = self
             .pipeline
             .update(func, left, values)
@@ -435,7 +467,7 @@ impl<'a> Reader<'a> {
     pub(super) fn refusal(&self, finding: &Finding, whole: Span) -> Stop {
         let read = if let Place::Read(tag) = finding.place { self.program.tags.get(tag) } else { None };
         let span = read.filter(|read| read.item == self.item).map_or(whole, |read| read.span);
-        Stop::new(remedies::code(finding.kind), span, finding.message.clone())
+        Stop::new(operand::code_of(finding.kind), span, finding.message.clone())
     }
 
     /// `r.where(...)`, and what C++ says about the shape of a buffer. Directives are read later.

@@ -1,39 +1,16 @@
 //! Turns the library's findings into diagnostics, and its remedies into edits.
 
-use super::{Call, Change, Item, Location, Program, Report, is_writable};
-use crate::schedule::{Buffer, Finding, FindingKind, Pipeline, Place, Remedy, Tail};
-use crate::semantics::diagnostic::{Code, Diagnostic};
+use super::directives::Subject;
+use super::operand::code_of;
+use super::{Call, Change, Item, Location, Program, Report};
+use crate::schedule::{Buffer, Finding, Pipeline, Place, Remedy, Tail};
+use crate::semantics::diagnostic::Diagnostic;
 use crate::semantics::spelling::closest;
 use crate::syntax::affine_file::Form;
 use crate::text::Span;
 
 /// The most loops that are offered in the place of an unknown one.
 const MAX_OFFERED_LOOPS: usize = 4;
-
-pub(super) fn code(kind: FindingKind) -> Code {
-    match kind {
-        FindingKind::Arity => Code::Arity,
-        FindingKind::Limit => Code::Limit,
-        FindingKind::BadDefinition => Code::BadDefinition,
-        FindingKind::UnknownLoop => Code::UnknownLoop,
-        FindingKind::DuplicateLoop => Code::DuplicateLoop,
-        FindingKind::BadFactor => Code::BadFactor,
-        FindingKind::IllegalTail => Code::IllegalTail,
-        FindingKind::IllegalReorder => Code::IllegalReorder,
-        FindingKind::IllegalLoopKind => Code::IllegalLoopKind,
-        FindingKind::Race => Code::Race,
-        FindingKind::PossibleRace => Code::PossibleRace,
-        FindingKind::BadPlacement => Code::BadPlacement,
-        FindingKind::UnboundedIndex => Code::UnboundedIndex,
-        FindingKind::OutOfBounds => Code::OutOfBounds,
-        FindingKind::ChangesResult => Code::ChangesResult,
-        FindingKind::Unproved => Code::ResultUnproved,
-        FindingKind::Requires => Code::Requires,
-        FindingKind::Ignored => Code::IgnoredDirective,
-        FindingKind::ShadowedLoop => Code::ShadowedLoop,
-        FindingKind::MayNotCompile => Code::MayNotCompile,
-    }
-}
 
 fn change(title: String, location: Location, text: impl Into<String>) -> Change {
     Change { title, edits: vec![(location, text.into())] }
@@ -58,7 +35,7 @@ impl Program {
         let call = if let Place::Directive(call, _) = finding.place { self.calls.get(call) } else { None };
         let changes =
             finding.remedies.iter().flat_map(|remedy| self.changes(remedy, location, call, items, pipeline));
-        let diagnostic = Diagnostic::new(code(finding.kind), location.span, finding.message.clone());
+        let diagnostic = Diagnostic::new(code_of(finding.kind), location.span, finding.message.clone());
         Report { item: location.item, diagnostic, related: None, changes: changes.collect() }
     }
 
@@ -75,7 +52,7 @@ impl Program {
         let one = match (remedy, call) {
             (Remedy::UseTail(call, tail), _) => self.calls[*call].with_tail(*tail),
             (Remedy::UseLoop(loops), _) => {
-                let writable = || loops.iter().map(|name| &**name).filter(|name| is_writable(name));
+                let writable = || loops.iter().map(|name| &**name);
                 let begins_alike = |name: &&str| name.chars().next() == written.chars().next();
                 let meant = closest(written, writable());
                 let offered = meant
@@ -103,14 +80,12 @@ impl Program {
                     None => "compute_root()".to_owned(),
                 };
                 let (start, end) = (call.name.start as usize, call.span.end as usize);
-                let edit = if call.entry.name.starts_with("compute") {
+                let edit = if call.entry.subject == Subject::Computation {
                     (Span::new(start, end), text.clone())
                 } else {
                     (Span::empty_at(end), format!(".{text}"))
                 };
-                site.as_ref()
-                    .is_none_or(|(_, name)| is_writable(name))
-                    .then(|| change(format!("Use `{text}`"), call.at(edit.0), edit.1))
+                Some(change(format!("Use `{text}`"), call.at(edit.0), edit.1))
             }
             (Remedy::Remove, Some(call)) => {
                 let span = if call.is_alone { unit.span() } else { call.span };

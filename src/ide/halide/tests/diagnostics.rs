@@ -63,7 +63,7 @@ fn definitions() {
         rdom r(0, 3); f(x) = 0; f(x) += src(r); r.where(r < 2)
           bad-definition at `where(r < 2)`: an update has already used this domain, so it cannot change; move the `where` above that update
         f(x) = src(src(x))
-          unbounded-index at `src(src(x))`: an index of `src` depends on data and could be any integer; `clamp` it, or give the data a narrow type such as `uint8`
+          unbounded-index at `src(src(x))`: an index of `src` could be any integer, since it depends on data or on an operation that Halide cannot bound; `clamp` it, or give it a narrow type such as `uint8`
         f(x) = src(x * 0.5)
           type at `src(x * 0.5)`: an index of `src` is a float; convert it with `cast<int>(...)`
         f(x) = sqr(src(x))
@@ -453,13 +453,15 @@ fn one_mistake_is_one_diagnostic() {
             "blur_y.specialize(1).split(y, yo, yi, 8)\nblur_y.unroll(yi)\nblur_x.compute_at(blur_y, yo)",
             "unsupported-directive",
         ),
-        ("blur_x.in().compute_root()\nblur_x.vectorize(x, 8)", "unsupported-directive"),
+        ("blur_x.copy_to_host().compute_root()\nblur_x.vectorize(x, 8)", "unsupported-directive"),
         ("if (gpu) { blur_y.split(y, yo, yi, 8); }\nblur_y.parallel(yo);", "unsupported-directive"),
     ] {
         assert_eq!(codes(&format!("{BLUR}{tail}")), code, "{tail}");
     }
     assert_eq!(
-        shown(&format!("{BLUR}blur_x.in().compute_root()\nshow src.region()\nshow blur_y.region()")),
+        shown(&format!(
+            "{BLUR}blur_x.copy_to_host().compute_root()\nshow src.region()\nshow blur_y.region()"
+        )),
         ["unknown", "[0..64, 0..64]"]
     );
 }

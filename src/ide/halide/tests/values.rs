@@ -128,7 +128,7 @@ fn a_random_index_needs_a_bound() {
 
 #[test]
 fn halide_that_has_no_meaning_here_is_no_error() {
-    assert_eq!(codes("f(x) = mul_shift_right(x, x, 3)\ng(x) = f(x)"), "unsupported-directive");
+    assert_eq!(codes("f(x) = mine::scaled(x, 3)\ng(x) = f(x)"), "unsupported-directive");
     let helper = "struct Pair {
             Expr low, high;
             Expr width() const {
