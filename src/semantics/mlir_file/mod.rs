@@ -31,6 +31,7 @@ mod section_checker;
 mod signatures;
 mod sizes;
 mod source;
+mod unread;
 mod variables;
 mod version;
 pub(crate) mod views;

@@ -8,13 +8,16 @@ use super::literals::Literal;
 use super::pace::Pace;
 use super::section::{AliasUse, AllowComment, Repeat, SectionFindings};
 use super::source::CachedFile;
+use super::unread;
 use crate::semantics::allow::Allowances;
+use crate::semantics::diagnostic::Code;
 use crate::semantics::equal_maps::Sameness;
 use crate::syntax::mlir_file::{Alias, Line, Name, Role, StatementKind};
 use crate::text::Span;
 
 /// A longer alias is not searched for other aliases, since that would be done again at each use.
 const MAX_SEARCHED_BYTES: usize = 4096;
+const MAX_UNREAD_IN_A_ROW: usize = 16;
 
 pub(super) struct Scan<'a> {
     pub(super) source: CachedFile<'a>,
@@ -34,8 +37,17 @@ impl Scan<'_> {
                 Role::Literal => self.literal(line, name),
                 Role::AliasUse => self.alias_use(line, name),
                 Role::Directive => self.directive(line, name),
+                Role::Unread => self.unread(name),
                 _ => {}
             }
+        }
+    }
+
+    fn unread(&mut self, name: Name) {
+        // Only the file's first is shown. A few more are kept, in case that one is allowed.
+        let latest = self.checked.of_text.iter().rev().take_while(|one| one.code == Code::Unread);
+        if latest.take(MAX_UNREAD_IN_A_ROW).count() < MAX_UNREAD_IN_A_ROW {
+            self.checked.of_text.push(unread::at(name.start - self.base));
         }
     }
 

@@ -15,6 +15,7 @@ use super::section::{SectionFindings, SectionSlot};
 use super::section_checker::SectionChecker;
 use super::signatures::SoundOps;
 use super::source::{CachedFile, Caches};
+use super::unread;
 use crate::semantics::allow::Codes;
 use crate::semantics::diagnostic::{Diagnostic, Fix};
 use crate::semantics::findings::Findings;
@@ -137,6 +138,7 @@ impl Ir {
         if has_directives {
             self.drop_allowed(&mut report.diagnostics, &sections);
         }
+        unread::keep_first(&mut report, &self.file);
         report
     }
 

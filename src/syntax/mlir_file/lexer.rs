@@ -111,6 +111,10 @@ impl<'a> Scanner<'a> {
         self.0.remainder()
     }
 
+    pub(super) fn skip_bytes(&mut self, count: usize) {
+        self.0.bump(count);
+    }
+
     /// The next token that is neither a line break nor a comment.
     pub(crate) fn next_solid(&mut self) -> Option<Token> {
         self.find(|token| !matches!(token, Token::Newline | Token::Comment))

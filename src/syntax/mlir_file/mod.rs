@@ -5,13 +5,18 @@
 
 mod aliases;
 mod body;
+#[cfg_attr(not(test), allow(dead_code))]
+mod dumps;
 mod entries;
 mod file;
 mod forms;
 mod lexer;
 mod ops;
 mod pages;
+mod preamble;
+mod quotes;
 mod reading;
+mod starts;
 mod statement;
 mod surroundings;
 #[cfg(test)]
@@ -22,6 +27,8 @@ mod walk;
 
 pub(crate) use aliases::{AliasChange, Aliases};
 pub(crate) use body::{Body, Definition, Occurrence, OpRef, RegionRef, ValueId};
+#[allow(unused_imports)]
+pub(crate) use dumps::{Dump, DumpMoment};
 pub(crate) use entries::Alias;
 pub(crate) use file::File;
 pub(crate) use forms::{

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::entries::{AliasEntry, PageEntries, read_alias};
 use super::lexer::Scanner;
+use super::preamble::Preamble;
 use super::statement::{self, Mention, Role, Statement, StatementKind};
 use crate::text::Span;
 
@@ -25,6 +26,8 @@ pub(crate) struct Page {
     /// What the page adds to the file's table of aliases, and where.
     pub(crate) entries: PageEntries,
     pub(crate) starts_unit: bool,
+    /// The state of the reader at the end of the page.
+    preamble: Preamble,
 }
 
 /// The position of a statement in the file.
@@ -65,10 +68,16 @@ impl Name<'_> {
 }
 
 impl Page {
-    fn new(text: &str, statements: Box<[Statement]>, mentions: Box<[Mention]>) -> Page {
+    fn new(text: &str, statements: Box<[Statement]>, mentions: Box<[Mention]>, preamble: Preamble) -> Page {
         let starts_unit = statements.first().is_some_and(Statement::starts_unit);
-        let page =
-            Page { text: text.into(), statements, mentions, entries: PageEntries::default(), starts_unit };
+        let page = Page {
+            text: text.into(),
+            statements,
+            mentions,
+            entries: PageEntries::default(),
+            starts_unit,
+            preamble,
+        };
         let line = |index| Line { page: &page, base: 0, place: StatementId { page: 0, index } };
         let mut entries = Vec::new();
         if page.mentions.iter().any(|mention| matches!(mention.role, Role::AliasName | Role::Ruler))
@@ -156,7 +165,7 @@ pub(crate) struct Splice {
 impl Pages {
     pub(crate) fn new(text: &str) -> Pages {
         let mut pages = Pages::default();
-        pages.extend(paginate(text, FRESH_PAGE, &[]).0);
+        pages.extend(paginate(text, Preamble::default(), FRESH_PAGE, &[]).0);
         pages
     }
 
@@ -176,11 +185,12 @@ impl Pages {
         window += &self.slice(range.end..self.base(untouched));
         let (mut boundaries, mut reach) = (Vec::new(), 1);
         let (fresh, resume) = loop {
-            for page in self.pages.iter().skip(untouched + boundaries.len()).take(reach) {
-                boundaries.push(window.len());
+            for (number, page) in self.pages.iter().enumerate().skip(untouched + boundaries.len()).take(reach)
+            {
+                boundaries.push((window.len(), self.preamble_before(number)));
                 window += &page.text;
             }
-            match paginate(&window, EDITED_PAGE, &boundaries) {
+            match paginate(&window, self.preamble_before(first), EDITED_PAGE, &boundaries) {
                 (fresh, Some(agreed)) => break (fresh, untouched + agreed),
                 (fresh, None) if untouched + boundaries.len() == self.pages.len() => {
                     break (fresh, self.pages.len());
@@ -204,6 +214,16 @@ impl Pages {
 
     pub(crate) fn all(&self) -> &[Arc<Page>] {
         &self.pages
+    }
+
+    fn preamble_before(&self, page: usize) -> Preamble {
+        page.checked_sub(1).map_or(Preamble::default(), |previous| self.pages[previous].preamble)
+    }
+
+    /// Whether the file has a `RUN:` or `CHECK` line.
+    #[allow(dead_code)]
+    pub(crate) fn is_test(&self) -> bool {
+        self.preamble_before(self.pages.len()).is_test
     }
 
     fn before(&self, page: usize) -> Totals {
@@ -257,6 +277,21 @@ impl Pages {
         let statements = &self.pages.get(page)?.statements;
         let after = statements.partition_point(|s| self.base(page) + s.start as usize <= offset);
         Some(self.line(StatementId { page, index: after.checked_sub(1)? }))
+    }
+
+    /// The line of text around `offset` and where it starts, as far as it lies within `reach` bytes.
+    pub(crate) fn text_line_at(&self, offset: usize, reach: usize) -> (usize, String) {
+        let boundary = |offset: usize| {
+            let page = self.page_at(offset);
+            self.base(page)
+                + self.pages.get(page).map_or(0, |own| own.text.floor_char_boundary(offset - self.base(page)))
+        };
+        let (before, after) = (
+            self.slice(boundary(offset.saturating_sub(reach))..offset),
+            self.slice(offset..boundary(offset + reach)),
+        );
+        let before = before.rsplit(['\n', '\r']).next().unwrap_or("");
+        (offset - before.len(), before.to_owned() + after.split(['\n', '\r']).next().unwrap_or(""))
     }
 
     /// The mention that holds `offset` or ends at it.
@@ -321,24 +356,31 @@ impl Pages {
     }
 }
 
-/// Reads pages until one ends at one of `boundaries`, and says at which; or else to the end of the text.
-fn paginate(text: &str, size: usize, boundaries: &[usize]) -> (Vec<Arc<Page>>, Option<usize>) {
+/// Reads pages until one ends at one of `boundaries` in the state given there, and says at which; or else to the end of the text.
+fn paginate(
+    text: &str,
+    mut preamble: Preamble,
+    size: usize,
+    boundaries: &[(usize, Preamble)],
+) -> (Vec<Arc<Page>>, Option<usize>) {
     let (mut pages, mut statements, mut mentions) = (Vec::new(), Vec::new(), Vec::new());
     let (mut base, mut at) = (0, 0);
     while base < text.len() {
         let is_long_enough = statements.len() >= MIN_STATEMENTS;
-        let agreed = if is_long_enough { boundaries.binary_search(&(base + at)).ok() } else { None };
+        let boundary = boundaries.binary_search_by_key(&(base + at), |(offset, _)| *offset).ok();
+        let agreed = boundary.filter(|&number| is_long_enough && boundaries[number].1 == preamble);
         if agreed.is_none() && base + at < text.len() {
-            let (next, end) = statement::read(&text[base..], at, &mut mentions);
+            let mut after = preamble;
+            let (next, end) = statement::read(&text[base..], at, &mut mentions, &mut after);
             if !is_long_enough || at < if next.starts_unit() { size } else { 2 * size } {
                 statements.push(next);
-                at = end;
+                (at, preamble) = (end, after);
                 continue;
             }
             mentions.truncate(next.first_mention as usize);
         }
         let (statements, mentions) = (statements.drain(..).collect(), mentions.drain(..).collect());
-        pages.push(Arc::new(Page::new(&text[base..base + at], statements, mentions)));
+        pages.push(Arc::new(Page::new(&text[base..base + at], statements, mentions, preamble)));
         if agreed.is_some() {
             return (pages, agreed);
         }

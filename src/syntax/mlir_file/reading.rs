@@ -178,6 +178,10 @@ impl<'a> Words<'a> {
             }
             match token {
                 Token::Word if text == "loc" && scanner.rest().starts_with('(') => skip_group(&mut scanner),
+                Token::Colon if let Some(length) = line_and_column(scanner.rest()) => {
+                    self.drop_glued_to(span);
+                    scanner.skip_bytes(length);
+                }
                 Token::Attribute | Token::Type if !text.contains('.') => {
                     let before = self.file.pages.entries_before(span.start as usize);
                     self.add_alias(
@@ -191,6 +195,16 @@ impl<'a> Words<'a> {
                     self.push(Word { token, text, span, value, covers: 1, is_from_alias: false });
                 }
             }
+        }
+    }
+
+    /// Drops the last words, as far as no space parts them from `span`: the path of `dir/a.mlir:3:10`.
+    fn drop_glued_to(&mut self, mut span: Span) {
+        let is_bracket = |token: Token| token.closer().is_some() || token.is_closer();
+        while let Some(word) =
+            self.words.pop_if(|word| word.span.end == span.start && !is_bracket(word.token))
+        {
+            span = word.span;
         }
     }
 
@@ -242,6 +256,14 @@ impl<'a> Words<'a> {
         }
         self.words.push(word);
     }
+}
+
+/// The length of the `3:10` that starts a text, as it ends a location of `--mlir-pretty-debuginfo`.
+fn line_and_column(text: &str) -> Option<usize> {
+    let digits =
+        |text: &str| Some(text.bytes().take_while(u8::is_ascii_digit).count()).filter(|&count| count > 0);
+    let line = digits(text)?;
+    Some(line + 1 + digits(text[line..].strip_prefix(':')?)?)
 }
 
 fn skip_group(scanner: &mut Scanner) {

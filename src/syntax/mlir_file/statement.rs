@@ -1,7 +1,7 @@
 //! Cuts text into statements without knowing any dialect.
 //!
 //! A statement is an op up to the `{` of its first region, the piece of an op from a region's `}` on, a
-//! block label, an alias definition or a marker. How one is read depends on nothing before it, and on no
+//! block label, an alias definition or a marker. How one is read depends only on a [`Preamble`] of a few bits, and on no
 //! more than the next two statements, which is what lets an edit be read locally.
 
 use std::ops::Range;
@@ -10,11 +10,12 @@ use smallvec::SmallVec;
 
 use super::lexer::{Scanner, Token, is_op_name};
 use super::ops::{Kind, OpId};
+use super::preamble::{Divider, Preamble, is_marker};
+use super::quotes::{diagnostic_length, starts_diagnostic};
+use super::starts::{is_defined_next, is_op_with_operand, is_result, names_op, surely_starts_statement};
 
 /// Brackets deeper than this are not matched.
 const MAX_OPEN_BRACKETS: usize = 256;
-/// A list of results may be spread over this many lines.
-const MAX_RESULT_LINES: usize = 32;
 /// The most results that share one name.
 const MAX_RESULTS: u16 = 1024;
 /// Stands for the previous token where that is the op's name, which is no keyword whatever it spells.
@@ -28,9 +29,9 @@ pub(crate) enum StatementKind {
     Label,
     /// `#name = ...` or `!name = ...`; its first mention is the name.
     Alias,
-    /// `// -----`, which starts a new chunk.
+    /// What starts a new chunk: `// -----`, or the line break before the output that follows a log's last dump.
     Marker,
-    /// Text that holds no op: leading comments, `{-# ... #-}`.
+    /// Text that holds no op: leading comments, `{-# ... #-}`, one of MLIR's diagnostics.
     Blank,
 }
 
@@ -71,6 +72,8 @@ pub(crate) enum Role {
     Ruler,
     /// A comment that speaks to this program.
     Directive,
+    /// The start of a line that holds code behind something that is no MLIR, such as a timestamp. It has no text.
+    Unread,
 }
 
 impl Role {
@@ -85,7 +88,7 @@ pub(crate) struct Mention {
     start: u32,
     end: u32,
     pub(crate) role: Role,
-    /// Whether it is part of a shaped type, where a map is a layout.
+    /// Whether it is part of a type, where a map is a layout.
     pub(crate) is_in_type: bool,
 }
 
@@ -96,7 +99,12 @@ impl Mention {
 }
 
 /// Reads the statement at `start` of a page's `text`, adds its mentions, and says where the next one starts.
-pub(crate) fn read(text: &str, start: usize, mentions: &mut Vec<Mention>) -> (Statement, usize) {
+pub(crate) fn read(
+    text: &str,
+    start: usize,
+    mentions: &mut Vec<Mention>,
+    preamble: &mut Preamble,
+) -> (Statement, usize) {
     let statement = Statement {
         start: start as u32,
         first_mention: mentions.len() as u32,
@@ -113,10 +121,22 @@ pub(crate) fn read(text: &str, start: usize, mentions: &mut Vec<Mention>) -> (St
         previous: (Token::Newline, ""),
         closed: None,
         is_complete: false,
+        preamble,
+        continuation: None,
+        unread: None,
     };
     reader.head();
     let end = reader.rest();
-    (reader.statement, end)
+    let Reader { statement, unread, .. } = reader;
+    mentions.extend(unread.map(|at| Mention {
+        start: at as u32,
+        end: at as u32,
+        role: Role::Unread,
+        is_in_type: false,
+    }));
+    let line_break = ["\r\n", "\n", "\r"].into_iter().find(|last| text[start..end].ends_with(last));
+    let leaves_marker = !statement.opens_region && preamble.starts_output(&text[end..]);
+    (statement, end - line_break.filter(|last| leaves_marker && last.len() < end - start).map_or(0, str::len))
 }
 
 #[derive(Clone, Copy)]
@@ -125,6 +145,8 @@ struct Bracket {
     first_mention: usize,
     /// Whether it is the `(` of `ins` or `outs`, where `%x: type` is an operand.
     holds_operands: bool,
+    /// Whether it opens a type's parameters: `memref<`, `!x.tile<`.
+    is_of_type: bool,
 }
 
 struct Reader<'a> {
@@ -138,6 +160,10 @@ struct Reader<'a> {
     closed: Option<usize>,
     /// Whether the next token starts another statement, whatever it is.
     is_complete: bool,
+    preamble: &'a mut Preamble,
+    /// The first token of the current line and its position, if the statement started on an earlier one.
+    continuation: Option<(Token, usize)>,
+    unread: Option<usize>,
 }
 
 impl Reader<'_> {
@@ -148,17 +174,23 @@ impl Reader<'_> {
     fn mention(&mut self, role: Role) {
         let start = self.position();
         let end = start + self.scanner.slice().len();
-        let is_in_type = self.open.iter().any(|bracket| bracket.opener == Token::Shaped);
+        let is_in_type = self.open.iter().any(|bracket| bracket.is_of_type);
         self.mentions.push(Mention { start: start as u32, end: end as u32, role, is_in_type });
     }
 
     /// Reads as much as tells the kind of the statement.
     fn head(&mut self) {
-        let before = self.scanner.clone();
+        let (before, start) = (self.scanner.clone(), self.statement.start as usize);
+        if starts_diagnostic(&self.text[start..]) {
+            self.scanner.skip_bytes(diagnostic_length(&self.text[start..]));
+            self.is_complete = true;
+            return;
+        }
         self.statement.kind = match self.scanner.next() {
             Some(Token::CloseBrace) => StatementKind::Tail,
             Some(Token::Label) => StatementKind::Label,
-            Some(Token::Comment) if is_marker(self.scanner.slice()) => {
+            Some(token) if self.is_at_marker(token) || self.is_before_output(token) => {
+                self.preamble.note_marker(self.scanner.slice());
                 self.is_complete = true;
                 StatementKind::Marker
             }
@@ -180,6 +212,7 @@ impl Reader<'_> {
                 StatementKind::Blank
             }
             Some(token) => {
+                self.continuation = Some((token, start));
                 self.take(token);
                 StatementKind::Blank
             }
@@ -187,7 +220,44 @@ impl Reader<'_> {
         };
     }
 
+    fn is_at_marker(&self, token: Token) -> bool {
+        token == Token::Comment && self.preamble.divider(self.scanner.slice()) == Some(Divider::Marker)
+    }
+
+    fn is_before_output(&self, token: Token) -> bool {
+        token == Token::Newline && self.preamble.starts_output(self.scanner.rest())
+    }
+
+    fn is_in_first_column(&self) -> bool {
+        self.text[..self.position()].ends_with(['\n', '\r'])
+    }
+
+    /// Notes the current line if the token just read starts code in the middle of it.
+    fn note_swallowed_code(&mut self, token: Token) {
+        // Two ops may share a line, and so the second may follow the end of a first that started further up.
+        let is_odd = |&(first, _): &(Token, usize)| {
+            !matches!(
+                first,
+                Token::Colon | Token::Arrow | Token::Comma | Token::CloseParen | Token::Attribute
+            )
+        };
+        let odd_line = self.continuation.filter(is_odd).map(|(_, start)| start);
+        let found = match (token, self.previous.0) {
+            (Token::Word, _) if is_op_with_operand(token, &self.scanner) => Some(self.position()),
+            (Token::String, _) => odd_line.filter(|_| is_op_with_operand(token, &self.scanner)),
+            (Token::Equals, Token::Value | Token::Integer) => {
+                odd_line.filter(|_| names_op(self.scanner.clone()))
+            }
+            (Token::Equals, Token::Attribute) => {
+                odd_line.filter(|_| self.scanner.rest().starts_with(" affine_"))
+            }
+            _ => None,
+        };
+        self.unread = self.unread.or(found);
+    }
+
     fn name(&mut self) {
+        self.preamble.note_op();
         self.statement.op = OpId::named(self.scanner.slice().trim_matches('"'));
         self.previous = AFTER_NAME;
     }
@@ -222,13 +292,14 @@ impl Reader<'_> {
                     starts_line = true;
                     continue;
                 }
-                Token::Comment if starts_line && is_marker(self.scanner.slice()) => return self.position(),
+                Token::Comment if starts_line && self.is_at_marker(token) => return self.position(),
                 Token::Comment => {
                     self.comment();
                     continue;
                 }
                 _ if self.is_complete || self.ends_before(token, starts_line) => return self.position(),
-                _ => {}
+                _ if starts_line => self.continuation = Some((token, self.position())),
+                _ => self.note_swallowed_code(token),
             }
             if token == Token::Equals
                 && let Some(start) = self.second_op_on_line()
@@ -244,10 +315,13 @@ impl Reader<'_> {
 
     fn comment(&mut self) {
         let comment = self.scanner.slice();
-        if comment.starts_with("// -----") || comment.starts_with("//-----") {
+        let words = comment.trim_start_matches(['/', ' ', '\t']);
+        if words.starts_with('-') && self.preamble.divider(comment).is_some() {
             self.mention(Role::Ruler);
-        } else if comment.trim_start_matches(['/', ' ', '\t']).starts_with("affine-ls:") {
+        } else if words.starts_with("affine-ls:") {
             self.mention(Role::Directive);
+        } else {
+            self.preamble.note_comment(words);
         }
     }
 
@@ -260,12 +334,14 @@ impl Reader<'_> {
             let is_terminator = || word == "return" || word.ends_with(".yield") || word.ends_with(".return");
             return token == Token::Word && self.open.is_empty() && is_terminator();
         }
-        let is_closed = self.open.is_empty();
+        let (is_closed, line) = (self.open.is_empty(), &self.text[self.position()..]);
+        if self.is_in_first_column() && (self.preamble.starts_output(line) || starts_diagnostic(line)) {
+            return true;
+        }
         match token {
             Token::Attribute | Token::Type => {
                 // Attributes may hold `#name =` too, but never in the first column.
-                (is_closed || self.text[..self.position()].ends_with(['\n', '\r']))
-                    && is_defined_next(&self.scanner)
+                (is_closed || self.is_in_first_column()) && is_defined_next(&self.scanner)
             }
             Token::OpenResources => true,
             Token::Word if is_closed => is_op_name(self.scanner.slice()),
@@ -327,7 +403,14 @@ impl Reader<'_> {
         if token.closer().is_some() {
             if self.open.len() < MAX_OPEN_BRACKETS {
                 let holds_operands = matches!(self.previous.1, "ins" | "outs");
-                self.open.push(Bracket { opener: token, first_mention: self.mentions.len(), holds_operands });
+                let is_of_type =
+                    token == Token::Shaped || (self.previous.0, token) == (Token::Type, Token::OpenAngle);
+                self.open.push(Bracket {
+                    opener: token,
+                    first_mention: self.mentions.len(),
+                    holds_operands,
+                    is_of_type,
+                });
             }
         } else if token.is_closer()
             && let Some(at) = self.open.iter().rposition(|bracket| bracket.opener.closer() == Some(token))
@@ -343,8 +426,8 @@ impl Reader<'_> {
     fn role_of_value(&self) -> Role {
         let rest = self.scanner.rest();
         let after = rest.trim_ascii_start();
-        let is_located = rest.starts_with(" loc(") && self.statement.op.kind() == Kind::AffineFor;
-        if after.starts_with('=') && !after.starts_with("==") || is_located {
+        // A location may stand between the variable of a loop and its `=`.
+        if after.starts_with('=') && !after.starts_with("==") || self.awaits_loop_variable() {
             return Role::Binder;
         }
         let in_list = self.open.last().is_some_and(|b| b.opener == Token::OpenParen && !b.holds_operands);
@@ -392,77 +475,4 @@ impl Reader<'_> {
             _ => breaks_line,
         }
     }
-}
-
-fn is_marker(comment: &str) -> bool {
-    comment.strip_prefix("// -----").is_some_and(|rest| rest.trim_end().is_empty() || rest.starts_with("//"))
-}
-
-/// Whether the token just read starts a statement even where a bracket was left open.
-fn surely_starts_statement(token: Token, scanner: &Scanner) -> bool {
-    let mut ahead = scanner.clone();
-    match token {
-        Token::Value => after_results(ahead).is_some_and(names_op),
-        Token::String => ahead.next() == Some(Token::OpenParen),
-        Token::Word => {
-            use Token::{Attribute, Integer, Label, Literal, OpenParen, String, Symbol, Value, Word};
-            is_op_name(scanner.slice())
-                && matches!(
-                    ahead.next(),
-                    Some(Value | Symbol | Attribute | Literal | Label | Word | String | Integer | OpenParen)
-                )
-        }
-        Token::Label => is_block_label(ahead),
-        _ => false,
-    }
-}
-
-fn is_defined_next(scanner: &Scanner) -> bool {
-    scanner.clone().find(|&token| token != Token::Newline) == Some(Token::Equals)
-}
-
-/// After a value: whether an op defines it.
-fn is_result(scanner: &Scanner) -> bool {
-    scanner.rest().starts_with(" = ") || after_results(scanner.clone()).is_some()
-}
-
-/// After a value, reads on through `:2, %b =`.
-fn after_results(mut scanner: Scanner) -> Option<Scanner> {
-    let (mut previous, mut lines) = (Token::Value, 0);
-    loop {
-        let token = scanner.next()?;
-        match (previous, token) {
-            (Token::Value | Token::Integer, Token::Equals) => return Some(scanner),
-            (_, Token::Newline) if lines < MAX_RESULT_LINES => lines += 1,
-            (_, Token::Comment) if !is_marker(scanner.slice()) => {}
-            (Token::Value, Token::Colon)
-            | (Token::Colon, Token::Integer)
-            | (Token::Value | Token::Integer, Token::Comma)
-            | (Token::Comma, Token::Value) => previous = token,
-            _ => return None,
-        }
-    }
-}
-
-fn names_op(mut scanner: Scanner) -> bool {
-    match scanner.next() {
-        Some(Token::Word) => is_op_name(scanner.slice()),
-        Some(Token::String) => scanner.next() == Some(Token::OpenParen),
-        _ => false,
-    }
-}
-
-/// After `^name`: whether it is a block's label, and not the target of a branch.
-fn is_block_label(mut scanner: Scanner) -> bool {
-    let mut depth = 0_usize;
-    for token in scanner.by_ref() {
-        match token {
-            Token::OpenParen => depth += 1,
-            Token::CloseParen => depth = depth.saturating_sub(1),
-            Token::Newline | Token::Label | Token::OpenBrace => return depth > 0,
-            _ if depth == 0 => return token == Token::Colon,
-            _ => {}
-        }
-    }
-    false
 }

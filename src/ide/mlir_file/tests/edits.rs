@@ -17,6 +17,7 @@ const SNIPPETS: &[&str] = &[
     "{", "}", "(", ")", "[", "]", "<", ">", "\"", "\n", "\r\n", "//", ",", ":", " = ", "%", "%i", "#", "#row", "é", "0", "99", "-", "?",
     "9223372036854775807", "\n// -----\n", "\n// --------\n", "affine_map<", "\n^bb1:\n", "\nfunc.func @g() {\n", "{-#",
     "\n#row = affine_map<(a, b) -> (a + b)>\n", "\n// affine-ls: allow(out-of-bounds)\n",
+    "\n// RUN: split-file %s\n", "\n//--- a\n", "\n// -----// IR Dump After A //----- //\n", "\nmodule {\n", "\na:1: error: b\n", "\n^\n", "\n+ ",
 ];
 
 fn random_edit(rng: &mut Rng, text: &str) -> TextEdit {

@@ -3,6 +3,7 @@
 mod edits;
 mod features;
 mod findings;
+mod logs;
 
 use itertools::Itertools;
 
