@@ -44,7 +44,7 @@ impl Backend {
     async fn at<T: Send + 'static>(
         &self,
         place: TextDocumentPositionParams,
-        answer: impl FnOnce(&Context, usize) -> Option<T> + Send + 'static,
+        answer: impl Fn(&Context, usize) -> Option<T> + Send + 'static,
     ) -> Result<Option<T>> {
         let answer =
             move |context: &Context| answer(context, context.file.positions().offset(place.position));

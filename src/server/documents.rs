@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use dashmap::DashMap;
 use parking_lot::Mutex;
 use ropey::Rope;
+use tokio::sync::watch;
 use tower_lsp::lsp_types::{self as lsp, TextDocumentContentChangeEvent as Change, Url};
 
 use super::positions::{Encoding, Positions};
@@ -115,11 +116,23 @@ fn open(kind: FileKind, text: &str) -> Document {
 pub(super) struct OpenFile {
     latest: Mutex<Arc<Snapshot>>,
     pub(super) publisher: Publisher,
+    is_closed: watch::Sender<bool>,
 }
 
 impl OpenFile {
     pub(super) fn latest(&self) -> Arc<Snapshot> {
         self.latest.lock().clone()
+    }
+
+    /// Ends when the client closes the file.
+    pub(super) fn closing(&self) -> impl Future<Output = ()> + use<> {
+        let mut is_closed = self.is_closed.subscribe();
+        async move { _ = is_closed.wait_for(|is_closed| *is_closed).await }
+    }
+
+    fn close(&self) {
+        self.publisher.stop();
+        self.is_closed.send_replace(true);
     }
 
     /// Takes the linked version of `of`, unless an edit has come in between. Says whether it did.
@@ -165,17 +178,17 @@ pub(super) fn file_path(uri: &Url) -> Option<PathBuf> {
 impl Documents {
     pub(super) fn open(&self, snapshot: Snapshot) -> Arc<OpenFile> {
         let id = FileId::of(&snapshot.uri);
-        let file =
-            Arc::new(OpenFile { latest: Mutex::new(Arc::new(snapshot)), publisher: Publisher::default() });
+        let (latest, is_closed) = (Mutex::new(Arc::new(snapshot)), watch::Sender::new(false));
+        let file = Arc::new(OpenFile { latest, publisher: Publisher::default(), is_closed });
         if let Some(replaced) = self.0.insert(id, file.clone()) {
-            replaced.publisher.stop();
+            replaced.close();
         }
         file
     }
 
     pub(super) fn close(&self, uri: &Url) -> Option<Arc<OpenFile>> {
         let (_, file) = self.0.remove(&FileId::of(uri))?;
-        file.publisher.stop();
+        file.close();
         Some(file)
     }
 

@@ -4,19 +4,17 @@ mod backend;
 mod capabilities;
 mod documents;
 mod frames;
-mod lane;
 mod links;
+mod pool;
 mod positions;
 mod publish;
 mod requests;
 mod saved_files;
 mod session;
 mod transport;
-mod workers;
 mod workspace;
 
 use std::io;
-use std::time::Duration;
 
 use backend::Backend;
 pub(crate) use saved_files::SavedFiles;
@@ -25,16 +23,13 @@ pub(crate) use transport::Ending;
 
 use crate::ide::STACK_BYTES;
 
-/// Longer than a pause in typing, so that a request finds a thread waiting.
-const WORKER_LIFE: Duration = Duration::from_secs(300);
-
 /// Serves one client on standard input and output.
 pub(crate) fn serve() -> io::Result<Ending> {
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(1)
-        .max_blocking_threads(workers::POOL)
+        // For reading the workspace. Analysis runs in `pool`.
+        .max_blocking_threads(1)
         .thread_stack_size(STACK_BYTES)
-        .thread_keep_alive(WORKER_LIFE)
         .enable_time()
         .build()?;
     let (service, socket) = LspService::build(Backend::new)

@@ -11,8 +11,7 @@ use tower_lsp::lsp_types::{self as lsp, DiagnosticSeverity, DiagnosticTag, Url};
 
 use super::documents::Snapshot;
 use super::frames;
-use super::lane::Lane;
-use super::workers::off_thread;
+use super::pool::{self, Job, Lane, Ticket};
 use crate::ide::findings::{capped, with_levels};
 use crate::ide::{Effort, Request, Settings};
 use crate::semantics::diagnostic::{Code, Diagnostic, Severity};
@@ -30,10 +29,10 @@ pub(super) struct Publisher {
 #[derive(Default)]
 struct State {
     /// Stops the work on the latest version.
-    cancel: Cancel,
+    ticket: Ticket,
     /// What the client shows, moved along with the edits since, without what they touched.
     shown: Vec<Diagnostic>,
-    /// Whether the client may show more than `shown`.
+    /// Whether an edit has removed a finding from `shown` that the client still shows.
     has_leftovers: bool,
     /// Whether `shown` was published for the latest version.
     is_latest: bool,
@@ -42,15 +41,16 @@ struct State {
 impl Publisher {
     /// Nothing that was started before this is published after it.
     pub(super) fn stop(&self) {
-        self.state.lock().cancel.cancel();
+        self.state.lock().ticket.stop();
     }
 
-    /// Carries nothing over to the next diagnostics.
+    /// For new settings, under which the findings on show may no longer be wanted.
     pub(super) fn forget(&self) {
         self.stop();
         self.state.lock().shown.clear();
     }
 
+    /// Moves the findings on show past some edits, and drops those whose text the edits change.
     pub(super) fn follow(&self, edits: &[TextEdit]) {
         let mut state = self.state.lock();
         let before = state.shown.len();
@@ -58,48 +58,67 @@ impl Publisher {
         state.has_leftovers |= state.shown.len() < before;
     }
 
+    /// Publishes what is quick to find in this version, and then what takes proofs. Work on older versions stops.
     pub(super) fn start(&self, snapshot: Arc<Snapshot>, settings: Arc<Settings>) {
-        let most_per_code = Some(settings.max_findings_per_code.saturating_add(1));
-        let request = Request { cancel: Cancel::default(), settings, most_per_code };
+        let ticket = Ticket::default();
         let mut state = self.state.lock();
-        std::mem::replace(&mut state.cancel, request.cancel.clone()).cancel();
+        std::mem::replace(&mut state.ticket, ticket.clone()).stop();
         state.is_latest = false;
         drop(state);
-        let publisher = self.clone();
-        self.quick.submit(move || {
-            if !publisher.publish(&snapshot, Effort::Quick, &request) {
-                let lane = publisher.full.clone();
-                lane.submit(move || _ = publisher.publish(&snapshot, Effort::Full, &request));
-            }
-        });
+        let wave = Wave { publisher: self.clone(), snapshot, settings, ticket };
+        pool::submit(wave.job(Effort::Quick).in_lane(self.quick));
     }
 
-    /// Gives whether nothing is left to do for this version.
-    fn publish(&self, snapshot: &Snapshot, effort: Effort, request: &Request) -> bool {
-        if request.cancel.is_cancelled() {
-            return true;
-        }
+    /// Gives whether the findings are final, or `None` if the request was cancelled.
+    fn publish(&self, snapshot: &Snapshot, effort: Effort, request: &Request) -> Option<bool> {
         let findings = snapshot.document.diagnostics(effort, request);
         let is_final = findings.complete || effort == Effort::Full;
         let most = request.settings.max_findings_per_code;
         let mut found = capped(with_levels(findings.diagnostics, &request.settings), &findings.omitted, most);
         found.iter_mut().for_each(|diagnostic| diagnostic.fixes = Vec::new());
 
-        // Whoever holds the output decides what is newest. The state is not held while the client is slow to read.
+        // Standard output is locked from the check for cancellation until the message is out, so that an older version
+        // cannot overtake a newer one. `state` is released before the write, which blocks if the client is slow to read.
         let _output = io::stdout().lock();
         let mut state = self.state.lock();
         if request.cancel.is_cancelled() {
-            return true;
+            return None;
         }
         let is_awaiting_proofs = !is_final && carry_over(&state.shown, &mut found, most);
         if found == state.shown && !state.has_leftovers && (state.is_latest || is_awaiting_proofs) {
-            return is_final;
+            return Some(is_final);
         }
         (state.shown, state.has_leftovers, state.is_latest) = (found.clone(), false, true);
         drop(state);
         let diagnostics = found.iter().map(|diagnostic| to_protocol(snapshot, diagnostic)).collect();
         send(lsp::PublishDiagnosticsParams::new(snapshot.uri.clone(), diagnostics, snapshot.version));
-        is_final
+        Some(is_final)
+    }
+}
+
+/// One round of diagnostics for one version of a file.
+#[derive(Clone)]
+struct Wave {
+    publisher: Publisher,
+    snapshot: Arc<Snapshot>,
+    settings: Arc<Settings>,
+    ticket: Ticket,
+}
+
+impl Wave {
+    fn job(self, effort: Effort) -> Job {
+        Job::new(&self.ticket.clone(), move |cancel| self.run(effort, cancel))
+    }
+
+    /// Gives whether it got to the end.
+    fn run(&self, effort: Effort, cancel: &Cancel) -> bool {
+        let most_per_code = Some(self.settings.max_findings_per_code.saturating_add(1));
+        let request = Request { cancel: cancel.clone(), settings: self.settings.clone(), most_per_code };
+        let Some(is_final) = self.publisher.publish(&self.snapshot, effort, &request) else { return false };
+        if !is_final {
+            pool::submit(self.clone().job(Effort::Full).in_lane(self.publisher.full).in_background());
+        }
+        true
     }
 }
 
@@ -139,12 +158,13 @@ fn survives(diagnostic: &mut Diagnostic, edit: &TextEdit) -> bool {
 }
 
 /// Clears a closed file's diagnostics, unless it is open again by then.
-pub(super) fn withdraw(uri: Url, is_open: impl FnOnce(&Url) -> bool + Send + 'static) {
-    tokio::spawn(off_thread(move |_| {
+pub(super) fn withdraw(uri: Url, is_open: impl Fn(&Url) -> bool + Send + 'static) {
+    pool::submit(Job::new(&Ticket::default(), move |_| {
         let _output = io::stdout().lock();
         if !is_open(&uri) {
-            send(lsp::PublishDiagnosticsParams::new(uri, Vec::new(), None));
+            send(lsp::PublishDiagnosticsParams::new(uri.clone(), Vec::new(), None));
         }
+        true
     }));
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use futures::future::OptionFuture;
 use parking_lot::Mutex;
 use serde_json::Value;
 use tower_lsp::Client;
@@ -11,7 +12,7 @@ use tower_lsp::lsp_types::{MessageType, Url};
 use super::capabilities::Abilities;
 use super::documents::{Documents, OpenFile, Snapshot};
 use super::links::{Links, path_of};
-use super::workers::off_thread;
+use super::pool::off_thread;
 use super::workspace::Workspace;
 use crate::ide::{MAX_FILE_BYTES, Request, Settings};
 use crate::semantics::diagnostic::Code;
@@ -124,6 +125,7 @@ impl Session {
     }
 
     /// Answers from the version of a file that is the latest now, or from the disk if the file is not open.
+    /// Closing the file ends the request.
     pub(super) fn read<T, F>(
         &self,
         uri: Url,
@@ -131,19 +133,24 @@ impl Session {
     ) -> impl Future<Output = Result<Option<T>>> + use<T, F>
     where
         T: Send + 'static,
-        F: FnOnce(&Context) -> Option<T> + Send + 'static,
+        F: Fn(&Context) -> Option<T> + Send + 'static,
     {
-        let open = self.documents.get(&uri).map(|file| file.latest());
+        let (open, closing) = self.documents.get(&uri).map(|file| (file.latest(), file.closing())).unzip();
         let (settings, abilities) = (self.settings(), self.abilities());
         let others = self.links.store(&self.documents);
-        off_thread(move |cancel| {
-            if cancel.is_cancelled() {
-                return None;
+        let work = off_thread(move |cancel| {
+            let saved = || Snapshot::from_disk(uri.clone(), abilities.encoding, MAX_FILE_BYTES);
+            let file = open.clone().or_else(|| Some(Arc::new(others.linked_once(saved()?, &settings))))?;
+            let request = Request { cancel, settings: settings.clone(), most_per_code: None };
+            answer(&Context { file, request, abilities })
+        });
+        async move {
+            tokio::select! {
+                biased;
+                answer = work => answer,
+                Some(()) = OptionFuture::from(closing) => Err(Error::content_modified()),
             }
-            let saved = || Snapshot::from_disk(uri, abilities.encoding, MAX_FILE_BYTES);
-            let file = open.or_else(|| Some(Arc::new(others.linked_once(saved()?, &settings))))?;
-            answer(&Context { file, request: Request { cancel, settings, most_per_code: None }, abilities })
-        })
+        }
     }
 
     /// Awaits edits, and withholds them if the file has changed in the meantime.

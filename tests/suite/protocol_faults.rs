@@ -147,21 +147,22 @@ fn a_cancelled_request_is_answered_as_such() {
     assert_serves(&mut client);
 }
 
-#[test]
-fn hard_proofs_hold_up_no_other_request_and_no_cheap_diagnostic() {
-    // Each line enumerates a million points.
+/// Opens a file in which each line enumerates a million points, and asks for the values of all lines.
+fn ask_hard_question(client: &mut Client, uri: &str, lines: usize) -> i64 {
     let line = |n| {
         format!("show affine_map<(i, j) -> (xor(i * 3 + j, j * 5 + i + {n}))>.on([1000, 1000]).bounds()\n")
     };
+    client.open(uri, &(0..lines).map(line).collect::<String>());
+    let everything = json!({"start": position((0, 0)), "end": position((lines, 0))});
+    client.ask("textDocument/inlayHint", json!({"textDocument": {"uri": uri}, "range": everything}))
+}
+
+#[test]
+fn hard_proofs_hold_up_no_other_request_and_no_cheap_diagnostic() {
     let mut client = started();
-    let everything = json!({"start": position((0, 0)), "end": position((1000, 0))});
-    let hard: Vec<i64> = (0..8)
-        .map(|file| {
-            let uri = format!("untitled:hard{file}.affine");
-            client.open(&uri, &(0..1000).map(line).collect::<String>());
-            client.ask("textDocument/inlayHint", json!({"textDocument": {"uri": uri}, "range": everything}))
-        })
-        .collect();
+    // More than the server has threads.
+    let uris = (0..20).map(|file| format!("untitled:hard{file}.affine"));
+    let hard: Vec<i64> = uris.map(|uri| ask_hard_question(&mut client, &uri, 200)).collect();
     assert_serves(&mut client);
     client.edit("untitled:hard0.affine", 2, (0, 0), (0, 0), "show #none\n");
     client.diagnostics("untitled:hard0.affine", 2, |found| {
@@ -196,4 +197,26 @@ fn a_file_is_the_same_however_its_uri_is_escaped() {
     let mut client = Client::start(json!({}));
     client.open("file:///w/[id]%20%c3%a9.affine", MAP);
     assert!(client.request("textDocument/hover", at("file:///w/%5Bid%5D é.affine", 1, 6)).is_object());
+}
+
+#[test]
+fn closing_a_file_ends_its_requests() {
+    let (mut client, uri) = (started(), "untitled:hard.affine");
+    let hints = ask_hard_question(&mut client, uri, 1000);
+    client.notify("textDocument/didClose", json!({"textDocument": {"uri": uri}}));
+    assert_eq!(client.response(hints)["error"]["code"], -32801);
+    assert_serves(&mut client);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_thousand_open_files_all_get_their_diagnostics_from_few_threads() {
+    let mut client = started();
+    let uris: Vec<String> = (0..1000).map(|file| format!("untitled:{file}.affine")).collect();
+    uris.iter().for_each(|uri| client.open(uri, "show #none"));
+    for _ in &uris {
+        client.wait(|message| message["params"]["diagnostics"][0]["code"] == "undefined-name");
+    }
+    let threads = std::fs::read_dir(format!("/proc/{}/task", client.process.id())).unwrap().count();
+    assert!(threads <= 32, "{threads} threads");
 }

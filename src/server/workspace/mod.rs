@@ -19,19 +19,20 @@ use itertools::Itertools;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
-use tower_lsp::jsonrpc::Result;
+use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::Url;
 
 use super::documents::{Snapshot, file_path};
 use super::positions::Encoding;
+use super::pool::off_thread;
 use super::session::Session;
-use super::workers::off_thread;
 use crate::ide::{FileKind, STACK_BYTES};
 use crate::solve::Cancel;
 
 /// Larger files, and files past this many, count only while they are open.
 const MAX_INDEXED_BYTES: usize = 32 << 20;
 const MAX_INDEXED_FILES: usize = 100_000;
+const MAX_INDEXING_THREADS: usize = 8;
 
 /// The files on disk, each with the time and size that it had when it was read. One that cannot be has no entry.
 type Files = BTreeMap<PathBuf, (Stamp, Option<Arc<Entry>>)>;
@@ -72,17 +73,22 @@ pub(super) async fn refresh(session: Arc<Session>) -> Result<Arc<Files>> {
         return Ok(files.clone());
     }
     let (roots, known) = (workspace.roots.lock().clone(), files.clone());
-    let (mut current, unread) = off_thread(move |_| compare(&roots, &known)).await?;
+    let (mut current, unread) = on_disk_thread(move || compare(&roots, &known)).await?;
     if !unread.is_empty() {
         let (done, encoding) = (Arc::new(AtomicUsize::new(0)), session.abilities().encoding);
         let (_running, finished) = tokio::sync::oneshot::channel();
         if session.abilities().shows_progress && (files.is_empty() || unread.len() > 100) {
             tokio::spawn(progress::report(session.client.clone(), done.clone(), unread.len(), finished));
         }
-        current.extend(off_thread(move |_| read_all(unread, encoding, &done)).await?);
+        current.extend(on_disk_thread(move || read_all(unread, encoding, &done)).await?);
     }
     *files = Arc::new(current);
     Ok(files.clone())
+}
+
+/// Reading the disk cannot be interrupted and started again, so it stays out of the pool.
+async fn on_disk_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|_| Error::internal_error())
 }
 
 /// Sorts the files under the roots into those that are known as they are, and those that have to be read.
@@ -112,8 +118,8 @@ fn read_all(unread: Vec<(PathBuf, Stamp)>, encoding: Encoding, done: &AtomicUsiz
         (path, (stamp, entry))
     };
     // One core is left for typing.
-    let threads =
-        std::thread::available_parallelism().map_or(1, |cores| cores.get() - 1).clamp(1, unread.len());
+    let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() - 1);
+    let threads = cores.clamp(1, MAX_INDEXING_THREADS).min(unread.len());
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
     pool.map(|pool| pool.install(|| unread.into_par_iter().map(read).collect())).unwrap_or_default()
 }
@@ -121,7 +127,7 @@ fn read_all(unread: Vec<(PathBuf, Stamp)>, encoding: Encoding, done: &AtomicUsiz
 /// Asks a question of the index as it is now.
 pub(super) async fn query<T: Send + 'static>(
     session: &Arc<Session>,
-    answer: impl FnOnce(Index, Cancel) -> T + Send + 'static,
+    answer: impl Fn(Index, Cancel) -> T + Send + 'static,
 ) -> Result<T> {
     let open = session
         .documents
