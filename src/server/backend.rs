@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tower_lsp::jsonrpc::Result;
+use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::request::{GotoDeclarationParams, GotoImplementationParams};
 use tower_lsp::lsp_types::*;
 use tower_lsp::{Client, LanguageServer};
@@ -35,10 +35,25 @@ impl Backend {
         Ok(self.at(place, navigation::origins).await?.unwrap_or_default())
     }
 
-    pub(super) async fn equal_maps(&self, place: TextDocumentPositionParams) -> Result<Vec<Location>> {
-        let wanted = self.at(place, |context, offset| context.file.document.map_at(offset, &context.request));
-        let Some(wanted) = wanted.await? else { return Ok(Vec::new()) };
-        workspace::query(&self.0, move |index, cancel| index.equal_maps(&wanted.map, cancel)).await
+    pub(super) async fn equal_maps(
+        &self,
+        params: navigation::EqualMapsParams,
+    ) -> Result<Option<Vec<Location>>> {
+        let found = self.places_of_map(params.place, params.others_only).await?;
+        Ok(if params.others_only { found } else { Some(found.unwrap_or_default()) })
+    }
+
+    /// Where the workspace has the map at `place`, or `None` if no map is there.
+    async fn places_of_map(
+        &self,
+        place: TextDocumentPositionParams,
+        others_only: bool,
+    ) -> Result<Option<Vec<Location>>> {
+        let Some((map, own)) = self.at(place, navigation::map_and_its_place).await? else { return Ok(None) };
+        let mut found =
+            workspace::query(&self.0, move |index, cancel| index.equal_maps(&map, cancel)).await?;
+        found.retain(|place| !others_only || own.as_ref() != Some(place));
+        Ok(Some(found))
     }
 
     async fn at<T: Send + 'static>(
@@ -61,15 +76,18 @@ impl LanguageServer for Backend {
         self.0.workspace.change_roots(folders.chain(params.root_uri).filter_map(|uri| file_path(&uri)), &[]);
         let version = Some(env!("CARGO_PKG_VERSION").into());
         let server_info = Some(ServerInfo { name: "affine-ls".into(), version });
-        Ok(InitializeResult { capabilities: capabilities::ours(abilities.encoding), server_info })
+        Ok(InitializeResult { capabilities: capabilities::ours(abilities), server_info })
     }
 
     async fn initialized(&self, _: InitializedParams) {
         tokio::spawn(workspace::refresh(self.0.clone()));
         if self.0.abilities().watches_files {
-            // A folder that is moved or deleted gives no event for the files in it. 5 is created and deleted.
-            let watchers =
-                json!([{"globPattern": "**/*.{affine,mlir,gitignore}"}, {"globPattern": "**/*", "kind": 5}]);
+            // A folder that is moved or deleted gives no event for the files in it. Kind 5 is `Create | Delete`.
+            let watchers = json!([
+                {"globPattern": "**/*.{affine,mlir}"},
+                {"globPattern": "**/{.gitignore,.ignore}"},
+                {"globPattern": "**/*", "kind": 5},
+            ]);
             let registration = Registration {
                 id: "files".into(),
                 method: "workspace/didChangeWatchedFiles".into(),
@@ -177,7 +195,9 @@ impl LanguageServer for Backend {
         &self,
         params: GotoImplementationParams,
     ) -> Result<Option<GotoDefinitionResponse>> {
-        Ok(Some(self.equal_maps(params.text_document_position_params).await?.into()))
+        Ok(Some(
+            self.places_of_map(params.text_document_position_params, false).await?.unwrap_or_default().into(),
+        ))
     }
 
     async fn references(&self, params: ReferenceParams) -> Result<Option<Vec<Location>>> {
@@ -234,6 +254,13 @@ impl LanguageServer for Backend {
                 self.0.unless_changed(&uri, self.0.read(uri.clone(), actions::fix_all_edit)).await?;
         }
         Ok(action)
+    }
+
+    async fn execute_command(&self, mut params: ExecuteCommandParams) -> Result<Option<Value>> {
+        let edit = params.arguments.pop().filter(|_| params.command == actions::APPLY_ACTION);
+        let edit = edit.and_then(|edit| serde_json::from_value(edit).ok());
+        self.0.client.apply_edit(edit.ok_or_else(|| Error::invalid_params("no such command"))?).await?;
+        Ok(None)
     }
 
     async fn formatting(&self, params: DocumentFormattingParams) -> Result<Option<Vec<TextEdit>>> {

@@ -1,15 +1,26 @@
 //! What the client can do, and what we tell it that we can.
 
+use serde_json::{Value, json};
 use tower_lsp::lsp_types::{self as lsp, CodeActionKind, OneOf};
 
 use super::positions::Encoding;
-use super::requests::{FIX_ALL, token_legend};
+use super::requests::{APPLY_ACTION, FIX_ALL, token_legend};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Abilities {
     pub(super) encoding: Encoding,
-    pub(super) wants_plain_text: bool,
+    pub(super) markdown_in_hovers: bool,
+    pub(super) markdown_in_completions: bool,
+    pub(super) markdown_in_signatures: bool,
+    pub(super) expands_snippets: bool,
+    /// Whether a signature's parameter may be given by its offsets in the label, and not only by its text.
+    pub(super) takes_label_offsets: bool,
+    /// Whether a code action may hold an edit. Otherwise it has to be a command.
+    pub(super) takes_action_literals: bool,
+    pub(super) prepares_renames: bool,
+    /// Whether an edit may name the version of the file that it was made for.
     pub(super) versions_edits: bool,
+    /// Whether a code action may leave its edit to `codeAction/resolve`.
     pub(super) resolves_edits: bool,
     pub(super) nests_symbols: bool,
     pub(super) shows_progress: bool,
@@ -18,35 +29,57 @@ pub(super) struct Abilities {
     pub(super) refreshes_hints: bool,
 }
 
+/// Rewrites the parameters of `initialize` so that lsp-types can read them. It refuses a value that it does not know,
+/// such as a new kind of fold, where the protocol says to ignore it. The capabilities pass as plain JSON instead.
+pub(super) fn tolerant_initialize(params: &Value) -> Value {
+    let uri = |value: &Value| value.as_str().and_then(|text| lsp::Url::parse(text).ok());
+    let folders = params["workspaceFolders"].as_array().into_iter().flatten();
+    let folders = folders.filter_map(|folder| Some(json!({"uri": uri(&folder["uri"])?, "name": ""})));
+    json!({
+        "capabilities": {"experimental": params["capabilities"]},
+        "initializationOptions": params["initializationOptions"],
+        "rootUri": uri(&params["rootUri"]),
+        "workspaceFolders": folders.collect::<Vec<_>>(),
+    })
+}
+
 impl Abilities {
+    /// Reads the capabilities where [`tolerant_initialize`] has put them.
     pub(super) fn of(client: &lsp::ClientCapabilities) -> Abilities {
-        let workspace = client.workspace.clone().unwrap_or_default();
-        let document = client.text_document.clone().unwrap_or_default();
-        let encodings = client.general.as_ref().and_then(|general| general.position_encodings.as_deref());
-        let edits = workspace.workspace_edit.unwrap_or_default();
-        let resolved = document.code_action.and_then(|actions| actions.resolve_support);
-        let formats = document.hover.and_then(|hover| hover.content_format);
-        let yes = |flag: Option<bool>| flag == Some(true);
+        let client = client.experimental.as_ref().unwrap_or(&Value::Null);
+        let (workspace, document) = (&client["workspace"], &client["textDocument"]);
+        let completion = &document["completion"]["completionItem"];
+        let signature = &document["signatureHelp"]["signatureInformation"];
+        let (actions, edits) = (&document["codeAction"], &workspace["workspaceEdit"]);
+        let lists =
+            |list: &Value, item: &str| list.as_array().is_some_and(|all| all.iter().any(|one| one == item));
+        let encodings: Vec<_> =
+            serde_json::from_value(client["general"]["positionEncodings"].clone()).unwrap_or_default();
+        let hover_formats = &document["hover"]["contentFormat"];
         Abilities {
-            encoding: Encoding::choose(encodings.unwrap_or_default()),
-            wants_plain_text: formats.is_some_and(|formats| !formats.contains(&lsp::MarkupKind::Markdown)),
+            encoding: Encoding::choose(&encodings),
+            // In the protocol's first version, before formats could be announced, hovers were Markdown.
+            markdown_in_hovers: hover_formats.is_null() || lists(hover_formats, "markdown"),
+            markdown_in_completions: lists(&completion["documentationFormat"], "markdown"),
+            markdown_in_signatures: lists(&signature["documentationFormat"], "markdown"),
+            expands_snippets: completion["snippetSupport"] == true,
+            takes_label_offsets: signature["parameterInformation"]["labelOffsetSupport"] == true,
+            takes_action_literals: actions["codeActionLiteralSupport"].is_object(),
+            prepares_renames: document["rename"]["prepareSupport"] == true,
             // Resource operations come only among `documentChanges`, and Neovim announces only them.
-            versions_edits: yes(edits.document_changes) || edits.resource_operations.is_some(),
-            resolves_edits: resolved
-                .is_some_and(|support| support.properties.iter().any(|name| name == "edit")),
-            nests_symbols: yes(document
-                .document_symbol
-                .and_then(|it| it.hierarchical_document_symbol_support)),
-            shows_progress: yes(client.window.as_ref().and_then(|window| window.work_done_progress)),
-            watches_files: yes(workspace.did_change_watched_files.and_then(|it| it.dynamic_registration)),
-            gives_settings: yes(workspace.configuration),
-            refreshes_hints: yes(workspace.inlay_hint.and_then(|hints| hints.refresh_support)),
+            versions_edits: edits["documentChanges"] == true || edits["resourceOperations"].is_array(),
+            resolves_edits: lists(&actions["resolveSupport"]["properties"], "edit"),
+            nests_symbols: document["documentSymbol"]["hierarchicalDocumentSymbolSupport"] == true,
+            shows_progress: client["window"]["workDoneProgress"] == true,
+            watches_files: workspace["didChangeWatchedFiles"]["dynamicRegistration"] == true,
+            gives_settings: workspace["configuration"] == true,
+            refreshes_hints: workspace["inlayHint"]["refreshSupport"] == true,
         }
     }
 }
 
 /// Diagnostics are pushed and not offered for pulling, since clients would show both.
-pub(super) fn ours(encoding: Encoding) -> lsp::ServerCapabilities {
+pub(super) fn ours(client: Abilities) -> lsp::ServerCapabilities {
     let characters = |all: &str| Some(all.chars().map(String::from).collect());
     let sync = lsp::TextDocumentSyncOptions {
         open_close: Some(true),
@@ -54,7 +87,14 @@ pub(super) fn ours(encoding: Encoding) -> lsp::ServerCapabilities {
         ..Default::default()
     };
     let actions = lsp::CodeActionOptions {
-        code_action_kinds: Some(vec![CodeActionKind::QUICKFIX, CodeActionKind::REFACTOR, FIX_ALL]),
+        code_action_kinds: Some(vec![
+            CodeActionKind::QUICKFIX,
+            CodeActionKind::REFACTOR,
+            CodeActionKind::REFACTOR_EXTRACT,
+            CodeActionKind::REFACTOR_INLINE,
+            CodeActionKind::REFACTOR_REWRITE,
+            FIX_ALL,
+        ]),
         resolve_provider: Some(true),
         ..Default::default()
     };
@@ -71,7 +111,7 @@ pub(super) fn ours(encoding: Encoding) -> lsp::ServerCapabilities {
         change_notifications: Some(OneOf::Left(true)),
     };
     lsp::ServerCapabilities {
-        position_encoding: Some(encoding.kind()),
+        position_encoding: Some(client.encoding.kind()),
         text_document_sync: Some(sync.into()),
         hover_provider: Some(true.into()),
         completion_provider: Some(lsp::CompletionOptions {
@@ -89,9 +129,13 @@ pub(super) fn ours(encoding: Encoding) -> lsp::ServerCapabilities {
         document_highlight_provider: Some(OneOf::Left(true)),
         document_symbol_provider: Some(OneOf::Left(true)),
         workspace_symbol_provider: Some(OneOf::Left(true)),
-        code_action_provider: Some(actions.into()),
+        code_action_provider: Some(if client.takes_action_literals { actions.into() } else { true.into() }),
+        execute_command_provider: (!client.takes_action_literals).then(|| lsp::ExecuteCommandOptions {
+            commands: vec![APPLY_ACTION.into()],
+            ..Default::default()
+        }),
         document_formatting_provider: Some(OneOf::Left(true)),
-        rename_provider: Some(OneOf::Right(rename)),
+        rename_provider: Some(if client.prepares_renames { OneOf::Right(rename) } else { OneOf::Left(true) }),
         folding_range_provider: Some(true.into()),
         selection_range_provider: Some(true.into()),
         semantic_tokens_provider: Some(tokens.into()),

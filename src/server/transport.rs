@@ -17,6 +17,7 @@ use tower_lsp::jsonrpc::{Error, Id, Request, Response};
 use tower_lsp::{ClientSocket, LanguageServer, LspService};
 use tower_service::Service;
 
+use super::capabilities::tolerant_initialize;
 use super::frames::{self, Message};
 
 /// How long answers that are still being worked out may keep the process alive once its input has ended.
@@ -50,7 +51,7 @@ pub(super) fn run<S: LanguageServer>(
             Message::Call(call) if call.method() == "shutdown" && call.id().is_none() => continue,
             Message::Call(call) => {
                 let is_shutdown = call.method() == "shutdown";
-                let mut answer = start(&mut service, call);
+                let mut answer = start(&mut service, tolerant(call));
                 if is_shutdown && let Some(response) = (&mut answer).now_or_never() {
                     if response.as_ref().is_some_and(Response::is_ok) {
                         ending = Ending::AfterShutdown;
@@ -98,6 +99,15 @@ fn start<S: LanguageServer>(
             Ok(Err(_)) | Err(_) => refuse(id, Error::internal_error()),
         })
         .boxed()
+}
+
+fn tolerant(call: Request) -> Request {
+    match (call.method(), call.id(), call.params()) {
+        ("initialize", Some(id), Some(params)) if params.is_object() => {
+            Request::build("initialize").id(id.clone()).params(tolerant_initialize(params)).finish()
+        }
+        _ => call,
+    }
 }
 
 /// JSON-RPC forbids `"params": null`, which tower-lsp writes for a request without parameters.

@@ -25,6 +25,18 @@ fn opened(params: Value, text: &str) -> Client {
     client
 }
 
+/// What today's editors announce about a document's features.
+fn modern() -> Value {
+    let signatures =
+        json!({"documentationFormat": ["markdown"], "parameterInformation": {"labelOffsetSupport": true}});
+    json!({"textDocument": {
+        "codeAction": {"codeActionLiteralSupport": {"codeActionKind": {"valueSet": []}}},
+        "completion": {"completionItem": {"snippetSupport": true, "documentationFormat": ["markdown"]}},
+        "rename": {"prepareSupport": true},
+        "signatureHelp": {"signatureInformation": signatures},
+    }})
+}
+
 fn has(code: &str) -> impl Fn(&[Value]) -> bool {
     move |found| found.iter().any(|diagnostic| diagnostic["code"] == code)
 }
@@ -118,7 +130,7 @@ fn settings_apply_without_a_restart() {
 
 #[test]
 fn actions_name_their_version_and_mend_the_finding() {
-    let capabilities = json!({"workspace": {"workspaceEdit": {"documentChanges": true}}});
+    let capabilities = with(modern(), "workspace", json!({"workspaceEdit": {"documentChanges": true}}));
     let text = "#tile = 1\nshow #tiel\n";
     let mut client = opened(json!({"capabilities": capabilities}), text);
     let context = json!({"diagnostics": [], "only": ["quickfix"]});
@@ -137,7 +149,7 @@ fn actions_name_their_version_and_mend_the_finding() {
 fn fix_all_does_what_the_command_line_does() {
     let folder = Folder::with(&[("a.affine", TWINS)]);
     folder.run(&["check", "--fix"]);
-    let mut client = opened(json!({}), TWINS);
+    let mut client = opened(json!({"capabilities": modern()}), TWINS);
     let context = json!({"diagnostics": [], "only": ["source.fixAll"]});
     let actions = client.request("textDocument/codeAction", with(whole_file(), "context", context));
     assert_eq!(each(&actions, "/kind"), ["source.fixAll.affine-ls"]);
@@ -165,9 +177,10 @@ fn names_can_be_followed_and_renamed() {
 
 #[test]
 fn typing_is_assisted() {
-    let mut client = opened(json!({}), TWINS);
-    let items = client.request("textDocument/completion", at(URI, 2, 10));
-    assert!(each(&items, "/textEdit/newText").contains(&json!("compose")), "{items}");
+    let mut client = opened(json!({"capabilities": modern()}), TWINS);
+    let list = client.request("textDocument/completion", at(URI, 2, 10));
+    assert!(each(&list["items"], "/textEdit/newText").contains(&json!("compose")), "{list}");
+    assert_eq!(list["isIncomplete"], true);
     let help = client.request("textDocument/signatureHelp", at(URI, 2, 16));
     assert!(help["signatures"][0]["label"].as_str().unwrap().contains("compose("), "{help}");
     assert!(help["signatures"][0]["parameters"][0]["label"].is_array(), "{help}");
@@ -177,6 +190,107 @@ fn typing_is_assisted() {
         json!({"settings": {"affine-ls": {"inlayHints": false}}}),
     );
     assert_eq!(client.request("textDocument/inlayHint", whole_file()), json!([]));
+}
+
+#[test]
+fn a_client_gets_only_what_it_announces() {
+    for is_modern in [true, false] {
+        let mut client = Client::spawn();
+        let capabilities = if is_modern { modern() } else { json!({}) };
+        let ours = &client.request("initialize", json!({"capabilities": capabilities}))["capabilities"];
+        assert_eq!(ours["renameProvider"].is_object(), is_modern);
+        assert_eq!(ours["codeActionProvider"].is_object(), is_modern);
+        assert_eq!(ours["executeCommandProvider"].is_null(), is_modern);
+        client.open(URI, &format!("{TWINS}s"));
+        let items = &client.request("textDocument/completion", at(URI, 3, 1))["items"];
+        assert_eq!(each(items, "/insertTextFormat").contains(&json!(2)), is_modern);
+        assert_eq!(items.to_string().contains("${1:"), is_modern);
+        assert_eq!(items[0]["documentation"].is_object(), is_modern);
+        let signature = &client.request("textDocument/signatureHelp", at(URI, 2, 16))["signatures"][0];
+        assert_eq!(signature["parameters"][0]["label"].is_array(), is_modern);
+        assert_eq!(signature["documentation"].is_object(), is_modern);
+    }
+}
+
+#[test]
+fn without_action_literals_a_fix_is_a_command() {
+    let text = "#tile = 1\nshow #tiel\n";
+    let mut client = opened(json!({}), text);
+    let params = with(whole_file(), "context", json!({"diagnostics": [], "only": ["quickfix"]}));
+    let commands = client.request("textDocument/codeAction", params);
+    let command = commands.as_array().unwrap().iter().find(|one| one["title"].to_string().contains("Change"));
+    client.request("workspace/executeCommand", command.unwrap_or_else(|| panic!("{commands}")).clone());
+    let asked = client.wait(|message| message["method"] == "workspace/applyEdit");
+    assert_eq!(applied(text, &asked["params"]["edit"]["changes"][URI]), "#tile = 1\nshow #tile\n");
+}
+
+#[test]
+fn refactorings_are_offered_by_their_kind() {
+    let mut client =
+        opened(json!({"capabilities": modern()}), "#a = 1\nshow affine_map<(i) -> (i)>\nshow #a\n");
+    let mut kinds = |line, only: &str| {
+        let params = with(whole_file(), "range", range((line, 6), (line, 6)));
+        let params = with(params, "context", json!({"diagnostics": [], "only": [only]}));
+        each(&client.request("textDocument/codeAction", params), "/kind")
+    };
+    assert_eq!(kinds(1, "refactor.extract"), ["refactor.extract"]);
+    assert_eq!(kinds(1, "refactor"), ["refactor.extract"]);
+    assert!(kinds(1, "refactor.inline").is_empty());
+    assert_eq!(kinds(2, "refactor.inline")[0], "refactor.inline");
+}
+
+#[test]
+fn merging_equal_maps_is_a_quick_fix_and_a_refactoring() {
+    let mut client = opened(json!({"capabilities": modern()}), TWINS);
+    client.diagnostics(URI, 1, has("equivalent-map"));
+    for only in ["quickfix", "refactor"] {
+        let params = with(whole_file(), "range", range((1, 1), (1, 1)));
+        let params = with(params, "context", json!({"diagnostics": [], "only": [only]}));
+        let titles = each(&client.request("textDocument/codeAction", params), "/title");
+        assert!(titles.contains(&json!("Merge `#b` into `#a`")), "{only}: {titles:?}");
+    }
+}
+
+#[test]
+fn one_edit_is_offered_once() {
+    let text = "input a(10)\nf(x) = a(x)\noutput f(10)\nf.split(x, xo, xi, 4, RoundUp)\n";
+    let mut client = opened(json!({"capabilities": modern()}), text);
+    client.diagnostics(URI, 1, has("out-of-bounds"));
+    let params =
+        with(with(whole_file(), "range", range((3, 3), (3, 3))), "context", json!({"diagnostics": []}));
+    let actions = client.request("textDocument/codeAction", params);
+    let guards = each(&actions, "/edit").into_iter().filter(|edit| edit.to_string().contains("GuardWithIf"));
+    assert_eq!(guards.count(), 1, "{actions}");
+}
+
+#[test]
+fn initialize_ignores_values_that_it_does_not_know() {
+    let folding = json!({"foldingRangeKind": {"valueSet": ["region", "future"]}});
+    let capabilities = json!({
+        "textDocument": {"foldingRange": folding, "hover": {"contentFormat": ["html", "plaintext"]}},
+        "workspace": {"didChangeWatchedFiles": {"dynamicRegistration": true}},
+    });
+    let mut client = opened(json!({"capabilities": capabilities, "trace": "compact", "rootUri": ""}), TWINS);
+    assert_eq!(client.request("textDocument/hover", at(URI, 0, 1))["contents"]["kind"], "plaintext");
+    let watched = client.wait(|message| message["method"] == "client/registerCapability");
+    assert!(watched.to_string().contains(",.ignore}"), "{watched}");
+}
+
+#[test]
+fn a_search_for_other_maps_leaves_out_the_map_itself() {
+    let text =
+        "#a = affine_map<(i) -> (i)>\n#b = affine_map<(i) -> (i + 1)>\n#c = affine_map<(j) -> (1 + j)>\n";
+    for (uri, uses) in [(URI, "show #a\n"), ("untitled:a.mlir", "\"a\"(#a)\n")] {
+        let mut client = Client::start(json!({}));
+        client.open(uri, &format!("{text}{uses}"));
+        let mut others = |line, column| {
+            client.request("affine-ls/equalMaps", with(at(uri, line, column), "othersOnly", json!(true)))
+        };
+        assert_eq!([others(0, 1), others(0, 8), others(3, 5)], [json!([]), json!([]), json!([])]);
+        assert_eq!(each(&others(1, 1), "/range/start/line"), [2]);
+        assert_eq!(each(&others(2, 8), "/range/start/line"), [1]);
+        assert_eq!(others(4, 0), Value::Null);
+    }
 }
 
 #[test]

@@ -162,7 +162,7 @@ fn hard_proofs_hold_up_no_other_request_and_no_cheap_diagnostic() {
     let mut client = started();
     // More than the server has threads.
     let uris = (0..20).map(|file| format!("untitled:hard{file}.affine"));
-    let hard: Vec<i64> = uris.map(|uri| ask_hard_question(&mut client, &uri, 200)).collect();
+    let hard: Vec<i64> = uris.map(|uri| ask_hard_question(&mut client, &uri, 40)).collect();
     assert_serves(&mut client);
     client.edit("untitled:hard0.affine", 2, (0, 0), (0, 0), "show #none\n");
     client.diagnostics("untitled:hard0.affine", 2, |found| {

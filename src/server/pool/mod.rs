@@ -106,7 +106,8 @@ impl Pool {
         let thread = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || pool.work(&jobs, &own));
         static COMPLAINT: Once = Once::new();
         let complain = |error: &io::Error| {
-            COMPLAINT.call_once(|| _ = writeln!(io::stderr(), "work waits, as no thread could start: {error}"));
+            COMPLAINT
+                .call_once(|| _ = writeln!(io::stderr(), "work waits, as no thread could start: {error}"));
         };
         thread.inspect_err(complain).ok().map(|_| sender)
     }

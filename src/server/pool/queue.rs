@@ -151,8 +151,10 @@ impl Queue {
             return (in_their_turn.count() < TURNS).then_some(position);
         }
         if self.running.iter().filter(|job| !job.is_leaving(now)).count() >= most {
-            let slower =
-                self.running.iter_mut().filter(|job| job.evicted_at.is_none() && job.rank(now) > position.rank);
+            let slower = self
+                .running
+                .iter_mut()
+                .filter(|job| job.evicted_at.is_none() && job.rank(now) > position.rank);
             // Of equal ranks, the one that started last loses the least.
             let slowest = slower.max_by_key(|job| (job.rank(now), job.since))?;
             slowest.evicted_at = Some(now);
@@ -165,7 +167,14 @@ impl Queue {
         let job = self.waiting.remove(&position)?;
         let (id, cancel) = (position.id.0, job.ticket.begin_run());
         let (lane, first_rank) = (job.lane, job.rank);
-        self.running.push(Running { id, lane, first_rank, since: now, cancel: cancel.clone(), evicted_at: None });
+        self.running.push(Running {
+            id,
+            lane,
+            first_rank,
+            since: now,
+            cancel: cancel.clone(),
+            evicted_at: None,
+        });
         Some(Started { id, job, cancel })
     }
 

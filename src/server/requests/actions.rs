@@ -17,8 +17,14 @@ use crate::text::TextEdit;
 
 pub(in crate::server) const FIX_ALL: CodeActionKind = CodeActionKind::new("source.fixAll.affine-ls");
 
+/// The command that applies the edit in its argument, for clients whose code actions cannot hold one.
+pub(in crate::server) const APPLY_ACTION: &str = "affine-ls.applyAction";
+
 /// The most diagnostics in a selection whose fixes are offered one by one.
 const MAX_FIXED_DIAGNOSTICS: usize = 50;
+
+const REFACTORINGS: [CodeActionKind; 3] =
+    [CodeActionKind::REFACTOR_EXTRACT, CodeActionKind::REFACTOR_INLINE, CodeActionKind::REFACTOR_REWRITE];
 
 /// The protocol's `RequestFailed`.
 const REQUEST_FAILED: ErrorCode = ErrorCode::ServerError(-32803);
@@ -48,9 +54,12 @@ pub(in crate::server) fn offer(
     if is_wanted(params, &CodeActionKind::QUICKFIX) {
         actions.extend(here.clone().take(MAX_FIXED_DIAGNOSTICS).flat_map(|one| quick_fixes(context, one)));
     }
-    if is_wanted(params, &CodeActionKind::REFACTOR) {
-        let refactorings = file.document.refactorings(span, request);
-        actions.extend(refactorings.iter().map(|fix| action(context, fix, CodeActionKind::REFACTOR)));
+    if !actions.is_empty() || REFACTORINGS.iter().any(|kind| is_wanted(params, kind)) {
+        let refactoring = |fix: &Fix| {
+            let kind = kinds_of_refactoring(fix).into_iter().find(|kind| is_wanted(params, kind))?;
+            Some(action(context, fix, kind))
+        };
+        actions.extend(file.document.refactorings(span, request).iter().filter_map(refactoring));
     }
     let is_one_of_several = || {
         here.clone().any(|one| safe_fix(one).is_some()) && found.iter().filter_map(safe_fix).nth(1).is_some()
@@ -66,9 +75,30 @@ pub(in crate::server) fn offer(
     } else if unasked {
         actions.push(CodeAction { data: Some(json!(file.uri)), ..fix_all });
     }
-    let distinct =
-        actions.into_iter().unique_by(|action| (action.title.clone(), json!(action.edit).to_string()));
-    distinct.map(Into::into).collect()
+    // A diagnostic's fix and a refactoring may make one edit under two titles. The fix comes first, and stays.
+    let distinct = actions
+        .into_iter()
+        .unique_by(|action| (action.kind == Some(FIX_ALL), json!(action.edit).to_string()));
+    if context.abilities.takes_action_literals {
+        distinct.map(Into::into).collect()
+    } else {
+        distinct.filter_map(as_command).map(Into::into).collect()
+    }
+}
+
+/// Editors sort refactorings into menus named after these verbs, so the verb of the title decides.
+fn kinds_of_refactoring(fix: &Fix) -> Vec<CodeActionKind> {
+    match fix.title.split(' ').next() {
+        Some("Extract") => vec![CodeActionKind::REFACTOR_EXTRACT],
+        Some("Inline") => vec![CodeActionKind::REFACTOR_INLINE],
+        // Merging two equal maps is also a way to mend the finding that they are equal.
+        Some("Merge") => vec![CodeActionKind::QUICKFIX, CodeActionKind::REFACTOR_REWRITE],
+        _ => vec![CodeActionKind::REFACTOR_REWRITE],
+    }
+}
+
+fn as_command(action: CodeAction) -> Option<lsp::Command> {
+    Some(lsp::Command::new(action.title, APPLY_ACTION.into(), Some(vec![json!(action.edit?)])))
 }
 
 /// A diagnostic lists its best fix first.

@@ -13,6 +13,7 @@ pub(in crate::server) fn hover(context: &Context, offset: usize) -> Option<lsp::
     let Context { file, request, .. } = context;
     let ide::Hover { span, markdown: mut text } = file.document.hover(offset, request)?;
     if request.settings.pictures
+        && context.abilities.markdown_in_hovers
         && let Some(map) = file.document.map_at(offset, request)
         && let Some(image) = pictures::for_hover(&map, &request.cancel)
         && text.len() + image.len() < MAX_HOVER_BYTES
@@ -20,40 +21,45 @@ pub(in crate::server) fn hover(context: &Context, offset: usize) -> Option<lsp::
         pictures::insert_into_hover(&mut text, &image);
     }
     Some(lsp::Hover {
-        contents: lsp::HoverContents::Markup(markup(context, text)),
+        contents: lsp::HoverContents::Markup(markup(context.abilities.markdown_in_hovers, text)),
         range: Some(file.positions().range(span)),
     })
 }
 
-/// Our Markdown is light enough to be read as it is.
-fn markup(context: &Context, value: String) -> lsp::MarkupContent {
-    let is_plain = context.abilities.wants_plain_text;
-    lsp::MarkupContent {
-        kind: if is_plain { lsp::MarkupKind::PlainText } else { lsp::MarkupKind::Markdown },
-        value,
+/// Our Markdown is light enough to be read as plain text.
+fn markup(is_markdown: bool, value: String) -> lsp::MarkupContent {
+    let kind = if is_markdown { lsp::MarkupKind::Markdown } else { lsp::MarkupKind::PlainText };
+    lsp::MarkupContent { kind, value }
+}
+
+fn documentation(is_markdown: bool, text: String) -> Option<Documentation> {
+    match text {
+        text if text.is_empty() => None,
+        text if is_markdown => Some(Documentation::MarkupContent(markup(true, text))),
+        text => Some(Documentation::String(text)),
     }
 }
 
-fn documentation(context: &Context, text: String) -> Option<Documentation> {
-    (!text.is_empty()).then(|| Documentation::MarkupContent(markup(context, text)))
-}
-
 pub(in crate::server) fn completion(context: &Context, offset: usize) -> Option<lsp::CompletionResponse> {
-    let Context { file, request, .. } = context;
-    let item = |(rank, completion): (usize, ide::Completion)| lsp::CompletionItem {
-        kind: Some(completion_kind(completion.kind)),
-        detail: Some(completion.detail).filter(|detail| !detail.is_empty()),
-        documentation: documentation(context, completion.markdown),
-        sort_text: Some(format!("{rank:06}")),
-        text_edit: Some(
-            lsp::TextEdit::new(file.positions().range(completion.replaces), completion.label.clone()).into(),
-        ),
-        label: completion.label,
-        ..Default::default()
+    let Context { file, request, abilities } = context;
+    let item = |(order, completion): (usize, ide::Completion)| {
+        let ide::Completion { label, kind, detail, markdown, replaces, snippet, .. } = completion;
+        let inserted = snippet.map_or_else(|| label.clone(), String::from);
+        lsp::CompletionItem {
+            kind: Some(if snippet.is_some() { CompletionItemKind::SNIPPET } else { completion_kind(kind) }),
+            detail: Some(detail).filter(|detail| !detail.is_empty()),
+            documentation: documentation(abilities.markdown_in_completions, markdown),
+            sort_text: Some(format!("{order:06}")),
+            text_edit: Some(lsp::TextEdit::new(file.positions().range(replaces), inserted).into()),
+            insert_text_format: snippet.map(|_| lsp::InsertTextFormat::SNIPPET),
+            label,
+            ..Default::default()
+        }
     };
-    Some(lsp::CompletionResponse::Array(
-        file.document.completions(offset, request).into_iter().enumerate().map(item).collect(),
-    ))
+    let all = file.document.completions(offset, request).into_iter();
+    let usable = all.filter(|completion| completion.snippet.is_none() || abilities.expands_snippets);
+    // The editor has to ask again after each letter: once `#tile` is whole the list is empty, and Enter is a new line.
+    Some(lsp::CompletionList { is_incomplete: true, items: usable.enumerate().map(item).collect() }.into())
 }
 
 fn completion_kind(kind: TokenKind) -> CompletionItemKind {
@@ -73,9 +79,9 @@ fn completion_kind(kind: TokenKind) -> CompletionItemKind {
 pub(in crate::server) fn signature(context: &Context, offset: usize) -> Option<lsp::SignatureHelp> {
     let signature = context.file.document.signature(offset, &context.request)?;
     let overload = |(label, parameters): (String, Vec<String>)| lsp::SignatureInformation {
-        parameters: Some(parameter_labels(&label, &parameters)),
+        parameters: Some(parameter_labels(context, &label, &parameters)),
         label,
-        documentation: documentation(context, signature.markdown.clone()),
+        documentation: documentation(context.abilities.markdown_in_signatures, signature.markdown.clone()),
         active_parameter: None,
     };
     Some(lsp::SignatureHelp {
@@ -85,14 +91,17 @@ pub(in crate::server) fn signature(context: &Context, offset: usize) -> Option<l
     })
 }
 
-/// By offsets, since a parameter such as `x` also occurs inside others.
-fn parameter_labels(label: &str, parameters: &[String]) -> Vec<lsp::ParameterInformation> {
+/// By offsets where the client takes them, since a parameter such as `x` also occurs inside others.
+fn parameter_labels(context: &Context, label: &str, parameters: &[String]) -> Vec<lsp::ParameterInformation> {
     let units = |end: usize| label[..end].encode_utf16().count() as u32;
     let mut done = label.find('(').unwrap_or(0);
     let mut place = |parameter: &String| {
         let start = done + label[done..].find(parameter.as_str())?;
         done = start + parameter.len();
-        Some(lsp::ParameterLabel::LabelOffsets([units(start), units(done)]))
+        context
+            .abilities
+            .takes_label_offsets
+            .then(|| lsp::ParameterLabel::LabelOffsets([units(start), units(done)]))
     };
     let labels = parameters
         .iter()

@@ -5,5 +5,5 @@ pub(super) mod assistance;
 pub(super) mod navigation;
 pub(super) mod structure;
 
-pub(super) use actions::FIX_ALL;
+pub(super) use actions::{APPLY_ACTION, FIX_ALL};
 pub(super) use structure::token_legend;

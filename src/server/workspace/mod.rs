@@ -23,8 +23,8 @@ use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::Url;
 
 use super::documents::{Snapshot, file_path};
-use super::positions::Encoding;
 use super::pool::off_thread;
+use super::positions::Encoding;
 use super::session::Session;
 use crate::ide::{FileKind, STACK_BYTES};
 use crate::solve::Cancel;

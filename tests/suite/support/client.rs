@@ -74,7 +74,7 @@ impl Client {
         response.get("result").unwrap_or_else(|| panic!("{method}: {response}")).clone()
     }
 
-    /// The first message that is wanted. The server's requests are answered with `null` on the way.
+    /// The first message that is wanted. The server's requests are granted on the way.
     pub fn wait(&mut self, wanted: impl Fn(&Value) -> bool) -> Value {
         if let Some(position) = self.unread.iter().position(&wanted) {
             return self.unread.remove(position).unwrap();
@@ -84,7 +84,8 @@ impl Client {
             let message = message
                 .unwrap_or_else(|error| panic!("{error}, after {:.3000}", json!(self.unread).to_string()));
             if !message["method"].is_null() && !message["id"].is_null() {
-                self.send(json!({"id": message["id"], "result": null}));
+                let result = (message["method"] == "workspace/applyEdit").then(|| json!({"applied": true}));
+                self.send(json!({"id": message["id"], "result": result}));
             }
             if wanted(&message) {
                 return message;
