@@ -9,7 +9,7 @@ export interface View {
   content: string;
 }
 
-export type PlacesRequest = RequestType<TextDocumentPositionParams, Location[] | null, void>;
+export type PlacesRequest = RequestType<TextDocumentPositionParams & { othersOnly?: boolean }, Location[] | null, void>;
 
 export const viewRequest = new RequestType<TextDocumentPositionParams & { kind: ViewKind }, View | null, void>(
   "affine-ls/view",

@@ -1,18 +1,17 @@
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
-
 import * as vscode from "vscode";
 import { DidChangeConfigurationNotification, LanguageClient, State } from "vscode-languageclient/node";
 
-import { serverProgram } from "./program";
-
-const versionTimeoutMs = 10_000;
+import { serverProgram, serverVersion } from "./program";
 
 /** The language server's process: starting it, stopping it, and telling the user how it is. */
 export class Server implements vscode.Disposable {
   readonly log = vscode.window.createOutputChannel("affine-ls", { log: true });
   private readonly status = vscode.window.createStatusBarItem("affine-ls.status", vscode.StatusBarAlignment.Left);
   private readonly listeners: vscode.Disposable[];
+  private readonly configured = new vscode.EventEmitter<void>();
+  /** Fires when the server has started or has new settings, so that its answers may have changed. */
+  readonly onDidConfigure = this.configured.event;
+  private dismissFailure: (() => void) | undefined;
   private client: LanguageClient | undefined;
   /** Starts and stops wait for each other, so that two servers never run at once. */
   private lifecycle = Promise.resolve();
@@ -31,6 +30,10 @@ export class Server implements vscode.Disposable {
       vscode.window.onDidChangeActiveTextEditor(() => {
         this.showStatusBesideOurFiles();
       }),
+      // Choosing a language for an untitled buffer closes it and opens it again.
+      vscode.workspace.onDidOpenTextDocument(() => {
+        this.showStatusBesideOurFiles();
+      }),
     ];
   }
 
@@ -45,10 +48,14 @@ export class Server implements vscode.Disposable {
     return this.enqueue(() => this.stopClient());
   }
 
+  serves(document: vscode.TextDocument): boolean {
+    return servedLanguages().includes(document.languageId);
+  }
+
   /** The running client, or an error that says why this document has none. */
   async clientFor(document: vscode.TextDocument): Promise<LanguageClient> {
     await this.lifecycle;
-    if (!servedLanguages().includes(document.languageId)) {
+    if (!this.serves(document)) {
       throw new Error(`affine-ls does not serve this ${document.languageId} file.`);
     }
     if (!this.client?.isRunning()) {
@@ -58,22 +65,23 @@ export class Server implements vscode.Disposable {
   }
 
   dispose(): void {
-    vscode.Disposable.from(...this.listeners, this.status, this.log).dispose();
+    vscode.Disposable.from(...this.listeners, this.configured, this.status, this.log).dispose();
   }
 
   private enqueue(step: () => Promise<void>): Promise<void> {
     this.lifecycle = this.lifecycle.then(step).catch((error: unknown) => {
-      void this.reportFailure(error);
+      this.reportFailure(error);
     });
     return this.lifecycle;
   }
 
   private async startClient(): Promise<void> {
+    this.dismissFailure?.();
     this.showState(State.Starting, "Starting");
     const command = serverProgram(this.extensionPath);
     // Never the workspace: a bare name would be looked up there on Windows, or with `.` on PATH.
     const cwd = this.extensionPath;
-    const { stdout } = await promisify(execFile)(command, ["--version"], { cwd, timeout: versionTimeoutMs });
+    const version = await serverVersion(command, cwd);
     this.client = new LanguageClient(
       "affine-ls",
       { command, args: ["serve"], options: { cwd } },
@@ -87,9 +95,10 @@ export class Server implements vscode.Disposable {
       },
     );
     this.client.onDidChangeState(({ newState }) => {
-      this.showState(newState, `${stdout.trim()}\n${command}`);
+      this.showState(newState, `${version}\n${command}`);
     });
     await this.client.start();
+    this.configured.fire();
   }
 
   private async stopClient(): Promise<void> {
@@ -105,17 +114,25 @@ export class Server implements vscode.Disposable {
     await this.lifecycle;
     if (this.client?.isRunning()) {
       await this.client.sendNotification(DidChangeConfigurationNotification.type, { settings: { "affine-ls": settings() } });
+      this.configured.fire();
     }
   }
 
-  private async reportFailure(error: unknown): Promise<void> {
-    const message = `affine-ls could not start: ${explain(error)}.`;
+  private reportFailure(error: unknown): void {
+    // A notification makes a link of `[a](b)`, and the path may come from the workspace's settings.
+    const reason = (error instanceof Error ? error.message : String(error)).trim().replaceAll("](", "] (");
+    const message = `affine-ls could not start: ${reason}.`;
     this.log.error(message);
     this.showState(State.Stopped, message);
-    const advice = 'Install it with "cargo install", or correct the setting affine-ls.server.path.';
-    if (await vscode.window.showErrorMessage(`${message} ${advice}`, "Open Settings")) {
-      await vscode.commands.executeCommand("workbench.action.openSettings", "affine-ls.server.path");
-    }
+    const link = `command:workbench.action.openSettings?${encodeURIComponent('"affine-ls.server.path"')}`;
+    const title = `${message} Correct or clear the setting [affine-ls.server.path](${link}).`;
+    // Only a notification of progress can be taken back, and this one has to go when the setting is corrected.
+    const options = { title, location: vscode.ProgressLocation.Notification, cancellable: true };
+    const dismissed = new Promise<void>((resolve) => (this.dismissFailure = resolve));
+    void vscode.window.withProgress(options, (progress) => {
+      progress.report({ increment: 100 });
+      return dismissed;
+    });
   }
 
   private showState(state: State, detail: string): void {
@@ -143,12 +160,4 @@ function settings(): unknown {
 
 function servedLanguages(): string[] {
   return vscode.workspace.getConfiguration("affine-ls").get<boolean>("mlir.enable") ? ["affine", "mlir"] : ["affine"];
-}
-
-function explain(error: unknown): string {
-  if (!(error instanceof Error)) {
-    return String(error);
-  }
-  const { code, path } = error as NodeJS.ErrnoException;
-  return code === "ENOENT" && path ? `${path} was not found` : error.message.trim();
 }

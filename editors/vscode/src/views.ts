@@ -1,13 +1,13 @@
 import * as vscode from "vscode";
 
+import { Anchor } from "./anchor";
 import { type Display, PictureDisplay, TextDisplay } from "./displays";
 import { type View, type ViewKind, viewRequest } from "./protocol";
 import type { Server } from "./server";
 
-/** The place that a view is about, and what was last shown for it. */
-interface Anchor {
-  document: vscode.TextDocument;
-  offset: number;
+interface OpenView {
+  anchor: Anchor;
+  /** The latest answer that there was. */
   view: View;
   refresh?: vscode.CancellationTokenSource;
 }
@@ -25,71 +25,97 @@ export class Views implements vscode.Disposable {
     steps: new TextDisplay("affine-ls-steps", "Lowering Steps"),
     picture: new PictureDisplay(),
   };
-  private readonly anchors = new Map<ViewKind, Anchor>();
-  private readonly listener = vscode.workspace.onDidChangeTextDocument((edit) => {
-    this.follow(edit);
-  });
+  private readonly shown = new Map<ViewKind, OpenView>();
+  private readonly listeners: vscode.Disposable[];
 
-  constructor(private readonly server: Server) {}
+  constructor(private readonly server: Server) {
+    this.listeners = [
+      vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
+        if (contentChanges.length > 0 && server.serves(document)) {
+          this.anchorsIn(document).forEach((anchor) => {
+            anchor.follow(document, contentChanges);
+          });
+          // A view also depends on the files that its source imports.
+          this.refreshAll();
+        }
+      }),
+      vscode.workspace.onDidOpenTextDocument((document) => {
+        this.anchorsIn(document).forEach((anchor) => {
+          anchor.find(document);
+          this.refreshAll();
+        });
+      }),
+      vscode.workspace.onDidCloseTextDocument((document) => {
+        if (this.anchorsIn(document).length > 0) {
+          this.refreshAll();
+        }
+      }),
+      server.onDidConfigure(() => {
+        this.refreshAll();
+      }),
+    ];
+  }
 
   async open(kind: ViewKind, { document, selection }: vscode.TextEditor): Promise<void> {
-    const offset = document.offsetAt(selection.active);
-    const view = await this.request(kind, document, offset);
+    const anchor = new Anchor(document, selection.active);
+    const version = document.version;
+    const view = await this.request(kind, document, selection.active);
     if (!view) {
       void vscode.window.showInformationMessage(nothingHere[kind]);
       return;
     }
-    this.anchors.get(kind)?.refresh?.cancel();
-    this.anchors.set(kind, { document, offset, view });
+    this.shown.get(kind)?.refresh?.cancel();
+    const open = { anchor, view };
+    this.shown.set(kind, open);
     await this.displays[kind].open(view);
+    if (document.version !== version) {
+      anchor.find(document);
+      await this.refresh(kind, open);
+    }
   }
 
   dispose(): void {
-    vscode.Disposable.from(this.listener, ...Object.values(this.displays)).dispose();
+    vscode.Disposable.from(...this.listeners, ...Object.values(this.displays)).dispose();
   }
 
-  private follow({ document, contentChanges }: vscode.TextDocumentChangeEvent): void {
-    for (const [kind, anchor] of this.anchors) {
-      if (anchor.document !== document || contentChanges.length === 0) {
-        continue;
-      }
+  private anchorsIn(document: vscode.TextDocument): Anchor[] {
+    return [...this.shown.values()].map(({ anchor }) => anchor).filter(({ uri }) => uri === document.uri.toString());
+  }
+
+  private refreshAll(): void {
+    for (const [kind, open] of this.shown) {
       if (this.displays[kind].isOpen) {
-        anchor.offset = contentChanges.reduce(offsetAfter, anchor.offset);
-        void this.refresh(kind, anchor);
-      } else {
-        this.anchors.delete(kind);
+        void this.refresh(kind, open);
       }
     }
   }
 
-  private async refresh(kind: ViewKind, anchor: Anchor): Promise<void> {
-    anchor.refresh?.cancel();
-    anchor.refresh = new vscode.CancellationTokenSource();
-    const { token } = anchor.refresh;
-    const view = await this.request(kind, anchor.document, anchor.offset, token).catch(() => null);
+  private async refresh(kind: ViewKind, open: OpenView): Promise<void> {
+    open.refresh?.cancel();
+    open.refresh = new vscode.CancellationTokenSource();
+    const { token } = open.refresh;
+    const document = vscode.workspace.textDocuments.find(({ uri }) => uri.toString() === open.anchor.uri);
+    const position = document && open.anchor.position(document);
+    const view = position && (await this.request(kind, document, position, token).catch(() => null));
     if (token.isCancellationRequested) {
       return;
     }
+    if (view) {
+      open.anchor.remember(document);
+      open.view = view;
+    }
     // Half-typed source has no view. The last one stays, and says that it is old.
-    anchor.view = view ?? anchor.view;
-    this.displays[kind].update(view ?? { ...anchor.view, title: `${anchor.view.title} (out of date)` });
+    this.displays[kind].update(view ?? { ...open.view, title: `${open.view.title} (out of date)` });
   }
 
   private async request(
     kind: ViewKind,
     document: vscode.TextDocument,
-    offset: number,
+    position: vscode.Position,
     token?: vscode.CancellationToken,
   ): Promise<View | null> {
     const client = await this.server.clientFor(document);
-    const place = client.code2ProtocolConverter.asTextDocumentPositionParams(document, document.positionAt(offset));
+    const place = client.code2ProtocolConverter.asTextDocumentPositionParams(document, position);
     return client.sendRequest(viewRequest, { ...place, kind }, token);
   }
-}
-
-function offsetAfter(offset: number, { rangeOffset, rangeLength, text }: vscode.TextDocumentContentChangeEvent): number {
-  if (offset >= rangeOffset + rangeLength) {
-    return offset + text.length - rangeLength;
-  }
-  return Math.min(offset, rangeOffset + text.length);
 }

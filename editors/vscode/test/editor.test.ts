@@ -1,36 +1,21 @@
 /** One session in VS Code. The tests run in order, and later ones build on the state that earlier ones leave. */
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
-import { tmpdir } from "node:os";
 import * as path from "node:path";
-import { after, before, describe, it } from "node:test";
+import { after, before, describe } from "node:test";
 
-import { drawn, repository, Workbench } from "./workbench";
+import { code, hover, line, notification, scenario } from "./session";
+import { typingScenarios } from "./typing";
+import { viewScenarios } from "./views";
+import { drawn } from "./workbench";
 
-const code = new Workbench(path.join(repository, "tests/editors/fixtures"));
-const line = ".view-line";
-const hover = ".monaco-hover";
 const markOfWorkspaceServer = path.join(code.workspace, "server-ran");
-
-/** A test that leaves a screenshot when it fails. */
-function scenario(name: string, body: () => Promise<void>): void {
-  it(name, async () => {
-    await code.page.keyboard.press("Escape");
-    try {
-      await body();
-    } catch (error) {
-      const screenshot = path.join(tmpdir(), `affine-ls-${name.replace(/\W+/g, "-")}.png`);
-      await code.page.screenshot({ path: screenshot });
-      throw new Error(`see ${screenshot}`, { cause: error });
-    }
-  });
-}
 
 function setWorkspaceSettings(settings: Record<string, unknown>): void {
   code.write(".vscode/settings.json", JSON.stringify(settings));
 }
 
-/** Claims `.mlir` as LLVM's extension does: with a language, a grammar and a hover. */
+/** Claims `.mlir` as LLVM's extension does: with a language, a grammar and a hover. It adds no comments or brackets. */
 function installOtherMlirExtension(): void {
   const folder = "../extensions/other.mlir-1.0.0";
   const manifest = {
@@ -99,7 +84,9 @@ describe("VS Code", () => {
     await code.sees(hover, "identity");
     await code.open("maps.affine", 5, 3);
     await code.hover();
-    await code.page.locator(`${hover} img[src^="data:image/svg"]`).waitFor();
+    const picture = await code.page.locator(`${hover} img[src^="data:image/svg"]`).boundingBox();
+    const frame = await (await code.sees(hover, "#grid")).boundingBox();
+    assert(picture && frame && picture.y + picture.height / 2 < frame.y + frame.height, "the picture is below the fold");
   });
 
   scenario("renames a map", async () => {
@@ -124,28 +111,8 @@ describe("VS Code", () => {
     await code.sees(line, "i mod 32, j mod 32");
   });
 
-  scenario("shows a picture beside the source", async () => {
-    await code.open("maps.affine", 5, 3);
-    await code.command("Affine: Show Picture");
-    await code.picture().waitFor();
-    await code.command("View: Close Editors in Other Groups");
-  });
-
-  scenario("shows a loop nest that follows edits", async () => {
-    await code.open("split.affine", 3, 4);
-    await code.command("Affine: Show Loop Nest");
-    const nest = `[data-uri^="affine-ls-nest"] ${line}`;
-    await code.sees(nest, "in 0..8");
-    await code.open("split.affine", 1, 1);
-    await code.page.keyboard.type("// A new first line, which moves the rest down.\n");
-    await code.open("split.affine", 4, 26);
-    await code.page.keyboard.press("Delete");
-    await code.page.keyboard.type("2");
-    await code.sees(nest, "in 0..32");
-    await code.command("Affine: Show Lowering Steps");
-    await code.sees(`[data-uri^="affine-ls-steps"] ${line}`, "LetStmt");
-    await code.command("View: Close Editors in Other Groups");
-  });
+  typingScenarios();
+  viewScenarios();
 
   scenario("hovers and fixes a .mlir file beside another MLIR extension", async () => {
     await code.open("kernel.mlir", 4, 4);
@@ -170,7 +137,14 @@ describe("VS Code", () => {
     await code.sees(".explorer-item", "wide.affine");
     await code.open("kernel.mlir", 1, 3);
     await code.command("Affine: Find Equal Maps");
-    await code.sees(".peekview-widget .reference-file", "wide.affine");
+    await code.sees(".peekview-widget", "wide.affine");
+  });
+
+  scenario("says that a map has no equal", async () => {
+    await code.create("lonely.affine", "#lonely = affine_map<(a) -> (a * 977)>\n");
+    await code.command("Affine: Find Equal Maps");
+    await code.sees(notification, "No other map in the workspace");
+    await code.command("Notifications: Clear All Notifications");
   });
 
   scenario("serves an untitled buffer, also after a restart", async () => {
@@ -178,6 +152,7 @@ describe("VS Code", () => {
     await code.command("Change Language Mode");
     await code.page.locator(".quick-input-box input").fill("Affine");
     await (await code.sees(".quick-input-list .monaco-list-row", "(affine)")).click();
+    await code.sees(".statusbar-item", "affine-ls");
     await code.command("Affine: Restart Server");
     await code.page.keyboard.type("show 6 * 7 + 1000");
     await code.sees(line, "1042");
@@ -192,13 +167,24 @@ describe("VS Code", () => {
     assert(!existsSync(markOfWorkspaceServer));
     await code.command("Workspaces: Manage Workspace Trust");
     await code.page.getByRole("button", { name: /^Trust\b(?! Parent)/ }).first().click();
-    await code.sees(".notification-list-item", "affine-ls could not start");
+    await code.sees(notification, "affine-ls could not start");
     assert(existsSync(markOfWorkspaceServer));
   });
 
-  scenario("says that a server is missing", async () => {
-    setWorkspaceSettings({ "affine-ls.server.path": "absent-server" });
-    await code.sees(".notification-list-item", "absent-server was not found");
+  scenario("says what is wrong with the server's path, until it is corrected", async () => {
+    code.write("other", "#!/bin/sh\necho other 1.0\n", 0o755);
+    for (const [program, fault] of [
+      ["absent-server", "absent-server was not found"],
+      [code.workspace, "workspace is a folder"],
+      ["./other", "other is another program"],
+      ["./maps.affine", "maps.affine may not be run"],
+    ] as const) {
+      setWorkspaceSettings({ "affine-ls.server.path": program });
+      await code.sees(notification, fault);
+      assert.equal(await code.page.locator(notification, { hasText: /EACCES|EPIPE/ }).count(), 0);
+    }
+    setWorkspaceSettings({});
+    await code.page.locator(notification, { hasText: "could not start" }).first().waitFor({ state: "detached" });
   });
 
   scenario("leaves .mlir files alone when told to", async () => {

@@ -1,6 +1,6 @@
 /** A real VS Code (code-server, in headless Chromium) with the packaged extension. `tests/editors/run` supplies all three. */
 import { type ChildProcess, execFileSync, spawn } from "node:child_process";
-import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import * as path from "node:path";
 import { createInterface } from "node:readline";
@@ -48,7 +48,7 @@ export class Workbench {
   }
 
   /** The workspace starts untrusted, as a new folder does. */
-  async start(settings: Record<string, unknown> = {}, viewport = { width: 1200, height: 700 }): Promise<void> {
+  async start(settings: Record<string, unknown> = {}, viewport = { width: 1500, height: 900 }): Promise<void> {
     this.write("../data/User/settings.json", JSON.stringify({ ...quietSettings, ...settings }));
     const url = await this.startCodeServer();
     this.browser = await chromium.launch({
@@ -56,7 +56,7 @@ export class Workbench {
       args: ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
     });
     this.page = await this.browser.newPage({ viewport });
-    this.page.setDefaultTimeout(60_000);
+    this.page.setDefaultTimeout(Number(process.env.AFFINE_LS_PATIENCE_MS ?? 60_000));
     await this.page.goto(`${url}?folder=${encodeURIComponent(this.workspace)}`);
     await this.page.locator(".explorer-item").first().waitFor();
   }
@@ -77,9 +77,31 @@ export class Workbench {
 
   /** Opens a file with the cursor at a line and column, both from 1. */
   async open(name: string, line = 1, column = 1): Promise<void> {
-    await this.pick(`${name}:${String(line)}:${String(column)}`, name);
+    // By its whole path, since the list of files in which a name is searched may be an old one.
+    await this.pick(`${path.join(this.workspace, name)}:${String(line)}:${String(column)}`, name);
     await this.page.locator(`.monaco-editor.focused[data-uri$="${name}"]`).waitFor();
     await this.sees(".statusbar", `Ln ${String(line)},`);
+  }
+
+  /** Writes a file and opens it. */
+  async create(name: string, text: string, line = 1, column = 1): Promise<void> {
+    this.write(name, text);
+    await this.open(name, line, column);
+  }
+
+  /** Types key by key at a person's pace, so that lists of suggestions have time to open. */
+  async type(text: string): Promise<void> {
+    for (const key of text) {
+      await this.page.keyboard.press(key === "\t" ? "Tab" : key, { delay: 40 });
+      await this.page.waitForTimeout(80);
+    }
+  }
+
+  /** Saves the focused file, and gives its text. */
+  async saved(name: string): Promise<string> {
+    await this.page.keyboard.press("Control+S");
+    await this.page.locator(".tab.dirty", { hasText: name }).waitFor({ state: "detached" });
+    return readFileSync(path.join(this.workspace, name), "utf8");
   }
 
   async command(title: string): Promise<void> {
