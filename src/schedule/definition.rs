@@ -3,16 +3,10 @@
 use itertools::Itertools;
 
 use super::index::{Index, Interval, Limit, Region, VarId};
-use super::indexing::Indexer;
-use super::update::{self, Combination};
+use super::update::Combination;
 use super::value::Form;
-use super::{
-    Buffer, Finding, FindingKind, FuncId, MAX_DIMENSIONS, Name, Pipeline, Place, RdomId, StageId, Value,
-};
+use super::{Buffer, Finding, FindingKind, FuncId, Name, Place, RdomId, Value};
 use crate::affine;
-
-/// Every read of a tuple costs its length.
-const MAX_TUPLE: usize = 256;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Definition {
@@ -25,7 +19,7 @@ pub(crate) struct Definition {
     pub(crate) variables: Vec<Variable>,
     pub(crate) site: Vec<Index>,
     /// From the left, and those of `where` last.
-    pub(crate) reads: Vec<Read>,
+    pub(crate) reads: Vec<BufferRead>,
     /// The conditions of `where`.
     pub(super) guards: Vec<Index>,
     pub(crate) combination: Combination,
@@ -58,18 +52,18 @@ impl Parts {
 #[derive(Clone, Debug)]
 pub(crate) struct Variable {
     pub(crate) name: Name,
-    pub(super) role: Role,
+    pub(super) role: VariableRole,
 }
 
 impl Variable {
     /// The dimension of the func that it runs over, if it is pure.
     pub(super) fn dimension(&self) -> Option<usize> {
-        if let Role::Pure(dimension) = self.role { Some(dimension) } else { None }
+        if let VariableRole::Pure(dimension) = self.role { Some(dimension) } else { None }
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Role {
+pub(super) enum VariableRole {
     /// It runs over this dimension of the func.
     Pure(usize),
     /// `is_pure` if no two of its values touch the same element.
@@ -77,19 +71,19 @@ pub(super) enum Role {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Read {
+pub(crate) struct BufferRead {
     pub(crate) buffer: Buffer,
     pub(crate) index: Vec<Index>,
     pub(super) tag: usize,
     /// Which value of the buffer's tuple it takes.
     pub(super) element: usize,
     /// The values of the reader's own tuple that hold it. Empty if the reader has one value.
-    used_by: Vec<usize>,
+    pub(super) used_by: Vec<usize>,
     /// Whether Halide finds no bounds for one of its indices.
     pub(super) is_unbounded: bool,
 }
 
-impl Read {
+impl BufferRead {
     /// Whether it is part of that value of the reader's tuple. `None` stands for all of them.
     pub(super) fn is_in(&self, element: Option<usize>) -> bool {
         self.used_by.is_empty() || element.is_none_or(|element| self.used_by.contains(&element))
@@ -97,32 +91,6 @@ impl Read {
 }
 
 impl Definition {
-    pub(super) fn new(
-        pipeline: &mut Pipeline,
-        stage: StageId,
-        func: &str,
-        arguments: &[Name],
-        left: Vec<Value>,
-        values: Vec<Value>,
-    ) -> Result<Definition, Finding> {
-        let refuse =
-            |message: String| Finding::new(FindingKind::BadDefinition, Place::Definition(stage), message);
-        let rdom = reduction_domain(pipeline, stage, left.iter().chain(&values)).map_err(refuse)?;
-        let conditions = rdom.map(|rdom| pipeline.rdoms[rdom].conditions.clone()).unwrap_or_default();
-        if !conditions.is_empty() {
-            reduction_domain(pipeline, stage, left.iter().chain(&values).chain(&conditions))
-                .map_err(refuse)?;
-        }
-        Definition::of_parts(
-            pipeline,
-            stage,
-            func,
-            arguments,
-            Parts { left, values, rdom, conditions },
-            &|_| true,
-        )
-    }
-
     pub(super) fn parts(&self) -> Parts {
         Parts {
             left: self.left.clone(),
@@ -132,121 +100,11 @@ impl Definition {
         }
     }
 
-    pub(super) fn of_parts(
-        pipeline: &mut Pipeline,
-        stage: StageId,
-        func: &str,
-        arguments: &[Name],
-        Parts { left, values, rdom, conditions }: Parts,
-        is_inlined: &dyn Fn(FuncId) -> bool,
-    ) -> Result<Definition, Finding> {
-        for (count, most, what) in
-            [(left.len(), MAX_DIMENSIONS, "dimensions"), (values.len(), MAX_TUPLE, "values in a tuple")]
-        {
-            if count > most {
-                let message = format!("`{func}` is past the limit of {most} {what}");
-                return Err(Finding::new(FindingKind::Limit, Place::Definition(stage), message));
-            }
-        }
-        let variables = variables(pipeline, rdom, arguments, &left);
-        let position = |form: &Form| match form {
-            Form::RVar(own, dimension) => (Some(*own) == rdom).then_some(*dimension),
-            Form::Var(name) => {
-                variables.iter().position(|v| v.name == *name && matches!(v.role, Role::Pure(_)))
-            }
-            _ => None,
-        };
-        let pure_func = |other: FuncId| {
-            let own = pipeline.funcs.get(other).filter(|own| own.stages.len() == 1 && other != stage.func)?;
-            Some((&own.arguments[..], &own.stages[0].values[..]))
-        };
-        let mut indexer = Indexer::new(&position, &pure_func, is_inlined, pipeline.unknowns);
-        let users = values
-            .iter()
-            .enumerate()
-            .filter(|_| values.len() > 1)
-            .flat_map(|(element, value)| {
-                Value::parts([value].into_iter()).map(move |part| (part.address(), element))
-            })
-            .into_group_map();
-        let mut reads = Vec::new();
-        for part in Value::parts(left.iter().chain(&values).chain(&conditions)) {
-            match &part.0.form {
-                form @ Form::Var(name) if position(form).is_none() => {
-                    return Err(Finding::new(
-                        FindingKind::BadDefinition,
-                        Place::Definition(stage),
-                        stray_variable(func, arguments, name),
-                    ));
-                }
-                Form::Read { buffer, element, tag } => {
-                    if *buffer == Buffer::Func(stage.func) {
-                        check_self_read(func, &variables, part, *tag)?;
-                    }
-                    let index = part.0.operands.iter().map(|operand| indexer.index(operand)).collect_vec();
-                    let is_unbounded = is_unbounded(&index);
-                    let used_by = users.get(&part.address()).cloned().unwrap_or_default();
-                    reads.push(Read {
-                        buffer: *buffer,
-                        index,
-                        tag: *tag,
-                        element: *element,
-                        used_by,
-                        is_unbounded,
-                    });
-                }
-                _ => {}
-            }
-        }
-        let site = left.iter().map(|index| indexer.index(index)).collect();
-        let guards =
-            conditions.iter().flat_map(|condition| indexer.condition(condition).conjuncts()).collect();
-        let followed = indexer.followed.iter().copied().unique().collect();
-        pipeline.unknowns = indexer.unknowns;
-        let combination = update::combination(stage, &left, &values);
-        let guards_itself = conditions.iter().any(|condition| update::reads(condition, stage.func));
-        let mut definition = Definition {
-            left,
-            values,
-            rdom,
-            conditions,
-            variables,
-            site,
-            reads,
-            guards,
-            combination,
-            guards_itself,
-            followed,
-        };
-        definition.check_bounded(pipeline, stage, func)?;
-        update::mark_pure_variables(&mut definition, stage.func);
-        Ok(definition)
-    }
-
-    /// A read of another func is left to the nest, since it needs no bounds if that func is inlined.
-    fn check_bounded(&self, pipeline: &Pipeline, stage: StageId, func: &str) -> Result<(), Finding> {
-        let own = Buffer::Func(stage.func);
-        let stored = std::iter::once((&self.site, own, Place::Definition(stage)));
-        let loaded = self.reads.iter().map(|read| (&read.index, read.buffer, Place::Read(read.tag)));
-        for (indices, buffer, place) in loaded.chain(stored) {
-            let name = if buffer == own { func } else { pipeline.name(buffer) };
-            if indices.iter().any(Index::is_invalid) {
-                let message =
-                    format!("an index of `{name}` does not fit in 64 bits, or is too large to follow");
-                return Err(Finding::new(FindingKind::Limit, place, message));
-            }
-            if (buffer == own || matches!(buffer, Buffer::Input(_))) && is_unbounded(indices) {
-                return Err(unbounded_index(name, place));
-            }
-        }
-        Ok(())
-    }
-
     /// The range of each variable when the stage is asked for `region`.
     pub(super) fn ranges(&self, region: &[Interval]) -> Vec<Interval> {
         let range = |variable: &Variable| match &variable.role {
-            Role::Pure(dimension) => Interval::new(&region[*dimension].min, &region[*dimension].max),
-            Role::Reduction { range, .. } => range.clone(),
+            VariableRole::Pure(dimension) => Interval::new(&region[*dimension].min, &region[*dimension].max),
+            VariableRole::Reduction { range, .. } => range.clone(),
         };
         self.variables.iter().map(range).collect()
     }
@@ -289,7 +147,7 @@ impl Definition {
     }
 
     pub(super) fn pure_variable(&self, dimension: usize) -> Option<VarId> {
-        self.variables.iter().position(|variable| variable.role == Role::Pure(dimension))
+        self.variables.iter().position(|variable| variable.role == VariableRole::Pure(dimension))
     }
 
     /// Whether it gives every element a value that owes nothing to earlier stages.
@@ -308,21 +166,21 @@ impl Definition {
     /// Whether its reduction domain is empty at every size.
     pub(super) fn never_runs(&self) -> bool {
         self.variables.iter().any(|variable| {
-            matches!(&variable.role, Role::Reduction { range, .. } if range.extent().as_const() == Some(0))
+            matches!(&variable.role, VariableRole::Reduction { range, .. } if range.extent().as_const() == Some(0))
         })
     }
 
     pub(super) fn reductions(&self) -> std::ops::Range<VarId> {
-        0..self.variables.iter().filter(|variable| matches!(variable.role, Role::Reduction { .. })).count()
+        0..self
+            .variables
+            .iter()
+            .filter(|variable| matches!(variable.role, VariableRole::Reduction { .. }))
+            .count()
     }
 
-    pub(super) fn reads_of(&self, buffer: Buffer) -> impl Iterator<Item = &Read> {
+    pub(super) fn reads_of(&self, buffer: Buffer) -> impl Iterator<Item = &BufferRead> {
         self.reads.iter().filter(move |read| read.buffer == buffer)
     }
-}
-
-fn is_unbounded(indices: &[Index]) -> bool {
-    indices.iter().any(|index| index.has_data() && !index.interval(&|_| None).is_bounded())
 }
 
 pub(super) fn unbounded_index(buffer: &str, place: Place) -> Finding {
@@ -347,70 +205,4 @@ pub(super) fn touched(indices: &[Index], ranges: &[Interval]) -> Region {
 
 pub(super) fn hull(a: &[Interval], b: &[Interval]) -> Region {
     a.iter().zip(b).map(|(a, b)| a.hull(b)).collect()
-}
-
-fn reduction_domain<'a>(
-    pipeline: &Pipeline,
-    stage: StageId,
-    values: impl DoubleEndedIterator<Item = &'a Value>,
-) -> Result<Option<RdomId>, String> {
-    let mut found = None;
-    for part in Value::parts(values) {
-        let Form::RVar(rdom, _) = part.0.form else { continue };
-        let name = &pipeline.rdoms[rdom].name;
-        match found.replace(rdom) {
-            _ if stage.stage == 0 => {
-                return Err(format!(
-                    "the first definition of a func cannot use the reduction domain `{name}`; wrap it in `sum(...)`, or use it in an update"
-                ));
-            }
-            Some(other) if other != rdom => {
-                let other = &pipeline.rdoms[other].name;
-                return Err(format!(
-                    "an update runs over one reduction domain, but this uses `{other}` and `{name}`; merge them"
-                ));
-            }
-            _ => {}
-        }
-    }
-    Ok(found)
-}
-
-fn variables(pipeline: &Pipeline, rdom: Option<RdomId>, arguments: &[Name], left: &[Value]) -> Vec<Variable> {
-    let reductions = rdom.into_iter().map(|rdom| &pipeline.rdoms[rdom]).flat_map(|rdom| {
-        rdom.extents.iter().enumerate().map(|(dimension, extent)| Variable {
-            name: rdom.variable_name(dimension),
-            role: Role::Reduction { range: extent.interval(), is_pure: false },
-        })
-    });
-    let kept =
-        arguments.iter().zip(left).enumerate().filter(|(_, (name, index))| index.as_var() == Some(name));
-    reductions
-        .chain(
-            kept.map(|(dimension, (name, _))| Variable { name: name.clone(), role: Role::Pure(dimension) }),
-        )
-        .collect()
-}
-
-fn stray_variable(func: &str, arguments: &[Name], name: &Name) -> String {
-    match arguments.iter().position(|argument| argument == name) {
-        Some(at) => format!(
-            "an update can use `{name}` only if it stands alone as index {at} on the left, as in the first definition of `{func}`"
-        ),
-        None => format!("`{name}` is not a variable of `{func}`, which has `{}`", arguments.join("`, `")),
-    }
-}
-
-fn check_self_read(func: &str, variables: &[Variable], read: &Value, tag: usize) -> Result<(), Finding> {
-    for Variable { name, role } in variables {
-        if let Role::Pure(dimension) = role
-            && read.0.operands.get(*dimension).and_then(Value::as_var) != Some(name)
-        {
-            let message = format!(
-                "an update that runs over `{name}` can read `{func}` only at that same `{name}`; use an `rdom` to reach other elements"
-            );
-            return Err(Finding::new(FindingKind::BadDefinition, Place::Read(tag), message));
-        }
-    }
-    Ok(())
 }

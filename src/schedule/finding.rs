@@ -2,36 +2,55 @@
 
 use super::{FuncId, Name, StageId, Tail};
 
+/// One mistake or doubt.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
+    /// What sort of thing is wrong.
     pub kind: FindingKind,
+    /// What is to blame.
     pub place: Place,
     /// Plain text, with code between backticks.
     pub message: String,
     pub(crate) remedies: Vec<Remedy>,
 }
 
+/// Each is one diagnostic code of the language server.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FindingKind {
+    /// An update has another number of indices or values than the pure definition.
     Arity,
+    /// Something is too large to follow.
     Limit,
+    /// A definition that Halide refuses.
     BadDefinition,
+    /// A directive names a loop or dimension that the stage does not have.
     UnknownLoop,
+    /// A new loop has the name of another.
     DuplicateLoop,
+    /// A factor or extent is below 1, or a fold is too small.
     BadFactor,
+    /// A tail strategy that this loop cannot have.
     IllegalTail,
+    /// Loops that cannot change places.
     IllegalReorder,
+    /// A kind that this loop cannot have.
     IllegalLoopKind,
+    /// Iterations that would run at once may touch one element.
     Race,
     /// A race that Halide accepts, and that may never show.
     PossibleRace,
+    /// A func is computed or stored where not all its uses can see it.
     BadPlacement,
+    /// Halide finds no bounds for an index.
     UnboundedIndex,
+    /// A box leaves its buffer or its `bound`, at every size.
     OutOfBounds,
+    /// Halide accepts the schedule, and computes wrong values.
     ChangesResult,
     /// Whether the result changes was not decided.
     Unproved,
+    /// The schedule runs only for some sizes.
     Requires,
     /// A directive with no effect.
     Ignored,
@@ -41,11 +60,13 @@ pub enum FindingKind {
     MayNotCompile,
 }
 
+/// What a finding is about, in the caller's own numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Place {
     /// The number that the directive was applied under, and the tag of one of its arguments.
     Directive(usize, Option<usize>),
+    /// The definition of that stage.
     Definition(StageId),
     /// The tag that the read was made with.
     Read(usize),

@@ -26,9 +26,14 @@
 //! assert_eq!(findings[0].kind, FindingKind::OutOfBounds);
 //! ```
 
+#![warn(missing_docs)]
+
+mod apply;
+mod define;
 mod definition;
 mod directive;
 mod finding;
+mod ids;
 mod index;
 mod indexing;
 mod loops;
@@ -37,6 +42,8 @@ mod measures;
 mod nest;
 mod pipeline;
 mod plan;
+mod purity;
+mod reshape;
 mod resolve;
 mod rfactor;
 mod steps;
@@ -48,15 +55,17 @@ mod wrappers;
 
 pub use directive::{Directive, LoopKind, LoopName, Site, Tagged, Tail};
 pub use finding::{Finding, FindingKind, Place};
+pub use ids::{Buffer, FuncId, InputId, MAX_DIMENSIONS, Name, RdomId, StageId};
 pub use lowered::{Lowered, NoStores};
-pub use pipeline::{Buffer, Extent, FuncId, Input, InputId, MAX_DIMENSIONS, Name, Pipeline, RdomId, StageId};
+pub use pipeline::{Extent, Input, Pipeline};
 pub use plan::Schedule;
 pub use structure::Subject;
 pub use types::Type;
 pub use value::{Operator, Value};
 
+pub(crate) use apply::Storing;
 pub(crate) use finding::Remedy;
-pub(crate) use loops::OUTERMOST;
+pub(crate) use ids::OUTERMOST;
 pub(crate) use lowered::{Costs, TailFacts};
 pub(crate) use measures::Measure;
-pub(crate) use plan::{Level, Memory, Storing};
+pub(crate) use plan::{Level, MemoryKind};

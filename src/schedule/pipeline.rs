@@ -1,40 +1,19 @@
 //! The algorithm: inputs, reduction domains and funcs.
 
-use std::sync::Arc;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::definition::Definition;
 use super::index::{Index, Interval};
 use super::value::{Form, ends};
-use super::{Finding, FindingKind, OUTERMOST, Operator, Place, Type, Value};
+use super::{Buffer, FuncId, InputId, Name, RdomId, StageId, Type, Value};
 use crate::affine::{self, Expr, Param};
 
-pub type Name = Arc<str>;
-pub type FuncId = usize;
-pub type InputId = usize;
-pub type RdomId = usize;
-
-/// The most dimensions of a buffer or reduction domain.
-pub const MAX_DIMENSIONS: usize = 16;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Buffer {
-    Input(InputId),
-    Func(FuncId),
-}
-
-/// Stage 0 is the pure definition, and stage `i + 1` is `update(i)`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct StageId {
-    pub func: FuncId,
-    pub stage: usize,
-}
-
-/// The first index of a dimension, and how many there are.
+/// The indices of one dimension.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Extent {
+    /// The first index.
     pub min: Expr,
+    /// How many there are.
     pub extent: Expr,
 }
 
@@ -44,12 +23,16 @@ impl Extent {
     }
 }
 
+/// A buffer that the pipeline is given.
 #[derive(Clone, Debug)]
 pub struct Input {
+    /// What messages call it.
     pub name: Name,
     /// `None` until a shape, a declaration or a read says.
     pub dimensions: Option<usize>,
+    /// With `None`, reads of it are not checked.
     pub shape: Option<Vec<Extent>>,
+    /// The type of what it holds.
     pub element: Type,
 }
 
@@ -60,7 +43,7 @@ pub(crate) struct Rdom {
     pub(super) conditions: Vec<Value>,
     /// Empty unless its variables have names of their own, as those of `rfactor` have.
     pub(super) names: Vec<Name>,
-    is_used: bool,
+    pub(super) is_used: bool,
 }
 
 impl Rdom {
@@ -91,7 +74,7 @@ pub(crate) struct Func {
 }
 
 impl Func {
-    fn new(name: Name, arguments: Vec<Name>, stages: Vec<Definition>) -> Func {
+    pub(super) fn new(name: Name, arguments: Vec<Name>, stages: Vec<Definition>) -> Func {
         let [is_anonymous, is_derived, is_read, is_wanted, is_spare] = [false; 5];
         Func { name, arguments, stages, is_anonymous, is_derived, is_read, is_wanted, is_spare, shape: None }
     }
@@ -115,11 +98,13 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
+    /// Adds a buffer for funcs to read.
     pub fn add_input(&mut self, input: Input) -> InputId {
         self.inputs.push(input);
         self.inputs.len() - 1
     }
 
+    /// Adds a reduction domain, whose first extent is that of its innermost variable.
     pub fn add_rdom(&mut self, name: &str, extents: Vec<Extent>) -> RdomId {
         self.rdoms.push(Rdom {
             name: name.into(),
@@ -203,124 +188,7 @@ impl Pipeline {
         Value::node(Form::Read { buffer, element, tag }, indices, ty, ends)
     }
 
-    /// Adds a func with its pure definition.
-    pub fn define(
-        &mut self,
-        name: &str,
-        arguments: Vec<Value>,
-        values: Vec<Value>,
-    ) -> Result<FuncId, Finding> {
-        let stage = StageId { func: self.funcs.len(), stage: 0 };
-        let refuse =
-            |message| Err(Finding::new(FindingKind::BadDefinition, Place::Definition(stage), message));
-        let mut names: Vec<Name> = Vec::new();
-        for argument in &arguments {
-            match argument.as_var() {
-                Some(var) if names.contains(var) => {
-                    return refuse(format!(
-                        "`{var}` is twice on the left of `{name}`; give each dimension its own variable"
-                    ));
-                }
-                Some(var) if &**var == OUTERMOST => {
-                    return refuse(format!(
-                        "`{OUTERMOST}` names the loop around every stage; call this variable something else"
-                    ));
-                }
-                Some(var) => names.push(var.clone()),
-                None => {
-                    return refuse(format!(
-                        "the first definition of `{name}` takes plain variables; define it everywhere first, as in `{name}(x) = 0`"
-                    ));
-                }
-            }
-        }
-        let definition = Definition::new(self, stage, name, &names, arguments, values)?;
-        self.note_reads(stage.func, &definition);
-        self.funcs.push(Func::new(name.into(), names, vec![definition]));
-        Ok(stage.func)
-    }
-
-    /// Adds the next update of a func.
-    pub fn update(&mut self, id: FuncId, site: Vec<Value>, values: Vec<Value>) -> Result<StageId, Finding> {
-        let func = &self.funcs[id];
-        let (name, arguments) = (func.name.clone(), func.arguments.clone());
-        let stage = StageId { func: id, stage: func.stages.len() };
-        let refuse = |kind, message| Err(Finding::new(kind, Place::Definition(stage), message));
-        for (what, first, now) in
-            [("indices", arguments.len(), site.len()), ("values", self.elements(id), values.len())]
-        {
-            if first != now {
-                return refuse(
-                    FindingKind::Arity,
-                    format!("the number of {what} of `{name}` is {first}, but {now} here"),
-                );
-            }
-        }
-        if func.is_read {
-            let message = format!(
-                "`{name}` is already read by another func, so it cannot change; move this update above that read"
-            );
-            return refuse(FindingKind::BadDefinition, message);
-        }
-        let definition = Definition::new(self, stage, &name, &arguments, site, values)?;
-        self.note_reads(id, &definition);
-        self.funcs[id].stages.push(definition);
-        Ok(stage)
-    }
-
-    /// Halide's `sum`, `maximum` and their like: a func of the other variables in `value`, and a read of it.
-    /// Without `over`, it runs over the reduction domain that `value` uses.
-    pub fn reduce(
-        &mut self,
-        name: &str,
-        operator: Operator,
-        over: Option<RdomId>,
-        value: &Value,
-        tag: usize,
-    ) -> Result<(FuncId, Value), Finding> {
-        let place = Place::Read(tag);
-        let too_deep = |error: affine::Error| Finding::new(FindingKind::Limit, place, error.to_string());
-        let is_reduced =
-            |v: &Value| matches!(v.0.form, Form::RVar(rdom, _) if over.is_none_or(|over| over == rdom));
-        let (reduced, kept): (Vec<_>, Vec<_>) = value.free_variables().into_iter().partition(is_reduced);
-        if reduced.is_empty() && over.is_none() {
-            let message = format!("`{name}` has nothing to run over; use a variable of an `rdom` inside it");
-            return Err(Finding::new(FindingKind::BadDefinition, place, message));
-        }
-        let own = |outer: &Value| match outer.0.form {
-            Form::RVar(rdom, dimension) => Value::var(&self.rdoms[rdom].variable_name(dimension)),
-            _ => outer.clone(),
-        };
-        let arguments: Vec<Value> = kept.iter().map(own).collect();
-        let body = value.with_variables(&kept, &arguments).map_err(too_deep)?;
-        // The update has to mention its domain, even where the value does not.
-        let body = match over.filter(|_| reduced.is_empty()) {
-            Some(rdom) => Value::apply(Operator::Select, vec![Value::rvar(rdom, 0), body.clone(), body])
-                .map_err(too_deep)?,
-            None => body,
-        };
-        let zero = Value::int(0).cast(value.ty()).map_err(too_deep)?;
-        let relocated = |finding| Finding { place, ..finding };
-        let func = self.define(name, arguments.clone(), vec![zero]).map_err(relocated)?;
-        self.funcs[func].is_anonymous = true;
-        let so_far = self.read(Buffer::Func(func), 0, arguments.clone(), tag).map_err(too_deep)?;
-        let next = Value::apply(operator, vec![so_far, body]).map_err(too_deep)?;
-        self.update(func, arguments, vec![next]).map_err(relocated)?;
-        Ok((func, self.read(Buffer::Func(func), 0, kept, tag).map_err(too_deep)?))
-    }
-
-    fn note_reads(&mut self, reader: FuncId, definition: &Definition) {
-        for read in &definition.reads {
-            match read.buffer {
-                Buffer::Func(func) if func != reader => self.funcs[func].is_read = true,
-                _ => {}
-            }
-        }
-        if let Some(rdom) = definition.rdom {
-            self.rdoms[rdom].is_used = true;
-        }
-    }
-
+    /// What the input or func is called.
     pub fn name(&self, buffer: Buffer) -> &Name {
         match buffer {
             Buffer::Input(input) => &self.inputs[input].name,
@@ -328,6 +196,7 @@ impl Pipeline {
         }
     }
 
+    /// `None` for an input that has no shape and was never read.
     pub fn dimensions(&self, buffer: Buffer) -> Option<usize> {
         match buffer {
             Buffer::Input(input) => self.inputs[input].dimensions,

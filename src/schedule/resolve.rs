@@ -50,7 +50,7 @@ impl Resolved {
         let is_certain = !self.pipeline.is_doubted(Buffer::Func(func));
         let directives = elsewhere.filter_map(|own| own.directive).filter(|_| is_certain);
         self.findings.extend(
-            directives.map(|directive| super::plan::ignored_on_output(&self.pipeline, func, directive)),
+            directives.map(|directive| super::apply::ignored_on_output(&self.pipeline, func, directive)),
         );
         let plan = &mut Arc::make_mut(&mut self.schedule).funcs[func];
         (plan.compute, plan.store, plan.hoist) = (Placement::by_default(Level::Root), None, None);

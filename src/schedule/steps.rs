@@ -3,13 +3,10 @@
 //! Everything else about a stage (its loops, guards, boxes, stores and maps) comes from the result.
 
 use super::Tail;
-use super::definition::{Definition, Role};
-use super::index::{Index, Interval, VarId};
+use super::definition::{Definition, VariableRole};
+use super::index::{Index, Interval, LetPart, VarId, VarKind};
 use super::loops::{LocalVar, Reshape, Split, StageLoops};
 use super::plan::FuncPlan;
-
-/// Variables from here on are a stage's lets; those below are loops.
-const FIRST_LET: VarId = 1 << 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum StepKind {
@@ -31,14 +28,6 @@ pub(crate) struct Step {
     pub(crate) value: Index,
     /// The position of the split, fuse or rename that it comes from.
     pub(crate) reshape: usize,
-}
-
-/// The three things that a let can be for a variable `x`: `x`, `x.guarded` and `x.base`.
-#[derive(Clone, Copy)]
-enum Let {
-    Plain,
-    Guarded,
-    Base,
 }
 
 /// A stage's steps, for given ranges of its variables.
@@ -63,13 +52,14 @@ impl Steps {
     ) -> Steps {
         let mut ranges = definition.ranges(region);
         ranges.resize(loops.vars.len(), Interval::new(0, 0));
-        let mut ids: Vec<VarId> = (0..ranges.len()).map(|var| let_id(var, Let::Plain)).collect();
+        let mut ids: Vec<VarId> =
+            (0..ranges.len()).map(|var| VarKind::Let(var, LetPart::Whole).id()).collect();
         for (depth, slot) in loops.slots.iter().rev().enumerate() {
             ids[slot.var] = first_loop + depth;
         }
         let own = definition.variables.iter().map(|variable| match &variable.role {
-            Role::Pure(dimension) => plan.known_multiple(*dimension).cloned(),
-            Role::Reduction { range, .. } => Some(range.extent()),
+            VariableRole::Pure(dimension) => plan.known_multiple(*dimension).cloned(),
+            VariableRole::Reduction { range, .. } => Some(range.extent()),
         });
         let mut multiples: Vec<Option<Index>> = own.collect();
         multiples.resize(ranges.len(), None);
@@ -119,7 +109,7 @@ impl Steps {
         let start = self.var(outer).times(factor) + &range.min;
         let last_start = &range.max + 1 - factor;
         let surplus = || (-range.extent()).modulo(factor);
-        let (old_id, guarded) = (self.ids[old], let_id(old, Let::Guarded));
+        let (old_id, guarded) = (self.ids[old], VarKind::Let(old, LetPart::Guarded).id());
         let guard = |substitution, predicate| {
             vec![
                 (substitution, old_id, Index::var(guarded)),
@@ -140,7 +130,7 @@ impl Steps {
             }
             Tail::Auto | Tail::RoundUp | Tail::ShiftInwards => Vec::new(),
         };
-        let base = let_id(inner, Let::Base);
+        let base = VarKind::Let(inner, LetPart::Base).id();
         steps.push((StepKind::LetStmt, old_id, Index::var(base) + self.var(inner)));
         steps.push((StepKind::LetStmt, base, if tail.shifts() { start.min(last_start) } else { start }));
         steps
@@ -153,19 +143,6 @@ impl Steps {
             |kind| parts.clone().map(|(var, offset)| (kind, self.ids[var], offset + &self.ranges[var].min));
         [of_kind(StepKind::Substitution), of_kind(StepKind::LetStmt)].concat()
     }
-
-    /// The name of a let, or `None` for a loop.
-    pub(crate) fn let_name(loops: &StageLoops, id: VarId) -> Option<String> {
-        let offset = id.checked_sub(FIRST_LET)?;
-        let (var, suffix) = (offset / 3, ["", ".guarded", ".base"][offset % 3]);
-        // A split may give a half the name of the whole.
-        let reuses = loops.vars[var + 1..].iter().filter(|later| later.name == loops.vars[var].name).count();
-        Some(format!("{}{}{suffix}", loops.vars[var].name, "'".repeat(reuses)))
-    }
-}
-
-fn let_id(var: LocalVar, part: Let) -> VarId {
-    FIRST_LET + var * 3 + part as usize
 }
 
 /// A condition, and the position of the reshape that it comes from.
@@ -173,7 +150,7 @@ pub(crate) type Condition = (Index, usize);
 
 /// A stage's store after all its steps.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Body {
+pub(crate) struct StoreBody {
     /// Innermost first: each may use later ones.
     pub(super) lets: Vec<(VarId, Index)>,
     /// The stage's variables as its reads see them.
@@ -190,10 +167,11 @@ pub(crate) struct Body {
     pub(super) promising: Vec<usize>,
 }
 
-impl Body {
-    pub(super) fn new(definition: &Definition, steps: &Steps) -> Body {
+impl StoreBody {
+    pub(super) fn new(definition: &Definition, steps: &Steps) -> StoreBody {
         let variables: Vec<Index> = (0..definition.variables.len()).map(|var| steps.var(var)).collect();
-        let mut body = Body { in_calls: variables.clone(), in_provides: variables, ..Body::default() };
+        let mut body =
+            StoreBody { in_calls: variables.clone(), in_provides: variables, ..StoreBody::default() };
         steps.list.iter().for_each(|step| body.apply(step));
         body
     }

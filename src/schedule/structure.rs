@@ -7,7 +7,7 @@ use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::definition::Role;
+use super::definition::VariableRole;
 use super::index::Index;
 use super::loops::{Reshape, StageLoops};
 use super::plan::Level;
@@ -19,12 +19,14 @@ use crate::hash::{self, Identity, Reducer, Structural};
 /// Something with structure.
 #[derive(Clone, Copy)]
 pub enum Subject<'a> {
+    /// A func, with all that it reads.
     Func(FuncId),
+    /// A schedule of this pipeline.
     Schedule(&'a Schedule),
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Token {
+enum Feature {
     Number(u64),
     Word(String),
     Size(Expr),
@@ -32,23 +34,25 @@ enum Token {
     Func(FuncId),
 }
 
-fn word(of: impl std::fmt::Debug) -> Token {
-    Token::Word(format!("{of:?}"))
+fn word(of: impl std::fmt::Debug) -> Feature {
+    Feature::Word(format!("{of:?}"))
 }
 
-fn number(value: usize) -> Token {
-    Token::Number(value as u64)
+fn number(value: usize) -> Feature {
+    Feature::Number(value as u64)
 }
 
-fn size(index: &Index) -> Token {
-    index.to_expr(&|_| None).map_or(Token::Number(0), Token::Size)
+fn size(index: &Index) -> Feature {
+    index.to_expr(&|_| None).map_or(Feature::Number(0), Feature::Size)
 }
 
 impl Pipeline {
+    /// A hash that ignores the names of funcs and variables, and with `map_free_vars` those of params and inputs too.
     pub fn structural_hash(&self, subject: Subject, map_free_vars: bool) -> u64 {
         self.described(&[subject], |nodes| hash::structural_hash(&nodes[0], map_free_vars))
     }
 
+    /// Whether the two are alike in all that [`Pipeline::structural_hash`] looks at.
     pub fn structurally_equal(&self, a: Subject, b: Subject, map_free_vars: bool) -> bool {
         self.described(&[a, b], |nodes| hash::structurally_equal(&nodes[0], &nodes[1], map_free_vars))
     }
@@ -62,8 +66,8 @@ impl Pipeline {
         for func in 0..self.funcs.len() {
             let mut tokens = self.tokens(func);
             for token in &mut tokens {
-                if let Token::Func(producer) = token {
-                    *token = Token::Number(keys.get(*producer).copied().unwrap_or(0));
+                if let Feature::Func(producer) = token {
+                    *token = Feature::Number(keys.get(*producer).copied().unwrap_or(0));
                 }
             }
             keys.push(FxBuildHasher.hash_one(tokens));
@@ -103,7 +107,7 @@ impl Pipeline {
             if a != b && pairs.insert((a.max(b), a.min(b))) {
                 pending.extend(self.tokens(a).into_iter().zip(self.tokens(b)).filter_map(
                     |pair| match pair {
-                        (Token::Func(a), Token::Func(b)) => Some((a, b)),
+                        (Feature::Func(a), Feature::Func(b)) => Some((a, b)),
                         _ => None,
                     },
                 ));
@@ -113,10 +117,10 @@ impl Pipeline {
 
     fn described<T>(&self, subjects: &[Subject], then: impl FnOnce(&[Described]) -> T) -> T {
         let own = subjects.iter().map(|subject| match subject {
-            Subject::Func(func) => vec![Token::Func(*func)],
+            Subject::Func(func) => vec![Feature::Func(*func)],
             Subject::Schedule(schedule) => self.schedule_tokens(schedule),
         });
-        let tokens: Vec<Vec<Token>> =
+        let tokens: Vec<Vec<Feature>> =
             (0..self.funcs.len()).map(|func| self.tokens(func)).chain(own).collect();
         let frees: Vec<Vec<Free>> =
             tokens.iter().map(|list| list.iter().filter_map(Free::of).collect()).collect();
@@ -130,18 +134,23 @@ impl Pipeline {
         then(&nodes[self.funcs.len()..])
     }
 
-    fn tokens(&self, func: FuncId) -> Vec<Token> {
+    fn tokens(&self, func: FuncId) -> Vec<Feature> {
         let mut tokens = Vec::new();
         for definition in &self.funcs[func].stages {
             let rdom = definition.rdom.map(|rdom| &self.rdoms[rdom]);
             let extents = rdom.iter().flat_map(|rdom| &rdom.extents);
-            tokens.push(Token::Number(u64::MAX));
-            tokens.extend(extents.flat_map(|extent| [&extent.min, &extent.extent]).cloned().map(Token::Size));
+            tokens.push(Feature::Number(u64::MAX));
+            tokens
+                .extend(extents.flat_map(|extent| [&extent.min, &extent.extent]).cloned().map(Feature::Size));
             let position = |name: &Name| {
-                definition.variables.iter().position(|v| v.name == *name && matches!(v.role, Role::Pure(_)))
+                definition
+                    .variables
+                    .iter()
+                    .position(|v| v.name == *name && matches!(v.role, VariableRole::Pure(_)))
             };
             // Equal parts get one number, so that a named expression and a copy of it are alike.
-            let (mut known, mut numbers) = (FxHashMap::default(), FxHashMap::<Vec<Token>, usize>::default());
+            let (mut known, mut numbers) =
+                (FxHashMap::default(), FxHashMap::<Vec<Feature>, usize>::default());
             for list in [&definition.left[..], &definition.values, rdom.map_or(&[], |rdom| &rdom.conditions)]
             {
                 tokens.push(number(list.len()));
@@ -167,19 +176,19 @@ impl Pipeline {
         func: FuncId,
         part: &Value,
         position: &dyn Fn(&Name) -> Option<usize>,
-    ) -> Vec<Token> {
+    ) -> Vec<Feature> {
         match &part.0.form {
-            Form::Int(value) => vec![number(0), Token::Number(value.cast_unsigned())],
-            Form::Float(value) => vec![number(1), Token::Number(value.to_bits())],
+            Form::Int(value) => vec![number(0), Feature::Number(value.cast_unsigned())],
+            Form::Float(value) => vec![number(1), Feature::Number(value.to_bits())],
             Form::Var(name) => vec![number(2), number(position(name).unwrap_or(0))],
             Form::RVar(_, dimension) => vec![number(2), number(*dimension)],
-            Form::Size(size) => vec![number(3), Token::Size(size.clone())],
-            Form::Scalar(name) => vec![number(4), Token::Free(name.clone())],
+            Form::Size(size) => vec![number(3), Feature::Size(size.clone())],
+            Form::Scalar(name) => vec![number(4), Feature::Free(name.clone())],
             Form::Read { buffer, element, .. } => {
                 let target = match *buffer {
-                    Buffer::Input(_) => Token::Free(self.name(*buffer).clone()),
+                    Buffer::Input(_) => Feature::Free(self.name(*buffer).clone()),
                     Buffer::Func(other) if other == func => number(0),
-                    Buffer::Func(other) => Token::Func(other),
+                    Buffer::Func(other) => Feature::Func(other),
                 };
                 vec![number(5), target, number(*element)]
             }
@@ -189,19 +198,19 @@ impl Pipeline {
         }
     }
 
-    fn schedule_tokens(&self, schedule: &Schedule) -> Vec<Token> {
+    fn schedule_tokens(&self, schedule: &Schedule) -> Vec<Feature> {
         let mut tokens = Vec::new();
         let is_own =
             |(func, _): &(FuncId, _)| !self.funcs[*func].is_derived || schedule.derived.contains(func);
         for (func, plan) in schedule.funcs.iter().enumerate().filter(is_own) {
-            tokens.push(Token::Func(func));
+            tokens.push(Feature::Func(func));
             for level in [&plan.compute.level, plan.store_level()] {
                 tokens.push(number(matches!(level, Level::Root).into()));
                 if let Level::Loop(owner, name) = level {
                     let stages = 0..self.funcs[*owner].stages.len();
                     let slots =
                         stages.map(|stage| schedule.loops(StageId { func: *owner, stage }).slot(name));
-                    tokens.extend([number(2), Token::Func(*owner), word(slots.collect::<Vec<_>>())]);
+                    tokens.extend([number(2), Feature::Func(*owner), word(slots.collect::<Vec<_>>())]);
                 }
             }
             tokens.push(word(&plan.storage));
@@ -218,7 +227,7 @@ impl Pipeline {
     }
 }
 
-fn loop_tokens(loops: &StageLoops, tokens: &mut Vec<Token>) {
+fn loop_tokens(loops: &StageLoops, tokens: &mut Vec<Feature>) {
     for reshape in &loops.reshapes {
         match reshape {
             Reshape::Split(split) => tokens.extend([word((split.old, split.tail)), size(&split.factor)]),
@@ -232,7 +241,7 @@ fn loop_tokens(loops: &StageLoops, tokens: &mut Vec<Token>) {
 
 /// A func or schedule, as a list of tokens.
 struct Described<'a> {
-    tokens: &'a [Token],
+    tokens: &'a [Feature],
     /// One for each `Token::Free`, in order.
     frees: &'a [Free],
     funcs: &'a Cell<&'a [Described<'a>]>,
@@ -241,8 +250,8 @@ struct Described<'a> {
 struct Free(Name);
 
 impl Free {
-    fn of(token: &Token) -> Option<Free> {
-        if let Token::Free(name) = token { Some(Free(name.clone())) } else { None }
+    fn of(token: &Feature) -> Option<Free> {
+        if let Feature::Free(name) = token { Some(Free(name.clone())) } else { None }
     }
 }
 
@@ -274,11 +283,11 @@ impl Structural for Described<'_> {
         let mut frees = self.frees.iter();
         for token in self.tokens {
             match token {
-                Token::Number(value) => reducer.hashed_value(*value),
-                Token::Word(word) => reducer.text(word),
-                Token::Size(size) => reducer.child(size),
-                Token::Free(_) => frees.next().into_iter().for_each(|free| reducer.child(free)),
-                Token::Func(func) => reducer.child(&self.funcs.get()[*func]),
+                Feature::Number(value) => reducer.hashed_value(*value),
+                Feature::Word(word) => reducer.text(word),
+                Feature::Size(size) => reducer.child(size),
+                Feature::Free(_) => frees.next().into_iter().for_each(|free| reducer.child(free)),
+                Feature::Func(func) => reducer.child(&self.funcs.get()[*func]),
             }
         }
     }

@@ -1,10 +1,9 @@
-//! What an update does to the old value, and which of its variables are free of dependences.
+//! What an update does to the old value, which decides whether its iterations may change places or run twice.
+//!
+//! `f(x) += g(r)` is commutative, `f(x) = max(f(x), g(r))` may also be repeated, and `f(x) = f(x) * 3 + g(r)` is ordered.
 
-use itertools::izip;
 use rustc_hash::FxHashMap;
 
-use super::definition::{Definition, Role, touched};
-use super::index::{Index, Interval, VarId};
 use super::value::Form;
 use super::{Buffer, FuncId, Operator, StageId, Type, Value};
 
@@ -58,21 +57,21 @@ pub(super) fn combination(stage: StageId, left: &[Value], values: &[Value]) -> C
     let elements = values.iter().enumerate().map(|(element, value)| {
         let mut old_type = Type::INDEX;
         let whole =
-            value.folded(&mut FxHashMap::default(), &mut |part, operands: Vec<Part>| match part.0.form {
+            value.folded(&mut FxHashMap::default(), &mut |part, operands: Vec<UseOfOld>| match part.0.form {
                 Form::Read { buffer, element: read, .. } if buffer == Buffer::Func(func) => {
                     old_type = part.ty();
                     if read == element && at_site(part) {
-                        Part::Chain(Chain::default())
+                        UseOfOld::Chain(Chain::default())
                     } else {
-                        Part::Tangled
+                        UseOfOld::Tangled
                     }
                 }
-                _ if operands.iter().all(|operand| *operand == Part::Free) => Part::Free,
-                _ => Chain::through(part, &operands, old_type).map_or(Part::Tangled, Part::Chain),
+                _ if operands.iter().all(|operand| *operand == UseOfOld::Free) => UseOfOld::Free,
+                _ => Chain::through(part, &operands, old_type).map_or(UseOfOld::Tangled, UseOfOld::Chain),
             });
         match whole {
-            Part::Chain(chain) => chain.combination(value.ty()),
-            Part::Free if !varies(value, func, &at_site) => Combination::OrderFree,
+            UseOfOld::Chain(chain) => chain.combination(value.ty()),
+            UseOfOld::Free if !varies(value, func, &at_site) => Combination::OrderFree,
             _ => Combination::Ordered,
         }
     });
@@ -95,7 +94,7 @@ fn varies(value: &Value, func: FuncId, at_site: &dyn Fn(&Value) -> bool) -> bool
 
 /// How a part of an update depends on the old value.
 #[derive(Clone, Copy, PartialEq)]
-enum Part {
+enum UseOfOld {
     Free,
     Chain(Chain),
     Tangled,
@@ -114,15 +113,17 @@ struct Chain {
 }
 
 impl Chain {
-    fn through(part: &Value, operands: &[Part], old_type: Type) -> Option<Chain> {
+    fn through(part: &Value, operands: &[UseOfOld], old_type: Type) -> Option<Chain> {
         let bits = |ty| if let Type::Int(bits) | Type::UInt(bits) = ty { Some(bits) } else { None };
         match (&part.0.form, operands) {
-            (Form::Cast, [Part::Chain(chain)]) if part.0.operands[0].ty() == part.ty() => Some(*chain),
-            (Form::Cast, [Part::Chain(chain)]) => {
+            (Form::Cast, [UseOfOld::Chain(chain)]) if part.0.operands[0].ty() == part.ty() => Some(*chain),
+            (Form::Cast, [UseOfOld::Chain(chain)]) => {
                 bits(part.0.operands[0].ty())?;
                 (bits(part.ty())? >= bits(old_type)?).then_some(Chain { is_cast: true, ..*chain })
             }
-            (Form::Apply(Operator::Select), [Part::Free, Part::Chain(a), Part::Chain(b)]) => a.either(*b),
+            (Form::Apply(Operator::Select), [UseOfOld::Free, UseOfOld::Chain(a), UseOfOld::Chain(b)]) => {
+                a.either(*b)
+            }
             (Form::Apply(Operator::Select), [_, a, b]) => {
                 Chain::under(chosen_extreme(part)?, *a, *b, part.ty())
             }
@@ -131,10 +132,14 @@ impl Chain {
         }
     }
 
-    fn under(operator: Operator, a: Part, b: Part, ty: Type) -> Option<Chain> {
+    fn under(operator: Operator, a: UseOfOld, b: UseOfOld, ty: Type) -> Option<Chain> {
         let chain = match (a, b) {
-            (Part::Chain(chain), Part::Free) => chain,
-            (Part::Free, Part::Chain(chain)) if !matches!(operator, Operator::Sub | Operator::Div) => chain,
+            (UseOfOld::Chain(chain), UseOfOld::Free) => chain,
+            (UseOfOld::Free, UseOfOld::Chain(chain))
+                if !matches!(operator, Operator::Sub | Operator::Div) =>
+            {
+                chain
+            }
             _ => return None,
         };
         let family = match operator {
@@ -197,42 +202,4 @@ pub(super) fn reads(value: &Value, func: FuncId) -> bool {
     let is_read =
         |part: &Value| matches!(part.0.form, Form::Read { buffer, .. } if buffer == Buffer::Func(func));
     Value::parts(std::iter::once(value)).any(is_read)
-}
-
-/// Marks the reduction variables whose iterations Halide can tell apart.
-pub(super) fn mark_pure_variables(definition: &mut Definition, func: FuncId) {
-    for var in definition.reductions() {
-        let verdict = is_pure(definition, func, var);
-        if let Role::Reduction { is_pure, .. } = &mut definition.variables[var].role {
-            *is_pure = verdict;
-        }
-    }
-}
-
-fn is_pure(definition: &Definition, func: FuncId, var: VarId) -> bool {
-    let range = |(position, role): (usize, &Role)| match role {
-        Role::Reduction { range, .. } => range.clone(),
-        Role::Pure(_) => Interval::point(Index::var(position)),
-    };
-    let ranges: Vec<Interval> = definition.variables.iter().map(|v| &v.role).enumerate().map(range).collect();
-    let is_own = |index: &Index| {
-        let is_fixed =
-            |rest: &Index| rest.is_known() && !definition.reductions().any(|other| rest.mentions(other));
-        index.linear_in(var).is_some_and(|(_, rest)| is_fixed(&rest))
-    };
-    let stored = touched(&definition.site, &ranges);
-    let never_meets = |other: &[Index]| {
-        // Halide decides this before it inlines anything, so an index that reads a func could be any.
-        let is_plain =
-            |left: &Value| Value::parts(std::iter::once(left)).all(|part| part.as_func_read().is_none());
-        let mut plain = izip!(&definition.site, other, &definition.left).filter(|(.., left)| is_plain(left));
-        let is_decided =
-            plain.any(|(own, other, _)| (own == other && is_own(own)) || own.differs_in_remainder(other));
-        let apart =
-            |(a, b): (&Interval, Interval)| (&a.min - &b.max - 1).max(&b.min - &a.max - 1).is_non_negative();
-        is_decided || stored.iter().zip(touched(other, &ranges)).any(apart)
-    };
-    ranges[var].extent().as_const() == Some(1)
-        || (never_meets(&definition.site)
-            && definition.reads_of(Buffer::Func(func)).all(|read| never_meets(&read.index)))
 }

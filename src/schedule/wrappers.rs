@@ -4,20 +4,12 @@
 //! `f.clone_in(g)`. It is added to the pipeline, where nothing reads it. Only the schedule that made it knows that `g`
 //! reads it instead of `f`, so several schedules can share one pipeline.
 
+use super::plan::Wrapper;
 use itertools::Itertools;
 
 use super::definition::{Definition, Parts};
 use super::{Buffer, Finding, FindingKind, FuncId, Name, Pipeline, Place, Schedule, StageId, Value};
 use crate::affine;
-
-#[derive(Clone, Debug)]
-pub(super) struct Wrapper {
-    pub(super) source: Buffer,
-    pub(super) func: FuncId,
-    /// With none, it serves every reader that has no wrapper of its own.
-    pub(super) consumers: Vec<FuncId>,
-    pub(super) directive: usize,
-}
 
 impl Schedule {
     /// Gives the wrapper of `source` for these consumers, and makes it unless an earlier call has.

@@ -1,6 +1,6 @@
 //! Changing a tail strategy, and the extents of new loops as hints.
 
-use super::{Spot, calls_in};
+use super::spot::{Spot, calls_in};
 use crate::schedule::Tail;
 use crate::semantics::halide::{Change, Program};
 use crate::solve::Solver;

@@ -3,7 +3,8 @@
 
 use itertools::Itertools;
 
-use super::{Spot, hover};
+use super::hover;
+use super::spot::{Spot, kind_of};
 use crate::ide::{Completion, Signature, TokenKind};
 use crate::schedule::{Buffer, LoopKind, StageId, Tail};
 use crate::semantics::halide::directives::{self, DIRECTIVES, Entry, Parameter};
@@ -87,7 +88,7 @@ impl<'a> Typed<'a> {
                     Some(count) => (0..count).map(axis).collect(),
                     None => vec![axis(0), "...".to_owned()],
                 };
-                (indices, hover::definition(program, name)?)
+                (indices, super::blocks::definition(program, name)?)
             }
             Some(_) => return None,
             None => {
@@ -165,9 +166,7 @@ impl<'a> Typed<'a> {
             .symbols
             .iter()
             .filter(move |symbol| symbol.location.item <= self.spot.item && is_wanted(&symbol.meaning));
-        above.map(move |symbol| {
-            self.offer(&symbol.name, super::kind_of(&symbol.meaning), symbol.meaning.noun(), "")
-        })
+        above.map(move |symbol| self.offer(&symbol.name, kind_of(&symbol.meaning), symbol.meaning.noun(), ""))
     }
 
     fn loops(self, program: &Program, schedule: usize, stage: StageId, branch: usize) -> Vec<Completion> {

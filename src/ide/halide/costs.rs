@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use itertools::Itertools;
 
-use super::hover::{buffer_head, code_block};
+use super::blocks::{buffer_head, code_block};
 use crate::ide::markdown;
 use crate::schedule::{Buffer, Costs, FuncId, Level};
 use crate::semantics::halide::Program;

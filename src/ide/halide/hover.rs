@@ -1,12 +1,14 @@
 //! Hovers on directives, loops, funcs and the other names of a pipeline.
 
+use super::blocks::{code_block, definition};
 use itertools::Itertools;
 
-use super::{Spot, costs};
+use super::costs;
+use super::spot::Spot;
 use crate::affine::counted;
 use crate::ide::markdown;
-use crate::schedule::{Buffer, LoopKind, Name, Tail, TailFacts};
-use crate::semantics::halide::directives::{self, Entry, Parameter, Subject};
+use crate::schedule::{LoopKind, Name, Tail, TailFacts};
+use crate::semantics::halide::directives::{self, Concern, Entry, Parameter};
 use crate::semantics::halide::{Call, Entity, Meaning, Object, Program, builtins};
 use crate::solve::Solver;
 use crate::text::Span;
@@ -63,22 +65,6 @@ pub(in crate::ide) fn of_object(object: &Object, solver: &Solver) -> Vec<String>
     }
 }
 
-/// The statement that defines a name, as written.
-pub(super) fn definition(program: &Program, name: &str) -> Option<String> {
-    let unit = &program.items[program.symbol(name)?.location.item].unit;
-    Some(code_block(unit.name_at(unit.span()).text))
-}
-
-/// A longer text is cut off; `lower` prints all of a nest.
-pub(super) fn code_block(text: &str) -> String {
-    const MOST_LINES: usize = 60;
-    const MOST_CHARS: usize = 240;
-    let cut = |line: &str| crate::text::shortened(line, MOST_CHARS);
-    let mut lines = text.split(['\n', '\r']).filter(|line| !line.is_empty());
-    let shown = lines.by_ref().take(MOST_LINES).map(cut).join("\n");
-    markdown::block("affine", &format!("{shown}{}", if lines.next().is_some() { "\n..." } else { "" }))
-}
-
 fn of_schedule(program: &Program, schedule: usize) -> Vec<String> {
     vec![code_block(&program.lowered(schedule).nest_text())]
 }
@@ -114,7 +100,7 @@ fn of_directive(program: &Program, number: usize, call: &Call, solver: &Solver) 
             .filter_map(|reshaping| reshaping.tail.as_ref())
             .map(|facts| markdown::prose(&tail_text(facts))),
     );
-    if matches!(call.entry.subject, Subject::Computation | Subject::Storage) {
+    if matches!(call.entry.concern, Concern::Computation | Concern::Storage) {
         parts.extend(costs::placement(program, call.schedule, call.stage.func, solver));
     }
     parts.extend((!parts.is_empty()).then(|| "---".to_owned()));
@@ -178,14 +164,4 @@ fn tail_text(facts: &TailFacts) -> String {
     format!(
         "The {extent} values of `{var}` make {tiles} of {size}, and the last has only {left}. `{name}` {effect}."
     )
-}
-
-pub(super) fn buffer_head(program: &Program, buffer: Buffer) -> Option<String> {
-    match buffer {
-        Buffer::Input(_) => definition(program, program.pipeline.name(buffer)),
-        Buffer::Func(func) => {
-            let own = &program.pipeline.funcs[func];
-            Some(code_block(&format!("{}({})", own.name, own.arguments.join(", "))))
-        }
-    }
 }

@@ -1,17 +1,17 @@
 //! Substitution, evaluation, and the way to and from affine expressions.
 
-use super::{Atom, Index, Kind, Op, PARAM, PROMISE, VarId};
+use super::{Atom, AtomOp, Index, Kind, PARAM, PROMISE, VarId, VarKind};
 use crate::affine::{self, Expr, Param};
 
 impl Index {
-    pub(super) fn apply(op: Op, a: &Index, b: &Index) -> Index {
+    pub(super) fn apply(op: AtomOp, a: &Index, b: &Index) -> Index {
         match op {
-            Op::Mul => a.times(b),
-            Op::Div => a.divided(b),
-            Op::Mod => a.modulo(b),
-            Op::Min => a.min(b),
-            Op::Max => a.max(b),
-            Op::Promise => a.promised_at_most(b),
+            AtomOp::Mul => a.times(b),
+            AtomOp::Div => a.divided(b),
+            AtomOp::Mod => a.modulo(b),
+            AtomOp::Min => a.min(b),
+            AtomOp::Max => a.max(b),
+            AtomOp::Promise => a.promised_at_most(b),
         }
     }
 
@@ -53,16 +53,16 @@ impl Index {
         self.rewritten(&|atom| match &atom.0.kind {
             Kind::Var(id) => var(*id),
             Kind::Param(name) => param(name),
-            Kind::Binary(Op::Promise, value, _) => Some(value.bound(var, param)),
+            Kind::Binary(AtomOp::Promise, value, _) => Some(value.bound(var, param)),
             _ => (atom.0.vars.0 == VarId::MAX && atom.0.holds & (PARAM | PROMISE) == 0).then(|| atom.into()),
         })
     }
 
     /// Turns each piece of data into a variable, kept within its range.
-    pub(crate) fn with_data_as(&self, var: &impl Fn(usize) -> VarId) -> Index {
+    pub(crate) fn with_data_as_vars(&self) -> Index {
         self.rewritten(&|atom| {
             let Kind::Data(id) = atom.0.kind else { return None };
-            let (free, (low, high)) = (Index::var(var(id)), atom.0.range);
+            let (free, (low, high)) = (Index::from(VarKind::Data(id)), atom.0.range);
             let above = low.map_or(free.clone(), |low| free.max(low));
             Some(high.map_or(above.clone(), |high| above.min(high)))
         })
@@ -110,7 +110,7 @@ impl Index {
     /// `None` if it depends on data, or has a `select` that `min` and `max` cannot express.
     pub(crate) fn to_expr(&self, var: &impl Fn(VarId) -> Option<Expr>) -> Option<Expr> {
         if let ([(atom, 1)], true) = (&self.terms[..], self.constant != 0)
-            && let Kind::Binary(op @ (Op::Min | Op::Max), a, b) = &atom.0.kind
+            && let Kind::Binary(op @ (AtomOp::Min | AtomOp::Max), a, b) = &atom.0.kind
         {
             return binary_expr(*op, &(a + self.constant), &(b + self.constant), var);
         }
@@ -138,8 +138,8 @@ impl Index {
     pub(crate) fn is_irregular_from(&self, first: VarId) -> bool {
         let mut found = false;
         self.leaves(&mut |kind| {
-            if let Kind::Binary(op @ (Op::Mul | Op::Div | Op::Mod), a, b) = kind
-                && (*op == Op::Mod || b.as_const().is_none())
+            if let Kind::Binary(op @ (AtomOp::Mul | AtomOp::Div | AtomOp::Mod), a, b) = kind
+                && (*op == AtomOp::Mod || b.as_const().is_none())
             {
                 found |= a.vars().into_iter().chain(b.vars()).any(|var| var >= first);
             }
@@ -170,7 +170,7 @@ impl Index {
     }
 
     pub(crate) fn has_remainder(&self) -> bool {
-        self.terms.iter().any(|(atom, _)| matches!(atom.0.kind, Kind::Binary(Op::Mod, ..)))
+        self.terms.iter().any(|(atom, _)| matches!(atom.0.kind, Kind::Binary(AtomOp::Mod, ..)))
     }
 
     pub(crate) fn has_promise(&self) -> bool {
@@ -182,8 +182,8 @@ impl Index {
         let mut found = false;
         self.leaves(&mut |kind| {
             found |= match kind {
-                Kind::Binary(Op::Mul, a, b) => a.has_vars() && b.has_vars(),
-                Kind::Binary(Op::Div | Op::Mod, _, divisor) => divisor.has_vars(),
+                Kind::Binary(AtomOp::Mul, a, b) => a.has_vars() && b.has_vars(),
+                Kind::Binary(AtomOp::Div | AtomOp::Mod, _, divisor) => divisor.has_vars(),
                 Kind::Select(condition, a, b) => select_as_arithmetic(condition, a, b).is_nonlinear(),
                 _ => false,
             }
@@ -192,14 +192,14 @@ impl Index {
     }
 }
 
-fn binary_expr(op: Op, a: &Index, b: &Index, var: &impl Fn(VarId) -> Option<Expr>) -> Option<Expr> {
+fn binary_expr(op: AtomOp, a: &Index, b: &Index, var: &impl Fn(VarId) -> Option<Expr>) -> Option<Expr> {
     let op = match op {
-        Op::Promise => return a.to_expr(var),
-        Op::Mul => affine::Op::Mul,
-        Op::Div => affine::Op::FloorDiv,
-        Op::Mod => affine::Op::Mod,
-        Op::Min => affine::Op::Min,
-        Op::Max => affine::Op::Max,
+        AtomOp::Promise => return a.to_expr(var),
+        AtomOp::Mul => affine::Op::Mul,
+        AtomOp::Div => affine::Op::FloorDiv,
+        AtomOp::Mod => affine::Op::Mod,
+        AtomOp::Min => affine::Op::Min,
+        AtomOp::Max => affine::Op::Max,
     };
     Expr::binary(op, a.to_expr(var)?, b.to_expr(var)?).ok()
 }
@@ -213,14 +213,14 @@ fn select_as_arithmetic(condition: &Index, a: &Index, b: &Index) -> Index {
     }
 }
 
-fn evaluate(op: Op, a: i64, b: i64) -> Option<i64> {
+fn evaluate(op: AtomOp, a: i64, b: i64) -> Option<i64> {
     match op {
-        Op::Mul => a.checked_mul(b),
-        Op::Div | Op::Mod if b == 0 => Some(0),
-        Op::Div => a.checked_div_euclid(b),
-        Op::Mod => a.checked_rem_euclid(b),
-        Op::Min => Some(a.min(b)),
-        Op::Max => Some(a.max(b)),
-        Op::Promise => Some(a),
+        AtomOp::Mul => a.checked_mul(b),
+        AtomOp::Div | AtomOp::Mod if b == 0 => Some(0),
+        AtomOp::Div => a.checked_div_euclid(b),
+        AtomOp::Mod => a.checked_rem_euclid(b),
+        AtomOp::Min => Some(a.min(b)),
+        AtomOp::Max => Some(a.max(b)),
+        AtomOp::Promise => Some(a),
     }
 }

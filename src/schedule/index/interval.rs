@@ -1,6 +1,6 @@
 //! Halide's interval arithmetic, with its losses: they decide what a pipeline computes.
 
-use super::{Atom, DATA, Index, Kind, Op, VarId};
+use super::{Atom, AtomOp, DATA, Index, Kind, VarId};
 
 /// Both ends are inclusive. An end that holds data is no bound.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -71,8 +71,8 @@ impl Index {
     /// Division by a divisor that is positive wherever the result matters, as an extent is.
     fn divided_by_positive(&self, divisor: &Index) -> Index {
         let of_product = self.terms.iter().find_map(|(atom, factor)| match &atom.0.kind {
-            Kind::Binary(Op::Mul, a, b) if a == divisor => Some(b * *factor),
-            Kind::Binary(Op::Mul, a, b) if b == divisor => Some(a * *factor),
+            Kind::Binary(AtomOp::Mul, a, b) if a == divisor => Some(b * *factor),
+            Kind::Binary(AtomOp::Mul, a, b) if b == divisor => Some(a * *factor),
             _ => None,
         });
         let of_multiple = divisor.terms.first().and_then(|(lead, by)| {
@@ -108,7 +108,7 @@ impl Atom {
     }
 }
 
-fn binary(op: Op, a: &Interval, b: &Interval) -> Interval {
+fn binary(op: AtomOp, a: &Interval, b: &Interval) -> Interval {
     if a.is_point && b.is_point {
         return Interval::point(Index::apply(op, &a.min, &b.min));
     }
@@ -118,19 +118,19 @@ fn binary(op: Op, a: &Interval, b: &Interval) -> Interval {
         _ => Index::apply(op, a, b),
     };
     match op {
-        Op::Min => Interval::new(a.min.min(&b.min), bounded(&a.max, &b.max)),
-        Op::Max => Interval::new(bounded(&a.min, &b.min), a.max.max(&b.max)),
-        Op::Promise => Interval::new(&a.min, a.max.min(&b.max)),
-        Op::Mod if b.is_point => Interval::new(0, &b.max - 1),
-        Op::Mod => Interval::new(0, (b.max.max(-&b.min) - 1).max(0)),
-        Op::Mul if b.is_point && b.min.is_non_negative() => a.map(|end| end.times(&b.min)),
-        Op::Mul if a.is_point && a.min.is_non_negative() => b.map(|end| end.times(&a.min)),
-        Op::Mul => Interval::of_corners(a, b, Index::times),
-        Op::Div if b.is_point => a.map(|end| end.divided_by_positive(&b.min)),
-        Op::Div if b.is_bounded() && (&b.min - 1).is_non_negative() => {
+        AtomOp::Min => Interval::new(a.min.min(&b.min), bounded(&a.max, &b.max)),
+        AtomOp::Max => Interval::new(bounded(&a.min, &b.min), a.max.max(&b.max)),
+        AtomOp::Promise => Interval::new(&a.min, a.max.min(&b.max)),
+        AtomOp::Mod if b.is_point => Interval::new(0, &b.max - 1),
+        AtomOp::Mod => Interval::new(0, (b.max.max(-&b.min) - 1).max(0)),
+        AtomOp::Mul if b.is_point && b.min.is_non_negative() => a.map(|end| end.times(&b.min)),
+        AtomOp::Mul if a.is_point && a.min.is_non_negative() => b.map(|end| end.times(&a.min)),
+        AtomOp::Mul => Interval::of_corners(a, b, Index::times),
+        AtomOp::Div if b.is_point => a.map(|end| end.divided_by_positive(&b.min)),
+        AtomOp::Div if b.is_bounded() && (&b.min - 1).is_non_negative() => {
             Interval::of_corners(a, b, |a, b| a.divided(b))
         }
-        Op::Div => {
+        AtomOp::Div => {
             let most = a.max.max(-&a.min);
             Interval::new(-&most, most)
         }

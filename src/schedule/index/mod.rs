@@ -11,6 +11,7 @@ mod print;
 mod prove;
 #[cfg(test)]
 mod tests;
+mod variable;
 
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::{Add, Mul, Neg, Sub};
@@ -21,16 +22,15 @@ use rustc_hash::FxBuildHasher;
 use smallvec::{SmallVec, smallvec};
 
 pub(crate) use interval::{Interval, Region};
-pub(crate) use print::Names;
+pub(crate) use print::VarNames;
 pub(crate) use prove::Limit;
+pub(crate) use variable::{LetPart, VarId, VarKind};
 
 use crate::affine::Param;
 
 /// The most nodes and levels that one bound or index may have.
 const MAX_NODES: u32 = 4000;
 const MAX_LEVELS: u16 = 64;
-
-pub(crate) type VarId = usize;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Index {
@@ -40,10 +40,10 @@ pub(crate) struct Index {
 }
 
 #[derive(Clone, Debug, Eq)]
-struct Atom(Arc<Node>);
+struct Atom(Arc<AtomNode>);
 
 #[derive(Debug, PartialEq, Eq)]
-struct Node {
+struct AtomNode {
     hash: u64,
     kind: Kind,
     range: Extremes,
@@ -63,13 +63,13 @@ enum Kind {
     /// Fixed while the pipeline runs, but not known here.
     Opaque(usize),
     Invalid,
-    Binary(Op, Index, Index),
+    Binary(AtomOp, Index, Index),
     /// The second if the first is not negative, or else the third.
     Select(Index, Index, Index),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Op {
+enum AtomOp {
     Mul,
     Div,
     Mod,
@@ -132,6 +132,12 @@ impl From<i64> for Index {
     }
 }
 
+impl From<VarKind> for Index {
+    fn from(var: VarKind) -> Index {
+        Index::var(var.id())
+    }
+}
+
 impl From<&Index> for Index {
     fn from(index: &Index) -> Index {
         index.clone()
@@ -180,7 +186,7 @@ impl Index {
             Kind::Data(_) => DATA,
             Kind::Opaque(_) => OPAQUE,
             Kind::Invalid => INVALID,
-            Kind::Binary(Op::Promise, ..) => PROMISE,
+            Kind::Binary(AtomOp::Promise, ..) => PROMISE,
             _ => 0,
         };
         let mut vars = if let Kind::Var(var) = kind { (var, var) } else { (VarId::MAX, 0) };
@@ -195,7 +201,7 @@ impl Index {
         if is_broken {
             return Index::invalid();
         }
-        let node = Node { hash: FxBuildHasher.hash_one(&kind), kind, range, nodes, levels, holds, vars };
+        let node = AtomNode { hash: FxBuildHasher.hash_one(&kind), kind, range, nodes, levels, holds, vars };
         Index { terms: smallvec![(Atom(Arc::new(node)), 1)], constant: 0 }
     }
 
@@ -301,7 +307,7 @@ impl Index {
         rest
     }
 
-    fn as_binary(&self, wanted: Op) -> Option<(&Index, &Index)> {
+    fn as_binary(&self, wanted: AtomOp) -> Option<(&Index, &Index)> {
         match &self.terms[..] {
             [(Atom(node), 1)] => match &node.kind {
                 Kind::Binary(op, a, b) if *op == wanted => Some((a, b)),
@@ -318,7 +324,7 @@ impl Index {
             _ => {
                 let (a, b) = ordered(self, other);
                 let range = product_range(a.range(), b.range());
-                Index::atom(Kind::Binary(Op::Mul, a.clone(), b.clone()), range)
+                Index::atom(Kind::Binary(AtomOp::Mul, a.clone(), b.clone()), range)
             }
         }
     }
@@ -334,7 +340,7 @@ impl Index {
             None => {
                 let is_natural = self.range().0 >= Some(0) && divisor.range().0 >= Some(0);
                 let range = if is_natural { (Some(0), self.range().1) } else { ANY };
-                Index::atom(Kind::Binary(Op::Div, self.clone(), divisor), range)
+                Index::atom(Kind::Binary(AtomOp::Div, self.clone(), divisor), range)
             }
         }
     }
@@ -364,20 +370,20 @@ impl Index {
         rest.terms.iter_mut().for_each(|(_, factor)| *factor /= common);
         rest.constant /= common;
         let by = by / common;
-        if let Some((inner, first)) = rest.as_binary(Op::Div)
+        if let Some((inner, first)) = rest.as_binary(AtomOp::Div)
             && let Some((first, both)) =
                 first.as_const().and_then(|first| Some((first, first.checked_mul(by)?)))
         {
             return whole + (inner + Index::from(rest.constant) * first).floor_divided(both);
         }
-        whole + Index::atom(Kind::Binary(Op::Div, rest, by.into()), range)
+        whole + Index::atom(Kind::Binary(AtomOp::Div, rest, by.into()), range)
     }
 
     /// Never negative, and 0 for a divisor of 0.
     pub(crate) fn modulo(&self, divisor: impl Into<Index>) -> Index {
         let divisor = divisor.into();
         let Some(by) = divisor.as_const().map(i64::saturating_abs) else {
-            return Index::atom(Kind::Binary(Op::Mod, self.clone(), divisor), (Some(0), None));
+            return Index::atom(Kind::Binary(AtomOp::Mod, self.clone(), divisor), (Some(0), None));
         };
         if by == 0 {
             return Index::from(0);
@@ -387,23 +393,23 @@ impl Index {
             (Some(low), Some(high)) if low.div_euclid(by) == high.div_euclid(by) => {
                 rest - Index::from(low.div_euclid(by)) * by
             }
-            _ => Index::atom(Kind::Binary(Op::Mod, rest, by.into()), (Some(0), Some(by - 1))),
+            _ => Index::atom(Kind::Binary(AtomOp::Mod, rest, by.into()), (Some(0), Some(by - 1))),
         }
     }
 
     pub(crate) fn min(&self, other: impl Into<Index>) -> Index {
-        self.extreme(Op::Min, &other.into())
+        self.extreme(AtomOp::Min, &other.into())
     }
 
     pub(crate) fn max(&self, other: impl Into<Index>) -> Index {
-        self.extreme(Op::Max, &other.into())
+        self.extreme(AtomOp::Max, &other.into())
     }
 
-    fn extreme(&self, op: Op, other: &Index) -> Index {
-        let wins = |a: &Index, b: &Index| if op == Op::Min { b - a } else { a - b }.is_non_negative();
+    fn extreme(&self, op: AtomOp, other: &Index) -> Index {
+        let wins = |a: &Index, b: &Index| if op == AtomOp::Min { b - a } else { a - b }.is_non_negative();
         if self.terms == other.terms {
             let is_less = self.constant < other.constant;
-            return if is_less == (op == Op::Min) { self } else { other }.clone();
+            return if is_less == (op == AtomOp::Min) { self } else { other }.clone();
         }
         for (a, b) in [(self, other), (other, self)] {
             if wins(a, b) {
@@ -424,7 +430,7 @@ impl Index {
         let offset = a.constant;
         let (a, b) = (a - offset, b - offset);
         let ((a_low, a_high), (b_low, b_high)) = (a.range(), b.range());
-        let range = if op == Op::Min {
+        let range = if op == AtomOp::Min {
             (a_low.min(b_low), a_high.into_iter().chain(b_high).min())
         } else {
             (a_low.max(b_low), a_high.zip(b_high).map(|(a, b)| a.max(b)))
@@ -434,11 +440,11 @@ impl Index {
 
     /// Halide's `promise_clamped(self, self, most)`.
     pub(crate) fn promised_at_most(&self, most: &Index) -> Index {
-        Index::atom(Kind::Binary(Op::Promise, self.clone(), most.clone()), self.range())
+        Index::atom(Kind::Binary(AtomOp::Promise, self.clone(), most.clone()), self.range())
     }
 
     pub(crate) fn as_promise(&self) -> Option<(&Index, &Index)> {
-        self.as_binary(Op::Promise)
+        self.as_binary(AtomOp::Promise)
     }
 
     /// `then` where `self` is not negative, and `otherwise` elsewhere.

@@ -1,11 +1,9 @@
 //! Conditions on sizes, brought into the form in which a person would state them.
 
-use super::{Atom, Index, Kind, Op, VarId};
+use super::{Atom, AtomOp, Index, Kind, VarKind};
 
 /// How many rewrites one condition gets.
 const MAX_STEPS: usize = 16;
-/// Stands for a part of the condition while its slope is taken.
-const PART: VarId = VarId::MAX - 1;
 
 impl Index {
     /// As [`Index::conjuncts`], but also through divisions and products.
@@ -32,11 +30,11 @@ impl Index {
         self.terms.iter().enumerate().find_map(|(position, (atom, factor))| {
             let rest = self.without_term(position);
             match &atom.0.kind {
-                Kind::Binary(Op::Mul, a, b) if rest.as_const() == Some(0) => [(a, b), (b, a)]
+                Kind::Binary(AtomOp::Mul, a, b) if rest.as_const() == Some(0) => [(a, b), (b, a)]
                     .into_iter()
                     .find(|(scale, _)| is_positive(scale))
                     .map(|(_, own)| own * *factor),
-                Kind::Binary(Op::Div, dividend, divisor) if is_positive(divisor) => match factor {
+                Kind::Binary(AtomOp::Div, dividend, divisor) if is_positive(divisor) => match factor {
                     1 => Some(dividend + rest.times(divisor)),
                     -1 => Some((rest + 1).times(divisor) - 1 - dividend),
                     _ => None,
@@ -48,16 +46,16 @@ impl Index {
 
     /// The two conditions that both have to hold, if a `min` or `max` anywhere inside only ever makes it stricter.
     fn nested_cases(&self) -> Option<Vec<Index>> {
-        let mut extremes = Vec::new();
+        let (mut extremes, part) = (Vec::new(), VarKind::Placeholder.id());
         self.leaves(&mut |kind| {
-            if let Kind::Binary(op @ (Op::Min | Op::Max), a, b) = kind {
+            if let Kind::Binary(op @ (AtomOp::Min | AtomOp::Max), a, b) = kind {
                 extremes.push((kind.clone(), *op, [a.clone(), b.clone()]));
             }
         });
         extremes.into_iter().find_map(|(kind, op, operands)| {
-            let open = self.rewritten(&|Atom(node)| (node.kind == kind).then(|| Index::var(PART)));
-            let is_strict = if op == Op::Min { open.never_falls(PART) } else { open.never_rises(PART) };
-            is_strict.then(|| operands.iter().map(|operand| open.with(PART, operand)).collect())
+            let open = self.rewritten(&|Atom(node)| (node.kind == kind).then(|| Index::var(part)));
+            let is_strict = if op == AtomOp::Min { open.never_falls(part) } else { open.never_rises(part) };
+            is_strict.then(|| operands.iter().map(|operand| open.with(part, operand)).collect())
         })
     }
 }

@@ -1,6 +1,6 @@
 //! Cheap, sound reasoning about indices: bounds, slopes, and solving for a variable.
 
-use super::{Extremes, Index, Kind, Op, VarId};
+use super::{AtomOp, Extremes, Index, Kind, VarId};
 
 /// How many terms one proof may split into cases.
 const PROOF_STEPS: u32 = 40;
@@ -40,12 +40,12 @@ impl Index {
         let rest = self.without_term(position);
         let mut case = |value: &Index| rest.combined(value, *factor).lowest(goal, steps);
         let found = match &atom.0.kind {
-            Kind::Binary(Op::Promise, value, _) => case(value),
-            Kind::Binary(op @ (Op::Min | Op::Max), a, b) if (*op == Op::Min) != (*factor > 0) => {
+            Kind::Binary(AtomOp::Promise, value, _) => case(value),
+            Kind::Binary(op @ (AtomOp::Min | AtomOp::Max), a, b) if (*op == AtomOp::Min) != (*factor > 0) => {
                 let first = case(a);
                 if goal.is_some() && first >= goal { first } else { first.max(case(b)) }
             }
-            Kind::Binary(Op::Min | Op::Max, a, b) | Kind::Select(_, a, b) => {
+            Kind::Binary(AtomOp::Min | AtomOp::Max, a, b) | Kind::Select(_, a, b) => {
                 let first = case(a);
                 if first.is_none() || first < goal { None } else { first.min(case(b)) }
             }
@@ -66,10 +66,10 @@ impl Index {
         let rank = |position: usize| {
             let (atom, factor) = &self.terms[position];
             let is_forced = match &atom.0.kind {
-                Kind::Binary(Op::Min, ..) => *factor > 0,
-                Kind::Binary(Op::Max, ..) => *factor < 0,
-                Kind::Binary(Op::Promise, ..) | Kind::Select(..) => true,
-                Kind::Binary(Op::Div, _, divisor) if divisor.terms.is_empty() => false,
+                Kind::Binary(AtomOp::Min, ..) => *factor > 0,
+                Kind::Binary(AtomOp::Max, ..) => *factor < 0,
+                Kind::Binary(AtomOp::Promise, ..) | Kind::Select(..) => true,
+                Kind::Binary(AtomOp::Div, _, divisor) if divisor.terms.is_empty() => false,
                 _ => return None,
             };
             Some((atom.0.levels, is_forced, position))
@@ -137,7 +137,7 @@ impl Index {
         match &atom.0.kind {
             Kind::Var(_) if *factor > 0 => Some(Limit::AtLeast(-end)),
             Kind::Var(_) => Some(Limit::AtMost(end)),
-            Kind::Binary(Op::Div, dividend, divisor) => {
+            Kind::Binary(AtomOp::Div, dividend, divisor) => {
                 let by = divisor.as_const()?;
                 if *factor > 0 { dividend + end * by } else { end * by + (by - 1) - dividend }.solved_for(var)
             }
@@ -151,7 +151,7 @@ impl Index {
         let reduced = self.divided(common.max(1));
         match &reduced.terms[..] {
             [(atom, sign)] => match &atom.0.kind {
-                Kind::Binary(Op::Div, dividend, divisor) if divisor.terms.is_empty() => {
+                Kind::Binary(AtomOp::Div, dividend, divisor) if divisor.terms.is_empty() => {
                     let end = Index::from(reduced.constant) * divisor.constant;
                     if *sign > 0 { dividend + end } else { end + divisor - 1 - dividend }
                 }
@@ -168,7 +168,7 @@ impl Index {
             if condition.is_non_negative() {
                 continue;
             }
-            match condition.cases(Op::Min).filter(|_| steps > 0) {
+            match condition.cases(AtomOp::Min).filter(|_| steps > 0) {
                 Some([a, b]) => {
                     steps -= 1;
                     pending.extend([b, a]);
@@ -181,26 +181,26 @@ impl Index {
     }
 
     pub(crate) fn minimum_of(&self) -> Option<[Index; 2]> {
-        self.cases(Op::Min)
+        self.cases(AtomOp::Min)
     }
 
     pub(crate) fn maximum_of(&self) -> Option<[Index; 2]> {
-        self.cases(Op::Max)
+        self.cases(AtomOp::Max)
     }
 
     /// Whether it has a `min` of something that moves with `var` and something that does not.
     pub(crate) fn has_ceiling(&self, var: VarId) -> bool {
         let mut found = false;
         self.leaves(&mut |kind| {
-            found |= matches!(kind, Kind::Binary(Op::Min, a, b) if a.mentions(var) != b.mentions(var));
+            found |= matches!(kind, Kind::Binary(AtomOp::Min, a, b) if a.mentions(var) != b.mentions(var));
         });
         found
     }
 
     /// Two indices of which this is the `min`, or the `max`.
-    pub(super) fn cases(&self, wanted: Op) -> Option<[Index; 2]> {
+    pub(super) fn cases(&self, wanted: AtomOp) -> Option<[Index; 2]> {
         self.terms.iter().enumerate().find_map(|(position, (atom, factor))| match &atom.0.kind {
-            Kind::Binary(op @ (Op::Min | Op::Max), a, b) if (*op == wanted) == (*factor > 0) => {
+            Kind::Binary(op @ (AtomOp::Min | AtomOp::Max), a, b) if (*op == wanted) == (*factor > 0) => {
                 let rest = self.without_term(position);
                 Some([rest.combined(a, *factor), rest.combined(b, *factor)])
             }
@@ -211,7 +211,7 @@ impl Index {
     /// At least as large, with `(n / d) * d` replaced by its bound in `n`.
     pub(crate) fn without_rounding(&self) -> Index {
         self.terms.iter().fold(Index::from(self.constant), |sum, (atom, factor)| match &atom.0.kind {
-            Kind::Binary(Op::Div, dividend, divisor)
+            Kind::Binary(AtomOp::Div, dividend, divisor)
                 if divisor.terms.is_empty() && factor % divisor.constant == 0 =>
             {
                 let slack = if *factor > 0 { 0 } else { divisor.constant - 1 };
@@ -225,8 +225,8 @@ impl Index {
     pub(crate) fn as_divisibility(&self) -> Option<(Index, Index)> {
         self.terms.iter().find_map(|(atom, _)| {
             let quotient = match &atom.0.kind {
-                Kind::Binary(Op::Mul, a, b) => a.as_binary(Op::Div).or(b.as_binary(Op::Div)),
-                Kind::Binary(Op::Div, dividend, divisor) => Some((dividend, divisor)),
+                Kind::Binary(AtomOp::Mul, a, b) => a.as_binary(AtomOp::Div).or(b.as_binary(AtomOp::Div)),
+                Kind::Binary(AtomOp::Div, dividend, divisor) => Some((dividend, divisor)),
                 _ => None,
             };
             let (dividend, divisor) = quotient?;
@@ -249,8 +249,8 @@ fn atom_slope(kind: &Kind, var: VarId) -> Extremes {
     };
     match kind {
         Kind::Var(_) => (Some(1), Some(1)),
-        Kind::Binary(Op::Promise, value, _) => value.slope(var),
-        Kind::Binary(Op::Min | Op::Max, a, b) => either(a.slope(var), b.slope(var)),
+        Kind::Binary(AtomOp::Promise, value, _) => value.slope(var),
+        Kind::Binary(AtomOp::Min | AtomOp::Max, a, b) => either(a.slope(var), b.slope(var)),
         Kind::Select(condition, a, b) if !condition.mentions(var) => either(a.slope(var), b.slope(var)),
         Kind::Select(condition, a, b) => {
             // Where the condition flips, the value also jumps from one arm to the other.
@@ -266,7 +266,7 @@ fn atom_slope(kind: &Kind, var: VarId) -> Extremes {
                 high.zip(up).and_then(|(high, up)| high.checked_add(up.max(0))),
             )
         }
-        Kind::Binary(Op::Div, dividend, divisor) if !divisor.mentions(var) => {
+        Kind::Binary(AtomOp::Div, dividend, divisor) if !divisor.mentions(var) => {
             let (low, high) = dividend.slope(var);
             match divisor.as_const() {
                 Some(by) => (
@@ -277,7 +277,7 @@ fn atom_slope(kind: &Kind, var: VarId) -> Extremes {
                 None => (None, None),
             }
         }
-        Kind::Binary(Op::Mul, a, b) => [(a, b), (b, a)]
+        Kind::Binary(AtomOp::Mul, a, b) => [(a, b), (b, a)]
             .into_iter()
             .find(|(_, scale)| !scale.mentions(var) && scale.is_non_negative())
             .map_or((None, None), |(moving, _)| keeps_sign(moving.slope(var))),

@@ -9,12 +9,12 @@
 
 use itertools::Itertools;
 
-use super::question::{DATA, Witness as Assignment, all_of, any_of};
-use super::{Lowered, Store};
+use super::conditions::{Solution, all_of, any_of};
+use super::variant::{Store, Variant};
 use crate::accesses::{Access, Dependence, Effect, Pairs, Side, Statement, Witness, is_before};
 use crate::affine::{Constraint, Expr, Point, Set, Space};
 use crate::schedule::definition::Definition;
-use crate::schedule::index::{Index, VarId};
+use crate::schedule::index::{Index, VarId, VarKind};
 use crate::schedule::nest::{InstanceId, LoopId};
 use crate::schedule::{Buffer, LoopKind};
 use crate::solve::{Answer, Solver, Unknown};
@@ -24,7 +24,7 @@ const MAX_TRIES: usize = 32;
 
 /// The iterations of one stage. Each search gives the message of a fault, or `None` if it proves that there is none.
 pub(super) struct Iterations<'a> {
-    lowered: &'a Lowered,
+    variant: &'a Variant,
     solver: &'a Solver,
     instance: InstanceId,
     definition: &'a Definition,
@@ -43,18 +43,18 @@ pub(super) struct Iterations<'a> {
 
 impl<'a> Iterations<'a> {
     /// `roots` has one bit for each of the stage's variables whose loops are free.
-    pub(super) fn new(lowered: &'a Lowered, instance: InstanceId, roots: u64, solver: &'a Solver) -> Self {
-        let own = &lowered.nest.instances[instance];
-        let (plan, definition) = (lowered.schedule.loops(own.stage), lowered.pipeline.definition(own.stage));
-        let (store, func) = (lowered.store_with_data(instance), Buffer::Func(own.stage.func));
+    pub(super) fn new(variant: &'a Variant, instance: InstanceId, roots: u64, solver: &'a Solver) -> Self {
+        let own = &variant.nest.instances[instance];
+        let (plan, definition) = (variant.schedule.loops(own.stage), variant.pipeline.definition(own.stage));
+        let (store, func) = (variant.store_with_data(instance), Buffer::Func(own.stage.func));
         let reads = definition.reads_of(func).map(|read| &read.index).unique();
         let own_reads = reads
             .filter(|read| **read != definition.site)
-            .map(|read| read.iter().map(|index| lowered.at_loops(&store, index)).collect_vec())
+            .map(|read| read.iter().map(|index| variant.at_loops(&store, index)).collect_vec())
             .collect_vec();
-        let domain = lowered.iterations(instance).and(store.store_conditions.iter().map(|(own, _)| own));
+        let domain = variant.iterations(instance).and(store.store_conditions.iter().map(|(own, _)| own));
         let mut runs = domain.constraints().filter(Index::is_known).collect_vec();
-        for (dimension, range) in lowered.needed(func, own.stage.stage).iter().flatten().enumerate() {
+        for (dimension, range) in variant.needed(func, own.stage.stage).iter().flatten().enumerate() {
             if range.is_known() && (definition.is_pure_in(dimension) || own_reads.is_empty()) {
                 runs.extend([&store.site[dimension] - &range.min, &range.max - &store.site[dimension]]);
             }
@@ -64,8 +64,8 @@ impl<'a> Iterations<'a> {
         let free =
             slots.filter(|(_, slot)| plan.vars[slot.var].roots & roots != 0).map(|(at, _)| at).collect();
         let vars = own_reads.iter().flatten().chain(&store.site).flat_map(Index::vars);
-        let data = vars.filter(|var| *var >= DATA).sorted().dedup().collect();
-        Iterations { lowered, solver, instance, definition, store, own_reads, loops, data, free, runs }
+        let data = vars.filter(|var| VarKind::of(*var).is_data()).sorted().dedup().collect();
+        Iterations { variant, solver, instance, definition, store, own_reads, loops, data, free, runs }
     }
 
     fn expr(&self, index: &Index) -> Answer<Expr> {
@@ -121,7 +121,7 @@ impl<'a> Iterations<'a> {
     /// The condition that the two are not lanes of one vector.
     fn in_other_vectors(&self, pairs: &Pairs) -> Answer<Constraint> {
         let is_scalar =
-            |level: &usize| self.lowered.nest.loops[self.loops[*level]].kind != LoopKind::Vectorized;
+            |level: &usize| self.variant.nest.loops[self.loops[*level]].kind != LoopKind::Vectorized;
         pairs.differ_at(&self.free.iter().copied().filter(is_scalar).collect_vec())
     }
 
@@ -271,21 +271,21 @@ impl<'a> Iterations<'a> {
         Err(Unknown::Budget)
     }
 
-    fn assignment(&self, Point { dims, symbols, params }: Point) -> Assignment {
+    fn assignment(&self, Point { dims, symbols, params }: Point) -> Solution {
         let vars = self.loops.iter().chain(&self.data).copied();
-        Assignment { vars: vars.zip(dims.into_iter().chain(symbols)).collect(), params }
+        Solution { vars: vars.zip(dims.into_iter().chain(symbols)).collect(), params }
     }
 
-    fn stored_element(&self, iteration: &Assignment) -> String {
-        let func = Buffer::Func(self.lowered.nest.instances[self.instance].stage.func);
-        self.lowered.element_text(func, &iteration.at(&self.store.site))
+    fn stored_element(&self, iteration: &Solution) -> String {
+        let func = Buffer::Func(self.variant.nest.instances[self.instance].stage.func);
+        self.variant.element_text(func, &iteration.at(&self.store.site))
     }
 
     /// For a message: the element, the two iterations, and the remark on sizes.
     fn texts(&self, witness: &Witness) -> [String; 4] {
         let [first, second] = witness.instances.clone().map(|instance| self.assignment(instance));
         let loops =
-            |own: &Assignment| self.lowered.iteration_text(self.instance, &|id| own.var(id).to_string());
+            |own: &Solution| self.variant.iteration_text(self.instance, &|id| own.var(id).to_string());
         [self.stored_element(&first), loops(&first), loops(&second), first.sizes_text()]
     }
 }

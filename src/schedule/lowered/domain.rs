@@ -5,7 +5,7 @@
 
 use itertools::Itertools;
 
-use super::question::Question;
+use super::conditions::Conditions;
 use crate::schedule::index::{Index, Interval, Limit};
 use crate::schedule::nest::{Bounds, LoopId, Nest};
 use crate::solve::Solver;
@@ -29,6 +29,12 @@ pub(super) struct Peak {
     pub(super) is_exact: bool,
     /// An iteration that reaches it, by loop, where sizes are known.
     pub(super) point: Option<Vec<i64>>,
+}
+
+impl From<&Domain> for Conditions {
+    fn from(domain: &Domain) -> Conditions {
+        Conditions::default().all(domain.constraints())
+    }
 }
 
 impl Domain {
@@ -230,8 +236,8 @@ impl Domain {
     }
 
     fn highest_by_proof(&self, goal: &Index, solver: &Solver) -> Option<Peak> {
-        let value = Question::from(self).highest(goal, solver)?;
-        let witness = Question::from(self).and(goal - value).answer(solver).ok().flatten();
+        let value = Conditions::from(self).highest(goal, solver)?;
+        let witness = Conditions::from(self).and(goal - value).answer(solver).ok().flatten();
         let point = witness.map(|witness| (0..self.origin().len()).map(|id| witness.var(id)).collect());
         Some(Peak { value: value.into(), is_exact: true, point })
     }
@@ -249,7 +255,7 @@ impl Domain {
                 count += u128::from(last.abs_diff(first)) + 1;
                 Some(())
             });
-            product.checked_mul(visited.map(|()| count).or_else(|| Question::from(group).count(solver))?)
+            product.checked_mul(visited.map(|()| count).or_else(|| Conditions::from(group).count(solver))?)
         })
     }
 }

@@ -3,16 +3,17 @@
 //! Names and loops of one trip are dropped, loops start at 0, guards become bounds, and serial loops that only count
 //! through a range in pieces are put together again.
 
-use super::Lowered;
 use super::domain::narrow;
-use super::print::Line;
+use super::lines::NestLine;
+use super::lines::lines;
+use super::variant::Variant;
 use crate::schedule::index::{Index, Interval, VarId};
 use crate::schedule::loops::Reshape;
 use crate::schedule::nest::{InstanceId, LoopId};
 use crate::schedule::{FuncId, LoopKind};
 
 #[derive(PartialEq, Eq, Hash)]
-enum Part {
+enum OutlineLine {
     Allocate(FuncId),
     Produce(FuncId, Vec<usize>),
     /// Its kind and last value.
@@ -21,9 +22,9 @@ enum Part {
     Store(Vec<Index>),
 }
 
-/// See the module's description.
+/// The normal form: the lines of the nest, each with its depth.
 #[derive(PartialEq, Eq, Hash)]
-pub(crate) struct Outline(Vec<(usize, Part)>);
+pub(crate) struct Outline(Vec<(usize, OutlineLine)>);
 
 /// The innermost loops of a stage, in which nothing else is computed, with its store.
 struct Core {
@@ -33,86 +34,86 @@ struct Core {
     variables: Vec<Index>,
 }
 
-impl Lowered {
-    /// `None` if part of the nest is not known.
-    pub(crate) fn outline(&self) -> Option<Outline> {
-        let mut names = vec![Index::default(); self.nest.loops.len()];
-        let (mut parts, mut levels, mut is_done) =
-            (Vec::new(), vec![0], vec![false; self.nest.instances.len()]);
-        for (depth, line) in self.lines() {
-            levels.resize(depth + 1, levels.last().copied().unwrap_or(0));
-            let level = levels[depth];
-            let renamed = |index: &Index| index.substituted(&|var| names.get(var).cloned());
-            let owner = match line {
-                Line::Loop(id) | Line::Guard(id, _) => Some(self.nest.loops[id].instance),
-                Line::Store(instance) => Some(instance),
-                Line::Allocate(_) | Line::Produce(_) => None,
-            };
-            let start = owner.map(|instance| self.core_start(instance));
-            match (line, owner) {
-                (_, Some(instance)) if is_done[instance] => {}
-                (Line::Allocate(id), _) => {
-                    parts.push((level, Part::Allocate(self.nest.productions[id].func)))
-                }
-                (Line::Produce(id), _) => {
-                    let func = self.nest.productions[id].func;
-                    parts.push((level, Part::Produce(func, self.schedule.funcs[func].storage.clone())));
-                    levels.push(level + 1);
-                }
-                (Line::Guard(id, position), _) if Some(id) < start => {
-                    parts.push((level, Part::Guard(renamed(&self.bounds[id].guards[position].condition))));
-                    levels.push(level + 1);
-                }
-                (Line::Loop(id), _) if Some(id) < start => {
-                    let range = self.bounds[id].range.map(renamed);
-                    names[id] = push_loop(&mut parts, level, self.nest.loops[id].kind, &range);
-                    levels.push(level + usize::from(range.min != range.max));
-                }
-                (_, instance) => {
-                    is_done[instance?] = true;
-                    self.core(instance?).finish(&mut parts, level, &names);
-                }
+pub(super) fn outline(variant: &Variant) -> Option<Outline> {
+    let mut names = vec![Index::default(); variant.nest.loops.len()];
+    let (mut parts, mut levels, mut is_done) =
+        (Vec::new(), vec![0], vec![false; variant.nest.instances.len()]);
+    for (depth, line) in lines(variant) {
+        levels.resize(depth + 1, levels.last().copied().unwrap_or(0));
+        let level = levels[depth];
+        let renamed = |index: &Index| index.substituted(&|var| names.get(var).cloned());
+        let owner = match line {
+            NestLine::Loop(id) | NestLine::Guard(id, _) => Some(variant.nest.loops[id].instance),
+            NestLine::Store(instance) => Some(instance),
+            NestLine::Allocate(_) | NestLine::Produce(_) => None,
+        };
+        let start = owner.map(|instance| core_start(variant, instance));
+        match (line, owner) {
+            (_, Some(instance)) if is_done[instance] => {}
+            (NestLine::Allocate(id), _) => {
+                parts.push((level, OutlineLine::Allocate(variant.nest.productions[id].func)))
+            }
+            (NestLine::Produce(id), _) => {
+                let func = variant.nest.productions[id].func;
+                parts.push((level, OutlineLine::Produce(func, variant.schedule.funcs[func].storage.clone())));
+                levels.push(level + 1);
+            }
+            (NestLine::Guard(id, position), _) if Some(id) < start => {
+                parts.push((
+                    level,
+                    OutlineLine::Guard(renamed(&variant.bounds[id].guards[position].condition)),
+                ));
+                levels.push(level + 1);
+            }
+            (NestLine::Loop(id), _) if Some(id) < start => {
+                let range = variant.bounds[id].range.map(renamed);
+                names[id] = push_loop(&mut parts, level, variant.nest.loops[id].kind, &range);
+                levels.push(level + usize::from(range.min != range.max));
+            }
+            (_, instance) => {
+                is_done[instance?] = true;
+                core(variant, instance?).finish(&mut parts, level, &names);
             }
         }
-        self.is_complete().then_some(Outline(parts))
     }
+    variant.is_complete().then_some(Outline(parts))
+}
 
-    fn core_start(&self, instance: InstanceId) -> LoopId {
-        let loops = self.nest.instances[instance].loops.clone();
-        let is_site = |id: &LoopId| !self.nest.loops[*id].productions.is_empty();
-        loops.clone().rfind(is_site).map_or(loops.start, |site| site + 1)
-    }
+fn core_start(variant: &Variant, instance: InstanceId) -> LoopId {
+    let loops = variant.nest.instances[instance].loops.clone();
+    let is_site = |id: &LoopId| !variant.nest.loops[*id].productions.is_empty();
+    loops.clone().rfind(is_site).map_or(loops.start, |site| site + 1)
+}
 
-    fn core(&self, instance: InstanceId) -> Core {
-        let (own, store) = (&self.nest.instances[instance], self.store(instance));
-        let ids = self.core_start(instance)..own.loops.end;
-        let guards =
-            self.bounds[ids.clone()].iter().flat_map(|bounds| &bounds.guards).map(|guard| &guard.condition);
-        let mut core = Core {
-            loops: ids.map(|id| (id, self.nest.loops[id].kind, self.bounds[id].range.clone())).collect(),
-            conditions: guards.chain(store.masks()).cloned().collect(),
-            variables: store.variables.clone(),
-        };
-        core.variables.extend(store.load_conditions.iter().map(|(condition, _)| condition.clone()));
-        let fuses = self.schedule.loops(own.stage).reshapes.iter().filter_map(|reshape| match reshape {
-            Reshape::Fuse { inner, .. } => self.sized(&own.steps.ranges[*inner].extent()).as_const(),
-            _ => None,
-        });
-        core.merge();
-        for (fresh, width) in (self.nest.loops.len()..).zip(fuses.rev()) {
-            core.unfuse(width, fresh);
-        }
-        core.merge();
-        core
+fn core(variant: &Variant, instance: InstanceId) -> Core {
+    let (own, store) = (&variant.nest.instances[instance], variant.store(instance));
+    let ids = core_start(variant, instance)..own.loops.end;
+    let guards =
+        variant.bounds[ids.clone()].iter().flat_map(|bounds| &bounds.guards).map(|guard| &guard.condition);
+    let mut core = Core {
+        loops: ids.map(|id| (id, variant.nest.loops[id].kind, variant.bounds[id].range.clone())).collect(),
+        conditions: guards.chain(store.masks()).cloned().collect(),
+        variables: store.variables.clone(),
+    };
+    core.variables.extend(store.load_conditions.iter().map(|(condition, _)| condition.clone()));
+    let fuses = variant.schedule.loops(own.stage).reshapes.iter().filter_map(|reshape| match reshape {
+        Reshape::Fuse { inner, .. } => variant.sized(&own.steps.ranges[*inner].extent()).as_const(),
+        _ => None,
+    });
+    core.merge();
+    for (fresh, width) in (variant.nest.loops.len()..).zip(fuses.rev()) {
+        core.unfuse(width, fresh);
     }
+    core.merge();
+    core
 }
 
 /// Adds the loop unless it has one trip, and gives what stands for its variable.
-fn push_loop(parts: &mut Vec<(usize, Part)>, level: usize, kind: LoopKind, range: &Interval) -> Index {
+fn push_loop(parts: &mut Vec<(usize, OutlineLine)>, level: usize, kind: LoopKind, range: &Interval) -> Index {
     if range.min == range.max {
         return range.min.clone();
     }
-    parts.push((level, Part::Loop(kind, &range.max - &range.min)));
+    parts.push((level, OutlineLine::Loop(kind, &range.max - &range.min)));
     Index::var(level) + &range.min
 }
 
@@ -181,7 +182,7 @@ impl Core {
         self.loops.insert(position + 1, (fresh, LoopKind::Serial, Interval::new(0, width - 1)));
     }
 
-    fn finish(self, parts: &mut Vec<(usize, Part)>, mut level: usize, outer: &[Index]) {
+    fn finish(self, parts: &mut Vec<(usize, OutlineLine)>, mut level: usize, outer: &[Index]) {
         let mut own: Vec<(VarId, Index)> = Vec::new();
         let renamed = |index: &Index, own: &[(VarId, Index)]| {
             index.substituted(&|var| {
@@ -196,7 +197,10 @@ impl Core {
         let mut guards: Vec<Index> =
             self.conditions.iter().map(|condition| renamed(condition, &own)).collect();
         guards.sort_by_cached_key(|guard| guard.text(&|var| var.to_string()));
-        parts.extend(guards.into_iter().map(|guard| (level, Part::Guard(guard))));
-        parts.push((level, Part::Store(self.variables.iter().map(|index| renamed(index, &own)).collect())));
+        parts.extend(guards.into_iter().map(|guard| (level, OutlineLine::Guard(guard))));
+        parts.push((
+            level,
+            OutlineLine::Store(self.variables.iter().map(|index| renamed(index, &own)).collect()),
+        ));
     }
 }

@@ -2,11 +2,16 @@
 //!
 //! A check that fails for every size is an error. One that fails for some is a condition on the sizes.
 
-use super::Lowered;
-use super::accesses::{Culprit, Edge};
+use super::blame::blame;
+use super::blame::culprit;
+use super::blame::{BufferEdge, Culprit};
+use super::conditions::Conditions;
 use super::domain::{Domain, Peak};
-use super::question::Question;
+use super::regions::touches;
 use super::regions::{Touch, assumed};
+use super::storage::folds;
+use super::storage::most_live;
+use super::variant::Variant;
 use crate::affine::Constraint;
 use crate::schedule::index::{Index, Interval};
 use crate::schedule::plan::{DimensionLimit, LimitKind};
@@ -26,7 +31,7 @@ enum Verdict {
 }
 
 struct Checker<'a> {
-    lowered: &'a Lowered,
+    variant: &'a Variant,
     given: &'a Solver,
     /// Also assumes the conditions that were already reported.
     solver: Solver,
@@ -34,33 +39,27 @@ struct Checker<'a> {
     findings: Vec<Finding>,
 }
 
-impl Lowered {
-    pub(super) fn requirements(&self, solver: &Solver) -> Vec<Finding> {
-        let mut checker = Checker {
-            lowered: self,
-            given: solver,
-            solver: solver.clone(),
-            assumed: 0,
-            findings: Vec::new(),
-        };
-        for &func in self.nest.order.iter().rev().filter(|func| !self.nest.productions_of[**func].is_empty())
-        {
-            if self.is_certain(Buffer::Func(func)) && !solver.is_cancelled() {
-                checker.check_func(func);
-            }
+pub(super) fn requirements(variant: &Variant, solver: &Solver) -> Vec<Finding> {
+    let mut checker =
+        Checker { variant, given: solver, solver: solver.clone(), assumed: 0, findings: Vec::new() };
+    for &func in
+        variant.nest.order.iter().rev().filter(|func| !variant.nest.productions_of[**func].is_empty())
+    {
+        if variant.is_certain(Buffer::Func(func)) && !solver.is_cancelled() {
+            checker.check_func(func);
         }
-        for input in (0..self.pipeline.inputs.len()).map(Buffer::Input) {
-            if self.pipeline.shape(input).is_some() && self.is_certain(input) {
-                checker.check_buffer(input);
-            }
-        }
-        checker.findings
     }
+    for input in (0..variant.pipeline.inputs.len()).map(Buffer::Input) {
+        if variant.pipeline.shape(input).is_some() && variant.is_certain(input) {
+            checker.check_buffer(input);
+        }
+    }
+    checker.findings
 }
 
 impl Checker<'_> {
     fn check_func(&mut self, func: FuncId) {
-        let plan = &self.lowered.schedule.funcs[func];
+        let plan = &self.variant.schedule.funcs[func];
         let splits = plan
             .stages
             .iter()
@@ -69,7 +68,7 @@ impl Checker<'_> {
         for (factor, directive, tag) in
             splits.chain(plan.limits.iter().map(|limit| (&limit.amount, limit.directive, limit.amount_tag)))
         {
-            let shortfall = Peak { value: -self.lowered.sized(factor) + 1, is_exact: true, point: None };
+            let shortfall = Peak { value: -self.variant.sized(factor) + 1, is_exact: true, point: None };
             let finding = Finding::new(
                 FindingKind::BadFactor,
                 Place::Directive(directive, Some(tag)),
@@ -88,16 +87,16 @@ impl Checker<'_> {
         }
         let has_failed =
             self.findings[before..].iter().any(|finding| finding.kind == FindingKind::OutOfBounds);
-        if self.lowered.pipeline.funcs[func].is_output() && !has_failed {
+        if self.variant.pipeline.funcs[func].is_output() && !has_failed {
             self.check_buffer(Buffer::Func(func));
         }
     }
 
     fn check_buffer(&mut self, buffer: Buffer) {
-        let lowered = self.lowered;
-        let (touches, name) = (lowered.touches(buffer, None), lowered.pipeline.name(buffer));
+        let variant = self.variant;
+        let (touches, name) = (touches(variant, buffer, None), variant.pipeline.name(buffer));
         for (dimension, limit) in
-            lowered.sized_region(&lowered.pipeline.unsized_region(buffer)).iter().enumerate()
+            variant.sized_region(&variant.pipeline.unsized_region(buffer)).iter().enumerate()
         {
             let has =
                 || format!("`{name}` has `{}` in dimension {dimension}", limit.text(&|_| String::new()));
@@ -113,11 +112,11 @@ impl Checker<'_> {
         limit: &Interval,
         has: &dyn Fn() -> String,
     ) {
-        let lowered = self.lowered;
-        for edge in [false, true].map(|is_upper| Edge { buffer, dimension, is_upper }) {
+        let variant = self.variant;
+        for edge in [false, true].map(|is_upper| BufferEdge { buffer, dimension, is_upper }) {
             for touch in touches {
-                let range = lowered.sized_range(&touch.region[dimension]);
-                let domain = lowered.around(touch.instance, &lowered.bounds, None);
+                let range = variant.sized_range(&touch.region[dimension]);
+                let domain = variant.around(touch.instance, &variant.bounds, None);
                 let verdict = self.decide_over(&domain, &edge.excess(&range, limit));
                 if matches!(verdict, Verdict::Holds) {
                     continue;
@@ -135,18 +134,18 @@ impl Checker<'_> {
     fn overrun(
         &self,
         touch: &Touch,
-        edge: Edge,
+        edge: BufferEdge,
         [range, limit]: [&Interval; 2],
         fails: bool,
         has: &str,
     ) -> Finding {
-        let lowered = self.lowered;
-        let stage = lowered.nest.instances[touch.instance].stage;
+        let variant = self.variant;
+        let stage = variant.nest.instances[touch.instance].stage;
         let (who, verb) =
-            (lowered.pipeline.stage_name(stage), if touch.is_store { "writes" } else { "reads" });
+            (variant.pipeline.stage_name(stage), if touch.is_store { "writes" } else { "reads" });
         let span = range.map(|end| assumed(end, self.given)).text(&|_| String::new());
         let culprit =
-            if fails { lowered.culprit(touch, edge, limit, &self.solver) } else { Culprit::Unknown };
+            if fails { culprit(variant, touch, edge, limit, &self.solver) } else { Culprit::Unknown };
         let mut message = match &culprit {
             Culprit::Access(access, _) => format!("`{who}` {verb} {access}, but {has}"),
             Culprit::BoxOnly => format!(
@@ -157,16 +156,16 @@ impl Checker<'_> {
             }
             Culprit::Unknown => format!("`{who}` {verb} `{span}`, and {has}"),
         };
-        let needed = lowered.needed(edge.buffer, 0).map(|needed| edge.excess(&needed[edge.dimension], limit));
+        let needed = variant.needed(edge.buffer, 0).map(|needed| edge.excess(&needed[edge.dimension], limit));
         let is_inherent = needed.is_some_and(|excess| {
             !(-&excess).is_non_negative() && (fails || excess == edge.excess(range, limit))
         });
-        let mut reads = lowered.pipeline.definition(stage).reads_of(edge.buffer).filter(|_| !touch.is_store);
+        let mut reads = variant.pipeline.definition(stage).reads_of(edge.buffer).filter(|_| !touch.is_store);
         let tag = if let Culprit::Access(_, tag) = culprit { tag } else { reads.next().map(|read| read.tag) };
         let mut finding =
             Finding::new(FindingKind::OutOfBounds, tag.map_or(Place::Definition(stage), Place::Read), "");
-        if let Some((place, reason, remedy)) = lowered.blame(touch, edge).filter(|_| !is_inherent) {
-            let name = lowered.pipeline.name(edge.buffer);
+        if let Some((place, reason, remedy)) = blame(variant, touch, edge).filter(|_| !is_inherent) {
+            let name = variant.pipeline.name(edge.buffer);
             message = if fails {
                 format!("{message}; {reason}")
             } else {
@@ -178,20 +177,20 @@ impl Checker<'_> {
     }
 
     fn check_bound(&mut self, func: FuncId, limit: &DimensionLimit, min: Option<&Index>) {
-        let (lowered, buffer, dimension) = (self.lowered, Buffer::Func(func), limit.dimension);
-        let own = &lowered.pipeline.funcs[func];
+        let (variant, buffer, dimension) = (self.variant, Buffer::Func(func), limit.dimension);
+        let own = &variant.pipeline.funcs[func];
         let (name, var) = (&own.name, &own.arguments[dimension]);
-        for production in lowered.nest.productions_of[func].iter().map(|id| &lowered.nest.productions[*id]) {
-            let widened = lowered.schedule.funcs[func].before_limit(limit, &production.asked[dimension]);
-            let asked = lowered.sized_range(&widened);
+        for production in variant.nest.productions_of[func].iter().map(|id| &variant.nest.productions[*id]) {
+            let widened = variant.schedule.funcs[func].before_limit(limit, &production.asked[dimension]);
+            let asked = variant.sized_range(&widened);
             let bound = Interval::with_extent(
-                &min.map_or(asked.min.clone(), |min| lowered.sized(min)),
-                &lowered.sized(&limit.amount),
+                &min.map_or(asked.min.clone(), |min| variant.sized(min)),
+                &variant.sized(&limit.amount),
             );
-            let domain = lowered.at_site(production.site, func);
+            let domain = variant.at_site(production.site, func);
             for is_upper in [false, true] {
-                let verdict =
-                    self.decide_over(&domain, &Edge { buffer, dimension, is_upper }.excess(&asked, &bound));
+                let verdict = self
+                    .decide_over(&domain, &BufferEdge { buffer, dimension, is_upper }.excess(&asked, &bound));
                 let fails = matches!(verdict, Verdict::Fails);
                 if !matches!(verdict, Verdict::Holds) {
                     let text = |range: &Interval| {
@@ -221,29 +220,29 @@ impl Checker<'_> {
             }
         }
         if let Some(min) = min {
-            let bound = lowered.sized_range(&Interval::with_extent(min, &limit.amount));
+            let bound = variant.sized_range(&Interval::with_extent(min, &limit.amount));
             let has = || format!("`{name}` is bounded to `{}` in `{var}`", bound.text(&|_| String::new()));
-            self.check_touches(&lowered.touches(buffer, None), buffer, dimension, &bound, &has);
+            self.check_touches(&touches(variant, buffer, None), buffer, dimension, &bound, &has);
         }
     }
 
     fn check_fold(&mut self, func: FuncId, limit: &DimensionLimit) {
-        let lowered = self.lowered;
-        for production in &lowered.nest.productions_of[func] {
-            let folds = lowered.folds(*production, &self.solver);
+        let variant = self.variant;
+        for production in &variant.nest.productions_of[func] {
+            let folds = folds(variant, *production, &self.solver);
             let Some(fold) = folds.iter().find(|fold| fold.dimension == limit.dimension) else {
                 continue;
             };
-            let Some(peak) = lowered.most_live(func, fold, &self.solver) else { continue };
+            let Some(peak) = most_live(variant, func, fold, &self.solver) else { continue };
             let (name, over) = (
-                lowered.pipeline.stage_name(StageId { func, stage: 0 }),
-                &lowered.nest.loops[fold.over].name,
+                variant.pipeline.stage_name(StageId { func, stage: 0 }),
+                &variant.nest.loops[fold.over].name,
             );
             let who = if fold.moves_one_way { "each iteration of" } else { "the loop" };
             let message = format!(
                 "{who} `{over}` needs {} values of `{name}` along this dimension at once, but this keeps {}",
                 peak.value.size_text(),
-                lowered.sized(&limit.amount).size_text()
+                variant.sized(&limit.amount).size_text()
             );
             let mut finding = Finding::new(
                 FindingKind::BadFactor,
@@ -251,7 +250,7 @@ impl Checker<'_> {
                 message,
             );
             finding.remedies.extend(peak.value.as_const().map(Remedy::UseNumber));
-            let verdict = self.decide(&Peak { value: &peak.value - lowered.sized(&limit.amount), ..peak });
+            let verdict = self.decide(&Peak { value: &peak.value - variant.sized(&limit.amount), ..peak });
             self.report(verdict, finding);
         }
     }
@@ -267,8 +266,9 @@ impl Checker<'_> {
     fn decide(&mut self, excess: &Peak) -> Verdict {
         let (mut needs, mut is_exact) = (Vec::new(), excess.is_exact);
         for condition in (-&excess.value).plain_conjuncts().iter().filter(|condition| condition.is_known()) {
-            let is_impossible =
-                |condition: Index| Question::default().and(condition).is_impossible(&self.solver) == Ok(true);
+            let is_impossible = |condition: Index| {
+                Conditions::default().and(condition).is_impossible(&self.solver) == Ok(true)
+            };
             if condition.as_const().is_none() && is_impossible(condition.not()) {
                 continue;
             }
@@ -295,7 +295,7 @@ impl Checker<'_> {
     }
 
     fn is_enough(&self, case: &Index, condition: &Index) -> bool {
-        let within = || Question::default().and(case.clone());
+        let within = || Conditions::default().and(case.clone());
         !case.has_select()
             && within().is_impossible(&self.solver) == Ok(false)
             && within().and(condition.not()).is_impossible(&self.solver) == Ok(true)

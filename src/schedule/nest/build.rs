@@ -2,15 +2,13 @@
 
 use rustc_hash::FxHashMap;
 
+use super::builder::{NestBuilder, Sliding, Unplaced};
 use super::demand::stage_regions;
-use super::slide::{Draft, Sliding, Turn};
-use super::{
-    Bounds, Demand, Guard, Instance, InstanceId, Loop, LoopId, Nest, Production, ProductionId, Source,
-    legality, unbounded,
-};
-use crate::schedule::definition::Read;
-use crate::schedule::index::{Index, Interval, Region};
-use crate::schedule::steps::{Body, Steps};
+use super::tree::{Bounds, Guard, Instance, InstanceId, Loop, LoopId, Nest, Production, ProductionId};
+use super::{legality, unbounded};
+use crate::schedule::definition::BufferRead;
+use crate::schedule::index::{Index, Interval};
+
 use crate::schedule::{Buffer, Finding, FindingKind, FuncId, Level, Pipeline, Place, Schedule, StageId};
 
 /// The most loops in the nest of a pipeline.
@@ -19,17 +17,6 @@ const MAX_LOOPS: usize = 200_000;
 const MAX_COPIES: usize = 256;
 /// The most loops between where a func is stored and where it is computed. Each is tried for sliding, with those inside it.
 const MAX_SHARED_LOOPS: usize = 128;
-
-pub(super) struct Builder<'a> {
-    pub(super) pipeline: &'a Pipeline,
-    pub(super) schedule: &'a Schedule,
-    pub(super) nest: Nest,
-    /// For each site that has had a production, what the funcs placed so far ask of the rest: in the end, or by a turn.
-    demands: FxHashMap<(Option<LoopId>, Option<Turn>), Demand>,
-    pub(super) sliding: Sliding,
-    /// As `Nest::readers`, for single values of inlined tuples.
-    element_readers: FxHashMap<Source, Vec<InstanceId>>,
-}
 
 impl Nest {
     pub(in crate::schedule) fn new(pipeline: &Pipeline, schedule: &Schedule) -> Nest {
@@ -47,7 +34,7 @@ impl Nest {
         };
         let nest =
             Nest { uncertain: pipeline.doubted.iter().chain(&schedule.doubted).copied().collect(), ..nest };
-        let mut builder = Builder {
+        let mut builder = NestBuilder {
             pipeline,
             schedule,
             nest,
@@ -65,7 +52,7 @@ impl Nest {
     }
 }
 
-impl Builder<'_> {
+impl NestBuilder<'_> {
     fn add_func(&mut self, func: FuncId) {
         let own = Buffer::Func(func);
         let is_certain = !self.schedule.funcs[func].is_uncertain && !self.nest.uncertain.contains(&own);
@@ -94,7 +81,7 @@ impl Builder<'_> {
     }
 
     /// The stages in whose loops a read happens: its own, or those that an inlined func is written into.
-    fn performers(&self, StageId { func, stage }: StageId, read: &Read) -> Vec<InstanceId> {
+    fn performers(&self, StageId { func, stage }: StageId, read: &BufferRead) -> Vec<InstanceId> {
         let (nest, own, elements) = (&self.nest, Buffer::Func(func), self.pipeline.elements(func));
         if !nest.is_inlined[func] {
             nest.productions_of[func].iter().map(|id| nest.productions[*id].stages.start + stage).collect()
@@ -155,40 +142,7 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// The box of `func` that one iteration of the site needs: the owner's stores, pushed through the definitions.
-    pub(super) fn asked(
-        &mut self,
-        site: Option<LoopId>,
-        func: FuncId,
-        until: Option<Turn>,
-    ) -> Option<Region> {
-        let (nest, pipeline) = (&self.nest, self.pipeline);
-        let demand = self.demands.entry((site, until)).or_insert_with(|| {
-            let Some(id) = site else { return Demand::of_outputs(nest, pipeline) };
-            let (owner, mut demand) = (&nest.instances[nest.loops[id].instance], Demand::default());
-            let stored = owner.provided(site);
-            let ranges = stored.into_iter().map(|range| Interval::new(range.min, range.max));
-            demand.add_stage(nest, pipeline, owner.stage, ranges.collect());
-            demand
-        });
-        while let Some((consumer, region)) = demand.next_above(nest, pipeline, Buffer::Func(func)) {
-            let is_inside = |id: &ProductionId| nest.is_within(nest.productions[*id].site, site);
-            if nest.productions_of[consumer].iter().any(is_inside) {
-                let mut regions =
-                    stage_regions(pipeline, consumer, &region, Some(&self.schedule.funcs[consumer]));
-                let mut copies = nest.productions_of[consumer].iter().map(|id| &nest.productions[*id]);
-                if let Some((turn, here)) = until.zip(copies.find(|copy| copy.site == site)) {
-                    here.shrink_until(turn, &mut regions);
-                }
-                demand.add_func(nest, pipeline, consumer, &regions);
-            }
-        }
-        // In the end the func is put back with its own slides. By a turn, it is passed on like any other consumer.
-        let func = Buffer::Func(func);
-        if until.is_none() { demand.take(nest, func) } else { demand.get(nest, func) }
-    }
-
-    fn produce(&mut self, (mut production, regions): Draft) {
+    fn produce(&mut self, (mut production, regions): Unplaced) {
         let (id, func, site) = (self.nest.productions.len(), production.func, production.site);
         if let Some(demand) = self.demands.get_mut(&(site, None)) {
             demand.add_func(&self.nest, self.pipeline, func, &production.fresh_regions(&regions));
@@ -211,21 +165,6 @@ impl Builder<'_> {
             };
             let finding = legality::check_loops(self.pipeline, &self.nest, instance).err().filter(is_new);
             self.nest.findings.extend(finding);
-        }
-    }
-
-    /// A stage with its loops numbered from the next free number, but not yet in the nest.
-    pub(super) fn instance(&self, production: ProductionId, stage: StageId, region: &[Interval]) -> Instance {
-        let (definition, loops) = (self.pipeline.definition(stage), self.schedule.loops(stage));
-        let first = self.nest.loops.len();
-        let steps = Steps::new(definition, &self.schedule.funcs[stage.func], loops, region, first);
-        Instance {
-            stage,
-            production,
-            loops: first..first + loops.slots.len(),
-            ranges: loops.slots.iter().rev().map(|slot| steps.ranges[slot.var].clone()).collect(),
-            body: Body::new(definition, &steps),
-            steps,
         }
     }
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{InstanceId, LoopId, Nest, Source};
-use crate::schedule::definition::{Read, hull, touched};
+use super::tree::{InstanceId, LoopId, Nest, ReadSource};
+use crate::schedule::definition::{BufferRead, hull, touched};
 use crate::schedule::index::{Index, Interval, Region};
 use crate::schedule::plan::FuncPlan;
 use crate::schedule::{Buffer, FuncId, Pipeline, StageId};
@@ -11,7 +11,7 @@ use crate::schedule::{Buffer, FuncId, Pipeline, StageId};
 /// What is asked of each source so far, by rank, so that the func that runs last is at the end.
 #[derive(Default)]
 pub(in crate::schedule) struct Demand {
-    boxes: BTreeMap<(usize, Source), Region>,
+    boxes: BTreeMap<(usize, ReadSource), Region>,
     /// Halide decides what funcs compute from their indices as written. It simplifies them before it sizes buffers.
     is_simplified: bool,
 }
@@ -162,7 +162,7 @@ impl Nest {
         if let Buffer::Func(func) = buffer { self.rank[func] } else { 0 }
     }
 
-    pub(in crate::schedule) fn source(&self, pipeline: &Pipeline, read: &Read) -> Source {
+    pub(in crate::schedule) fn source(&self, pipeline: &Pipeline, read: &BufferRead) -> ReadSource {
         let is_apart =
             matches!(read.buffer, Buffer::Func(func) if self.is_inlined[func] && pipeline.elements(func) > 1);
         (read.buffer, is_apart.then_some(read.element))

@@ -1,7 +1,7 @@
 //! The rules that Halide applies while it lowers, apart from those on places.
 
 use super::place::place;
-use super::{InstanceId, Loop, LoopId, Nest, Slide};
+use super::tree::{InstanceId, Loop, LoopId, Nest, Slide};
 use crate::schedule::index::Index;
 use crate::schedule::loops::{Split, StageLoops};
 use crate::schedule::plan::FuncPlan;

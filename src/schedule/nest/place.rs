@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use super::build::Builder;
-use super::{InstanceId, LoopId};
+use super::builder::NestBuilder;
+use super::tree::{InstanceId, LoopId};
 use crate::schedule::plan::Placement;
 use crate::schedule::{Buffer, Finding, FindingKind, FuncId, Level, Name, Place, Remedy, StageId};
 
@@ -13,7 +13,7 @@ const MAX_LISTED: usize = 12;
 /// Where a copy is computed, and where it is stored.
 type Sites = (Option<LoopId>, Option<LoopId>);
 
-impl Builder<'_> {
+impl NestBuilder<'_> {
     /// Each place where the func is computed, earlier stages first, with the place where that copy is stored.
     pub(super) fn sites(&self, func: FuncId) -> Result<Vec<Sites>, Finding> {
         let plan = &self.schedule.funcs[func];

@@ -1,46 +1,34 @@
 //! Sliding windows: a func that is stored outside a serial loop computes only what the last iteration did not.
+//!
+//! - The *window* is the range of one dimension that an iteration needs. It *slides* if it moves one way with the loop.
+//! - Its *fresh* part lies past the window of the iteration before. Only that is computed, and the rest is *kept*.
+//! - The first iteration has nothing kept, so it needs a *warm-up*. Halide starts the loop early for that, and a *guard*
+//!   skips the consumers in the added iterations. If it cannot solve for that start, the first iteration computes all.
+//! - Halide slides one func over one loop at a time. A *turn* says when it comes to each, and so what it has slid before.
+//!
+//! Take `g(y) = f(y) + f(y + 2)` for `y` in `0..8`, with `f.store_root().compute_at(g, y)`. The window is `y..y + 3`.
+//! The one before ended at `y + 1`, so only `y + 2` is fresh. That reaches `f(0)` at `y = -2`, so the loop starts there:
+//!
+//! ```text
+//! for y in -2..8:
+//!   f(y + 2) = ...
+//!   if y >= 0:
+//!     g(y) = ...
+//! ```
+//!
+//! This computes 10 values of `f`, not 24. What follows keeps Halide's quirks, since they decide what is computed.
 
-use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use super::build::Builder;
+use super::builder::{NestBuilder, Unplaced, WarmUp};
 use super::demand::stage_regions;
-use super::{Guard, LoopId, Production, ProductionId};
+use super::tree::{Floor, Guard, LoopId, Production, ProductionId, Slide, Turn};
 use crate::schedule::definition::touched;
 use crate::schedule::index::{Index, Interval, Region};
 use crate::schedule::{FuncId, StageId};
-
-/// When Halide comes to a slide. It takes outer loops first, and at each the funcs that are stored furthest in.
-/// Among equals, consumers go first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Turn(LoopId, Reverse<Option<LoopId>>);
-
-#[derive(Debug)]
-pub(in crate::schedule) struct Slide {
-    pub(in crate::schedule) over: LoopId,
-    pub(in crate::schedule) dimension: usize,
-    turn: Turn,
-    pub(in crate::schedule) moves_up: bool,
-    pub(in crate::schedule) floor: Option<Floor>,
-    /// Whether the window moves by the same amount in each iteration.
-    pub(in crate::schedule) is_even: bool,
-    /// Where the fresh part begins, on the side that the window leaves behind.
-    start: Index,
-}
-
-/// A window whose far end is `max(moving, level)`, as that of `f(max(x - 1, 0)) + f(x)` is. Halide 21 warms it up as if
-/// there were only the moving part, and takes all up to the level to be computed already.
-#[derive(Debug)]
-pub(in crate::schedule) struct Floor {
-    moving: Index,
-    /// Negated for a window that moves down.
-    pub(in crate::schedule) level: Index,
-    /// With a `clamp`, Halide's simplifier may or may not bring the end into that form.
-    pub(in crate::schedule) is_sure: bool,
-}
 
 impl Floor {
     fn of(window: &Interval, id: LoopId) -> Option<Floor> {
@@ -51,17 +39,7 @@ impl Floor {
     }
 }
 
-impl Slide {
-    fn shrink(&self, region: &mut [Interval]) {
-        region[self.dimension] = self.starting_at(&region[self.dimension], &self.start);
-    }
-
-    fn starting_at(&self, range: &Interval, start: &Index) -> Interval {
-        if self.moves_up { Interval::new(start, &range.max) } else { Interval::new(&range.min, start) }
-    }
-}
-
-/// What one iteration needs of the dimension that moves. One that moves down is held as its mirror image.
+/// The window of the dimension that moves. One that moves down, as `9 - y..12 - y` does, is held negated.
 struct Movement<'a> {
     range: Interval,
     moves_up: bool,
@@ -90,45 +68,9 @@ impl<'a> Movement<'a> {
     }
 }
 
-/// A production that is not yet in the nest, with the region of each of its stages.
-pub(super) type Draft = (Production, Vec<Region>);
-
-impl Production {
-    /// The regions without what the last stage does again. Producers are not asked for that.
-    pub(super) fn fresh_regions<'a>(&self, regions: &'a [Region]) -> Cow<'a, [Region]> {
-        let mut fresh = Cow::Borrowed(regions);
-        for slide in self.slides.iter().filter(|_| regions.len() > 1) {
-            fresh.to_mut()[regions.len() - 1][slide.dimension] = regions[0][slide.dimension].clone();
-        }
-        fresh
-    }
-
-    /// Applies the slides that Halide has made by then.
-    pub(super) fn shrink_until(&self, turn: Turn, regions: &mut [Region]) {
-        for slide in self.slides.iter().filter(|slide| slide.turn <= turn) {
-            regions.iter_mut().for_each(|region| slide.shrink(region));
-        }
-    }
-}
-
-/// A production that makes a loop start early.
-struct WarmUp {
-    production: ProductionId,
-    func: FuncId,
-    turn: Turn,
-    first: Index,
-}
-
-#[derive(Default)]
-pub(super) struct Sliding {
-    warm_ups: FxHashMap<LoopId, Vec<WarmUp>>,
-    /// The last turn of any production at each site.
-    last_turns: FxHashMap<Option<LoopId>, Turn>,
-}
-
-impl Builder<'_> {
+impl NestBuilder<'_> {
     /// Shrinks the regions of the copies of one func, which are added next.
-    pub(super) fn slide(&mut self, copies: &mut [Draft]) {
+    pub(super) fn slide(&mut self, copies: &mut [Unplaced]) {
         let between: Vec<Vec<LoopId>> = copies
             .iter()
             .map(|(production, _)| self.nest.between(production.store_site, production.site))
@@ -179,7 +121,7 @@ impl Builder<'_> {
         }
     }
 
-    /// The last stage's box, before the consumers make the slides whose turns come later.
+    /// The box of the func's last stage at that turn. A consumer that slides later still asks for its whole window then.
     fn region_until(&mut self, production: &Production, turn: Turn) -> Option<Region> {
         let asked = self.asked(production.site, production.func, Some(turn))?;
         let plan = &self.schedule.funcs[production.func];
@@ -188,7 +130,9 @@ impl Builder<'_> {
         regions.pop()
     }
 
-    /// The other funcs' loops of one trip, which Halide takes as lets. `None` if it does not look inside the loop.
+    /// The loops of one trip between `over` and the func's site. Halide writes their one value into the window.
+    ///
+    /// `None` if it does not slide over `over`: that is not serial, or the bounds of a longer loop in between move with it.
     fn single_trips(&self, over: LoopId, inner: &[LoopId]) -> Option<Vec<LoopId>> {
         let (mut single, mut moving) = (Vec::new(), FxHashSet::from_iter([over]));
         for &id in inner {
@@ -216,14 +160,14 @@ impl Builder<'_> {
         (is_followed(min) && is_followed(max) && is_pure).then_some(dimension)
     }
 
-    /// Halide does not yet know what a fuse divides by, even where that is a constant.
+    /// Whether the loop stems from a fuse. While Halide slides, the divisor of a fuse is still a name, so it sees no direction.
     fn is_fused(&self, id: LoopId) -> bool {
         let owner = &self.nest.instances[self.nest.loops[id].instance];
         let loops = self.schedule.loops(owner.stage);
         loops.vars[loops.slots[owner.innermost() - id].var].is_fused
     }
 
-    /// The start of what lies past the previous iteration's window, unless Halide sees that windows never overlap.
+    /// Where the fresh part starts, and adds the warm-up for it. `None` if Halide sees that windows never overlap.
     fn fresh_start(
         &mut self,
         own: ProductionId,
@@ -261,8 +205,9 @@ impl Builder<'_> {
         Some((previous.max + 1).max(range.min.with(id, &first)))
     }
 
-    /// Starts the loop early. Until `first`, all that follows the func is skipped, and all that follows each func in
-    /// whose loops it lies.
+    /// Starts the loop early, and guards the added iterations: those before `first` skip what runs after the func.
+    ///
+    /// If the func is computed inside another, what runs after that one is skipped too, and so on outwards.
     fn warm_up(&mut self, own: WarmUp, mut site: Option<LoopId>, first: &Index) {
         let (Turn(id, _), mut func, nest) = (own.turn, own.func, &mut self.nest);
         nest.bounds[id].range.min = own.first.min(&nest.bounds[id].range.min);
@@ -277,7 +222,9 @@ impl Builder<'_> {
         }
     }
 
-    /// Where the loop starts by this turn, for the last of those funcs that have made it start early.
+    /// The first iteration of the turn's loop, as Halide sees it at that turn.
+    ///
+    /// Each warm-up moves it earlier, say from 0 to -2. Only the warm-ups of the funcs that `counts` picks are taken.
     fn first_iteration(&self, turn: Turn, counts: impl Fn(FuncId) -> bool) -> Index {
         let Turn(id, _) = turn;
         let mut warm_ups = self.sliding.warm_ups.get(&id).into_iter().flatten().rev();
@@ -285,7 +232,9 @@ impl Builder<'_> {
         found.map_or(&self.nest.first_range(id).min, |own| &own.first).clone()
     }
 
-    /// Halide does not know the extents of a stage's inner loops while it slides, so it cannot tell that tiles are apart.
+    /// Whether the window covers inner loops of the stage that owns `id`, as a tile `yo * 4..yo * 4 + 4` covers `yi`.
+    ///
+    /// While Halide slides, the extent of `yi` is still a name, so it cannot tell that such windows never overlap.
     fn spans_inner_loops(&self, production: &Production, id: LoopId) -> bool {
         let owner = &self.nest.instances[self.nest.loops[id].instance];
         let fixed = self.nest.outwards(production.site).find(|around| owner.loops.contains(around));

@@ -5,12 +5,12 @@
 
 use rustc_hash::FxHashSet;
 
-use super::Nest;
-use crate::schedule::definition::{Read, unbounded_index};
+use super::tree::Nest;
+use crate::schedule::definition::{BufferRead, unbounded_index};
 use crate::schedule::index::Interval;
 use crate::schedule::{Buffer, Finding, FuncId, Pipeline, Place};
 
-fn unbounded_reads<'a>(pipeline: &'a Pipeline, nest: &Nest) -> impl Iterator<Item = &'a Read> {
+fn unbounded_reads<'a>(pipeline: &'a Pipeline, nest: &Nest) -> impl Iterator<Item = &'a BufferRead> {
     let stages = nest.order.iter().rev().flat_map(|func| &pipeline.funcs[*func].stages);
     stages.flat_map(|stage| &stage.reads).filter(|read| read.is_unbounded)
 }

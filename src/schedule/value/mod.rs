@@ -14,10 +14,10 @@ use crate::affine::{self, Expr, MAX_DEPTH};
 
 /// An expression of a func. Cloning shares it.
 #[derive(Clone, Debug)]
-pub struct Value(pub(super) Arc<Node>);
+pub struct Value(pub(super) Arc<ValueNode>);
 
 #[derive(Debug)]
-pub(super) struct Node {
+pub(super) struct ValueNode {
     pub(super) form: Form,
     pub(super) operands: Vec<Value>,
     pub(super) ty: Type,
@@ -100,7 +100,7 @@ impl Value {
     }
 
     fn leaf(form: Form, ty: Type, ends: Ends, is_fixed: bool) -> Value {
-        Value(Arc::new(Node { form, operands: Vec::new(), ty, ends, is_fixed, depth: 1, nodes: 1 }))
+        Value(Arc::new(ValueNode { form, operands: Vec::new(), ty, ends, is_fixed, depth: 1, nodes: 1 }))
     }
 
     pub(super) fn node(form: Form, operands: Vec<Value>, ty: Type, ends: Ends) -> affine::Result<Value> {
@@ -113,7 +113,7 @@ impl Value {
         let is_fixed = !reads_func && operands.iter().all(|operand| operand.0.is_fixed);
         let ends = ends::wrapped(ends, ty)
             .map(|end| if is_fixed && end == End::Open { End::Somewhere } else { end });
-        Ok(Value(Arc::new(Node { form, operands, ty, ends, is_fixed, depth, nodes })))
+        Ok(Value(Arc::new(ValueNode { form, operands, ty, ends, is_fixed, depth, nodes })))
     }
 
     /// Halide's `cast`. Like [`Value::apply`], it fails only if the expression gets too deep.

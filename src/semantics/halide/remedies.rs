@@ -1,6 +1,6 @@
 //! Turns the library's findings into diagnostics, and its remedies into edits.
 
-use super::directives::Subject;
+use super::directives::Concern;
 use super::operand::code_of;
 use super::{Call, Change, Item, Location, Program, Report};
 use crate::schedule::{Buffer, Finding, Pipeline, Place, Remedy, Tail};
@@ -80,7 +80,7 @@ impl Program {
                     None => "compute_root()".to_owned(),
                 };
                 let (start, end) = (call.name.start as usize, call.span.end as usize);
-                let edit = if call.entry.subject == Subject::Computation {
+                let edit = if call.entry.concern == Concern::Computation {
                     (Span::new(start, end), text.clone())
                 } else {
                     (Span::empty_at(end), format!(".{text}"))

@@ -6,7 +6,7 @@ use crate::schedule::{Operator, Pipeline, Type, Value};
 use crate::semantics::diagnostic::Code;
 use crate::semantics::halide::operand::{Argument, Operand, Refusal};
 
-pub(super) struct Call<'a> {
+pub(super) struct BuiltinCall<'a> {
     pub(super) pipeline: &'a mut Pipeline,
     pub(super) name: &'static str,
     /// The `float` of `cast<float>(e)` or of `cast(Float(32), e)`.
@@ -16,7 +16,7 @@ pub(super) struct Call<'a> {
     pub(super) tag: usize,
 }
 
-impl Call<'_> {
+impl BuiltinCall<'_> {
     pub(super) fn misfit(&self, parameters: &str) -> Refusal {
         let given = counted(self.arguments.len(), "argument");
         Refusal::new(

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::arithmetic::{Made, apply, binary, cast, check_fits, clamped, matched, selected};
-use super::call::Call;
+use super::call::BuiltinCall;
 use super::types::type_named;
 use crate::affine::{Expr, Param};
 use crate::schedule::{Operator, Type, Value};
@@ -14,7 +14,7 @@ use crate::syntax::affine_file::BinaryOp;
 type Values = Made<Vec<Value>>;
 
 /// The operand at that position. The others still count as read.
-pub(super) fn passed_on(call: &Call<'_>, position: usize) -> Values {
+pub(super) fn passed_on(call: &BuiltinCall<'_>, position: usize) -> Values {
     let mut others = call.operands()?;
     if others.len() <= position {
         return Err(call.wrong_type(format!("`{}` needs a value, not text", call.name)));
@@ -27,7 +27,7 @@ pub(super) fn passed_on(call: &Call<'_>, position: usize) -> Values {
     Ok(vec![apply(Operator::Select, [vec![Value::int(1), value], others].concat(), call.tag)?])
 }
 
-pub(super) fn extreme(call: &mut Call<'_>) -> Values {
+pub(super) fn extreme(call: &mut BuiltinCall<'_>) -> Values {
     let operator = if call.name == "min" { Operator::Min } else { Operator::Max };
     let pair = |a: Argument, b: Argument| {
         let value = apply(operator, matched(&a, &b)?, call.tag)?;
@@ -39,7 +39,7 @@ pub(super) fn extreme(call: &mut Call<'_>) -> Values {
 }
 
 /// Both ends take the type of the value, and have to stay the same in it.
-pub(super) fn clamp(call: &mut Call<'_>) -> Values {
+pub(super) fn clamp(call: &mut BuiltinCall<'_>) -> Values {
     let [value, low, high] = call.exactly("value, low, high")?;
     let ty = value.ty();
     let end = |end: Value| {
@@ -60,7 +60,7 @@ pub(super) fn clamp(call: &mut Call<'_>) -> Values {
     Ok(vec![clamped(value.clone(), end(low)?, end(high)?, call.tag)?])
 }
 
-pub(super) fn magnitude(call: &mut Call<'_>) -> Values {
+pub(super) fn magnitude(call: &mut BuiltinCall<'_>) -> Values {
     let [value] = call.exactly("value")?;
     match value.as_int().and_then(i64::checked_abs) {
         Some(number) if matches!(call.arguments[0].operand, Operand::Literal(_)) => {
@@ -71,7 +71,7 @@ pub(super) fn magnitude(call: &mut Call<'_>) -> Values {
     }
 }
 
-pub(super) fn select(call: &mut Call<'_>) -> Values {
+pub(super) fn select(call: &mut BuiltinCall<'_>) -> Values {
     let (last, cases) = call
         .arguments
         .split_last()
@@ -92,7 +92,7 @@ pub(super) fn select(call: &mut Call<'_>) -> Values {
     chosen?.iter().map(Argument::value).collect()
 }
 
-pub(super) fn mux(call: &mut Call<'_>) -> Values {
+pub(super) fn mux(call: &mut BuiltinCall<'_>) -> Values {
     let (index, listed) = call.arguments.split_first().ok_or_else(|| call.misfit("index, values"))?;
     let arms: Vec<Vec<Argument>> = match listed {
         [Argument { operand: Operand::List(items), .. }] => items.iter().map(Argument::elements).collect(),
@@ -113,14 +113,14 @@ pub(super) fn mux(call: &mut Call<'_>) -> Values {
 }
 
 /// One of the values, without saying which: each is stored or loaded in its turn.
-pub(super) fn any_of(call: &mut Call<'_>) -> Values {
+pub(super) fn any_of(call: &mut BuiltinCall<'_>) -> Values {
     let either = |a: Made, b: Made| {
         apply(Operator::Select, vec![Value::random(call.name, Type::Bool), a?, b?], call.tag)
     };
     call.operands()?.into_iter().map(Ok).reduce(either).into_iter().collect()
 }
 
-pub(super) fn conversion(call: &mut Call<'_>) -> Values {
+pub(super) fn conversion(call: &mut BuiltinCall<'_>) -> Values {
     let ty = call
         .ty
         .or_else(|| type_named(call.name.trim_end_matches("_sat")))
@@ -134,14 +134,14 @@ pub(super) fn conversion(call: &mut Call<'_>) -> Values {
         ))),
         "reinterpret" => call.result(vec![value], ty),
         name if name.contains("sat") && value.ty() != ty => {
-            Call { name: "saturating_cast", pipeline: call.pipeline, ..*call }.result(vec![value], ty)
+            BuiltinCall { name: "saturating_cast", pipeline: call.pipeline, ..*call }.result(vec![value], ty)
         }
         _ => Ok(vec![cast(value, ty, call.tag)?]),
     }
 }
 
 /// A function of floats. Any other operand becomes a `float`.
-pub(super) fn of_floats(call: &mut Call<'_>) -> Values {
+pub(super) fn of_floats(call: &mut BuiltinCall<'_>) -> Values {
     let operands = call.operands()?;
     let ty = operands
         .first()
@@ -152,7 +152,7 @@ pub(super) fn of_floats(call: &mut Call<'_>) -> Values {
 }
 
 /// A constant whole power is a product, in the type of the base.
-pub(super) fn power(call: &mut Call<'_>) -> Values {
+pub(super) fn power(call: &mut BuiltinCall<'_>) -> Values {
     let [base, exponent] = call.exactly("a, b")?;
     match exponent.as_int() {
         Some(count @ 1..=16) => Ok(vec![(1..count).try_fold(base.clone(), |product, _| {
@@ -163,7 +163,7 @@ pub(super) fn power(call: &mut Call<'_>) -> Values {
     }
 }
 
-pub(super) fn lerp(call: &mut Call<'_>) -> Values {
+pub(super) fn lerp(call: &mut BuiltinCall<'_>) -> Values {
     let [from, to, weight] = call.exactly("from, to, weight")?;
     let is_adaptable = |value: &Value| value.ty().is_int() && value.as_number().is_some();
     let ty = if is_adaptable(&from) { to.ty() } else { from.ty() };
@@ -187,7 +187,7 @@ pub(super) fn lerp(call: &mut Call<'_>) -> Values {
 }
 
 /// A function whose first two operands are brought to one type. `result` gives its own type from that.
-pub(super) fn of_matched(call: &Call<'_>, result: fn(Type) -> Type) -> Values {
+pub(super) fn of_matched(call: &BuiltinCall<'_>, result: fn(Type) -> Type) -> Values {
     let arguments = call.flat();
     let [a, b, rest @ ..] = &arguments[..] else { return Err(call.misfit("a, b")) };
     let operands = vec![a.value()?, b.value()?];
@@ -200,14 +200,14 @@ pub(super) fn of_matched(call: &Call<'_>, result: fn(Type) -> Type) -> Values {
 }
 
 /// A function whose type follows from its first operand alone.
-pub(super) fn of_first(call: &Call<'_>, result: fn(Type) -> Type) -> Values {
+pub(super) fn of_first(call: &BuiltinCall<'_>, result: fn(Type) -> Type) -> Values {
     let operands = call.operands()?;
     let ty = operands.first().map(Value::ty).ok_or_else(|| call.misfit("value"))?;
     call.result(operands, result(ty))
 }
 
 /// Unsigned operands cannot be negative, so for them it is plain division.
-pub(super) fn towards_zero(call: &mut Call<'_>) -> Values {
+pub(super) fn towards_zero(call: &mut BuiltinCall<'_>) -> Values {
     let [a, b] = call.exactly("a, b")?;
     let operator = if call.name == "div_round_to_zero" { Operator::Div } else { Operator::Mod };
     if a.ty().joined(b.ty()).is_uint() {
@@ -217,14 +217,14 @@ pub(super) fn towards_zero(call: &mut Call<'_>) -> Values {
     }
 }
 
-pub(super) fn by_table(call: &mut Call<'_>) -> Values {
+pub(super) fn by_table(call: &mut BuiltinCall<'_>) -> Values {
     let [a, b] = call.exactly("a, b")?;
     let op = if call.name == "fast_integer_modulo" { BinaryOp::Rem } else { BinaryOp::Div };
     let (first, ty) = (&call.arguments[0], a.ty());
     Ok(vec![binary(op, &first.with(a), &first.with(cast(b, ty, call.tag)?), call.tag)?])
 }
 
-pub(super) fn concatenated(call: &mut Call<'_>) -> Values {
+pub(super) fn concatenated(call: &mut BuiltinCall<'_>) -> Values {
     let parts = call.operands()?;
     let ty = parts.first().map(Value::ty).ok_or_else(|| call.misfit("parts"))?;
     let bits = u32::try_from(parts.len()).unwrap_or(u32::MAX).saturating_mul(ty.bits()).min(64);
@@ -232,7 +232,7 @@ pub(super) fn concatenated(call: &mut Call<'_>) -> Values {
 }
 
 /// What Halide fills in when it compiles for a target: one value for the whole run.
-pub(super) fn of_target(call: &mut Call<'_>) -> Values {
+pub(super) fn of_target(call: &mut BuiltinCall<'_>) -> Values {
     let asked = call
         .arguments
         .iter()

@@ -10,7 +10,7 @@ mod types;
 use arithmetic::Made;
 pub(crate) use arithmetic::{binary, coerce, read, selected, unary};
 pub(crate) use borders::{BORDERS, border};
-use call::Call;
+use call::BuiltinCall;
 use functions::{of_first, of_floats, of_matched, passed_on};
 pub(crate) use types::{TYPES, constant, type_named};
 
@@ -23,14 +23,14 @@ pub(crate) struct Builtin {
     /// A last `...` allows more arguments, and a `?` marks one that may be left out.
     pub(crate) parameters: &'static str,
     pub(crate) documentation: &'static str,
-    run: fn(&mut Call<'_>) -> Made<Vec<Value>>,
+    run: fn(&mut BuiltinCall<'_>) -> Made<Vec<Value>>,
 }
 
 const fn builtin(
     names: &'static [&'static str],
     parameters: &'static str,
     documentation: &'static str,
-    run: fn(&mut Call<'_>) -> Made<Vec<Value>>,
+    run: fn(&mut BuiltinCall<'_>) -> Made<Vec<Value>>,
 ) -> Builtin {
     Builtin { names, parameters, documentation, run }
 }
@@ -111,7 +111,7 @@ impl Builtin {
         let least = all.clone().filter(|name| !name.ends_with(['?', '.'])).count();
         let most = if self.parameters.ends_with("...") { usize::MAX } else { all.count() };
         let name = self.names.iter().find(|own| **own == name).unwrap_or(&self.names[0]);
-        let mut call = Call { pipeline, name, ty, arguments, tag };
+        let mut call = BuiltinCall { pipeline, name, ty, arguments, tag };
         if !(least..=most).contains(&arguments.len()) {
             return Err(call.misfit(self.parameters));
         }

@@ -3,12 +3,12 @@
 use itertools::Itertools;
 
 use super::arithmetic::{Made, apply, clamped};
-use super::call::Call;
+use super::call::BuiltinCall;
 use crate::schedule::{Operator, Type, Value};
 use crate::semantics::halide::operand::{Argument, Operand, Refusal};
 
 /// A last argument that is text names the func.
-pub(super) fn reduction(call: &mut Call<'_>) -> Made<Vec<Value>> {
+pub(super) fn reduction(call: &mut BuiltinCall<'_>) -> Made<Vec<Value>> {
     let operator = match call.name {
         "product" => Operator::Mul,
         "saturating_sum" => Operator::Function("saturating_add"),
@@ -39,7 +39,7 @@ pub(super) fn reduction(call: &mut Call<'_>) -> Made<Vec<Value>> {
 }
 
 /// The coordinates are unknown data within the domain.
-pub(super) fn position(call: &mut Call<'_>) -> Made<Vec<Value>> {
+pub(super) fn position(call: &mut BuiltinCall<'_>) -> Made<Vec<Value>> {
     let (mut values, tag) = (reduction(call)?, call.tag);
     let rdom = call.pipeline.funcs.last().and_then(|func| func.stages.last()?.rdom);
     let unknown = call.result(values.clone(), Type::INDEX)?.swap_remove(0);

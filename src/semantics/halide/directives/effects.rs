@@ -4,7 +4,9 @@ use itertools::{Itertools, izip};
 
 use super::invocation::{Done, Invocation, Target};
 use crate::affine::{Expr, counted};
-use crate::schedule::{Buffer, Directive, Extent, LoopKind, LoopName, Memory, OUTERMOST, Storing, Tagged};
+use crate::schedule::{
+    Buffer, Directive, Extent, LoopKind, LoopName, MemoryKind, OUTERMOST, Storing, Tagged,
+};
 use crate::semantics::diagnostic::Code;
 
 type Directives = Done<Vec<Directive>>;
@@ -116,7 +118,8 @@ pub(super) fn reorder_storage(call: &mut Invocation<'_>) -> Directives {
 
 /// On an input it says only how a GPU reads that.
 pub(super) fn store_in(call: &mut Invocation<'_>) -> Done {
-    let (memory, _) = Memory::ALL[call.choice(0, "a kind of memory", &Memory::ALL.map(|(_, name)| name))?];
+    let (memory, _) =
+        MemoryKind::ALL[call.choice(0, "a kind of memory", &MemoryKind::ALL.map(|(_, name)| name))?];
     if call.target.stage_id().is_some() { call.store(Storing::In(memory)) } else { Ok(()) }
 }
 

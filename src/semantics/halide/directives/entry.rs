@@ -29,14 +29,14 @@ pub(crate) struct Entry {
     /// factor also takes a tail strategy, if the entry does.
     pub(super) overloads: &'static [&'static str],
     pub(crate) takes_tail: bool,
-    pub(crate) subject: Subject,
+    pub(crate) concern: Concern,
     pub(crate) documentation: &'static str,
-    pub(super) effect: Effect,
+    pub(super) effect: Behaviour,
 }
 
 /// What a directive is about.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Subject {
+pub(crate) enum Concern {
     Loops,
     /// Where the func is computed.
     Computation,
@@ -47,7 +47,7 @@ pub(crate) enum Subject {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Effect {
+pub(super) enum Behaviour {
     /// It stands for these primitive directives.
     Expand(fn(&mut Invocation<'_>) -> Done<Vec<Directive>>),
     Run(fn(&mut Invocation<'_>) -> Done),
@@ -135,7 +135,7 @@ impl Entry {
     }
 
     pub(crate) fn is_hint(&self) -> bool {
-        self.subject == Subject::Hint
+        self.concern == Concern::Hint
     }
 
     pub(crate) fn misfit(&self, count: usize) -> String {
@@ -187,8 +187,8 @@ impl Entry {
             implicit,
         };
         match self.effect {
-            Effect::Expand(expand) => expand(&mut call).and_then(|directives| call.apply(&directives))?,
-            Effect::Run(run) => run(&mut call)?,
+            Behaviour::Expand(expand) => expand(&mut call).and_then(|directives| call.apply(&directives))?,
+            Behaviour::Run(run) => run(&mut call)?,
         }
         Ok(Applied { next: call.target, findings: call.findings })
     }

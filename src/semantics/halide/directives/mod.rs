@@ -5,8 +5,8 @@ mod entry;
 mod invocation;
 
 use effects::{mark, marks};
-use entry::Effect;
-pub(crate) use entry::{Entry, Parameter, Subject};
+use entry::Behaviour;
+pub(crate) use entry::{Concern, Entry, Parameter};
 pub(crate) use invocation::Target;
 use invocation::{Done, Invocation};
 
@@ -26,9 +26,9 @@ const fn entry(
         name,
         overloads,
         takes_tail: false,
-        subject: Subject::Loops,
+        concern: Concern::Loops,
         documentation,
-        effect: Effect::Expand(expand),
+        effect: Behaviour::Expand(expand),
     }
 }
 
@@ -43,9 +43,9 @@ const fn action(
         name,
         overloads,
         takes_tail: false,
-        subject: Subject::Loops,
+        concern: Concern::Loops,
         documentation,
-        effect: Effect::Run(run),
+        effect: Behaviour::Run(run),
     }
 }
 
@@ -54,15 +54,15 @@ const fn with_tail(entry: Entry) -> Entry {
 }
 
 const fn of_computation(entry: Entry) -> Entry {
-    Entry { subject: Subject::Computation, ..entry }
+    Entry { concern: Concern::Computation, ..entry }
 }
 
 const fn of_storage(entry: Entry) -> Entry {
-    Entry { subject: Subject::Storage, ..entry }
+    Entry { concern: Concern::Storage, ..entry }
 }
 
 const fn as_hint(entry: Entry) -> Entry {
-    Entry { subject: Subject::Hint, ..entry }
+    Entry { concern: Concern::Hint, ..entry }
 }
 
 const fn hint(name: &'static str, documentation: &'static str) -> Entry {

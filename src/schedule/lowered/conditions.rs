@@ -1,56 +1,65 @@
-//! Conditions on loop variables, put to the prover.
+//! Conditions on loops and sizes, put to the prover: can they all hold, where, and in how many iterations?
+//!
+//! Questions about two stores of one stage go to [`crate::accesses`] instead. Those about a sliding window come here, since
+//! they tie up to three iterations to one element. They take the order of iterations from that module too.
 
 use itertools::Itertools;
 
-use super::domain::Domain;
+use crate::accesses::is_before;
 use crate::affine::{Constraint, Expr, Map, Param, Set, Space};
 use crate::schedule::index::{Index, VarId};
 use crate::solve::{Answer, Solver, Unknown};
 
-/// Where the numbers begin of the variables that stand for data.
-pub(super) const DATA: VarId = 1 << 29;
-
 #[derive(Clone, Default)]
-pub(super) struct Question {
+pub(super) struct Conditions {
     /// Each with whether it is `== 0` and not `>= 0`.
     conditions: Vec<(Index, bool)>,
+    /// Pairs of times, each with whether the first has to come before the second, or must not.
+    orders: Vec<([Vec<Index>; 2], bool)>,
 }
 
 /// Values for which all conditions hold.
 #[derive(Clone)]
-pub(super) struct Witness {
+pub(super) struct Solution {
     pub(super) vars: Vec<(VarId, i64)>,
     pub(super) params: Vec<(Param, i64)>,
 }
 
-impl From<&Domain> for Question {
-    fn from(domain: &Domain) -> Question {
-        Question::default().all(domain.constraints())
-    }
-}
-
-impl Question {
-    pub(super) fn and(self, condition: Index) -> Question {
+impl Conditions {
+    pub(super) fn and(self, condition: Index) -> Conditions {
         self.all([condition])
     }
 
-    pub(super) fn all(mut self, conditions: impl IntoIterator<Item = Index>) -> Question {
+    pub(super) fn all(mut self, conditions: impl IntoIterator<Item = Index>) -> Conditions {
         self.conditions.extend(conditions.into_iter().map(|condition| (condition, false)));
         self
     }
 
-    pub(super) fn with(mut self, other: Question) -> Question {
+    pub(super) fn with(mut self, other: Conditions) -> Conditions {
         self.conditions.extend(other.conditions);
+        self.orders.extend(other.orders);
         self
     }
 
-    pub(super) fn equal(mut self, a: &[Index], b: &[Index]) -> Question {
+    pub(super) fn equal(mut self, a: &[Index], b: &[Index]) -> Conditions {
         self.conditions.extend(a.iter().zip(b).map(|(a, b)| (a - b, true)));
         self
     }
 
-    pub(super) fn rewritten(&self, rewrite: impl Fn(&Index) -> Index) -> Question {
-        Question {
+    pub(super) fn before(mut self, first: Vec<Index>, second: Vec<Index>) -> Conditions {
+        self.orders.push(([first, second], true));
+        self
+    }
+
+    pub(super) fn not_before(mut self, first: Vec<Index>, second: Vec<Index>) -> Conditions {
+        self.orders.push(([first, second], false));
+        self
+    }
+
+    pub(super) fn rewritten(&self, rewrite: impl Fn(&Index) -> Index) -> Conditions {
+        let time = |time: &Vec<Index>| time.iter().map(&rewrite).collect();
+        Conditions {
+            orders: self.orders.iter().map(|(times, holds)| (times.each_ref().map(time), *holds)).collect(),
             conditions: self
                 .conditions
                 .iter()
@@ -60,7 +69,15 @@ impl Question {
     }
 
     fn vars(&self) -> Vec<VarId> {
-        self.conditions.iter().flat_map(|(index, _)| index.vars()).sorted().dedup().collect()
+        let times = self.orders.iter().flat_map(|(times, _)| times).flatten();
+        self.conditions
+            .iter()
+            .map(|(index, _)| index)
+            .chain(times)
+            .flat_map(Index::vars)
+            .sorted()
+            .dedup()
+            .collect()
     }
 
     /// The set whose dims are `vars`.
@@ -71,8 +88,14 @@ impl Question {
         let constraint = |(index, is_equality): &(Index, bool)| {
             Some(Constraint { expr: expr(index, vars)?, is_equality: *is_equality })
         };
-        let constraints: Option<Vec<_>> =
-            self.conditions.iter().unique().filter(|c| !is_trivial(c)).map(constraint).collect();
+        let order = |([first, second], holds): &([Vec<Index>; 2], bool)| {
+            let exprs =
+                |time: &[Index]| time.iter().map(|index| expr(index, vars)).collect::<Option<Vec<_>>>();
+            let before = is_before(&exprs(first)?, &exprs(second)?).ok()?;
+            if *holds { Some(before) } else { before.negated().ok() }
+        };
+        let plain = self.conditions.iter().unique().filter(|c| !is_trivial(c)).map(constraint);
+        let constraints: Option<Vec<_>> = plain.chain(self.orders.iter().map(order)).collect();
         Set::universe(space).and(constraints?).ok()
     }
 
@@ -81,11 +104,11 @@ impl Question {
         Some((self.set(Space::new(vars.len(), 0).ok()?, &vars)?, vars))
     }
 
-    pub(super) fn answer(&self, solver: &Solver) -> Answer<Option<Witness>> {
+    pub(super) fn answer(&self, solver: &Solver) -> Answer<Option<Solution>> {
         let (set, vars) = self.own_set().ok_or(Unknown::NoClosedForm)?;
         let point = solver.sample(&set)?;
         Ok(point
-            .map(|point| Witness { vars: vars.into_iter().zip(point.dims).collect(), params: point.params }))
+            .map(|point| Solution { vars: vars.into_iter().zip(point.dims).collect(), params: point.params }))
     }
 
     /// Cheaper than `answer`.
@@ -109,7 +132,7 @@ pub(super) fn expr(index: &Index, vars: &[VarId]) -> Option<Expr> {
     index.to_expr(&|var| vars.iter().position(|own| *own == var).map(Expr::dim))
 }
 
-impl Witness {
+impl Solution {
     /// 0 for a variable that no condition holds.
     pub(super) fn var(&self, var: VarId) -> i64 {
         self.vars.iter().find(|(own, _)| *own == var).map_or(0, |(_, value)| *value)
@@ -140,14 +163,4 @@ pub(super) fn all_of(conditions: impl Iterator<Item = Index>) -> Index {
 
 pub(super) fn any_of(conditions: impl Iterator<Item = Index>) -> Index {
     conditions.reduce(|a, b| a.max(b)).unwrap_or(Index::from(-1))
-}
-
-/// Lexicographic order, with the first position the most significant.
-pub(super) fn is_before(a: &[Index], b: &[Index]) -> Index {
-    let steps = a.iter().zip(b).rev().map(|(a, b)| b - a);
-    steps
-        .fold(None, |rest: Option<Index>, step| {
-            Some(rest.map_or(&step - 1, |rest| (&step - 1).max(step.min(rest))))
-        })
-        .unwrap_or(Index::from(-1))
 }
