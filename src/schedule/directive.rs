@@ -15,15 +15,15 @@ pub enum Tail {
     GuardWithIf,
     /// As `GuardWithIf`, with masked loads and stores in place of a branch.
     Predicate,
-    /// Past the end, skips the loads and stores junk.
+    /// Past the end of the range, skips the loads but not the stores, which then write junk.
     PredicateLoads,
-    /// Past the end, loads but does not store.
+    /// Past the end of the range, skips the stores but not the loads. Inputs have to be that large.
     PredicateStores,
     /// Starts the last tile earlier, so that it overlaps the one before and stays in range.
     ShiftInwards,
     /// As `ShiftInwards`, but keeps the old values in the overlap.
     ShiftInwardsAndBlend,
-    /// As `RoundUp`, but stores the old values back past the end.
+    /// As `RoundUp`, but past the end of the range it loads the old values and stores them back unchanged.
     RoundUpAndBlend,
 }
 

@@ -162,5 +162,5 @@ fn others(program: &Program, schedule: usize, func: FuncId, solver: &Solver) -> 
         });
     Some(compared.collect_vec())
         .filter(|all| !all.is_empty())
-        .map(|all| format!("Recompute factors elsewhere: {}.", all.join(", ")))
+        .map(|all| format!("Recompute factors in the other schedules: {}.", all.join(", ")))
 }

@@ -147,10 +147,10 @@ fn tail_text(facts: &TailFacts) -> String {
     let surplus = counted((size - left) as usize, "value");
     let effect = match tail {
         _ if tail.shifts() && extent < size => format!("starts that tile {surplus} before the first"),
-        Tail::ShiftInwards => format!("moves it back to end at the end, and computes {surplus} twice"),
-        Tail::ShiftInwardsAndBlend => format!(
-            "moves it back to end at the end, and keeps what is stored for the {surplus} of the overlap"
-        ),
+        Tail::ShiftInwards => format!("starts it {surplus} earlier, so the overlap is computed twice"),
+        Tail::ShiftInwardsAndBlend => {
+            format!("starts it {surplus} earlier, and keeps what is already stored in the overlap")
+        }
         Tail::GuardWithIf | Tail::Predicate => format!("skips the {surplus} past the end"),
         Tail::PredicateLoads => {
             format!("skips the loads for the {surplus} past the end, and stores junk there")

@@ -112,7 +112,10 @@ pub(super) fn blame(
     let of_limit = |(instance, _): (InstanceId, u64)| {
         let func = variant.nest.instances[instance].stage.func;
         let limit = variant.schedule.funcs[func].limits.iter().find(|limit| limit.kind.widens())?;
-        let reason = format!("this widens what `{}` computes", variant.pipeline.funcs[func].name);
+        let reason = format!(
+            "this directive makes `{}` compute more than is needed",
+            variant.pipeline.funcs[func].name
+        );
         Some((Place::Directive(limit.directive, None), reason, None))
     };
     suspects.clone().find_map(of_split).or_else(|| suspects.chain(later).find_map(of_limit))
@@ -139,7 +142,7 @@ fn overrun(
             starts_early.then(|| {
                 (
                     !is_upper,
-                    format!("`{tail}` starts before the first `{name}` when there are fewer than {size}"),
+                    format!("`{tail}` starts its tile before the first `{name}` when that loop has fewer than {size} values"),
                 )
             })
         } else {

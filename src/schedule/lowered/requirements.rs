@@ -141,15 +141,15 @@ impl Checker<'_> {
     ) -> Finding {
         let variant = self.variant;
         let stage = variant.nest.instances[touch.instance].stage;
-        let (who, verb) =
-            (variant.pipeline.stage_name(stage), if touch.is_store { "writes" } else { "reads" });
+        let who = variant.pipeline.stage_name(stage);
+        let (verb, bare_verb) = if touch.is_store { ("writes", "write") } else { ("reads", "read") };
         let span = range.map(|end| assumed(end, self.given)).text(&|_| String::new());
         let culprit =
             if fails { culprit(variant, touch, edge, limit, &self.solver) } else { Culprit::Unknown };
         let mut message = match &culprit {
             Culprit::Access(access, _) => format!("`{who}` {verb} {access}, but {has}"),
             Culprit::BoxOnly => format!(
-                "Halide takes `{who}` to touch `{span}`, but {has}; that box is wider than the real accesses, which stay inside, yet Halide checks the box"
+                "Halide bounds what `{who}` touches by `{span}`, but {has}; the real accesses stay inside, yet Halide checks those bounds and stops"
             ),
             Culprit::Unknown if span.len() > MAX_SPAN_BYTES => {
                 format!("what `{who}` {verb} depends on the sizes, and {has}")
@@ -169,7 +169,13 @@ impl Checker<'_> {
             message = if fails {
                 format!("{message}; {reason}")
             } else {
-                format!("{reason}, and `{who}` then {verb} outside `{name}`")
+                let side = if edge.is_upper { "past the end" } else { "before the start" };
+                let target = if edge.buffer == Buffer::Func(stage.func) {
+                    "its buffer".to_owned()
+                } else {
+                    format!("`{name}`")
+                };
+                format!("{reason}, so `{who}` would {bare_verb} {side} of {target}")
             };
             (finding.place, finding.remedies) = (place, remedy.into_iter().collect());
         }

@@ -258,9 +258,9 @@ fn bounds() {
             input src(10); f(x) = src(x); output f(10); f.split(x, xo, xi, 4, PredicateStores)
               out-of-bounds at `split(x, xo, xi, 4, PredicateStores)`: `f` reads `src(11)` at `xo = 2, xi = 3`, but `src` has `0..10` in dimension 0; `PredicateStores` rounds `x` up to a multiple of 4 [Use `GuardWithIf`]
             f(x) = x; output f(3); f.vectorize(x, 4)
-              out-of-bounds at `vectorize(x, 4)`: `f` writes `f(-1)` at `x = 0, x.i = 0`, but `f` has `0..3` in dimension 0; `ShiftInwards` starts before the first `x` when there are fewer than 4 [Use `GuardWithIf`]
+              out-of-bounds at `vectorize(x, 4)`: `f` writes `f(-1)` at `x = 0, x.i = 0`, but `f` has `0..3` in dimension 0; `ShiftInwards` starts its tile before the first `x` when that loop has fewer than 4 values [Use `GuardWithIf`]
             input src(4); f(x) = src(x % 8); output f(4)
-              out-of-bounds at `src(x % 8)`: Halide takes `f` to touch `0..8`, but `src` has `0..4` in dimension 0; that box is wider than the real accesses, which stay inside, yet Halide checks the box
+              out-of-bounds at `src(x % 8)`: Halide bounds what `f` touches by `0..8`, but `src` has `0..4` in dimension 0; the real accesses stay inside, yet Halide checks those bounds and stops
             f(x) = x; g(x) = f(x + 2); output g(8); f.compute_root().bound(x, 0, 8)
               out-of-bounds at `bound(x, 0, 8)`: `f` is needed over `2..10` in `x`, but this bounds it to `0..8`
             param W; input src(W); f(x) = src(x + 1); output f(W)
@@ -268,12 +268,12 @@ fn bounds() {
             param W, V; input src(V); f(x) = src(2 * x); output f(W)
               requires at `src(2 * x)`: this runs only if `V >= W * 2 - 1`: `f` reads `0..W * 2 - 1`, and `src` has `0..V` in dimension 0 [Add `assume V >= W * 2 - 1`]
             f(x, y) = x; f.tile(x, y, xi, yi, 8, 4)
-              requires at `tile(x, y, xi, yi, 8, 4)`: this runs only if `f.dim(0).extent() >= 8`: `ShiftInwards` starts before the first `x` when there are fewer than 8, and `f` then writes outside `f` [Add `assume f.dim(0).extent() >= 8`] [Use `GuardWithIf`]
-              requires at `tile(x, y, xi, yi, 8, 4)`: this runs only if `f.dim(1).extent() >= 4`: `ShiftInwards` starts before the first `y` when there are fewer than 4, and `f` then writes outside `f` [Add `assume f.dim(1).extent() >= 4`] [Use `GuardWithIf`]
+              requires at `tile(x, y, xi, yi, 8, 4)`: this runs only if `f.dim(0).extent() >= 8`: `ShiftInwards` starts its tile before the first `x` when that loop has fewer than 8 values, so `f` would write before the start of its buffer [Add `assume f.dim(0).extent() >= 8`] [Use `GuardWithIf`]
+              requires at `tile(x, y, xi, yi, 8, 4)`: this runs only if `f.dim(1).extent() >= 4`: `ShiftInwards` starts its tile before the first `y` when that loop has fewer than 4 values, so `f` would write before the start of its buffer [Add `assume f.dim(1).extent() >= 4`] [Use `GuardWithIf`]
             param W, T; f(x) = x; output f(W); f.split(x, xo, xi, T, RoundUp)
-              requires at `split(x, xo, xi, T, RoundUp)`: this runs only if `W mod T == 0`: `RoundUp` rounds `x` up to a multiple of T, and `f` then writes outside `f` [Add `assume W mod T == 0`] [Use `GuardWithIf`]
+              requires at `split(x, xo, xi, T, RoundUp)`: this runs only if `W mod T == 0`: `RoundUp` rounds `x` up to a multiple of T, so `f` would write past the end of its buffer [Add `assume W mod T == 0`] [Use `GuardWithIf`]
             param W; f(x) = x; f(x) += 1; output f(W); f.update().vectorize(x, 8)
-              requires at `vectorize(x, 8)`: this runs only if `W mod 8 == 0`: `RoundUp` rounds `x` up to a multiple of 8, and `f.update(0)` then writes outside `f` [Add `assume W mod 8 == 0`] [Use `GuardWithIf`]
+              requires at `vectorize(x, 8)`: this runs only if `W mod 8 == 0`: `RoundUp` rounds `x` up to a multiple of 8, so `f.update(0)` would write past the end of its buffer [Add `assume W mod 8 == 0`] [Use `GuardWithIf`]
             f(x, y) = x; f.fuse(x, y, t).parallel(t, 16, GuardWithIf)
             f(x, c) = x; f.bound(c, 0, 3).unroll(c)
         "#]],
@@ -386,11 +386,11 @@ fn conditions_are_stated_plainly() {
         &tails,
         expect![[r#"
             rdom r(1, 3); f(x, y) = x; f(2 * r, y) += 1; output f(W, H); f.vectorize(x, 5, RoundUp)
-              requires at `vectorize(x, 5, RoundUp)`: this runs only if `W mod 5 == 0 && W >= 10`: `RoundUp` rounds `x` up to a multiple of 5, and `f` then writes outside `f` [Add `assume W mod 5 == 0 && W >= 10`] [Use `GuardWithIf`]
+              requires at `vectorize(x, 5, RoundUp)`: this runs only if `W mod 5 == 0 && W >= 10`: `RoundUp` rounds `x` up to a multiple of 5, so `f` would write past the end of its buffer [Add `assume W mod 5 == 0 && W >= 10`] [Use `GuardWithIf`]
             f(x, y) = x; output f(W, H); f.fuse(x, y, t).split(t, a, b, 4)
-              requires at `split(t, a, b, 4)`: this runs only if `W * H >= 4`: `ShiftInwards` starts before the first `t` when there are fewer than 4, and `f` then writes outside `f` [Add `assume W * H >= 4`] [Use `GuardWithIf`]
+              requires at `split(t, a, b, 4)`: this runs only if `W * H >= 4`: `ShiftInwards` starts its tile before the first `t` when that loop has fewer than 4 values, so `f` would write before the start of its buffer [Add `assume W * H >= 4`] [Use `GuardWithIf`]
             f(x, y) = x; output f(W, H); f.fuse(x, y, t).split(t, a, b, 2, RoundUp)
-              requires at `split(t, a, b, 2, RoundUp)`: this runs only if `(W * H) mod 2 == 0`: `RoundUp` rounds `t` up to a multiple of 2, and `f` then writes outside `f` [Add `assume (W * H) mod 2 == 0`] [Use `GuardWithIf`]
+              requires at `split(t, a, b, 2, RoundUp)`: this runs only if `(W * H) mod 2 == 0`: `RoundUp` rounds `t` up to a multiple of 2, so `f` would write past the end of its buffer [Add `assume (W * H) mod 2 == 0`] [Use `GuardWithIf`]
         "#]],
     );
 }

@@ -27,7 +27,7 @@ fn hover_on_a_split() {
             loops after:  y, xo, xi
             ```
 
-            The 64 values of `x` make 7 tiles of 10, and the last has only 4. `ShiftInwards` moves it back to end at the end, and computes 6 values twice.
+            The 64 values of `x` make 7 tiles of 10, and the last has only 4. `ShiftInwards` starts it 6 values earlier, so the overlap is computed twice.
 
             ---
 

@@ -199,16 +199,24 @@ pub(crate) fn tail_documentation(tail: Tail) -> &'static str {
         Tail::Auto => {
             "`ShiftInwards` in a pure definition, `RoundUp` in an update, and `GuardWithIf` where those are not safe."
         }
-        Tail::RoundUp => "Computes whole tiles, past the end. Inputs and outputs have to be that large.",
+        Tail::RoundUp => {
+            "Computes the last tile whole, so it runs past the end of the range. Inputs and outputs have to be that large."
+        }
         Tail::GuardWithIf | Tail::Predicate => "Skips the iterations past the end. It is always legal.",
-        Tail::PredicateLoads => "Past the end, skips the loads and stores junk.",
-        Tail::PredicateStores => "Past the end, loads but does not store.",
+        Tail::PredicateLoads => {
+            "Past the end of the range, skips the loads but not the stores, which then write junk."
+        }
+        Tail::PredicateStores => {
+            "Past the end of the range, skips the stores but not the loads. Inputs have to be that large."
+        }
         Tail::ShiftInwards => {
-            "Moves the last tile back to end at the end, and computes the overlap twice. It needs one whole tile."
+            "Starts the last tile earlier, so that it stays in range. It then overlaps the tile before, and the overlap is computed twice. The extent has to be at least the factor."
         }
         Tail::ShiftInwardsAndBlend => {
             "As `ShiftInwards`, but keeps the old values in the overlap, so it suits updates."
         }
-        Tail::RoundUpAndBlend => "As `RoundUp`, but stores the old values back past the end.",
+        Tail::RoundUpAndBlend => {
+            "As `RoundUp`, but past the end of the range it loads the old values and stores them back unchanged."
+        }
     }
 }
