@@ -44,11 +44,11 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
     let (value, request) = (&arguments.value, Request::default());
     let found = match source.kind(None) {
         FileKind::Affine => {
-            let (document, shown) = show(&source.text, value);
+            let (document, shown) = show(Some(&source), value);
             shown.value.map_err(Failure::Input)?;
             let found = document.map_at(shown.span.start as usize, &request);
             let why_not =
-                || shown.note.or_else(|| show(&source.text, &format!("{value}.iterationMap()")).1.note);
+                || shown.note.or_else(|| show(Some(&source), &format!("{value}.iterationMap()")).1.note);
             if found.is_none()
                 && let Some(reason) = why_not()
             {

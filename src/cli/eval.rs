@@ -10,7 +10,7 @@ use super::files::Source;
 use super::options::TextOrJson;
 use super::outcome::{Outcome, Status};
 use super::terminal::{self, one_line, write_json};
-use crate::ide::{self, Document, FileKind, Request, Shown};
+use crate::ide::{self, Document, FileKind, Notation, Request, Settings, Shown};
 use crate::text::Span;
 
 /// Print the value of each `show`
@@ -19,7 +19,8 @@ use crate::text::Span;
 Examples:
   affine-ls eval maps.affine
   affine-ls eval -e 'affine_map<(i, j) -> (i * 8 + j)>.on([4, 8]).inverse()'
-  affine-ls eval maps.affine -e '#layout.bounds()'")]
+  affine-ls eval maps.affine -e '#layout.bounds()'
+  affine-ls eval maps.affine -e '#layout' --as c")]
 #[command(group(ArgGroup::new("input").required(true).multiple(true).args(["file", "values"])))]
 pub(super) struct Arguments {
     /// A .affine file
@@ -27,6 +28,9 @@ pub(super) struct Arguments {
     /// Print this value instead, with the names of FILE if there is one
     #[arg(short = 'e', long = "value", value_name = "VALUE", allow_hyphen_values = true)]
     values: Vec<String>,
+    /// Print maps and sets in this notation
+    #[arg(long = "as", value_enum, value_name = "NOTATION")]
+    notation: Option<Notation>,
     /// How to print the values
     #[arg(long, value_enum, default_value = "text")]
     format: TextOrJson,
@@ -49,8 +53,11 @@ enum Answer {
 }
 
 impl Row {
-    fn of(line: usize, shown: Shown) -> Row {
-        Row { line, answer: shown.value.map_or_else(Answer::Error, Answer::Value), note: shown.note }
+    fn of(line: usize, shown: Shown, document: &Document, notation: Option<Notation>) -> Row {
+        let printed =
+            |notation| document.printed_as(shown.span.start as usize, notation, &Request::default());
+        let value = notation.filter(|_| shown.value.is_ok()).and_then(printed).unwrap_or(shown.value);
+        Row { line, answer: value.map_or_else(Answer::Error, Answer::Value), note: shown.note }
     }
 }
 
@@ -61,12 +68,12 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
         Some(source) if arguments.values.is_empty() => {
             // The process is about to end, which frees it faster.
             let document = std::mem::ManuallyDrop::new(source.open(FileKind::Affine));
-            (rows_of(&document), Some(&source.name))
+            (rows_of(&document, arguments.notation), Some(&source.name))
         }
         _ => {
-            let context = source.as_ref().map_or("", |source| &source.text);
-            let values = arguments.values.iter().map(|value| show(context, value).1);
-            (values.enumerate().map(|(i, shown)| Row::of(i + 1, shown)).collect(), None)
+            let values = arguments.values.iter().map(|value| show(source.as_ref(), value));
+            let row = |(line, (document, shown))| Row::of(line, shown, &document, arguments.notation);
+            ((1..).zip(values).map(row).collect(), None)
         }
     };
     let mut out = BufWriter::new(io::stdout().lock());
@@ -98,7 +105,7 @@ fn write_row(row: &Row, file: Option<&String>, out: &mut impl Write) -> io::Resu
 }
 
 /// The value of each `show`, and the errors of the other statements, by line.
-fn rows_of(document: &Document) -> Vec<Row> {
+fn rows_of(document: &Document, notation: Option<Notation>) -> Vec<Row> {
     let request = Request::default();
     let line = |span: Span| document.text().byte_to_line(span.start as usize) + 1;
     let shown = document.shown(&request);
@@ -110,14 +117,19 @@ fn rows_of(document: &Document) -> Vec<Row> {
     let mut rows: Vec<_> = errors
         .map(|error| Row { line: line(error.span), answer: Answer::Error(error.message), note: None })
         .collect();
-    rows.extend(shown.into_iter().map(|one| Row::of(line(one.span), one)));
+    rows.extend(shown.into_iter().map(|one| Row::of(line(one.span), one, document, notation)));
     rows.sort_by_key(|row| row.line);
     rows
 }
 
-/// Evaluates `show value` at the end of `context`.
-pub(super) fn show(context: &str, value: &str) -> (Document, Shown) {
+/// Evaluates `show value` at the end of a file, or on its own.
+pub(super) fn show(source: Option<&Source>, value: &str) -> (Document, Shown) {
+    let (context, settings) = (source.map_or("", |source| &source.text), Settings::default());
     let document = ide::open(FileKind::Affine, &format!("{context}\nshow {value}"));
+    let document = match source {
+        Some(source) => source.linked(document, &settings),
+        None => document,
+    };
     let shown =
         document.shown(&Request::default()).pop().filter(|one| one.span.start as usize > context.len());
     let missing = || Shown {

@@ -15,6 +15,7 @@ mod options;
 mod outcome;
 mod report;
 mod serve;
+mod simplify;
 mod terminal;
 mod trace;
 
@@ -49,6 +50,7 @@ commands! {
     Check => check,
     Eval => eval,
     Explain => explain,
+    Simplify => simplify,
     Lower => lower,
     Trace => trace,
     Draw => draw,

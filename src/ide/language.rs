@@ -7,6 +7,9 @@ use ropey::Rope;
 
 use super::types::*;
 use crate::semantics::diagnostic::{Diagnostic, Fix, Severity};
+use crate::semantics::literal::MapOrSet;
+use crate::semantics::notation::print;
+use crate::solve::Solver;
 use crate::text::{FilePath, FileSpan, FileText, Span, TextEdit};
 
 /// One immutable version of a file. It shares with its other versions all that their edits left alone,
@@ -77,6 +80,17 @@ pub trait Language: Send + Sync {
     /// The map that is written, named or computed at `offset`; for a stage, its iteration map. On the keyword
     /// `show`, it is the value of the whole statement.
     fn map_at(&self, offset: usize, request: &Request) -> Option<PlacedMap>;
+
+    /// The same map in another notation, or why that cannot express it.
+    fn printed_as(
+        &self,
+        offset: usize,
+        notation: Notation,
+        request: &Request,
+    ) -> Option<Result<String, String>> {
+        let solver = Solver::default().cancelled_by(request.cancel.clone());
+        Some(print(&MapOrSet::Map(self.map_at(offset, request)?.map), notation, &solver))
+    }
 
     /// In order of rank. The list is empty where a new name is being defined, and once the typed name is whole, so an
     /// editor has to ask again after each letter, and not filter the list that it has.

@@ -20,11 +20,16 @@ pub(crate) fn of_map(map: &Map, solver: &Solver, language: &str) -> Vec<String> 
     let simplest = solver.simplify(map);
     let simpler = (simplest.cost() < map.cost())
         .then(|| format!("Simplifies to\n{}", block(language, &simplest.to_string())));
-    let kind = kind(&simplest);
+    simpler.into_iter().chain(behaviour(&simplest, &solver)).collect()
+}
+
+/// One paragraph on the kind, the ranges and the collisions of a map that has been simplified.
+pub(crate) fn behaviour(simplest: &Map, solver: &Solver) -> Option<String> {
+    let kind = kind(simplest);
     // The kind says it all, unless there is a domain.
-    let has_more = kind.is_none() || map.has_domain();
-    let bounds = has_more.then(|| solver.bounds(&simplest).ok().flatten()).flatten();
-    let layout = has_more.then(|| layout(&simplest, bounds.as_deref(), &solver)).flatten();
+    let has_more = kind.is_none() || simplest.has_domain();
+    let bounds = has_more.then(|| solver.bounds(simplest).ok().flatten()).flatten();
+    let layout = has_more.then(|| layout(simplest, bounds.as_deref(), solver)).flatten();
     let ranges = bounds
         .filter(|shape| !simplest.is_constant() && shape.iter().any(|range| *range != Range::default()));
     let ranges = ranges.map(|shape| match &shape[..] {
@@ -32,7 +37,7 @@ pub(crate) fn of_map(map: &Map, solver: &Solver, language: &str) -> Vec<String> 
         _ => format!("The results lie in {}.", code(&format!("[{}]", shape.iter().format(", ")))),
     });
     let facts = [kind, ranges, layout].into_iter().flatten().join(" ");
-    simpler.into_iter().chain(Some(facts).filter(|facts| !facts.is_empty())).collect()
+    Some(facts).filter(|facts| !facts.is_empty())
 }
 
 pub(crate) fn of_set(set: &Set, solver: &Solver, language: &str) -> Vec<String> {

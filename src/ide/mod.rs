@@ -1,6 +1,7 @@
 //! Editor features: plain data in, plain data out. The server and the command line both call these.
 
 mod affine_file;
+pub mod expression;
 pub mod findings;
 mod halide;
 mod language;

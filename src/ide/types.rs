@@ -9,6 +9,7 @@ pub use crate::semantics::effort::Effort;
 pub use crate::semantics::findings::Findings;
 use crate::solve::Cancel;
 pub use crate::syntax::mlir_file::TraversalSettings;
+pub use crate::syntax::notation::Notation;
 use crate::text::Span;
 
 /// What every question comes with.

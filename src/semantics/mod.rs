@@ -9,5 +9,6 @@ pub(crate) mod findings;
 pub(crate) mod halide;
 pub(crate) mod literal;
 pub(crate) mod mlir_file;
+pub(crate) mod notation;
 pub(crate) mod simplifiable;
 pub(crate) mod spelling;

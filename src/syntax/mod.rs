@@ -2,3 +2,4 @@
 
 pub(crate) mod affine_file;
 pub(crate) mod mlir_file;
+pub(crate) mod notation;

@@ -53,10 +53,24 @@ impl<'a> Cursor<'a> {
         (matches!(self.unit.form(), Form::Show | Form::Assert) && first.touches(self.offset)).then_some(first)
     }
 
+    /// A param inside `python("...")` and its like.
+    fn name_in_string(self) -> Option<Name<'a>> {
+        self.path().last()?.string()?;
+        let mut found = None;
+        self.unit.visit_free_names(|name| {
+            found = found.or(Some(name).filter(|name| name.span.touches(self.offset)))
+        });
+        found
+    }
+
     /// The name or `#name` that the cursor touches.
     pub(super) fn word(self) -> Option<Name<'a>> {
         let before = self.unit.tokens().take_while(|lexeme| lexeme.span.start as usize <= self.offset);
         let words = before.filter(|lexeme| lexeme.token.is_name() || lexeme.token == Token::Alias);
-        words.last().filter(|word| word.span.touches(self.offset)).map(|word| self.unit.name_at(word.span))
+        let word = words
+            .last()
+            .filter(|word| word.span.touches(self.offset))
+            .map(|word| self.unit.name_at(word.span));
+        word.or_else(|| self.name_in_string())
     }
 }

@@ -33,10 +33,11 @@ pub(super) fn hover(cursor: Cursor<'_>, inquiry: &Inquiry<'_>) -> Option<Hover> 
     Some(Hover { span: cursor.place(span), markdown })
 }
 
-/// The expression that a hover is about: the literal that the cursor is in, or else the innermost.
+/// The expression that a hover is about: the literal that the cursor is in, or else the innermost that is no string.
 pub(super) fn subject(cursor: Cursor<'_>) -> Option<Node<'_>> {
     let path = cursor.path();
-    path.iter().find(|node| matches!(node.kind(), Kind::Literal(_))).or(path.last()).copied()
+    let innermost = path.iter().rfind(|node| node.string().is_none());
+    path.iter().find(|node| matches!(node.kind(), Kind::Literal(_))).or(innermost).copied()
 }
 
 fn alias(definition: usize, inquiry: &Inquiry<'_>) -> Option<Vec<String>> {

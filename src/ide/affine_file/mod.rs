@@ -24,10 +24,12 @@ use super::halide::{self, Spot};
 use super::unanalysed::Unanalysed;
 use super::{
     Completion, Document, Effort, Failure, Findings, Hover, InlayHint, Language, LoweringForm,
-    MAX_FILE_BYTES, Occurrences, PlacedMap, Request, Shown, Signature, Symbol, TokenKind, View,
+    MAX_FILE_BYTES, Notation, Occurrences, PlacedMap, Request, Shown, Signature, Symbol, TokenKind, View,
 };
 use crate::semantics::affine_file::{AffineFile, Inquiry, Value, Wanted, quoted};
 use crate::semantics::diagnostic::{Diagnostic, Fix};
+use crate::semantics::literal::MapOrSet;
+use crate::semantics::notation::print;
 use crate::syntax::affine_file::{Form, Kind, Name, Statement};
 use crate::text::{Span, TextEdit};
 
@@ -211,6 +213,27 @@ impl Language for AffineDocument {
         let node = hover::subject(cursor)?;
         let name = if let Kind::Alias(name) = node.kind() { Some(name) } else { None };
         placed_map(&inquiry.value_of(cursor.index, node)?, cursor.place(node.span()), name)
+    }
+
+    /// Sets too, and with the file's assumptions.
+    fn printed_as(
+        &self,
+        offset: usize,
+        notation: Notation,
+        request: &Request,
+    ) -> Option<Result<String, String>> {
+        let (cursor, inquiry) = (self.cursor(offset)?, self.inquiry(request));
+        let value = match (self.map_at(offset, request), hover::subject(cursor)) {
+            (Some(placed), _) => MapOrSet::Map(placed.map),
+            (None, node) => match node.map_or_else(
+                || inquiry.value(cursor.index)?.clone().ok(),
+                |node| inquiry.value_of(cursor.index, node),
+            )? {
+                Value::Set(set) => MapOrSet::Set((*set).clone()),
+                _ => return None,
+            },
+        };
+        Some(print(&value, notation, inquiry.solver()))
     }
 
     fn lowering(&self, offset: usize, form: LoweringForm, _: &Request) -> Option<View> {

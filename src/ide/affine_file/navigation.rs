@@ -183,8 +183,12 @@ fn check_bare(model: &Model, binding: &Binding, name: &str) -> Result<(), String
         ));
     }
     let is_shadowed = |&(index, span): &(usize, Span)| {
+        let string = model.unit(index).path_to(span.start as usize).last().and_then(|node| node.string());
         literal_at(model.unit(index), span)
             .is_some_and(|literal| inputs(literal).any(|input| input.text == name))
+            || string.is_some_and(|string| {
+                string.text.split(|letter| !is_name_char(letter)).any(|word| word == name)
+            })
     };
     if bare_uses(model, &binding.name).iter().any(is_shadowed) {
         return Err(format!(

@@ -106,7 +106,11 @@ impl<'a> Evaluator<'a> {
                 node.span(),
                 "values are integers: a float can stand only in a func",
             )),
-            Kind::Str => unfit("a string"),
+            Kind::Str => Err(Stop::new(
+                Code::Type,
+                node.span(),
+                "a string is no value: read it with `python(...)`, `c(...)`, `isl(...)` or `xla(...)`",
+            )),
             Kind::Path(_) => unfit("a C++ name"),
             Kind::Cast { .. } => unfit("a cast"),
             Kind::Apply { callee, .. } => {

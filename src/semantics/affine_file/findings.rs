@@ -114,7 +114,7 @@ impl Model {
             .unit(index)
             .path_to(mistake.span.start as usize)
             .iter()
-            .any(|node| matches!(node.kind(), Kind::Literal(_)));
+            .any(|node| matches!(node.kind(), Kind::Literal(_) | Kind::Str));
         let diagnostic =
             Diagnostic::new(Code::UndefinedName, mistake.span, format!("`{name}` is not defined"));
         (!is_in_literal).then(|| suggesting(diagnostic, Some(&alias)))

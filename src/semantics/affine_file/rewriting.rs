@@ -33,16 +33,23 @@ impl Inquiry<'_> {
         let Some(Statement::Show(written)) = file.units().next().map(|placed| placed.unit.statement()) else {
             return false;
         };
-        let as_map = |node| match self.value_of(index, node)? {
+        let as_map = |value: Option<Value>| match value? {
             Value::Map(map) => Some((*map).clone()),
             Value::Set(set) => Some(Map::of_domain((*set).clone())),
             _ => None,
         };
-        as_map(node).zip(as_map(written)).is_some_and(|(old, new)| {
-            structurally_equal(&old, &new, false)
-                || !self.model.is_spelling_asked(index)
-                    && self.solver().separating_point(&old, &new) == Ok(None)
-        })
+        let (Some(old), Some(new)) =
+            (as_map(self.value_of(index, node)), as_map(self.value_of(index, written)))
+        else {
+            return false;
+        };
+        let is_spelled_alike = |other: &Map| structurally_equal(&old, other, false);
+        if self.model.is_spelling_asked(index) {
+            // With a param in it, another value could fold the two in different ways.
+            return is_spelled_alike(&new)
+                && as_map(self.symbolic_value_of(index, node)).is_some_and(|map| is_spelled_alike(&map));
+        }
+        is_spelled_alike(&new) || self.solver().separating_point(&old, &new) == Ok(None)
     }
 }
 

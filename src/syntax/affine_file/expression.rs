@@ -90,7 +90,7 @@ fn unary(input: &mut Input<'_, '_>) -> Parsed {
 }
 
 /// C's names of number types.
-pub(super) fn is_scalar_type(name: &str) -> bool {
+pub(crate) fn is_scalar_type(name: &str) -> bool {
     let sized = name.strip_suffix("_t").map(|name| name.trim_start_matches('u'));
     matches!(name, "int" | "unsigned" | "long" | "short" | "char" | "float" | "double" | "bool")
         || matches!(sized, Some("int8" | "int16" | "int32" | "int64" | "size" | "float16"))

@@ -21,6 +21,7 @@ mod tree;
 mod unit;
 mod window;
 
+pub(crate) use expression::is_scalar_type;
 pub(crate) use file::File;
 pub use format::format;
 pub(crate) use lexer::{Lexeme, Token, is_name_char};

@@ -254,6 +254,12 @@ impl<'a> Node<'a> {
         (self.stored.tag == Tag::Name).then(|| self.as_name())
     }
 
+    /// What stands between the quotes, if this is a string.
+    pub(crate) fn string(self) -> Option<Name<'a>> {
+        (self.stored.tag == Tag::Str)
+            .then(|| self.tree.name(between(self.span().start + 1, self.span().end - 1)))
+    }
+
     /// Where the operator of a binary expression is.
     pub(crate) fn operator_span(self) -> Span {
         let after_left = self.parts().next().map_or(self.span().start, |left| left.span().end);

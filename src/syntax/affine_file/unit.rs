@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::lexer::{Lexeme, Token, Tokens};
 use super::tree::{NO_NODE, Name, Node, NodeId, Nodes, Stored, Tag, Tree};
+use crate::syntax::notation::{self, Notation};
 use crate::text::Span;
 
 /// A literal with more dims and symbols has no value, so it does not matter which names it binds.
@@ -296,7 +297,8 @@ impl Unit {
                 }
                 // In a literal, `f.dim` is one word.
                 Tag::Call => {
-                    node.parts().next().into_iter().for_each(|name| visit(name.as_name().before_dot()))
+                    node.parts().next().into_iter().for_each(|name| visit(name.as_name().before_dot()));
+                    names_in_string(node).into_iter().flatten().for_each(&mut visit);
                 }
                 _ => {}
             }
@@ -349,4 +351,11 @@ impl Unit {
     fn parts(&self) -> Nodes<'_> {
         self.tree().siblings(if self.nodes.is_empty() { NO_NODE } else { self.first_part })
     }
+}
+
+/// The names that may be params in the string of a call such as `python("i // T")`.
+fn names_in_string(call: Node<'_>) -> Option<impl Iterator<Item = Name<'_>>> {
+    let (language, string) = (Notation::named(call.parts().next()?.text())?, call.parts().get(2)?.string()?);
+    let names = notation::parse(language, string.text).ok()?.free_names().into_iter();
+    Some(names.map(move |name| Name { span: name.span.shifted(string.span.range().start), ..name }))
 }

@@ -206,3 +206,19 @@ fn rename_reaches_every_mention_of_a_func_input_or_schedule() {
         }
     }
 }
+
+#[test]
+fn a_param_in_a_string_is_a_use_of_it() {
+    let (before, cursor) = with_cursor("param T = 4\nshow python(\"lambda i: i // $0T\")");
+    let renamed = crate::text::apply(before.text(), &before.rename(cursor, "U").unwrap());
+    assert_eq!(renamed, "param U = 4\nshow python(\"lambda i: i // U\")\n");
+    assert!(before.rename(cursor, "i").is_err() && findings(&before).is_empty());
+    let after = before.edited(&crate::text::TextEdit::insert("param T = 4".len(), "0"));
+    assert_eq!(
+        after.shown(&Request::default())[0].value.as_deref(),
+        Ok("affine_map<(i) -> (i floordiv 40)>")
+    );
+
+    let broken = document("show c(\"a + b * a\")");
+    assert_eq!(text_at(&broken, findings(&broken)[0].span), "b * a");
+}

@@ -5,6 +5,7 @@ mod arguments;
 mod exact;
 mod halide;
 mod members;
+mod notations;
 
 use arguments::{Call, Refusal};
 use itertools::Itertools;
@@ -17,6 +18,7 @@ use crate::semantics::halide::Entity;
 use crate::semantics::literal::{Stop, at};
 use crate::semantics::spelling::{closest, suggesting};
 use crate::syntax::affine_file::{Name, Node, Nodes};
+use crate::syntax::notation::Notation;
 use crate::text::{Span, TextEdit};
 
 /// Entries that have a receiver and a topic in common: a section of the reference page.
@@ -67,6 +69,7 @@ pub(crate) const GROUPS: &[Group] = &[
     members::SELECTING,
     members::REWRITING,
     members::CONSTRUCTORS,
+    notations::NOTATIONS,
     exact::ARITHMETIC,
 ];
 
@@ -182,8 +185,12 @@ pub(super) fn call(
             format!("`{}` does not take {given}: write `{forms}`", name.text),
         ));
     }
-    let arguments: Vec<Value> =
-        nodes.map(|node| evaluator.evaluate(node).map(|value| evaluator.fixed(value))).try_collect()?;
+    // A string is no value: the functions that take one read it from their node.
+    let takes_string = receiver.is_none() && Notation::named(name.text).is_some();
+    let arguments: Vec<Value> = nodes
+        .filter(|_| !takes_string)
+        .map(|node| evaluator.evaluate(node).map(|value| evaluator.fixed(value)))
+        .try_collect()?;
     if let Some(unknown) = receiver.iter().chain(&arguments).find(|value| matches!(value, Value::Unknown(_)))
     {
         return Ok(unknown.clone());
