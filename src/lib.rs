@@ -13,6 +13,8 @@ pub mod solve;
 
 mod accesses;
 
+mod gpu;
+
 pub mod schedule;
 
 mod syntax;

@@ -9,14 +9,14 @@ use super::eval::show;
 use super::files::Source;
 use super::outcome::{Outcome, Status};
 use crate::ide::pictures::{self, PictureKind};
-use crate::ide::{Failure, FileKind, Request};
+use crate::ide::{Failure, FileKind, Request, Widths};
 
 /// Draw a map or a stage as an SVG picture
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
   affine-ls draw maps.affine --value '#layout' > layout.svg
-  affine-ls draw maps.affine --value '#flat.on([32, 32])' --kind banks > banks.svg
+  affine-ls draw maps.affine --value '#flat.on([32, 32])' --kind banks --bytes 2 --vector 8 > banks.svg
   affine-ls draw blur.affine --value tiled.blur_y > order.svg")]
 pub(super) struct Arguments {
     /// A .affine or .mlir file
@@ -24,19 +24,27 @@ pub(super) struct Arguments {
     /// Any map or stage of a .affine file, or a map alias of a .mlir file
     #[arg(long)]
     value: String,
-    /// Without it: the order for a stage, the banks for a map with `xor`, and else the layout
+    /// Without it: the order for a stage, the threads for an encoding, the banks for a map with `xor` or widths, and else the layout
     #[arg(long, value_enum)]
     kind: Option<Picture>,
+    /// For banks: the size of an element [default: 4]
+    #[arg(long)]
+    bytes: Option<i64>,
+    /// For banks: how many elements a lane moves at once [default: 1]
+    #[arg(long)]
+    vector: Option<i64>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Picture {
     /// Where each point goes
     Layout,
-    /// The shared-memory bank of each point
+    /// The shared-memory bank of each point, and the worst conflict if the first dim is the lane
     Banks,
     /// The order in which the results are visited, if the dims are loops
     Order,
+    /// The thread and value that hold each element, if the dims are (thread, value) or (register, lane, warp)
+    Threads,
 }
 
 pub(super) fn run(arguments: &Arguments) -> Outcome {
@@ -65,10 +73,18 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
     let mut map = found
         .ok_or_else(|| Failure::Call(format!("`{value}` is not a map or a stage of {}", source.name)))?;
     map.name = Some(value.clone());
+    if arguments.bytes.or(arguments.vector).is_some() {
+        if !matches!(arguments.kind, None | Some(Picture::Banks)) {
+            return Err(Failure::Call("`--bytes` and `--vector` go with `--kind banks`".into()));
+        }
+        let widths = Widths::new(arguments.bytes.unwrap_or(4), arguments.vector.unwrap_or(1));
+        map.widths = Some(widths.map_err(Failure::Call)?);
+    }
     let kind = arguments.kind.map(|kind| match kind {
         Picture::Layout => PictureKind::Layout,
         Picture::Banks => PictureKind::Banks,
         Picture::Order => PictureKind::Order,
+        Picture::Threads => PictureKind::Threads,
     });
     io::stdout()
         .write_all(pictures::draw(&map, kind, &request.cancel).map_err(Failure::Input)?.as_bytes())?;

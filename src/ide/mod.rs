@@ -3,6 +3,7 @@
 mod affine_file;
 pub mod expression;
 pub mod findings;
+mod gpu;
 mod halide;
 mod language;
 pub mod link;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::affine::Map;
+pub use crate::gpu::banks::Widths;
 pub use crate::semantics::effort::Effort;
 pub use crate::semantics::findings::Findings;
 use crate::solve::Cancel;
@@ -160,6 +161,8 @@ pub struct PlacedMap {
     pub map: Map,
     /// Whether the map is a stage's iteration map, whose dims are loops.
     pub is_stage: bool,
+    /// Given if the map is an access to shared memory, whose first dim is the lane.
+    pub widths: Option<Widths>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -144,6 +144,7 @@ codes! {
     AssertFailed "assert-failed" Error "An assertion is false.",
     AssertUnproved "assert-unproved" Error "An assertion is neither proved nor refuted.",
     Contradiction "contradiction" Error "The assumptions cannot all hold.",
+    BadLayout "bad-layout" Error "The conditions of a CuTe operation or a Triton encoding do not hold.",
     BadDefinition "bad-definition" Error "Halide refuses this definition of a func.",
     UnknownLoop "unknown-loop" Error "A directive names a loop or stage that does not exist.",
     DuplicateLoop "duplicate-loop" Error "A directive takes a loop name that is in use.",

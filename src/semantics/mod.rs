@@ -12,3 +12,4 @@ pub(crate) mod mlir_file;
 pub(crate) mod notation;
 pub(crate) mod simplifiable;
 pub(crate) mod spelling;
+pub(crate) mod triton;

@@ -3,3 +3,4 @@
 pub(crate) mod affine_file;
 pub(crate) mod mlir_file;
 pub(crate) mod notation;
+pub(crate) mod triton;

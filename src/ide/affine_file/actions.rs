@@ -27,6 +27,7 @@ pub(super) fn refactorings(cursor: Cursor<'_>, selection: Span, inquiry: &Inquir
     let path = Some(cursor.path()).filter(|path| !path.is_empty()).unwrap_or(vec![root]);
     let actions = Actions { cursor, selection, inquiry, model: cursor.model, root, path };
     let mut found = Vec::new();
+    found.extend(inquiry.bank_remedies(cursor.index));
     found.extend(actions.deduplicate());
     found.extend(actions.simplify());
     found.extend(actions.evaluate());
@@ -117,7 +118,7 @@ impl<'a> Actions<'a> {
         let calls = calls.filter(|node| RestrictedLiteral::of(**node).is_none()).collect_vec();
         let value_of = |node: Node<'_>| {
             let value = self.inquiry.symbolic_value_of(self.cursor.index, node);
-            value.filter(|value| matches!(value, Value::Map(_) | Value::Set(_)))
+            value.filter(|value| matches!(value, Value::Map(_) | Value::Set(_) | Value::Layout(_)))
         };
         // On the head of a chain, the subject is the whole of it; on a step, the chain up to there.
         let on_step = self.path.last().is_some_and(|last| is_call(&last));

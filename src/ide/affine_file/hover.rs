@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::cursor::Cursor;
 use super::navigation::Target;
 use crate::affine::Expr;
-use crate::ide::{Hover, halide, map_facts, markdown};
+use crate::ide::{Hover, gpu, halide, map_facts, markdown};
 use crate::semantics::affine_file::methods::{self, Group, Method};
 use crate::semantics::affine_file::{Binding, Inquiry, Value};
 use crate::semantics::literal::Stop;
@@ -37,7 +37,7 @@ pub(super) fn hover(cursor: Cursor<'_>, inquiry: &Inquiry<'_>) -> Option<Hover> 
 pub(super) fn subject(cursor: Cursor<'_>) -> Option<Node<'_>> {
     let path = cursor.path();
     let innermost = path.iter().rfind(|node| node.string().is_none());
-    path.iter().find(|node| matches!(node.kind(), Kind::Literal(_))).or(innermost).copied()
+    path.iter().find(|node| matches!(node.kind(), Kind::Literal(_) | Kind::Gpu(_))).or(innermost).copied()
 }
 
 fn alias(definition: usize, inquiry: &Inquiry<'_>) -> Option<Vec<String>> {
@@ -93,7 +93,7 @@ fn expression(cursor: Cursor<'_>, node: Node<'_>, inquiry: &Inquiry<'_>) -> Opti
     let value = inquiry.value_of(cursor.index, node);
     // An assumption is true by itself, and a number says what it is.
     let value = value.filter(|value| match value {
-        Value::Map(_) | Value::Set(_) | Value::Object(_) => true,
+        Value::Map(_) | Value::Set(_) | Value::Layout(_) | Value::Encoding(_) | Value::Object(_) => true,
         _ => cursor.unit.form() != Form::Assume && value.to_string() != node.text(),
     });
     let mut parts = value.map(|value| explained(cursor, node, &value, inquiry)).unwrap_or_default();
@@ -134,6 +134,10 @@ fn explained(cursor: Cursor<'_>, node: Node<'_>, value: &Value, inquiry: &Inquir
     let is_whole =
         matches!(cursor.unit.statement(), Statement::Bind { value, .. } if value.span() == node.span());
     let mut parts = described(value, None, Some(cursor.index).filter(|_| is_whole), inquiry);
+    if let Some(access) = inquiry.access(cursor.index, node) {
+        let findings = [access.explanation(inquiry.solver()).ok(), access.misalignment(inquiry.solver())];
+        parts.extend(findings.iter().flatten().map(|finding| sentence(finding)));
+    }
     if matches!(value, Value::Bool(false)) {
         parts.extend(inquiry.refutation(cursor.index, node).map(|reason| sentence(&reason)));
     }
@@ -150,7 +154,12 @@ fn described(
     let head = name.map(|name| format!("{name} = ")).unwrap_or_default();
     let mut parts = vec![code_block(&format!("{head}{value}"))];
     match value {
-        Value::Map(map) => parts.extend(map_facts::of_map(map, inquiry.solver(), "affine")),
+        Value::Map(map) => {
+            parts.extend(map_facts::of_map(map, inquiry.solver(), "affine"));
+            parts.extend(gpu::as_layout(map, inquiry.solver()));
+        }
+        Value::Layout(value) => parts.extend(gpu::of_layout(&value.layout, &value.map, inquiry.solver())),
+        Value::Encoding(encoding) => parts.extend(gpu::of_encoding(encoding)),
         Value::Set(set) => parts.extend(map_facts::of_set(set, inquiry.solver(), "affine")),
         Value::Object(object) => return halide::of_object(object, inquiry.solver()),
         Value::Unknown(Some(reason)) => parts.push(sentence(reason)),

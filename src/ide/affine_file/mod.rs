@@ -20,13 +20,14 @@ use std::sync::Arc;
 use cursor::Cursor;
 use ropey::Rope;
 
+use super::gpu;
 use super::halide::{self, Spot};
 use super::unanalysed::Unanalysed;
 use super::{
     Completion, Document, Effort, Failure, Findings, Hover, InlayHint, Language, LoweringForm,
     MAX_FILE_BYTES, Notation, Occurrences, PlacedMap, Request, Shown, Signature, Symbol, TokenKind, View,
 };
-use crate::semantics::affine_file::{AffineFile, Inquiry, Value, Wanted, quoted};
+use crate::semantics::affine_file::{AffineFile, Inquiry, Value, Wanted, WarpAccess, quoted};
 use crate::semantics::diagnostic::{Diagnostic, Fix};
 use crate::semantics::literal::MapOrSet;
 use crate::semantics::notation::print;
@@ -204,13 +205,29 @@ impl Language for AffineDocument {
             let (program, word) = (cursor.model.program(), cursor.word()?);
             let (map, name) =
                 (program.lowered(schedule).iteration_map(stage)?, Some(program.pipeline.stage_name(stage)));
-            return Some(PlacedMap { span: cursor.place(word.span), name, map, is_stage: true });
+            return Some(PlacedMap {
+                span: cursor.place(word.span),
+                name,
+                map,
+                is_stage: true,
+                widths: None,
+            });
         }
         let name = cursor.defined_alias();
         if let Some(span) = name.map(|name| name.span).or_else(|| cursor.keyword()) {
             return placed_map(inquiry.value(cursor.index)?.as_ref().ok()?, cursor.place(span), name);
         }
         let node = hover::subject(cursor)?;
+        if let Some(WarpAccess { map, widths, is_shared: true }) = inquiry.access(cursor.index, node) {
+            let (span, name) = (cursor.place(node.span()), Some(node.text().to_owned()));
+            return Some(PlacedMap {
+                span,
+                name,
+                map: (*map).clone(),
+                is_stage: false,
+                widths: Some(widths),
+            });
+        }
         let name = if let Kind::Alias(name) = node.kind() { Some(name) } else { None };
         placed_map(&inquiry.value_of(cursor.index, node)?, cursor.place(node.span()), name)
     }
@@ -277,13 +294,14 @@ fn placed_map(value: &Value, span: Span, name: Option<Name<'_>>) -> Option<Place
             name: Some(stage.to_string()),
             map: stage.iteration_map().ok()?.ok()?,
             is_stage: true,
+            widths: None,
         });
     }
-    let Value::Map(map) = value else { return None };
-    Some(PlacedMap {
-        span,
-        name: name.map(|name| name.text.to_owned()),
-        map: (**map).clone(),
-        is_stage: false,
-    })
+    let map = match value {
+        Value::Map(map) => (**map).clone(),
+        Value::Layout(value) => (*value.map).clone(),
+        Value::Encoding(encoding) => gpu::own_tile(encoding)?.to_map().ok()?,
+        _ => return None,
+    };
+    Some(PlacedMap { span, name: name.map(|name| name.text.to_owned()), map, is_stage: false, widths: None })
 }

@@ -150,7 +150,7 @@ impl<'a> Typing<'a> {
     fn declared_result(&self, dot: usize) -> Value {
         let name = self.text(self.operand_start(dot).wrapping_sub(1));
         match methods::all().find(|(_, method)| method.name == name).map(|(_, method)| method.gives) {
-            Some("map") => crate::affine::Map::default().into(),
+            Some("map" | "layout") => crate::affine::Map::default().into(),
             Some("set") => crate::affine::Set::default().into(),
             _ => Value::Unknown(None),
         }

@@ -89,7 +89,7 @@ pub(super) fn all(ir: &Ir) -> Vec<PlacedMap> {
 fn placed(ir: &Ir, written: &WrittenLiteral) -> Option<PlacedMap> {
     let (name, map) =
         (written.alias.map(|(name, _)| name.to_owned()), ir.literal(written.text).map()?.clone());
-    Some(PlacedMap { span: written.span, name, map, is_stage: false })
+    Some(PlacedMap { span: written.span, name, map, is_stage: false, widths: None })
 }
 
 pub(super) fn at(ir: &Ir, offset: usize, request: &Request) -> Option<PlacedMap> {
@@ -105,5 +105,11 @@ pub(super) fn at(ir: &Ir, offset: usize, request: &Request) -> Option<PlacedMap>
     let domain = analysis.domain(&variables(&exprs), &super::wording::context(&body, &occurrence));
     let numbering = Numbering::of(&exprs);
     let map = numbering.map(&exprs)?.on_set(&numbering.set(&domain)?).ok()?;
-    Some(PlacedMap { span: occurrence.span, name: Some(body.name(occurrence.value)), map, is_stage: false })
+    Some(PlacedMap {
+        span: occurrence.span,
+        name: Some(body.name(occurrence.value)),
+        map,
+        is_stage: false,
+        widths: None,
+    })
 }

@@ -87,6 +87,10 @@ impl<'a> Grid<'a> {
         dims
     }
 
+    pub(super) fn first_dim_at(&self, row: i64) -> i64 {
+        self.dims_at(row, 0).first().copied().unwrap_or(row)
+    }
+
     /// The results in a cell, if the map is defined there.
     pub(super) fn value(&self, row: i64, column: i64) -> Option<Vec<i128>> {
         let point =
@@ -112,11 +116,23 @@ impl<'a> Grid<'a> {
 
     /// Writes the headings of a table of the first rows and columns, and gives the place of its first cell.
     pub(super) fn headings(&self, rows: i64, columns: i64, cell_width: i64, canvas: &mut Canvas) -> Rect {
+        self.headings_every(1, rows, columns, cell_width, canvas)
+    }
+
+    /// As [`Grid::headings`], for a table with only one column in `step`.
+    pub(super) fn headings_every(
+        &self,
+        step: i64,
+        rows: i64,
+        columns: i64,
+        cell_width: i64,
+        canvas: &mut Canvas,
+    ) -> Rect {
         let down = self.ranges.len().saturating_sub(1).max(1);
         let labels = (0..rows).map(|row| self.dims_at(row, 0).iter().take(down).join(",")).collect_vec();
         let x = MARGIN + labels.iter().map(|label| text_width(label)).max().unwrap_or(0) + 6;
         let first = Rect { x, y: canvas.bottom + LINE_HEIGHT + 2, width: cell_width, height: CELL_HEIGHT };
-        let heading = |column| match self.dims_at(0, column).as_slice() {
+        let heading = |column: i64| match self.dims_at(0, column * step).as_slice() {
             [_, .., last] => last.to_string(),
             _ => column.to_string(),
         };

@@ -1,4 +1,4 @@
-//! Pictures of maps, as SVG: a layout, the banks of a swizzle, or the order in which a stage visits its points.
+//! Pictures of maps, as SVG: a layout, the banks of an access, the threads that hold a tile, or the order in which a stage visits its points.
 
 mod banks;
 mod grid;
@@ -7,6 +7,7 @@ mod order;
 mod svg;
 #[cfg(test)]
 mod tests;
+mod threads;
 
 use base64::Engine;
 use itertools::Itertools;
@@ -20,6 +21,7 @@ pub enum PictureKind {
     Layout,
     Banks,
     Order,
+    Threads,
 }
 
 impl PictureKind {
@@ -28,10 +30,14 @@ impl PictureKind {
         for result in placed.map.results() {
             result.walk(&mut |part: &Expr| has_xor |= part.as_op(Op::Xor).is_some());
         }
-        match (placed.is_stage, has_xor) {
-            (true, _) => PictureKind::Order,
-            (false, true) => PictureKind::Banks,
-            (false, false) => PictureKind::Layout,
+        if placed.is_stage {
+            PictureKind::Order
+        } else if placed.widths.is_none() && threads::Holders::named_by(&placed.map).is_some() {
+            PictureKind::Threads
+        } else if placed.widths.is_some() || has_xor {
+            PictureKind::Banks
+        } else {
+            PictureKind::Layout
         }
     }
 }
@@ -50,7 +56,8 @@ pub fn draw(placed: &PlacedMap, kind: Option<PictureKind>, cancel: &Cancel) -> R
     let mut canvas = svg::Canvas::new(&title(placed));
     match kind.unwrap_or_else(|| PictureKind::suiting(placed)) {
         PictureKind::Layout => layout::draw(&grid::Grid::new(map, &solver)?, &mut canvas),
-        PictureKind::Banks => banks::draw(&grid::Grid::new(map, &solver)?, &solver, &mut canvas)?,
+        PictureKind::Banks => banks::draw(map, placed.widths.unwrap_or_default(), &solver, &mut canvas)?,
+        PictureKind::Threads => threads::draw(map, &solver, &mut canvas)?,
         PictureKind::Order => order::draw(map, &solver, &mut canvas)?,
     }
     Ok(canvas.finish())

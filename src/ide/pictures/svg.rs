@@ -154,6 +154,12 @@ pub(super) fn shade(rank: usize, count: usize) -> usize {
     rank * (SHADES - 1) / count.saturating_sub(1).max(1)
 }
 
+/// A shade for one of many threads, far from those of its neighbours.
+pub(super) fn scattered_shade(thread: i64) -> usize {
+    let (lane, warp) = (thread.rem_euclid(32) as usize, thread.div_euclid(32).rem_euclid(32) as usize);
+    (lane * 13 + warp * 7) % SHADES
+}
+
 /// From blue through green and yellow to red, all light enough for dark labels.
 fn colour(shade: usize) -> String {
     format!("hsl({},72%,74%)", 240 - 240 * shade.min(SHADES - 1) / (SHADES - 1))

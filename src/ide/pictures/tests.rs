@@ -1,5 +1,5 @@
 use super::*;
-use crate::ide::{FileKind, Request, open};
+use crate::ide::{FileKind, Request, Widths, open};
 
 /// The picture of the last `show` in a file.
 fn picture(source: &str, kind: Option<PictureKind>) -> Result<String, String> {
@@ -38,7 +38,31 @@ fn banks_tell_a_conflict_from_a_swizzle() {
     let plain = picture("show affine_map<(i, j) -> (i, j)>.on([32, 32])", Some(PictureKind::Banks)).unwrap();
     assert!(plain.contains("32-way conflict"));
     let swizzled = picture("show affine_map<(i, j) -> (i * 32 + xor(i, j))>.on([32, 32])", None).unwrap();
-    assert!(swizzled.contains("no conflict") && table(&swizzled).contains(" 31 / 1 0 3 2 "));
+    assert!(swizzled.contains("no conflict") && table(&swizzled).starts_with("0 / 1 / 2 / "));
+}
+
+#[test]
+fn banks_count_words_of_real_widths() {
+    let drawn = |map: &str, bytes, vector| {
+        let placed = open(FileKind::Affine, &format!("show {map}")).map_at(0, &Request::default()).unwrap();
+        draw(&PlacedMap { widths: Widths::new(bytes, vector).ok(), ..placed }, None, &Cancel::default())
+            .unwrap()
+    };
+    assert!(drawn("(32,4):(0,1)", 4, 1).contains("no conflict"));
+    assert!(drawn("S<3,3,3> o 0 o (64,64):(64,1)", 2, 8).contains("no conflict"));
+    assert!(drawn("(64,64):(64,1)", 2, 8).contains("8-way conflict: lanes 0, 1, 2, ..., 7 ask bank 0"));
+    assert!(drawn("(32,32):(33,1)", 2, 1).contains("2-way conflict"));
+}
+
+#[test]
+fn cells_name_their_thread_and_value() {
+    let drawn = |map: &str| table(&picture(&format!("show {map}"), None).unwrap());
+    assert_eq!(drawn("(3,2):(2,1).onTile([2, 3])"), "T0 V0 T1 V0 T2 V0 / T0 V1 T1 V1 T2 V1");
+    let blocked = "#ttg.blocked<{sizePerThread = [1, 2], threadsPerWarp = [1, 2], warpsPerCTA = [2, 1], order = [1, 0]}>";
+    assert_eq!(drawn(blocked), "T0 V0 T0 V1 T1 V0 T1 V1 / T2 V0 T2 V1 T3 V0 T3 V1");
+    let shared = "#ttg.swizzled_shared<{vec = 1, perPhase = 1, maxPhase = 2, order = [1, 0]}>";
+    assert_eq!(drawn(&format!("{shared}.on([2, 4])")), "0 1 2 3 / 5 4 7 6");
+    assert!(picture(&format!("show {blocked}.on([4096, 4096])"), None).unwrap().len() < 72_000);
 }
 
 #[test]

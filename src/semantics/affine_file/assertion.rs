@@ -48,11 +48,13 @@ impl Evaluator<'_> {
     pub(super) fn refutation(&self, node: Node<'_>) -> Option<String> {
         match node.kind() {
             Kind::Binary(op, left, right) if op.is_comparison() => {
-                self.comparison_refutation(node, op, self.value(left).ok()?, self.value(right).ok()?)
+                let reason =
+                    self.comparison_refutation(node, op, self.value(left).ok()?, self.value(right).ok()?)?;
+                Some([reason].into_iter().chain(self.access_refutation([left, right])).join("; "))
             }
             Kind::Method { receiver, name, arguments } => {
                 let argument = arguments.get(0).and_then(|argument| self.value(argument).ok());
-                self.method_refutation(self.value(receiver).ok()?, name.text, argument)
+                self.method_refutation(self.value(receiver).ok()?.without_layout(), name.text, argument)
             }
             Kind::Unary(UnaryOp::Not, operand) if matches!(self.evaluate(operand), Ok(Value::Bool(true))) => {
                 Some(format!("`{}` holds", quoted(operand.text())))
@@ -68,6 +70,10 @@ impl Evaluator<'_> {
         left: Value,
         right: Value,
     ) -> Option<String> {
+        if let (BinaryOp::Eq, Value::Layout(a), Value::Layout(b)) = (op, &left, &right) {
+            return self.layout_difference(&a.layout, &b.layout);
+        }
+        let (left, right) = (left.without_layout(), right.without_layout());
         match (op, &left, &right) {
             (_, Value::Expr(a), Value::Expr(b)) if a.as_const().is_none() || b.as_const().is_none() => {
                 let (a, b) = as_maps(a, b).ok()?;
@@ -114,7 +120,7 @@ impl Evaluator<'_> {
         }
     }
 
-    fn difference(&self, a: &Map, b: &Map) -> Option<String> {
+    pub(super) fn difference(&self, a: &Map, b: &Map) -> Option<String> {
         difference_at(a, b, &self.ask(|solver| solver.counterexample(a, b)).ok()??)
     }
 

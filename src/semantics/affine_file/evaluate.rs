@@ -47,6 +47,8 @@ pub(crate) struct Evaluator<'a> {
     pub(super) is_put_off: Cell<bool>,
     /// Maps that were found equal, and that may have no point in common.
     pub(super) compared: RefCell<Vec<Comparison>>,
+    /// Findings that leave the value standing.
+    pub(super) notes: RefCell<Vec<Diagnostic>>,
 }
 
 #[derive(Clone, Debug)]
@@ -63,6 +65,7 @@ impl<'a> Evaluator<'a> {
             has_asked: Cell::new(false),
             is_put_off: Cell::new(false),
             compared: RefCell::default(),
+            notes: RefCell::default(),
         }
     }
 
@@ -87,6 +90,7 @@ impl<'a> Evaluator<'a> {
             Kind::Literal(literal) => {
                 literal::evaluate(literal, node.span(), Some(&mut &*self)).map(Value::from)
             }
+            Kind::Gpu(literal) => self.gpu_literal(node, literal),
             Kind::Unary(op, operand) => self.unary(node, op, operand),
             Kind::Binary(op, left, right) => self.binary(node, op, left, right),
             Kind::Conditional(condition, then, otherwise) => match self.fixed(self.condition(condition)?) {

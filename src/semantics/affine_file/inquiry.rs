@@ -77,7 +77,11 @@ impl<'a> Inquiry<'a> {
         self.with_evaluator(index, is_fixed) == Some(true)
     }
 
-    fn with_evaluator<T>(&self, index: usize, work: impl FnOnce(&Evaluator<'_>) -> Option<T>) -> Option<T> {
+    pub(super) fn with_evaluator<T>(
+        &self,
+        index: usize,
+        work: impl FnOnce(&Evaluator<'_>) -> Option<T>,
+    ) -> Option<T> {
         let scope = NamesAbove::new(self, index);
         let evaluator = Evaluator::new(&scope, self.prover());
         work(&evaluator).filter(|_| !evaluator.is_put_off.get() && !scope.is_put_off.get())
@@ -157,6 +161,7 @@ impl<'a> Inquiry<'a> {
             result: Evaluation {
                 value,
                 compared: evaluator.compared.take(),
+                notes: evaluator.notes.take(),
                 is_symbolic: scope.saw_size.get(),
                 follows_param: scope.follows_param.get(),
             },

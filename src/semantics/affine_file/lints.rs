@@ -108,6 +108,7 @@ impl Linter<'_> {
 
     fn lints(&self, meaning: &Evaluation) -> Lints {
         let mut lints = Lints::default();
+        lints.diagnostics.extend(meaning.notes.iter().cloned());
         lints.diagnostics.extend(meaning.compared.iter().filter_map(|compared| self.vacuous(compared)));
         let (Ok(value), Statement::Bind { value: root, .. } | Statement::Show(root)) =
             (&meaning.value, self.inquiry.model.unit(self.index).statement())

@@ -79,6 +79,7 @@ pub(super) struct Evaluation {
     /// For an assertion, `true` or its failure.
     pub(super) value: Evaluated,
     pub(super) compared: Vec<Comparison>,
+    pub(super) notes: Vec<Diagnostic>,
     /// Whether it rests on a size that is not known, and so on the assumptions.
     pub(super) is_symbolic: bool,
     /// Whether it rests on the value that a param has been given.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::evaluate::{Comparison, Evaluated, Evaluator, mismatch};
+use super::gpu::comparable;
 use super::value::Value;
 use crate::affine::{self, Constraint, Expr, Map, Op, Range, Set, Space};
 use crate::semantics::diagnostic::Code;
@@ -124,6 +125,16 @@ impl Evaluator<'_> {
         Ok(match (a, b) {
             (unknown @ Value::Unknown(_), _) | (_, unknown @ Value::Unknown(_)) => unknown.clone(),
             (Value::Map(a), Value::Map(b)) => self.equal_maps(node, a, b)?,
+            (Value::Layout(a), Value::Layout(b)) => match comparable(&a.layout, &b.layout).map_err(sign())? {
+                Some([a, b]) => self.all_equal(node, a.iter().zip(&b))?,
+                None => Value::Bool(false),
+            },
+            (Value::Layout(a), Value::Map(b)) => self.equal_maps(node, &a.map, b)?,
+            (Value::Map(a), Value::Layout(b)) => self.equal_maps(node, a, &b.map)?,
+            (Value::Encoding(a), Value::Encoding(b)) if a == b => Value::Bool(true),
+            (Value::Encoding(_), Value::Encoding(_)) => Value::unknown(
+                "encodings that are spelled differently may be equal on some shapes; compare them after `.on(...)`",
+            ),
             (Value::Set(a), Value::Set(b)) => {
                 a.check_same_space(b).map_err(sign())?;
                 self.ask(|solver| solver.same_set(a, b)).into()

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
+use super::gpu::LayoutValue;
 use crate::affine::{self, Constraint, Expr, Map, Point, Range, Set};
+use crate::gpu::triton::Encoding;
 use crate::semantics::halide::Object;
 use crate::semantics::literal::MapOrSet;
 use crate::solve::Answer;
@@ -32,6 +34,10 @@ pub(crate) enum Value {
     Range(Range),
     Map(Arc<Map>),
     Set(Arc<Set>),
+    /// CuTe's. It is a map too.
+    Layout(Arc<LayoutValue>),
+    /// Triton's.
+    Encoding(Arc<Encoding>),
     /// A func, stage, input or schedule.
     Object(Object),
 }
@@ -92,6 +98,7 @@ impl Value {
             Value::List(list) => list.nodes,
             Value::Condition(all) => all.iter().map(|one| one.expr.node_count()).sum(),
             Value::Map(map) => 1 + map.space().inputs() + map.exprs().map(Expr::node_count).sum::<usize>(),
+            Value::Layout(value) => Value::Map(value.map.clone()).nodes(),
             Value::Set(set) => {
                 1 + set.space().inputs()
                     + set.constraints().iter().map(|c| c.expr.node_count()).sum::<usize>()
@@ -122,6 +129,8 @@ impl Value {
             Value::Range(_) => "a range",
             Value::Map(_) => "a map",
             Value::Set(_) => "a set",
+            Value::Layout(_) => "a layout",
+            Value::Encoding(_) => "an encoding",
             Value::Object(object) => object.noun(),
         }
     }
@@ -142,6 +151,8 @@ impl Display for Value {
             Value::Range(range) => range.fmt(f),
             Value::Map(map) => map.fmt(f),
             Value::Set(set) => set.fmt(f),
+            Value::Layout(value) => value.layout.fmt(f),
+            Value::Encoding(encoding) => encoding.fmt(f),
             Value::Object(object) => object.fmt(f),
         }
     }

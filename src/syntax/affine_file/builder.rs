@@ -136,6 +136,12 @@ pub(super) trait Reader<'a> {
         self.builder().lexemes.get(index).copied()
     }
 
+    /// The tokens that have been read.
+    fn behind(&mut self) -> &'a [Lexeme] {
+        let read = self.position();
+        self.builder().lexemes.get(..read).unwrap_or_default()
+    }
+
     #[inline]
     fn at(&mut self, token: Token) -> bool {
         self.ahead(0).is_some_and(|next| next.token == token)

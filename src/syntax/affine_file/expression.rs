@@ -5,6 +5,7 @@ use chumsky::prelude::{Parser, custom};
 use chumsky::primitive::select;
 
 use super::builder::{Extra, Input, Parsed, Reader, Siblings};
+use super::gpu;
 use super::lexer::{Lexeme, Token, starts_literal};
 use super::literal::{binary, literal, multiplicative};
 use super::tree::{BinaryOp, NodeId, Tag, UnaryOp};
@@ -114,6 +115,9 @@ fn cast(input: &mut Input<'_, '_>, open: Lexeme) -> Parsed {
 
 fn atom(input: &mut Input<'_, '_>, first: Lexeme) -> Parsed {
     let start = first.span.start;
+    if let Some(literal) = gpu::literal(input, first, gpu::Inner { arithmetic, atom }) {
+        return literal;
+    }
     match first.token {
         Token::Int => Ok(input.take(Tag::Int, first)),
         Token::Float => Ok(input.take(Tag::Float, first)),

@@ -1,6 +1,6 @@
 //! The formatter. It changes only the blank space between tokens, and keeps the author's line breaks.
 //!
-//! Pasted C++ and broken statements keep their spacing.
+//! Pasted C++, GPU layouts and broken statements keep their spacing.
 
 use itertools::Itertools;
 
@@ -89,6 +89,13 @@ impl Formatter<'_> {
             || matches!(unit.form(), Form::Foreign | Form::Declare | Form::OpenScope | Form::Empty);
         let spans_lines = unit.name_at(unit.span()).text.contains(['\r', '\n']);
         let mut roles = Roles::new(unit);
+        // For each offset, whether it is inside a layout or an encoding, which stays as its library printed it.
+        let mut is_pasted = vec![false; unit.text().len()];
+        for node in
+            unit.nodes.iter().filter(|node| matches!(node.tag, Tag::Layout | Tag::Swizzled | Tag::Encoding))
+        {
+            is_pasted[node.span.range()][1..].fill(true);
+        }
         // For each open bracket, the level of the line that it is on.
         let mut brackets = Vec::new();
         for lexeme in unit.tokens().filter(|lexeme| lexeme.token != Token::Newline) {
@@ -105,6 +112,7 @@ impl Formatter<'_> {
             let start = base + lexeme.span.start as usize;
             let gap = if is_verbatim && role != Role::Comment && (has_begun || spans_lines)
                 || is_verbatim && is_inside
+                || is_pasted[lexeme.span.start as usize]
             {
                 self.text[self.done..start].to_owned()
             } else {

@@ -4,6 +4,7 @@ use logos::Logos;
 use smallvec::SmallVec;
 
 use super::MAX_NESTING;
+use crate::syntax::triton::DIALECTS;
 use crate::text::Span;
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
@@ -330,11 +331,18 @@ impl<'a> Tokens<'a> {
         match self.text_of(self.previous) {
             _ if self.literal.is_some() => return Token::Lt,
             name if starts_literal(name) => self.literal = Some(self.open.len()),
-            name if TEMPLATES.contains(&name) => {}
+            name if TEMPLATES.contains(&name) || self.follows_triton_dialect() => {}
             _ => return Token::Lt,
         }
         self.open.push(Token::CloseAngle);
         Token::OpenAngle
+    }
+
+    /// Whether the last token is the `blocked` of `#ttg.blocked`.
+    fn follows_triton_dialect(&self) -> bool {
+        let before =
+            self.text.get(..self.previous.span.range().start).and_then(|before| before.strip_suffix('.'));
+        before.is_some_and(|before| DIALECTS.iter().any(|dialect| before.ends_with(dialect)))
     }
 
     /// Closes the innermost bracket of this kind and any left open inside it. With none, it closes the innermost of

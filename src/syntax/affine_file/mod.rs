@@ -8,6 +8,7 @@ mod comments;
 mod expression;
 mod file;
 mod format;
+mod gpu;
 mod lexer;
 mod literal;
 mod opening;
@@ -29,7 +30,7 @@ pub(crate) use literal::LoneLiteral;
 pub(crate) use opening::KEYWORDS;
 pub(crate) use pages::{Page, Placed};
 pub(crate) use rank::Rank;
-pub(crate) use tree::{BinaryOp, Kind, Link, Literal, Name, Node, Nodes, UnaryOp};
+pub(crate) use tree::{BinaryOp, GpuLiteral, Kind, Link, Literal, Name, Node, Nodes, UnaryOp};
 pub(crate) use unit::{AssignOp, Declarator, Declarators, Form, Statement, SyntaxError, Unit};
 
 use crate::text::Span;

@@ -147,6 +147,8 @@ impl Scanner<'_, '_> {
             self.last_token() == Some(Token::Dot) && self.opening == Opening::Likely(Form::Chain);
         match self.opening_at(next.span.start as usize) {
             Opening::Other => NextLine::GoesOn,
+            // A field of `#ttg.blocked<{...}>` looks like a definition.
+            Opening::Certain(Form::Define(_)) if self.is_between_fields() => NextLine::MayGoOn,
             Opening::Likely(Form::Close) if self.tokens.is_inside(Token::CloseBrace) => NextLine::GoesOn,
             Opening::Likely(Form::Close) => NextLine::Starts,
             Opening::Likely(_) if after_operand || is_unfinished || self.is_never_closed() => {
@@ -172,6 +174,12 @@ impl Scanner<'_, '_> {
         self.closed_by = decided.map_or(self.text.len(), |offset| start + offset);
         self.reach = self.reach.max(self.closed_by + 1);
         depth > 0
+    }
+
+    fn is_between_fields(&self) -> bool {
+        self.tokens.is_inside(Token::CloseAngle)
+            && self.tokens.is_inside(Token::CloseBrace)
+            && matches!(self.last_token(), Some(Token::Comma | Token::OpenBrace))
     }
 
     fn ends_in_operand(&self) -> bool {

@@ -47,6 +47,12 @@ pub(super) enum Tag {
     Map,
     /// Groups of dims, symbols and constraints.
     Set,
+    /// Shape, stride. Their tuples are lists.
+    Layout,
+    /// Three numbers, the bits of a pointer or absent, the offset or absent, the layout.
+    Swizzled,
+    /// The aliases in it.
+    Encoding,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -199,6 +205,23 @@ pub(crate) enum Kind<'a> {
         value: Node<'a>,
     },
     Literal(Literal<'a>),
+    Gpu(GpuLiteral<'a>),
+}
+
+/// A layout in the words of CuTe or Triton.
+#[derive(Clone, Copy)]
+pub(crate) enum GpuLiteral<'a> {
+    /// `(4,8):(8,1)`. A tuple is a [`Kind::List`].
+    Layout { shape: Node<'a>, stride: Node<'a> },
+    /// `S<3,3,3> o 0 o layout`. The first three of `numbers` are the swizzle's.
+    Swizzled {
+        numbers: Nodes<'a>,
+        pointer_bits: Option<Node<'a>>,
+        offset: Option<Node<'a>>,
+        layout: Node<'a>,
+    },
+    /// `#ttg.blocked<{...}>`, whose fields are in its text.
+    Encoding,
 }
 
 /// `affine_map<(dims)[symbols] -> (body)>` or `affine_set<(dims)[symbols] : (body)>`.
@@ -309,6 +332,14 @@ impl<'a> Node<'a> {
             Tag::Field => Kind::Field { receiver: parts.next()?, name: parts.next()?.as_name() },
             Tag::Index => Kind::Index { list: parts.next()?, index: parts.next()? },
             Tag::Cast => Kind::Cast { ty: parts.next()?.as_name(), value: parts.next()? },
+            Tag::Layout => Kind::Gpu(GpuLiteral::Layout { shape: parts.next()?, stride: parts.next()? }),
+            Tag::Swizzled => Kind::Gpu(GpuLiteral::Swizzled {
+                numbers: parts,
+                pointer_bits: parts.nth(3)?.present(),
+                offset: parts.next()?.present(),
+                layout: parts.next()?,
+            }),
+            Tag::Encoding => Kind::Gpu(GpuLiteral::Encoding),
             Tag::Map | Tag::Set => Kind::Literal(Literal {
                 is_set: self.stored.tag == Tag::Set,
                 dims: parts.next()?.parts(),

@@ -10,12 +10,15 @@ use crate::semantics::halide::Object;
 use crate::semantics::literal::Stop;
 use crate::solve::{Answer, Solver};
 use crate::syntax::affine_file::{Kind, Node, Nodes};
+use crate::text::Span;
 
 pub(super) struct Call<'a> {
     pub(super) evaluator: &'a Evaluator<'a>,
     pub(super) receiver: Value,
     pub(super) arguments: Vec<Value>,
     pub(super) nodes: Nodes<'a>,
+    /// From the name to the closing bracket.
+    pub(super) span: Span,
 }
 
 /// Why a method gives no value of its own.
@@ -177,7 +180,7 @@ impl Argument for Arc<Map> {
     const NOUN: &'static str = "a map";
 
     fn of(value: &Value) -> Option<Self> {
-        if let Value::Map(map) = value { Some(map.clone()) } else { None }
+        if let Value::Map(map) = value.clone().without_layout() { Some(map) } else { None }
     }
 }
 

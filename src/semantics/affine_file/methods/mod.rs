@@ -2,7 +2,9 @@
 //! page all read it.
 
 mod arguments;
+mod cute;
 mod exact;
+mod gpu;
 mod halide;
 mod members;
 mod notations;
@@ -48,6 +50,7 @@ pub(crate) enum Receiver {
     Nothing,
     Map,
     Set,
+    Encoding,
     /// Anything that has a structural hash.
     Structure,
     Stage,
@@ -60,6 +63,9 @@ pub(crate) const GROUPS: &[Group] = &[
     exact::MAPS,
     exact::SETS,
     exact::STRUCTURE,
+    gpu::WARPS,
+    gpu::ENCODINGS,
+    cute::ALGEBRA,
     halide::STAGES,
     halide::BUFFERS,
     halide::DIMENSIONS,
@@ -87,7 +93,8 @@ impl Receiver {
         matches!(
             (self, value),
             (Receiver::Nothing, None)
-                | (Receiver::Map | Receiver::Structure, Some(Value::Map(_)))
+                | (Receiver::Map | Receiver::Structure, Some(Value::Map(_) | Value::Layout(_)))
+                | (Receiver::Encoding, Some(Value::Encoding(_)))
                 | (Receiver::Set | Receiver::Structure, Some(Value::Set(_)))
         )
     }
@@ -98,6 +105,7 @@ impl Receiver {
             Receiver::Nothing => "",
             Receiver::Map => "map.",
             Receiver::Set => "set.",
+            Receiver::Encoding => "encoding.",
             Receiver::Structure => "value.",
             Receiver::Stage => "stage.",
             Receiver::Buffer => "buffer.",
@@ -110,6 +118,7 @@ impl Receiver {
             Receiver::Nothing => "nothing",
             Receiver::Map => "a map",
             Receiver::Set => "a set",
+            Receiver::Encoding => "an encoding",
             Receiver::Structure => "a map, a set, a func or a schedule",
             Receiver::Stage => "a func or one of its updates",
             Receiver::Buffer => "a func or an input",
@@ -195,7 +204,19 @@ pub(super) fn call(
     {
         return Ok(unknown.clone());
     }
-    let call = Call { evaluator, receiver: receiver.unwrap_or(Value::None), arguments, nodes };
+    // To a method, a layout is its map.
+    let arguments = if receiver.is_some() {
+        arguments.into_iter().map(Value::without_layout).collect()
+    } else {
+        arguments
+    };
+    let call = Call {
+        evaluator,
+        receiver: receiver.map_or(Value::None, Value::without_layout),
+        arguments,
+        nodes,
+        span,
+    };
     let argument_span = |index: usize| nodes.get(index).map(Node::span);
     match (method.run)(&call) {
         Ok(value) => value.check_size().map_err(at(span)),
