@@ -1,6 +1,6 @@
 //! Maps with their operands written in, as inlay hints and for hovers.
 
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 
 use super::pace::quick;
 use crate::ide::{InlayHint, Request};
@@ -42,6 +42,8 @@ pub(super) fn within(ir: &Ir, span: Span, request: &Request) -> Vec<InlayHint> {
         let body = Body::new(&ir.file, [unit]);
         let mut analysis = ir.analysis(&body, quick(request));
         let shown = body.ops().filter(|&op| (first.place..=last.place).contains(&body.head(op).place));
+        // A named op shows no map, so there is none to explain.
+        let shown = shown.filter(|&op| has_map(&body, op));
         for reading in
             shown.take_while(|_| !request.cancel.is_cancelled()).flat_map(|op| readings(&mut analysis, op))
         {
@@ -49,13 +51,17 @@ pub(super) fn within(ir: &Ir, span: Span, request: &Request) -> Vec<InlayHint> {
             hints.push(InlayHint { offset: reading.after, label });
         }
     }
-    hints.retain(|hint| span.touches(hint.offset));
+    hints.retain(|hint| span.touches(hint.offset) && !hint.label.is_empty());
     hints
 }
 
+fn has_map(body: &Body, op: OpRef) -> bool {
+    let mut names = body.statements(op).flat_map(|(line, _)| line.names());
+    names.any(|name| matches!(name.role, Role::Literal | Role::AliasUse))
+}
+
 pub(super) fn readings(analysis: &mut Analysis, op: OpRef) -> Vec<MapReading> {
-    let mut names = analysis.body.statements(op).flat_map(|(line, _)| line.names());
-    if !names.any(|name| matches!(name.role, Role::Literal | Role::AliasUse)) {
+    if analysis.body.kind(op) != Kind::Structured && !has_map(analysis.body, op) {
         return Vec::new();
     }
     let reading = analysis.body.read(op);
@@ -126,7 +132,7 @@ fn operands(analysis: &mut Analysis, reading: &Reading) -> Option<Vec<MapReading
     let (dims, symbols) = analysis.literal(&nest.maps.first()?.0)?.map()?.input_names();
     let written = reading.rest().words().iter().filter(|word| word.value.is_some());
     let mut readings = Vec::new();
-    for ((map, map_span), word) in nest.maps.iter().zip(written) {
+    for ((map, map_span), (_, shape), word) in izip!(&nest.maps, &nest.operands, written) {
         let literal = analysis.literal(map)?;
         let indices = literal.map()?.results().iter().map(|result| result.named(&dims, &symbols)).join(", ");
         let (after, subject) = (word.span.end as usize, word.text.to_owned());
@@ -135,7 +141,7 @@ fn operands(analysis: &mut Analysis, reading: &Reading) -> Option<Vec<MapReading
             after,
             subject,
             lead: "",
-            text: format!("[{indices}]"),
+            text: if shape.is_none() && indices.is_empty() { indices } else { format!("[{indices}]") },
         });
     }
     Some(readings)

@@ -2,7 +2,7 @@
 
 use itertools::{Itertools, izip};
 
-use super::hints::{MapReading, readings};
+use super::hover_nests::nest;
 use super::wording::{leaf_range, show_element, simplest, simplified, where_clause};
 use super::{hover_buffers, hover_indices};
 use crate::affine::{Expr, counted};
@@ -16,9 +16,10 @@ pub(super) fn describe(analysis: &mut Analysis, op: OpRef, request: &Request) ->
     let context = Site::from(body.parent_region(op));
     match body.kind(op) {
         Kind::Access(access) => self::access(analysis, op, access, &context),
-        Kind::AffineFor | Kind::AffineParallel | Kind::For | Kind::Forall | Kind::Parallel => {
+        Kind::AffineFor | Kind::AffineParallel | Kind::For | Kind::Forall | Kind::Parallel | Kind::Launch => {
             loops(analysis, op)
         }
+        Kind::Masking => describe(analysis, body.masked_op(op)?, request),
         Kind::AffineIf => condition(analysis, op),
         Kind::InsertSlice => insertion(analysis, op, &context),
         Kind::View(_) => {
@@ -31,6 +32,7 @@ pub(super) fn describe(analysis: &mut Analysis, op: OpRef, request: &Request) ->
         | Kind::Cast(_)
         | Kind::Linearize
         | Kind::Delinearize
+        | Kind::Select
         | Kind::Dim => {
             let results = body
                 .results(op)
@@ -146,26 +148,4 @@ fn condition(analysis: &mut Analysis, op: OpRef) -> Option<String> {
         .map(|is_taken| if is_taken { "Always taken." } else { "Never taken." });
     let parts = (!text.is_empty()).then(|| block("mlir", &text)).into_iter();
     Some(parts.chain(where_clause(analysis, &exprs, &context)).chain(verdict.map(str::to_owned)).join("\n\n"))
-}
-
-/// Any op that has an indexing map for each operand.
-fn nest(analysis: &mut Analysis, op: OpRef) -> Option<String> {
-    let nest = analysis.body.read(op).structured()?;
-    let accesses = readings(analysis, op).iter().map(MapReading::with_subject).collect_vec();
-    let (inputs, outputs) =
-        accesses.split_at_checked(nest.inputs).filter(|_| accesses.len() == nest.operands.len())?;
-    let lists = [("ins ", inputs), ("outs", outputs)].into_iter().filter(|(_, list)| !list.is_empty());
-    let lines = lists.map(|(key, list)| format!("{key} {}", list.join(", "))).join("\n");
-    let names = analysis.literal(&nest.maps.first()?.0)?.map()?.input_names().0;
-    let mut rows = String::from("| loop | extent | kind |\n| --- | --- | --- |");
-    for (dim, name) in names.iter().enumerate() {
-        let extent = analysis
-            .extent(&nest, dim)
-            .as_ref()
-            .map_or("?".to_owned(), |extent: &Expr| code(&analysis.variables.show(extent)));
-        let kind = nest.iterators.as_ref().and_then(|kinds| kinds.get(dim)).copied();
-        let kind = kind.filter(|kind| kind.bytes().all(|byte| byte.is_ascii_alphabetic())).unwrap_or("?");
-        rows += &format!("\n| {} | {extent} | {kind} |", code(name));
-    }
-    Some([block("mlir", &lines)].into_iter().chain((!names.is_empty()).then_some(rows)).join("\n\n"))
 }

@@ -6,6 +6,7 @@ mod hints;
 mod hover;
 mod hover_buffers;
 mod hover_indices;
+mod hover_nests;
 mod hover_ops;
 mod maps;
 mod navigation;

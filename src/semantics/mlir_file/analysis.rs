@@ -81,7 +81,7 @@ impl<'b, 'a> Analysis<'b, 'a> {
     pub(crate) fn literal(&mut self, map: &MapText) -> Option<Arc<Literal>> {
         match map {
             MapText::Literal(text) => Some(self.literal_of(text)),
-            MapText::Subscripts(text) => Some(self.literal_of(text)),
+            MapText::Subscripts(text) | MapText::Implied(text) => Some(self.literal_of(text)),
             MapText::Undefined(_) => None,
         }
     }

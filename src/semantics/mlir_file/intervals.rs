@@ -1,6 +1,7 @@
 //! Bounds from the loops alone. They settle most questions before a problem is even set up.
 
 use super::analysis::Analysis;
+use super::leaf_facts::range_of_type;
 use crate::affine::{Expr, Op};
 use crate::solve::Interval;
 
@@ -62,7 +63,13 @@ impl Analysis<'_, '_> {
     }
 
     fn interval_of_facts(&mut self, variable: &Expr) -> Interval {
-        let mut interval = Interval::ALL;
+        let value = self
+            .variables
+            .value_behind(variable)
+            .filter(|_| self.variables.hidden_behind(variable).is_none());
+        let of_type = value.and_then(|value| range_of_type(self, value));
+        let mut interval = of_type
+            .map_or(Interval::ALL, |range| Interval::between(range.start.into(), (range.end - 1).into()));
         for fact in self.facts(variable).iter().filter(|fact| !fact.is_equality) {
             let (term, constant) = fact.expr.as_op_const(Op::Add).unwrap_or((&fact.expr, 0));
             if term == variable {

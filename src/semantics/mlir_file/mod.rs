@@ -3,6 +3,7 @@
 //! | Files | About |
 //! | --- | --- |
 //! | `analysis`, `variables`, `chains`, `sizes`, `ranges`, `intervals` | what is known of one function's values |
+//! | `integers`, `selects`, `conditions`, `leaf_facts`, `kernel`, `gpu_ids` | what single ops add to that |
 //! | `problem`, `prover`, `numbering` | questions to the solver at a place in that function |
 //! | `views`, `lanes`, `bounds`, `findings` | what its ops touch, and what is wrong with them |
 //! | `version`, `section*`, `scan`, `signatures`, `*alias*` | a whole file's findings, and what an edit leaves standing |
@@ -12,11 +13,16 @@ mod aliases;
 mod analysis;
 mod bounds;
 mod chains;
+mod conditions;
 mod equal_aliases;
 mod findings;
 mod frame;
+pub(crate) mod gpu_ids;
+mod integers;
 mod intervals;
+mod kernel;
 pub(crate) mod lanes;
+mod leaf_facts;
 mod literals;
 mod numbering;
 mod pace;
@@ -28,6 +34,7 @@ mod row_major;
 mod scan;
 mod section;
 mod section_checker;
+mod selects;
 mod signatures;
 mod sizes;
 mod source;

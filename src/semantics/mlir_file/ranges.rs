@@ -1,18 +1,16 @@
-//! What holds inside a region, and what holds of a leaf wherever it is used.
+//! What holds inside a region.
 
 use std::rc::Rc;
 
 use super::analysis::Analysis;
-use super::chains::bits;
+use super::conditions::condition;
 use super::frame::{Frame, Induction};
+use super::gpu_ids;
 use super::numbering::variables;
 use super::row_major::combined;
 use super::variables::Hidden;
 use crate::affine::{Constraint, Expr, Op};
-use crate::syntax::mlir_file::{
-    Applied, Bound, Definition, IntegerOp, Kind, LoopBounds, Needs, OpRef, Operator, Reading, RegionRef,
-    ValueId,
-};
+use crate::syntax::mlir_file::{Applied, Bound, Kind, LoopBounds, OpRef, RegionRef, ValueId};
 
 /// Only this many regions around an op are read.
 const MAX_NESTING: usize = 128;
@@ -83,19 +81,22 @@ impl Analysis<'_, '_> {
     fn read_frame(&mut self, region: RegionRef) -> Option<Frame> {
         let op = self.body.region(region).op;
         let exactly = |constraints| Some(Frame { constraints, is_exact: true, ..Frame::default() });
-        let condition = match self.body.kind(op) {
-            Kind::Function | Kind::Module | Kind::Scope | Kind::Structured => return exactly(Vec::new()),
+        let constraints = match self.body.kind(op) {
+            Kind::Function | Kind::Module | Kind::Scope | Kind::Structured | Kind::Masking => {
+                return exactly(Vec::new());
+            }
+            Kind::Launch => return gpu_ids::launch_frame(self, op),
             Kind::AffineFor | Kind::AffineParallel | Kind::For | Kind::Forall | Kind::Parallel => {
                 return self.loop_frame(op);
             }
             Kind::AffineIf => self.set_constraints(&self.body.read(op).applied()?)?,
-            Kind::If => self.condition(*self.body.operands(op).first()?)?,
+            Kind::If => condition(self, *self.body.operands(op).first()?)?,
             _ => return None,
         };
         if self.body.op(op).regions[0] == region {
-            return exactly(condition);
+            return exactly(constraints);
         }
-        exactly(vec![Constraint::all(&condition).ok()?.negated().ok()?])
+        exactly(vec![Constraint::all(&constraints).ok()?.negated().ok()?])
     }
 
     /// The constraints of a set with `operand` written in for each operand.
@@ -159,76 +160,4 @@ impl Analysis<'_, '_> {
             Bound::Map(applied, Some(results)) => Some(self.apply(applied)?.get(results.clone())?.to_vec()),
         }
     }
-
-    /// What is known of a leaf from the op that defines it.
-    pub(super) fn facts(&mut self, variable: &Expr) -> Rc<[Constraint]> {
-        if let Some(known) = self.facts.get(variable) {
-            return known.clone();
-        }
-        self.facts.insert(variable.clone(), Rc::new([]));
-        let facts: Rc<[_]> = self.deeper(|analysis| analysis.read_facts(variable)).unwrap_or_default().into();
-        self.facts.insert(variable.clone(), facts.clone());
-        facts
-    }
-
-    fn read_facts(&mut self, variable: &Expr) -> Option<Vec<Constraint>> {
-        if let Some((hidden, _)) = self.variables.hidden_behind(variable) {
-            return matches!(hidden, Hidden::Size(..))
-                .then(|| vec![Constraint::non_negative(variable.clone())]);
-        }
-        let Definition::Result { op, position } =
-            self.body.value(self.variables.value_behind(variable)?).definition
-        else {
-            return None;
-        };
-        let (least, end) = match self.body.kind(op) {
-            Kind::Processor { least } => {
-                (least, self.body.read(op).upper_bound().and_then(|n| n.checked_add(least)).map(Expr::Const))
-            }
-            Kind::Dim => (0, None),
-            Kind::LoopIndex => (0, self.extent_of_index(op)),
-            Kind::Assume => return promised(variable, &self.body.read(op), position),
-            Kind::Binary(binary) => (0, self.end_of_bits(op, binary)?.map(Expr::Const)),
-            _ => return None,
-        };
-        let upper = end.map(|end| Constraint::less(variable, end));
-        [Constraint::at_least(variable, least)].into_iter().chain(upper).map(Result::ok).collect()
-    }
-
-    fn extent_of_index(&mut self, index: OpRef) -> Option<Expr> {
-        let nest = self.body.read(self.body.ancestors(index).nth(1)?).structured()?;
-        self.extent(&nest, self.body.read(index).loop_number()?)
-    }
-
-    /// For an op on bits that ends a chain but cannot be negative, a number above its result, if there is one.
-    fn end_of_bits(&mut self, op: OpRef, binary: IntegerOp) -> Option<Option<i64>> {
-        let right = self.expr(*self.body.operands(op).get(1)?).as_const().filter(|&right| right > 0)?;
-        match binary {
-            IntegerOp(Operator::Mod, Needs::PowerOfTwoOrNonNegative) => Some(Some(right)),
-            IntegerOp(Operator::And, _) => Some(right.checked_add(1)),
-            IntegerOp(Operator::ShiftRight, Needs::NonNegative) => Some(None),
-            _ => None,
-        }
-    }
-}
-
-/// Unsigned promises bound the signed value only where they keep it below the sign bit.
-fn promised(variable: &Expr, assume: &Reading, position: usize) -> Option<Vec<Constraint>> {
-    let promises = assume.promises(position)?;
-    let largest = i64::MAX >> (64 - bits(Some(assume.operand_type_name(position)?))?);
-    let most = promises
-        .iter()
-        .map(|promise| promise.most.filter(|&most| most <= largest))
-        .collect::<Option<Vec<_>>>();
-    let divisor = promises.iter().map(|p| p.divisor.unwrap_or(1).max(1)).reduce(num_integer::gcd)?;
-    let mut facts = Vec::new();
-    if let Some(most) = &most {
-        facts
-            .push(Constraint::at_least(variable, promises.iter().map(|p| p.least.unwrap_or(0)).min()?).ok()?);
-        facts.push(Constraint::at_most(variable, *most.iter().max()?).ok()?);
-    }
-    if divisor > 1 && (most.is_some() || divisor.count_ones() == 1) {
-        facts.push(Constraint::equal(&variable.modulo(divisor).ok()?, 0).ok()?);
-    }
-    Some(facts)
 }

@@ -10,7 +10,7 @@ use std::ops::Range;
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
-use crate::syntax::mlir_file::{Body, Definition, OpRef};
+use crate::syntax::mlir_file::{Body, Definition, Kind, OpRef};
 
 /// The signatures of the ops of the long functions that were checked last.
 #[derive(Default)]
@@ -121,6 +121,10 @@ fn spell(body: &Body, op: OpRef, seed: usize, known: &[Option<KnownOp>], bytes: 
         );
         Some(())
     };
+    // A GPU's id shares its variable and its bound with ops that are not behind it.
+    if matches!(body.kind(op), Kind::Processor { .. }) {
+        return None;
+    }
     part(bytes, body.op(op).is_orphan.into(), seed as u64);
     if let Some(own) = body.op(op).block {
         block(bytes, own)?;

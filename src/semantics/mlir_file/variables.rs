@@ -3,12 +3,15 @@
 //! An induction variable is a dim, any other leaf is a symbol, and the position of either is the value's number: if
 //! `%i` is the body's sixth value, it is `d5`. Hidden variables are numbered after the last value.
 
+use std::cell::OnceCell;
+
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::kernel::Kernels;
 use super::numbering::{Numbering, number_of};
 use crate::affine::{Constraint, Expr, Range};
-use crate::syntax::mlir_file::{Body, Definition, Kind, ValueId};
+use crate::syntax::mlir_file::{Body, Definition, GpuQuantity, Kind, ValueId};
 
 /// A variable that no value of the program has to stand for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -25,22 +28,26 @@ pub(crate) struct Variables<'b, 'a> {
     /// Each with the first value that turned out to hold it.
     hidden: Vec<(Hidden, Option<ValueId>)>,
     hidden_numbers: FxHashMap<Hidden, usize>,
+    kernels: OnceCell<Kernels>,
 }
 
 impl<'b, 'a> Variables<'b, 'a> {
     pub(super) fn new(body: &'b Body<'a>) -> Self {
-        Variables { body, hidden: Vec::new(), hidden_numbers: FxHashMap::default() }
+        Variables { body, hidden: Vec::new(), hidden_numbers: FxHashMap::default(), kernels: OnceCell::new() }
+    }
+
+    pub(super) fn kernels(&self) -> &Kernels {
+        self.kernels.get_or_init(|| Kernels::new(self.body))
     }
 
     /// The variable that stands for the value itself.
     pub(crate) fn leaf(&self, value: ValueId) -> Expr {
-        let is_loop_index =
-            self.body.defining_op(value).is_some_and(|op| self.body.kind(op) == Kind::LoopIndex);
-        if is_loop_index || self.is_induction_variable(value) {
-            Expr::dim(value.number())
-        } else {
-            Expr::symbol(value.number())
-        }
+        let is_counted = match self.body.defining_op(value).map(|op| self.body.kind(op)) {
+            Some(Kind::Processor { .. }) => self.kernels().is_counted_id(value),
+            Some(kind) => kind == Kind::LoopIndex,
+            None => self.is_induction_variable(value),
+        };
+        if is_counted { Expr::dim(value.number()) } else { Expr::symbol(value.number()) }
     }
 
     pub(crate) fn is_induction_variable(&self, value: ValueId) -> bool {
@@ -52,6 +59,7 @@ impl<'b, 'a> Variables<'b, 'a> {
             && match self.body.kind(op) {
                 Kind::AffineFor | Kind::For => position == 0,
                 Kind::AffineParallel | Kind::Parallel => true,
+                Kind::Launch => matches!(self.body.launch_quantity(value), Some(GpuQuantity::Id(_))),
                 Kind::Forall => position + self.body.results(op).len() < self.body.arguments(block).len(),
                 _ => false,
             }

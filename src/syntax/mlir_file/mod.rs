@@ -32,7 +32,8 @@ pub(crate) use dumps::{Dump, DumpMoment};
 pub(crate) use entries::Alias;
 pub(crate) use file::File;
 pub(crate) use forms::{
-    Accessed, Applied, Bound, IndexOperand, LoopBounds, MapText, Slice, Structured, Subscripts,
+    Accessed, Applied, Bound, GpuAxis, GpuLevel, GpuQuantity, IndexOperand, LoopBounds, MapText, ScalarBody,
+    ScalarTerm, Slice, Structured, Subscripts,
 };
 pub(crate) use lexer::{Scanner, Token};
 pub(crate) use ops::{AccessKind, Combine, Flow, IntegerOp, Kind, Needs, Operator, Sign, ViewKind, Width};

@@ -285,6 +285,8 @@ pub(crate) struct Reading<'a> {
     name: usize,
     pub(crate) kind: Kind,
     pub(crate) operands: SmallVec<[ValueId; 8]>,
+    /// The mask of a `vector.mask` around the op.
+    pub(super) outer_mask: Option<ValueId>,
 }
 
 impl<'a> Body<'a> {
@@ -295,7 +297,9 @@ impl<'a> Body<'a> {
         }
         let equals = words.words.iter().position(|word| word.token == Token::Equals);
         let name = equals.filter(|_| self.results(op).len() > 0).map_or(0, |equals| equals + 1);
-        Reading { words, name, kind: self.kind(op), operands: self.operands(op) }
+        let masking = self.ancestors(op).nth(1).filter(|&parent| self.kind(parent) == Kind::Masking);
+        let outer_mask = masking.and_then(|masking| self.operands(masking).first().copied());
+        Reading { words, name, kind: self.kind(op), operands: self.operands(op), outer_mask }
     }
 }
 

@@ -36,6 +36,8 @@ pub(crate) struct Shaped<'a> {
     pub(crate) sizes: Sizes,
     pub(crate) layout: Layout<'a>,
     pub(crate) holds_vectors: bool,
+    /// The first token of the element type: `f32`, or `vector<4x8x`.
+    pub(crate) element: &'a str,
 }
 
 impl<'a> Shaped<'a> {
@@ -54,7 +56,7 @@ impl<'a> Shaped<'a> {
         let layout = parts.next().filter(|_| container == Container::Memref).map_or(Layout::RowMajor, layout);
         let sizes = sizes.split_terminator('x').map(|size| lexer::integer(size.trim())).collect();
         let holds_vectors = element.text.starts_with("vector<");
-        Some(Shaped { container, sizes, layout, holds_vectors })
+        Some(Shaped { container, sizes, layout, holds_vectors, element: element.text })
     }
 
     pub(crate) fn rank(&self) -> usize {

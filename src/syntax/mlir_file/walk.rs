@@ -234,6 +234,16 @@ impl<'a> Graph<'_, 'a> {
             Flow::Outs => one(from_end(body.read(op).destinations(results).len()), true, true),
             Flow::Shared => one(from_end(results), true, true),
             Flow::Either => self.edges_to(op, [1, 2], true, false),
+            // The custom form of `vector.mask` leaves out its `vector.yield`.
+            Flow::Yielded if body.kind(op) == Kind::Masking && self.yields(op).next().is_none() => {
+                let result = body.masked_op(op).and_then(|masked| body.results(masked).nth(position));
+                Vec::from_iter(result.map(|value| Edge {
+                    value,
+                    is_equivalent: true,
+                    is_in_place: true,
+                    is_copied: false,
+                }))
+            }
             Flow::Yielded => {
                 self.yields(op).filter_map(|end| self.edge(end, position, true, false)).collect()
             }

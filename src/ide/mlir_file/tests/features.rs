@@ -20,10 +20,13 @@ fn index(ops: &str) -> String {
 fn each_op_keeps_its_own_rounding_and_sign() {
     for (ops, answer) in [
         ("%r = arith.divsi %i, %c4 : index", "%r = %i floordiv 4, in 0..16"),
-        ("%r = arith.divsi %n, %c4 : index", "%r: index"),
+        ("%r = arith.divsi %n, %c4 : index", "%r = max(%n, 0) floordiv 4 + min(%n, 0) ceildiv 4"),
         ("%r = arith.floordivsi %n, %c4 : index", "%r = %n floordiv 4"),
         ("%r = arith.floordivsi %i, %n : index", "%r: index"),
-        ("%a = arith.subi %i, %c1 : index; %r = arith.remsi %a, %c4 : index", "%r: index"),
+        (
+            "%a = arith.subi %i, %c1 : index; %r = arith.remsi %a, %c4 : index",
+            "%r = max(%i - 1, 0) mod 4 - max(-%i + 1, 0) mod 4, in -1..4",
+        ),
         ("%r = arith.remui %n, %c4 : index", "%r = %n mod 4, in 0..4"),
         ("%r = arith.remui %n, %c3 : index", "%r in 0..3"),
         ("%r = arith.minui %n, %c4 : index", "%r: index"),
@@ -34,8 +37,8 @@ fn each_op_keeps_its_own_rounding_and_sign() {
         ("%r = arith.muli %i, %i : index", "%r: index"),
         ("%r = arith.muli %i, %c2 : vector<2xindex>", "%r: vector<2xindex>"),
         ("%a = arith.index_cast %i : index to i8; %r = arith.addi %a, %a : i8", "%r = %i * 2, in 0..127"),
-        ("%a = arith.index_cast %i : index to i7; %r = arith.addi %a, %a : i7", "%r: i7"),
-        ("%r = arith.index_castui %w : i32 to index", "%r: index"),
+        ("%a = arith.index_cast %i : index to i7; %r = arith.addi %a, %a : i7", "%r in -64..64"),
+        ("%r = arith.index_castui %w : i32 to index", "%r in 0.."),
         ("%r = arith.constant 255 : i8", "%r = -1"),
         ("%r = arith.constant \u{2212}5 : index", "%r: index"),
         (

@@ -3,6 +3,7 @@
 mod edits;
 mod features;
 mod findings;
+mod integers;
 mod logs;
 
 use itertools::Itertools;

@@ -241,6 +241,12 @@ impl<'a> Body<'a> {
         std::iter::successors(Some(op), |&op| Some(self.region(self.parent_region(op)?).op))
     }
 
+    /// The op in the region of a `vector.mask`.
+    pub(crate) fn masked_op(&self, masking: OpRef) -> Option<OpRef> {
+        let next = self.ops().nth(masking.number() + 1)?;
+        (self.ancestors(next).nth(1) == Some(masking)).then_some(next)
+    }
+
     pub(crate) fn is_entry(&self, block: BlockRef) -> bool {
         self.region(self.block(block).region).blocks[0] == block
     }

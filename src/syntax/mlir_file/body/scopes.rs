@@ -128,7 +128,8 @@ impl<'a> Builder<'a> {
             let known = self.lookup(name.text);
             let is_argument = match (kind, name.role) {
                 (Kind::Function, _) => true,
-                (_, Role::Binder) | (Kind::Opaque | Kind::Scope, Role::Typed) => opens,
+                (_, Role::Binder)
+                | (Kind::Opaque | Kind::Scope | Kind::Launch | Kind::Structured, Role::Typed) => opens,
                 // Whatever else the op's syntax is, a name that is not in scope can only be a new one.
                 (Kind::Opaque | Kind::Scope, _) => opens && known.is_none(),
                 _ => false,

@@ -57,7 +57,7 @@ impl<'a> Reading<'a> {
             };
         }
         let padding = usize::from(access.width == Width::Transfer && !access.writes);
-        let mask = after.get(count + padding).copied();
+        let mask = after.get(count + padding).copied().or(self.outer_mask);
         Some(Accessed { buffer, shape, subscripts, vector, mask, span })
     }
 

@@ -24,6 +24,12 @@ impl<'a> Reading<'a> {
         self.clause().items().filter(|item| !item.is(Token::OpenBrace)).exactly_one().ok()?.integer()
     }
 
+    /// Whether the op is the constant `true`.
+    pub(crate) fn is_true(&self) -> bool {
+        let value = self.attribute("value").unwrap_or(self.rest());
+        self.kind == Kind::Constant && value.is_word("true")
+    }
+
     /// The map of `affine.apply`, `min` or `max`, or the set of `affine.if`.
     pub(crate) fn applied(&self) -> Option<Applied<'a>> {
         if !self.is_generic() {

@@ -6,12 +6,17 @@
 mod accesses;
 mod control;
 mod integers;
+mod launch;
 mod linalg;
+mod named_linalg;
 mod parts;
+mod scalar_body;
 mod views;
 
 pub(crate) use accesses::{Accessed, Subscripts};
 pub(crate) use control::{Bound, LoopBounds};
+pub(crate) use launch::{GpuAxis, GpuLevel, GpuQuantity};
 pub(crate) use linalg::Structured;
 pub(crate) use parts::{Applied, IndexOperand, MapText};
+pub(crate) use scalar_body::{ScalarBody, ScalarTerm};
 pub(crate) use views::Slice;

@@ -26,6 +26,8 @@ pub(crate) enum MapText<'a> {
     Literal(&'a str),
     /// Subscripts such as `%i + 1, symbol(%n)`, respelled as a literal.
     Subscripts(String),
+    /// The indexing map that a named `linalg` op implies, spelled as a literal.
+    Implied(String),
     /// An alias that has no definition.
     Undefined(&'a str),
 }

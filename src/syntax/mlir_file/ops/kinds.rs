@@ -8,6 +8,8 @@ pub(crate) enum Kind {
     Module,
     /// Its region runs whenever the op does.
     Scope,
+    /// `gpu.launch`, whose region runs once for each thread of each block.
+    Launch,
     Call,
     /// Hands its operands to the op around it.
     Yield,
@@ -41,7 +43,9 @@ pub(crate) enum Kind {
     Metadata,
     Access(AccessKind),
     Mask,
-    /// An op with `indexing_maps`, `ins` and `outs`.
+    /// `vector.mask`, which puts the one op in its region under a mask.
+    Masking,
+    /// `linalg.generic`, or a named op that stands for one.
     Structured,
 }
 
@@ -80,6 +84,7 @@ pub(crate) enum Operator {
     ShiftRight,
     And,
     Or,
+    Xor,
     AlignUp,
 }
 
@@ -87,7 +92,9 @@ pub(crate) enum Operator {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Needs {
     Nothing,
-    /// It rounds towards zero, or reads its operands as unsigned.
+    /// It rounds towards zero, so with a negative operand it means something else.
+    NoSign,
+    /// It reads its operands as unsigned.
     NonNegative,
     /// The same, unless the right operand is a power of two.
     PowerOfTwoOrNonNegative,

@@ -11,6 +11,7 @@ mod gpu;
 mod iree;
 mod kinds;
 mod linalg;
+mod named_linalg;
 mod row;
 mod vector;
 
@@ -21,6 +22,7 @@ use rustc_hash::FxHashMap;
 pub(crate) use self::kinds::{
     AccessKind, Combine, Flow, IntegerOp, Kind, Needs, Operator, Sign, ViewKind, Width,
 };
+pub(super) use self::named_linalg::{Formula, Indexing, named_op};
 use self::row::OpRow;
 
 /// Each family has at most 256 rows.
@@ -56,6 +58,7 @@ impl OpId {
     pub(crate) fn named(name: &str) -> OpId {
         let family = || match name {
             _ if name.ends_with(".func") => BY_NAME.get("*.func"),
+            _ if named_op(name).is_some() => BY_NAME.get("linalg.named"),
             _ if name.starts_with("linalg.") => BY_NAME.get("linalg.*"),
             _ => None,
         };
