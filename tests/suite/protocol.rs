@@ -240,18 +240,6 @@ fn refactorings_are_offered_by_their_kind() {
 }
 
 #[test]
-fn merging_equal_maps_is_a_quick_fix_and_a_refactoring() {
-    let mut client = opened(json!({"capabilities": modern()}), TWINS);
-    client.diagnostics(URI, 1, has("equivalent-map"));
-    for only in ["quickfix", "refactor"] {
-        let params = with(whole_file(), "range", range((1, 1), (1, 1)));
-        let params = with(params, "context", json!({"diagnostics": [], "only": [only]}));
-        let titles = each(&client.request("textDocument/codeAction", params), "/title");
-        assert!(titles.contains(&json!("Merge `#b` into `#a`")), "{only}: {titles:?}");
-    }
-}
-
-#[test]
 fn one_edit_is_offered_once() {
     let text = "input a(10)\nf(x) = a(x)\noutput f(10)\nf.split(x, xo, xi, 4, RoundUp)\n";
     let mut client = opened(json!({"capabilities": modern()}), text);

@@ -54,12 +54,10 @@ pub(in crate::server) fn offer(
     if is_wanted(params, &CodeActionKind::QUICKFIX) {
         actions.extend(here.clone().take(MAX_FIXED_DIAGNOSTICS).flat_map(|one| quick_fixes(context, one)));
     }
-    if !actions.is_empty() || REFACTORINGS.iter().any(|kind| is_wanted(params, kind)) {
-        let refactoring = |fix: &Fix| {
-            let kind = kinds_of_refactoring(fix).into_iter().find(|kind| is_wanted(params, kind))?;
-            Some(action(context, fix, kind))
-        };
-        actions.extend(file.document.refactorings(span, request).iter().filter_map(refactoring));
+    if REFACTORINGS.iter().any(|kind| is_wanted(params, kind)) {
+        let refactorings = file.document.refactorings(span, request);
+        let wanted = refactorings.iter().filter(|fix| is_wanted(params, &refactoring_kind(fix)));
+        actions.extend(wanted.map(|fix| action(context, fix, refactoring_kind(fix))));
     }
     let is_one_of_several = || {
         here.clone().any(|one| safe_fix(one).is_some()) && found.iter().filter_map(safe_fix).nth(1).is_some()
@@ -87,13 +85,11 @@ pub(in crate::server) fn offer(
 }
 
 /// Editors sort refactorings into menus named after these verbs, so the verb of the title decides.
-fn kinds_of_refactoring(fix: &Fix) -> Vec<CodeActionKind> {
+fn refactoring_kind(fix: &Fix) -> CodeActionKind {
     match fix.title.split(' ').next() {
-        Some("Extract") => vec![CodeActionKind::REFACTOR_EXTRACT],
-        Some("Inline") => vec![CodeActionKind::REFACTOR_INLINE],
-        // Merging two equal maps is also a way to mend the finding that they are equal.
-        Some("Merge") => vec![CodeActionKind::QUICKFIX, CodeActionKind::REFACTOR_REWRITE],
-        _ => vec![CodeActionKind::REFACTOR_REWRITE],
+        Some("Extract") => CodeActionKind::REFACTOR_EXTRACT,
+        Some("Inline") => CodeActionKind::REFACTOR_INLINE,
+        _ => CodeActionKind::REFACTOR_REWRITE,
     }
 }
 
