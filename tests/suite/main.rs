@@ -6,5 +6,6 @@ mod manual;
 mod protocol;
 mod protocol_faults;
 mod prover;
+mod released;
 mod saved_files;
 mod support;

@@ -21,7 +21,8 @@ pub struct Client {
 
 impl Client {
     pub fn spawn() -> Client {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_affine-ls"));
+        let program = std::env::var_os("AFFINE_LS").unwrap_or(env!("CARGO_BIN_EXE_affine-ls").into());
+        let mut command = Command::new(program);
         let mut process = command.arg("serve").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut output = BufReader::new(process.stdout.take().unwrap());
         let (sender, incoming) = mpsc::channel();
