@@ -1,16 +1,23 @@
 //! The real server under load: a workspace of many files, hard proofs, and a long run of edits. It needs Linux, for `/proc`.
 //!
-//! `cargo bench --bench server -- workspace` runs one part; the others are `proofs`, `soak-affine` and `soak-mlir`.
+//! `cargo bench --bench server -- workspace` runs one part; the others are `proofs`, `open-files`, `closing`, `dense`,
+//! `soak-affine` and `soak-mlir`.
 
 #[path = "../tests/suite/support/client.rs"]
 mod client;
 
 use std::fs;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use client::{Client, at};
 use fastrand::Rng;
 use serde_json::{Value, json};
+
+const MOST_THREADS: usize = 32;
+
+/// Takes a million points to decide.
+const HARD: &str =
+    "show affine_map<(i, j) -> (xor(i * 3 + j, j * 5 + i), xor(j, i))>.on([1000, 1000]).bounds()\n";
 
 fn main() {
     let names: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
@@ -25,6 +32,17 @@ fn main() {
     if wanted("proofs") {
         beside_hard_proofs(8);
         beside_hard_proofs(32);
+        beside_hard_proofs(1000);
+    }
+    if wanted("open-files") {
+        open_files(1000);
+        open_files(2000);
+    }
+    if wanted("closing") {
+        closing();
+    }
+    if wanted("dense") {
+        beside_a_large_constant();
     }
     if wanted("soak-affine") {
         soak("untitled:soak.affine", affine_block);
@@ -63,10 +81,22 @@ func.func @k{id}(%a: memref<4096xf32>) {{
     )
 }
 
-fn megabytes(client: &Client) -> f64 {
+/// A figure of the server's process: a count, or a size in kB.
+fn status(client: &Client, name: &str) -> usize {
     let status = fs::read_to_string(format!("/proc/{}/status", client.process.id())).unwrap();
-    let line = status.lines().find(|line| line.starts_with("VmRSS")).unwrap();
-    line.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() / 1024.0
+    let line = status.lines().find(|line| line.starts_with(name)).unwrap();
+    line.split_whitespace().nth(1).unwrap().parse().unwrap()
+}
+
+fn megabytes(client: &Client) -> f64 {
+    status(client, "VmRSS") as f64 / 1024.0
+}
+
+/// User and system time, which the kernel counts in ticks of 10 ms.
+fn cpu_time(client: &Client) -> Duration {
+    let stat = fs::read_to_string(format!("/proc/{}/stat", client.process.id())).unwrap();
+    let ticks: u64 = stat.split(' ').skip(13).take(2).map(|field| field.parse::<u64>().unwrap()).sum();
+    Duration::from_millis(10 * ticks)
 }
 
 fn workspace(files: usize) {
@@ -101,20 +131,73 @@ fn workspace(files: usize) {
 
 /// Each file has a proof under way for its diagnostics, and another for a hover.
 fn beside_hard_proofs(files: usize) {
-    let hard = "show affine_map<(i, j) -> (xor(i * 3 + j, j * 5 + i), xor(j, i))>.on([1000, 1000]).bounds()";
     let (mut client, easy) = (Client::start(json!({})), "untitled:easy.affine");
     client.open(easy, "#a = affine_map<(i) -> (i + 1)>");
     for uri in (0..files).map(|file| format!("untitled:hard{file}.affine")) {
-        client.open(&uri, hard);
+        client.open(&uri, HARD);
         client.ask("textDocument/hover", at(&uri, 0, 1));
     }
-    std::thread::sleep(std::time::Duration::from_millis(100));
+    std::thread::sleep(Duration::from_millis(100));
     let start = Instant::now();
     client.request("textDocument/hover", at(easy, 0, 1));
     let hovered = start.elapsed();
     client.edit(easy, 2, (0, 0), (0, 0), "show #b\n");
     client.diagnostics(easy, 2, |_| true);
-    println!("beside {files} hard hovers: hover {hovered:.1?}, keystroke {:.1?}", start.elapsed() - hovered);
+    let (typed, threads) = (start.elapsed() - hovered, status(&client, "Threads"));
+    println!("beside {files} hard hovers: hover {hovered:.1?}, keystroke {typed:.1?}, {threads} threads");
+    assert!(threads <= MOST_THREADS);
+}
+
+fn open_files(files: usize) {
+    let (mut client, start) = (Client::start(json!({})), Instant::now());
+    for file in 0..files {
+        client.open(&format!("untitled:{file}.affine"), &(affine_block(file, file + 2) + "show #none\n"));
+    }
+    let mut diagnosed = std::collections::HashSet::new();
+    while diagnosed.len() < files {
+        let message = client.wait(|message| message["params"]["diagnostics"].is_array());
+        diagnosed.insert(message["params"]["uri"].to_string());
+    }
+    let (elapsed, threads, memory) = (start.elapsed(), status(&client, "Threads"), megabytes(&client));
+    println!("{files} open files: all diagnosed in {elapsed:.1?}, {threads} threads, {memory:.0} MB");
+    assert!(threads <= MOST_THREADS);
+}
+
+/// How much work is still done for a file that is closed while its inlay hints take proofs.
+fn closing() {
+    let (mut client, uri) = (Client::start(json!({})), "untitled:hard.affine");
+    client
+        .open(uri, &(0..1000).map(|n| HARD.replace("* 5", &format!("* {}", 5 + 2 * n))).collect::<String>());
+    let range = json!({"start": {"line": 0, "character": 0}, "end": {"line": 1000, "character": 0}});
+    let hints = client.ask("textDocument/inlayHint", json!({"textDocument": {"uri": uri}, "range": range}));
+    std::thread::sleep(Duration::from_millis(500));
+    let (start, before) = (Instant::now(), cpu_time(&client));
+    client.notify("textDocument/didClose", json!({"textDocument": {"uri": uri}}));
+    assert!(client.response(hints)["error"].is_object(), "the hints were ready before the file was closed");
+    let ended = start.elapsed();
+    std::thread::sleep(Duration::from_secs(2));
+    println!(
+        "closing: the request ends after {ended:.1?}; {:?} of CPU time follow",
+        cpu_time(&client) - before
+    );
+}
+
+fn beside_a_large_constant() {
+    const ROWS: usize = 7_000_000;
+    let constant =
+        format!("dense<[{}[1, 0, 3, 4]]> : tensor<{ROWS}x4xi32>", "[1, 0, 3, 4], ".repeat(ROWS - 1));
+    let text = format!("func.func @f(%i: index) {{\n  %c = arith.constant {constant}\n  return\n}}\n");
+    let (mut client, uri) = (Client::start(json!({})), "untitled:dense.mlir");
+    client.open(uri, &text);
+    client.diagnostics(uri, 1, |_| true);
+    let (opened, start) = (status(&client, "VmHWM") >> 10, Instant::now());
+    for (line, column) in [(0, 14), (1, 3), (1, 10), (1, 40)] {
+        client.request("textDocument/hover", at(uri, line, column));
+    }
+    let (size, elapsed, peak) = (text.len() >> 20, start.elapsed(), status(&client, "VmHWM") >> 10);
+    println!(
+        "a constant of {size} MB: a peak of {opened} MB once open, {peak} MB after 4 hovers in {elapsed:.1?}"
+    );
 }
 
 /// Types junk into random blocks, and now and then rewrites one with new numbers, so no cache can settle.
@@ -168,7 +251,7 @@ fn settled_diagnostics(client: &mut Client, uri: &str, version: usize) -> Value 
     client.edit(uri, version, (0, 0), (0, 0), "");
     let first = json!(client.diagnostics(uri, version, |_| true));
     client.unread.clear();
-    std::thread::sleep(std::time::Duration::from_secs(2));
+    std::thread::sleep(Duration::from_secs(2));
     client.request("textDocument/hover", at(uri, 0, 0));
     client.unread.back().map_or(first, |message| message["params"]["diagnostics"].clone())
 }
