@@ -29,11 +29,11 @@ mod server;
 #[cfg(feature = "cli")]
 pub mod cli;
 
-/// For this package's own benchmarks and fuzz targets. Not part of the stable interface.
+/// For this package's own benchmarks, fuzz targets and playground. Not part of the stable interface.
 #[doc(hidden)]
 pub mod internals {
     pub use crate::ide::*;
-    pub use crate::semantics::diagnostic::{Code, Diagnostic};
+    pub use crate::semantics::diagnostic::{Code, Diagnostic, Fix};
     pub use crate::syntax::affine_file::format;
     pub use crate::text::{FilePath, FileSpan, FileText, Span, TextEdit};
 }
