@@ -9,7 +9,7 @@ use clap::{Args, ValueEnum};
 use itertools::Itertools;
 
 use super::files::{self, Source};
-use super::options::Language;
+use super::options::{HalideFlags, Language};
 use super::outcome::{Outcome, Status};
 use super::report::{self, NamedText, Report, ReportFormat};
 use super::terminal;
@@ -21,7 +21,7 @@ use crate::semantics::diagnostic::{Code, Severity};
 /// With this many notes and hints, and fewer errors and warnings, the summary names `--min-severity`.
 const MANY_MILD_FINDINGS: usize = 10;
 
-/// Report the findings in .affine and .mlir files
+/// Report the findings in .affine and .mlir files, and in Halide's C++ and Python
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
@@ -29,6 +29,7 @@ Examples:
   affine-ls check --deny duplicate-map --format github kernels/
   affine-ls check --min-severity warning test/
   affine-ls check --fix --allow unused maps.affine
+  affine-ls check --halide --target host-cuda apps/
   mlir-opt --canonicalize kernel.mlir | affine-ls check -")]
 pub(super) struct Arguments {
     /// Files, and folders to search for files that .gitignore does not exclude
@@ -52,6 +53,11 @@ pub(super) struct Arguments {
     /// Read every file as this, whatever its name
     #[arg(long, value_enum)]
     language: Option<Language>,
+    /// Search folders for C++ and Python files that use Halide too
+    #[arg(long = "halide")]
+    searches_hosts: bool,
+    #[command(flatten)]
+    halide: HalideFlags,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -95,7 +101,8 @@ struct Checked {
 
 pub(super) fn run(arguments: &Arguments) -> Outcome {
     let report = Report::new(arguments.format);
-    let found = files::find(&arguments.paths, &[FileKind::Affine, FileKind::Mlir]);
+    let kinds = [FileKind::Affine, FileKind::Mlir, FileKind::Cpp, FileKind::Python];
+    let found = files::find(&arguments.paths, &kinds[..if arguments.searches_hosts { 4 } else { 2 }]);
     let results = files::for_each(found, |source| check_file(&source, arguments, &report))?;
     let (checked, failures): (Vec<Checked>, Vec<Failure>) = results.into_iter().partition_result();
     failures.iter().for_each(terminal::complain);
@@ -113,7 +120,7 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
 
 fn check_file(source: &Source, arguments: &Arguments, report: &Report) -> Result<Checked, Failure> {
     let kind = source.kind(arguments.language);
-    let (mut document, mut fixed) = (source.open(kind), 0);
+    let (mut document, mut fixed) = (source.open_with(kind, &arguments.halide.settings()), 0);
     let allowing = |allow: Vec<String>| {
         let settings = Settings { allow, deny: arguments.deny.clone(), ..Settings::default() };
         Request { settings: Arc::new(settings), ..Request::default() }

@@ -7,6 +7,7 @@ use clap::{Args, ValueEnum};
 
 use super::eval::show;
 use super::files::Source;
+use super::options::HalideFlags;
 use super::outcome::{Outcome, Status};
 use crate::ide::pictures::{self, PictureKind};
 use crate::ide::{Failure, FileKind, Request, Widths};
@@ -19,9 +20,9 @@ Examples:
   affine-ls draw maps.affine --value '#flat.on([32, 32])' --kind banks --bytes 2 --vector 8 > banks.svg
   affine-ls draw blur.affine --value tiled.blur_y > order.svg")]
 pub(super) struct Arguments {
-    /// A .affine or .mlir file
+    /// A .affine or .mlir file, or a C++ or Python file that uses Halide
     file: PathBuf,
-    /// Any map or stage of a .affine file, or a map alias of a .mlir file
+    /// Any map or stage of a .affine file, a map alias of a .mlir file, or a stage in C++ or Python
     #[arg(long)]
     value: String,
     /// Without it: the order for a stage, the threads for an encoding, the banks for a map with `xor` or widths, and else the layout
@@ -33,6 +34,8 @@ pub(super) struct Arguments {
     /// For banks: how many elements a lane moves at once [default: 1]
     #[arg(long)]
     vector: Option<i64>,
+    #[command(flatten)]
+    halide: HalideFlags,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -63,6 +66,9 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
                 return Err(Failure::Input(format!("`{value}` cannot be drawn: {reason}")));
             }
             found
+        }
+        kind @ (FileKind::Cpp | FileKind::Python) => {
+            Some(source.open_with(kind, &arguments.halide.settings()).stage_map(value)?)
         }
         FileKind::Mlir => source
             .open(FileKind::Mlir)

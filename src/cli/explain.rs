@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 
 use super::files::Source;
-use super::options::Language;
+use super::options::{HalideFlags, Language};
 use super::outcome::{Outcome, Status};
 use super::report::Region;
 use super::terminal::{self, printable, write_json};
@@ -27,6 +27,8 @@ pub(super) struct Arguments {
     /// Read the file as this, whatever its name
     #[arg(long, value_enum)]
     language: Option<Language>,
+    #[command(flatten)]
+    halide: HalideFlags,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -55,7 +57,7 @@ fn parse_place(text: &str) -> Result<Place, &'static str> {
 pub(super) fn run(arguments: &Arguments) -> Outcome {
     let place = &arguments.place;
     let source = Source::read(&place.file)?;
-    let document = source.open(source.kind(arguments.language));
+    let document = source.open_with(source.kind(arguments.language), &arguments.halide.settings());
     let text = document.text();
     let line = source.line_span(text, place.line)?;
     let width = text.byte_slice(line.range()).len_chars();

@@ -58,6 +58,8 @@ impl Source {
         match language {
             Some(Language::Affine) => FileKind::Affine,
             Some(Language::Mlir) => FileKind::Mlir,
+            Some(Language::Cpp) => FileKind::Cpp,
+            Some(Language::Python) => FileKind::Python,
             None => self.named_kind().unwrap_or_else(|| FileKind::of_text(&self.text)),
         }
     }
@@ -82,11 +84,15 @@ impl Source {
     }
 
     fn named_kind(&self) -> Option<FileKind> {
-        FileKind::of_path(self.path.as_deref()?)
+        kind_of(self.path.as_deref()?)
     }
 
     pub(super) fn open(&self, kind: FileKind) -> Document {
-        self.linked(ide::open(kind, &self.text), &Settings::default())
+        self.open_with(kind, &Settings::default())
+    }
+
+    pub(super) fn open_with(&self, kind: FileKind, settings: &Settings) -> Document {
+        self.linked(ide::open(kind, &self.text), settings)
     }
 
     /// Gives a document in this file's place what it needs from other files.
@@ -143,6 +149,10 @@ pub(super) fn linked(document: Document, path: Option<&Path>, settings: &Setting
     link(&document, &path, &*SAVED, settings).changed.unwrap_or(document)
 }
 
+fn kind_of(path: &Path) -> Option<FileKind> {
+    FileKind::of_path(path).or_else(|| FileKind::of_host_path(path))
+}
+
 pub(super) fn is_standard_input(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
@@ -185,7 +195,7 @@ pub(super) fn find(paths: &[PathBuf], kinds: &[FileKind]) -> Vec<Result<PathBuf,
         let walk = ignore::WalkBuilder::new(path).require_git(false).sort_by_file_name(Ord::cmp).build();
         found.extend(walk.filter_map(|entry| match entry {
             Ok(entry) => {
-                let is_wanted = FileKind::of_path(entry.path()).is_some_and(|kind| kinds.contains(&kind));
+                let is_wanted = kind_of(entry.path()).is_some_and(|kind| kinds.contains(&kind));
                 (is_wanted && entry.path().is_file()).then(|| Ok(entry.into_path()))
             }
             Err(error) => Some(Err(Failure::Call(format!("cannot read {}", one_line(&error.to_string()))))),

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 
 use super::files::Source;
+use super::options::HalideFlags;
 use super::outcome::{Outcome, Status};
 use super::terminal::printable;
 use crate::ide::{FileKind, LoweringForm, Request};
@@ -15,16 +16,19 @@ use crate::ide::{FileKind, LoweringForm, Request};
 #[command(after_help = "\
 Examples:
   affine-ls lower blur.affine --schedule tiled
+  affine-ls lower blur_generator.cpp --target host-cuda --param tile_x=16
   affine-ls lower blur.affine --format stores | head")]
 pub(super) struct Arguments {
-    /// A .affine file
+    /// A .affine file, or a C++ or Python file that uses Halide
     file: PathBuf,
-    /// A `schedule` block; without it, the directives outside all blocks
+    /// A `schedule` block; without it, the directives outside all blocks. In C++ or Python, a generator or an output; without it, the first
     #[arg(long, value_name = "NAME")]
     schedule: Option<String>,
     /// What to print
     #[arg(long, value_enum, default_value = "nest")]
     format: LowerFormat,
+    #[command(flatten)]
+    halide: HalideFlags,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -38,7 +42,9 @@ enum LowerFormat {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Outcome {
-    let document = Source::read(&arguments.file)?.expect(FileKind::Affine, "lower")?.open(FileKind::Affine);
+    let source = Source::read(&arguments.file)?;
+    let kind = Some(source.kind(None)).filter(|kind| kind.is_host()).unwrap_or(FileKind::Affine);
+    let document = source.expect(kind, "lower")?.open_with(kind, &arguments.halide.settings());
     let (schedule, request) = (arguments.schedule.as_deref(), Request::default());
     let form = match arguments.format {
         LowerFormat::Nest => LoweringForm::Nest,

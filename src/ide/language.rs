@@ -112,6 +112,16 @@ pub trait Language: Send + Sync {
         Vec::new()
     }
 
+    /// The Halide target that a C++ or Python file is read for. `None` if it does not use Halide.
+    fn target(&self) -> Option<String> {
+        None
+    }
+
+    /// The iteration map of the stage of a C++ or Python file that has that name.
+    fn stage_map(&self, _name: &str) -> Result<PlacedMap, Failure> {
+        Err(Failure::Call("only C++ and Python files name their stages so".into()))
+    }
+
     /// The loop nest or the lowering steps of the schedule at `offset`.
     fn lowering(&self, _offset: usize, _form: LoweringForm, _request: &Request) -> Option<View> {
         None
@@ -137,7 +147,7 @@ pub trait Language: Send + Sync {
         _out: &mut dyn Write,
         _request: &Request,
     ) -> Result<(), Failure> {
-        Err(Failure::Call("only `.affine` files have schedules".into()))
+        Err(Failure::Call("only `.affine`, C++ and Python files have schedules".into()))
     }
 
     /// Where a value comes from. The request's settings hold the flags of the traversal.

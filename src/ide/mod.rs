@@ -5,6 +5,8 @@ pub mod expression;
 pub mod findings;
 mod gpu;
 mod halide;
+#[cfg(feature = "host")]
+mod host;
 mod language;
 pub mod link;
 mod map_facts;

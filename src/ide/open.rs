@@ -15,14 +15,22 @@ pub const STACK_BYTES: usize = 32 << 20;
 pub enum FileKind {
     Affine,
     Mlir,
+    #[cfg(feature = "host")]
+    Cpp,
+    #[cfg(feature = "host")]
+    Python,
 }
 
 impl FileKind {
-    /// Its extension, which is also its language id in editors.
+    /// Its language id in editors. That of `.affine` and `.mlir` files is also their extension.
     pub fn name(self) -> &'static str {
         match self {
             FileKind::Affine => "affine",
             FileKind::Mlir => "mlir",
+            #[cfg(feature = "host")]
+            FileKind::Cpp => "cpp",
+            #[cfg(feature = "host")]
+            FileKind::Python => "python",
         }
     }
 
@@ -57,6 +65,30 @@ impl FileKind {
     }
 }
 
+/// C++ and Python files are opened only on request, so `named` and `of_path` leave them out.
+#[cfg(feature = "host")]
+impl FileKind {
+    pub fn of_host_language(language_id: &str) -> Option<FileKind> {
+        match language_id {
+            "cpp" | "c++" | "cuda-cpp" => Some(FileKind::Cpp),
+            "python" => Some(FileKind::Python),
+            _ => None,
+        }
+    }
+
+    pub fn of_host_path(path: &Path) -> Option<FileKind> {
+        match &*path.extension()?.to_str()?.to_ascii_lowercase() {
+            "cpp" | "cc" | "cxx" | "h" | "hh" | "hpp" => Some(FileKind::Cpp),
+            "py" => Some(FileKind::Python),
+            _ => None,
+        }
+    }
+
+    pub fn is_host(self) -> bool {
+        matches!(self, FileKind::Cpp | FileKind::Python)
+    }
+}
+
 pub fn open(kind: FileKind, text: &str) -> Document {
     if text.len() > MAX_FILE_BYTES { open_unread(kind, text) } else { reader(kind)(text) }
 }
@@ -70,5 +102,9 @@ fn reader(kind: FileKind) -> ReadFn {
     match kind {
         FileKind::Affine => affine_file::read,
         FileKind::Mlir => mlir_file::read,
+        #[cfg(feature = "host")]
+        FileKind::Cpp => super::host::read_cpp,
+        #[cfg(feature = "host")]
+        FileKind::Python => super::host::read_python,
     }
 }

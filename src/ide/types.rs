@@ -8,6 +8,8 @@ use crate::affine::Map;
 pub use crate::gpu::banks::Widths;
 pub use crate::semantics::effort::Effort;
 pub use crate::semantics::findings::Findings;
+#[cfg(feature = "host")]
+pub use crate::semantics::host::HostOptions;
 use crate::solve::Cancel;
 pub use crate::syntax::mlir_file::TraversalSettings;
 pub use crate::syntax::notation::Notation;
@@ -35,6 +37,8 @@ pub struct Settings {
     pub deny: Vec<String>,
     pub max_findings_per_code: usize,
     pub traversal: TraversalSettings,
+    #[cfg(feature = "host")]
+    pub halide: HostOptions,
 }
 
 impl Default for Settings {
@@ -46,6 +50,8 @@ impl Default for Settings {
             deny: Vec::new(),
             max_findings_per_code: 100,
             traversal: TraversalSettings::default(),
+            #[cfg(feature = "host")]
+            halide: HostOptions::default(),
         }
     }
 }

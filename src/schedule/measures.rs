@@ -18,14 +18,21 @@ pub(crate) enum Measure {
     Stride,
 }
 
-impl Pipeline {
-    pub(crate) fn measure(&self, buffer: Buffer, dimension: usize, measure: Measure) -> Param {
-        let name = |part| format!("{}.dim({dimension}).{part}()", self.name(buffer));
-        match measure {
+impl Measure {
+    /// The param for one dimension of the buffer that has, or will have, that name.
+    pub(crate) fn of(self, buffer: &str, dimension: usize) -> Param {
+        let name = |part| format!("{buffer}.dim({dimension}).{part}()");
+        match self {
             Measure::Min => Param::signed(name("min")),
             Measure::Extent => Param::new(name("extent")),
             Measure::Stride => Param::signed(name("stride")),
         }
+    }
+}
+
+impl Pipeline {
+    pub(crate) fn measure(&self, buffer: Buffer, dimension: usize, measure: Measure) -> Param {
+        measure.of(self.name(buffer), dimension)
     }
 
     /// What the param measures, unless it is one of the user's own.
@@ -39,7 +46,10 @@ impl Pipeline {
 
     /// Halide's `set_min`, `set_extent` and `set_stride`. A value that is the measure itself lifts the constraint.
     pub(crate) fn constrain(&mut self, buffer: Buffer, dimension: usize, measure: Measure, value: Expr) {
-        let param = self.measure(buffer, dimension, measure);
+        self.constrain_param(self.measure(buffer, dimension, measure), value);
+    }
+
+    pub(crate) fn constrain_param(&mut self, param: Param, value: Expr) {
         self.constraints.retain(|(own, _)| *own != param);
         if value != Expr::Param(param.clone()) {
             self.constraints.push((param, value));

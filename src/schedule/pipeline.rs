@@ -141,7 +141,7 @@ impl Pipeline {
     }
 
     /// From now on, a func that is already defined is an output only if it is wanted. Those that none reaches are left out.
-    #[allow(dead_code)]
+    #[cfg(feature = "host")]
     pub(crate) fn name_outputs(&mut self) {
         self.funcs.iter_mut().for_each(|func| func.is_spare = true);
     }

@@ -172,6 +172,8 @@ codes! {
     EquivalentMap "equivalent-map" Information "A map is the same function as an earlier one.",
     DuplicateFunc "duplicate-func" Information "A func has the structure of an earlier one.",
     EquivalentSchedule "equivalent-schedule" Information "A schedule does what an earlier one does.",
+    BadImport "bad-import" Error "A file or a name to import is missing, or imports form a cycle.",
+    AssumedParam "assumed-param" Information "A type or a size that the build gives a generator is assumed.",
     Simplifiable "simplifiable" Hint "An equal map has fewer operators.",
     Unused "unused" Hint "Nothing uses this name.",
 }

@@ -7,6 +7,8 @@ pub(crate) mod effort;
 pub(crate) mod equal_maps;
 pub(crate) mod findings;
 pub(crate) mod halide;
+#[cfg(feature = "host")]
+pub(crate) mod host;
 pub(crate) mod literal;
 pub(crate) mod mlir_file;
 pub(crate) mod notation;

@@ -1,6 +1,7 @@
 //! The integration tests, as one binary.
 
 mod command_line;
+mod halide_sources;
 mod limits;
 mod manual;
 mod protocol;

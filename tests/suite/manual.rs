@@ -39,7 +39,10 @@ fn blocks(page: &Path) -> Vec<Block> {
         let mut marks = marks.split([',', ' ']).map(String::from);
         blocks.push(Block { line: index + 1, language: marks.next().unwrap(), codes: marks.collect(), text });
     }
-    blocks.retain(|block| matches!(block.language.as_str(), "affine" | "mlir"));
+    blocks.retain(|block| {
+        matches!(block.language.as_str(), "affine" | "mlir")
+            || !block.codes.is_empty() && block.language == "cpp"
+    });
     blocks
 }
 

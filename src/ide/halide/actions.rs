@@ -2,13 +2,16 @@
 
 use super::spot::{Spot, calls_in};
 use crate::schedule::Tail;
-use crate::semantics::halide::{Change, Program};
+use crate::semantics::halide::{Call, Change, Program};
 use crate::solve::Solver;
 
 /// Each other tail strategy that is legal for the split at the spot.
 pub(in crate::ide) fn refactorings(spot: Spot<'_>) -> Vec<Change> {
-    let Some((number, call)) = spot.call() else { return Vec::new() };
-    let loops = spot.program.schedules[call.schedule].schedule.loops_in(call.stage, call.branch);
+    spot.call().map_or_else(Vec::new, |(number, call)| other_tails(spot.program, number, call))
+}
+
+pub(in crate::ide) fn other_tails(program: &Program, number: usize, call: &Call) -> Vec<Change> {
+    let loops = program.schedules[call.schedule].schedule.loops_in(call.stage, call.branch);
     let splits: Vec<_> = loops.splits().filter(|split| split.directive == number).collect();
     let is_offered = |tail: &Tail| {
         !matches!(tail, Tail::Auto | Tail::Predicate)
@@ -27,14 +30,15 @@ pub(in crate::ide) fn refactorings(spot: Spot<'_>) -> Vec<Change> {
 /// For each loop that a directive of the item makes, where its name ends and its extent. One that only repeats the
 /// factor is left out.
 pub(in crate::ide) fn inlay_hints(program: &Program, item: usize, solver: &Solver) -> Vec<(usize, String)> {
-    let of_call = |(_, call): (usize, &crate::semantics::halide::Call)| {
-        let loops = program.schedules[call.schedule].schedule.loops_in(call.stage, call.branch);
-        let is_inner = |var: usize| loops.splits().any(|split| split.inner == var);
-        let hint = |(span, var): &(crate::text::Span, usize)| {
-            let extent = program.lowered(call.schedule).extent_text(call.stage, *var, solver)?;
-            Some((span.end as usize, format!(": {extent}")))
-        };
-        call.new_loops.iter().filter(|(_, var)| !is_inner(*var)).filter_map(hint).collect::<Vec<_>>()
+    calls_in(program, item).flat_map(|(_, call)| hints_of(program, call, solver)).collect()
+}
+
+pub(in crate::ide) fn hints_of(program: &Program, call: &Call, solver: &Solver) -> Vec<(usize, String)> {
+    let loops = program.schedules[call.schedule].schedule.loops_in(call.stage, call.branch);
+    let is_inner = |var: usize| loops.splits().any(|split| split.inner == var);
+    let hint = |(span, var): &(crate::text::Span, usize)| {
+        let extent = program.lowered(call.schedule).extent_text(call.stage, *var, solver)?;
+        Some((span.end as usize, format!(": {extent}")))
     };
-    calls_in(program, item).flat_map(of_call).collect()
+    call.new_loops.iter().filter(|(_, var)| !is_inner(*var)).filter_map(hint).collect()
 }

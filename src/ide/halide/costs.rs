@@ -14,7 +14,12 @@ use crate::solve::Solver;
 const MAX_COMPARED: usize = 8;
 const MAX_ACCESSES: usize = 8;
 
-pub(super) fn of_buffer(program: &Program, schedule: usize, buffer: Buffer, solver: &Solver) -> Vec<String> {
+pub(in crate::ide) fn of_buffer(
+    program: &Program,
+    schedule: usize,
+    buffer: Buffer,
+    solver: &Solver,
+) -> Vec<String> {
     let lowered = program.lowered(schedule);
     let costs = lowered.costs(buffer, solver);
     let nest = if let Buffer::Func(func) = buffer { lowered.func_nest_text(func) } else { String::new() };

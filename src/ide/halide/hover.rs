@@ -46,14 +46,15 @@ pub(in crate::ide) fn hover(spot: Spot<'_>) -> Option<(Span, Vec<String>)> {
         });
     }
     let word = word.filter(|_| !is_loop)?;
-    let builtin = builtins::find(word.text)?;
-    Some((
-        word.span,
-        vec![
-            markdown::block("affine", &format!("{}({})", word.text, builtin.parameters)),
-            builtin.documentation.to_owned(),
-        ],
-    ))
+    Some((word.span, of_builtin(word.text)?))
+}
+
+pub(in crate::ide) fn of_builtin(name: &str) -> Option<Vec<String>> {
+    let builtin = builtins::find(name)?;
+    Some(vec![
+        markdown::block("affine", &format!("{name}({})", builtin.parameters)),
+        builtin.documentation.to_owned(),
+    ])
 }
 
 /// For a func, input or schedule that `show` or `assert` names.
@@ -69,7 +70,7 @@ fn of_schedule(program: &Program, schedule: usize) -> Vec<String> {
     vec![code_block(&program.lowered(schedule).nest_text())]
 }
 
-fn of_loop(spot: Spot<'_>, call: &Call, name: &str) -> Option<String> {
+pub(in crate::ide) fn of_loop(spot: Spot<'_>, call: &Call, name: &str) -> Option<String> {
     let loops = spot.program.schedules[call.schedule].schedule.loops_in(call.stage, call.branch);
     let names_other_func =
         call.entry.overloads().flatten().any(|own| Parameter::named(own) == Parameter::OtherLoop);
@@ -84,7 +85,12 @@ fn of_loop(spot: Spot<'_>, call: &Call, name: &str) -> Option<String> {
     )))
 }
 
-fn of_directive(program: &Program, number: usize, call: &Call, solver: &Solver) -> Vec<String> {
+pub(in crate::ide) fn of_directive(
+    program: &Program,
+    number: usize,
+    call: &Call,
+    solver: &Solver,
+) -> Vec<String> {
     let reshapings = program.lowered(call.schedule).reshapings(call.stage, number);
     let mut lines = reshapings.iter().flat_map(|reshaping| reshaping.equations.clone()).collect_vec();
     if let Some([before, after]) = call.loops.as_ref().filter(|[before, after]| before != after) {

@@ -15,3 +15,9 @@ pub(super) use completion::{Typed, completions, signature};
 pub(super) use hover::{hover, of_object};
 pub(super) use lower::{lower, view};
 pub(super) use spot::{Spot, kind_of};
+#[cfg(feature = "host")]
+pub(super) use {
+    actions::{hints_of, other_tails},
+    costs::of_buffer,
+    hover::{of_builtin, of_directive, of_loop},
+};

@@ -191,7 +191,7 @@ impl Value {
         if let Form::Var(name) = &self.0.form { Some(name) } else { None }
     }
 
-    pub(super) fn address(&self) -> usize {
+    pub(crate) fn address(&self) -> usize {
         Arc::as_ptr(&self.0).addr()
     }
 
@@ -240,8 +240,19 @@ impl Value {
         })
     }
 
+    /// The buffers that it reads, with repeats, and how many parts it has.
+    #[cfg(feature = "host")]
+    pub(crate) fn buffers_read(&self) -> (Vec<Buffer>, usize) {
+        let mut parts = 0;
+        let all = Value::parts(std::iter::once(self)).inspect(|_| parts += 1);
+        let buffers = all
+            .filter_map(|part| if let Form::Read { buffer, .. } = part.0.form { Some(buffer) } else { None })
+            .collect();
+        (buffers, parts)
+    }
+
     /// The variables and reduction variables in it, in order of first use.
-    pub(super) fn free_variables(&self) -> Vec<Value> {
+    pub(crate) fn free_variables(&self) -> Vec<Value> {
         let mut found: Vec<Value> = Vec::new();
         for part in Value::parts(std::iter::once(self)) {
             if matches!(part.0.form, Form::Var(_) | Form::RVar(..))

@@ -39,7 +39,10 @@ impl Program {
             );
             seen.extend(findings.iter().map(|finding| (finding.place, finding.kind)));
         }
-        reports.extend(self.duplicate_funcs());
+        // A helper that is called twice makes the same func twice, as it is meant to.
+        if self.host_text.is_none() {
+            reports.extend(self.duplicate_funcs());
+        }
         reports.extend(self.equivalent_schedules());
         reports.sort_by_key(|report| report.item);
         if is_final && !solver.is_cancelled() {

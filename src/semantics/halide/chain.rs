@@ -298,25 +298,14 @@ impl Walk<'_, '_> {
     fn link(&mut self, target: Target, link: &Link<'_>, span: Span, is_alone: bool) -> Read<Target> {
         let Some(entry) = directives::find(link.name.text) else { return Err(unknown_directive(link)) };
         let (item, number) = (self.reader.item, self.reader.program.calls.len());
-        // An input has no stage, so a call on one is listed under the first func until it has made its own.
-        let (stage, branch) = (target.stage_id().unwrap_or(StageId { func: 0, stage: 0 }), target.branch);
         if self.reader.pipeline.funcs.is_empty() {
             return Ok(target);
         }
-        let (name, schedule, new_loops) = (link.name.span, self.number, Vec::new());
-        self.reader.program.calls.push(Call {
-            item,
-            name,
-            span,
-            is_alone,
-            entry,
-            schedule,
-            stage,
-            branch,
-            tail: None,
-            loops: None,
-            new_loops,
-        });
+        let statement = is_alone.then(|| self.reader.items[item].unit.span());
+        self.reader
+            .program
+            .calls
+            .push(Call { statement, ..Call::new(item, [link.name.span, span], entry, self.number, target) });
         let arguments = self.arguments(entry, link, number)?;
         let is_silent = target.stage_id().is_some_and(|stage| self.draft.silent.contains(&stage));
         if is_silent && entry.name != "update" {
@@ -326,19 +315,19 @@ impl Walk<'_, '_> {
                 Ok(target)
             };
         }
-        self.draft.schedule.cover(&self.reader.pipeline, stage);
-        let loops = |draft: &Draft| {
-            draft
-                .schedule
-                .loops_in(stage, branch)
-                .visible()
-                .map(|(name, kind)| (name.clone(), kind))
-                .collect_vec()
+        let (first_new, schedule) = (self.reader.pipeline.funcs.len(), &mut self.draft.schedule);
+        let place_of = |name: &str| {
+            link.arguments.flat_map(flattened).filter(|node| node.text() == name).last().map(Node::span)
         };
-        let (before, first_new, schedule) =
-            (loops(self.draft), self.reader.pipeline.funcs.len(), &mut self.draft.schedule);
         let applied = self.reader.made_at(link.span, |reader, tag| {
-            entry.apply(&mut reader.pipeline, schedule, target, number, &arguments, tag)
+            reader.program.calls[number].apply(
+                &mut reader.pipeline,
+                schedule,
+                (target, number),
+                &arguments,
+                tag,
+                place_of,
+            )
         })?;
         self.reader.locate_funcs(first_new, link.span);
         for finding in &applied.findings {
@@ -348,21 +337,9 @@ impl Walk<'_, '_> {
                 return Err(Stop::Uses(String::new()));
             }
         }
-        if let Some(next) =
-            applied.next.stage_id().filter(|next| *next != stage || target.stage_id().is_none())
-        {
+        if let Some(next) = applied.next.stage_id().filter(|next| Some(*next) != target.stage_id()) {
             self.check_is_above(next, link)?;
-            let call = &mut self.reader.program.calls[number];
-            (call.stage, call.branch) = (next, applied.next.branch);
-            return Ok(applied.next);
         }
-        let made = self.draft.schedule.loops_in(stage, branch).made_by(number);
-        let written = |name: &str| {
-            link.arguments.flat_map(flattened).filter(|node| node.text() == name).last().map(Node::span)
-        };
-        let call = &mut self.reader.program.calls[number];
-        call.new_loops = made.filter_map(|(var, name)| Some((written(name)?, var))).collect();
-        call.loops = Some([before, loops(self.draft)]).filter(|_| !entry.is_hint());
         Ok(applied.next)
     }
 

@@ -6,6 +6,7 @@ mod analysis;
 mod arguments;
 mod borders;
 pub(crate) mod builtins;
+mod call;
 mod chain;
 mod cpp;
 pub(crate) mod directives;
@@ -13,18 +14,21 @@ mod expression;
 mod object;
 pub(crate) mod operand;
 mod reader;
+#[cfg(feature = "host")]
+mod recording;
 mod remedies;
 
 use std::sync::{Arc, OnceLock};
 
+pub(crate) use call::Call;
 pub(crate) use object::{Entity, Known, Object};
+#[cfg(feature = "host")]
+pub(crate) use recording::{Recording, WrittenCall};
 use rustc_hash::FxHashMap;
 
 use super::diagnostic::Diagnostic;
 use crate::affine::Expr;
-use crate::schedule::{
-    Buffer, Finding, FuncId, LoopKind, Lowered, Name, Pipeline, RdomId, Schedule, StageId, Value,
-};
+use crate::schedule::{Buffer, Finding, FuncId, Lowered, Name, Pipeline, RdomId, Schedule, StageId, Value};
 use crate::syntax::affine_file::Unit;
 use crate::text::Span;
 
@@ -58,7 +62,9 @@ pub(crate) struct Change {
 
 #[derive(Default)]
 pub(crate) struct Program {
+    /// Empty for a C++ or Python file, whose spans count from the start of `host_text`.
     pub(crate) items: Vec<Item>,
+    host_text: Option<Arc<str>>,
     pub(crate) pipeline: Arc<Pipeline>,
     /// In order of definition.
     pub(crate) symbols: Vec<Symbol>,
@@ -111,27 +117,6 @@ pub(crate) struct NamedSchedule {
     pub(crate) schedule: Arc<Schedule>,
     pub(crate) has_directives: bool,
     lowered: OnceLock<Lowered>,
-}
-
-/// One directive of a chain.
-pub(crate) struct Call {
-    pub(crate) item: usize,
-    pub(crate) name: Span,
-    /// From the dot before it to its closing bracket.
-    pub(crate) span: Span,
-    /// Whether it is the only call of its statement.
-    is_alone: bool,
-    pub(crate) entry: &'static directives::Entry,
-    pub(crate) schedule: usize,
-    pub(crate) stage: StageId,
-    /// The specialization of the stage that it schedules, or 0.
-    pub(crate) branch: usize,
-    /// Where a tail strategy stands, or where one would go. `None` if it takes none.
-    pub(crate) tail: Option<Span>,
-    /// The stage's loops before and after, outermost first. `None` if it was not applied.
-    pub(crate) loops: Option<[Vec<(Name, LoopKind)>; 2]>,
-    /// The arguments that name new loops, each with its variable in the stage.
-    pub(crate) new_loops: Vec<(Span, usize)>,
 }
 
 impl Program {

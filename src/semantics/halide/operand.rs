@@ -45,7 +45,7 @@ impl Refusal {
         Refusal { code, tag, message: message.into() }
     }
 
-    pub(super) fn of_error(tag: usize) -> impl Fn(affine::Error) -> Refusal {
+    pub(crate) fn of_error(tag: usize) -> impl Fn(affine::Error) -> Refusal {
         move |error| {
             let Diagnostic { code, message, .. } = Diagnostic::from_error(&error, Span::default());
             Refusal { code, tag, message }

@@ -425,7 +425,9 @@ impl<'a> Reader<'a> {
             let (first_left, first_values) = if op == AssignOp::Set {
                 (left.clone(), values.clone())
             } else {
-                start_of(op, &left, &values, target.span())?
+                let multiplies = matches!(op, AssignOp::Mul | AssignOp::Div);
+                builtins::base_case(multiplies, &left, values.iter().map(Value::ty))
+                    .map_err(at(target.span()))?
             };
             let id = self
                 .pipeline
@@ -502,16 +504,6 @@ fn recursion(name: Name<'_>, value: Node<'_>) -> Option<Stop> {
         name.text
     );
     Some(Stop::new(Code::BadDefinition, read.span(), message))
-}
-
-/// The pure definition that Halide supplies when a func begins with `+=` or its like.
-fn start_of(op: AssignOp, left: &[Value], values: &[Value], span: Span) -> Read<(Vec<Value>, Vec<Value>)> {
-    let variable = |(position, index): (usize, &Value)| {
-        index.as_var().map_or_else(|| Value::var(&format!("_{position}")), |_| index.clone())
-    };
-    let identity = Value::int(matches!(op, AssignOp::Mul | AssignOp::Div).into());
-    let values = values.iter().map(|value| identity.cast(value.ty()).map_err(at(span))).try_collect()?;
-    Ok((left.iter().enumerate().map(variable).collect(), values))
 }
 
 impl Meaning {

@@ -47,8 +47,8 @@ impl Program {
         items: &[Item],
         pipeline: &Pipeline,
     ) -> Vec<Change> {
-        let unit = &items[location.item].unit;
-        let written = unit.name_at(location.span).text;
+        let text = self.host_text.as_deref().unwrap_or_else(|| items[location.item].unit.text());
+        let written = text.get(location.span.range()).unwrap_or_default();
         let one = match (remedy, call) {
             (Remedy::UseTail(call, tail), _) => self.calls[*call].with_tail(*tail),
             (Remedy::UseLoop(loops), _) => {
@@ -88,10 +88,10 @@ impl Program {
                 Some(change(format!("Use `{text}`"), call.at(edit.0), edit.1))
             }
             (Remedy::Remove, Some(call)) => {
-                let span = if call.is_alone { unit.span() } else { call.span };
-                let has_comment = unit
-                    .comments()
-                    .any(|comment| span.start < comment.span.start && comment.span.end < span.end);
+                let span = call.statement.unwrap_or(call.span);
+                let has_comment = text
+                    .get(span.range())
+                    .is_none_or(|own| ["//", "/*", "#"].iter().any(|start| own.contains(start)));
                 (!has_comment).then(|| change(format!("Remove `{}`", call.entry.name), call.at(span), ""))
             }
             _ => None,

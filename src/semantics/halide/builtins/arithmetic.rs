@@ -225,3 +225,16 @@ pub(crate) fn coerce(argument: &Argument, ty: Type) -> Made {
         format!("this update gives `{new}`, but the first definition gives `{old}`; `cast` one of them");
     Err(Refusal::new(Code::Type, argument.tag, message))
 }
+
+/// The variables and values of the pure definition that Halide supplies when a func begins with `+=`, or with `*=`.
+pub(crate) fn base_case(
+    multiplies: bool,
+    left: &[Value],
+    types: impl Iterator<Item = Type>,
+) -> crate::affine::Result<(Vec<Value>, Vec<Value>)> {
+    let variable = |(position, index): (usize, &Value)| {
+        index.as_var().map_or_else(|| Value::var(&format!("_{position}")), |_| index.clone())
+    };
+    let values = types.map(|ty| Value::int(multiplies.into()).cast(ty)).collect::<Result<_, _>>()?;
+    Ok((left.iter().enumerate().map(variable).collect(), values))
+}

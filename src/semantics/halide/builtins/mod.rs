@@ -8,7 +8,7 @@ mod reductions;
 mod types;
 
 use arithmetic::Made;
-pub(crate) use arithmetic::{binary, coerce, read, selected, unary};
+pub(crate) use arithmetic::{base_case, binary, coerce, read, selected, unary};
 pub(crate) use borders::{BORDERS, border};
 use call::BuiltinCall;
 use functions::{of_first, of_floats, of_matched, passed_on};

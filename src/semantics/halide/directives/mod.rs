@@ -6,7 +6,7 @@ mod invocation;
 
 use effects::{mark, marks};
 use entry::Behaviour;
-pub(crate) use entry::{Concern, Entry, Parameter};
+pub(crate) use entry::{Applied, Concern, Entry, Parameter};
 pub(crate) use invocation::Target;
 use invocation::{Done, Invocation};
 

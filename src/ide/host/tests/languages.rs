@@ -1,0 +1,128 @@
+//! The host languages. Each fixture works out a number `n`, which is then read from the extent of a loop.
+
+use super::*;
+
+fn extent_in(text: &str) -> String {
+    let nest = nest(text);
+    nest.split_once("in 0..")
+        .map_or(nest.as_str(), |(_, rest)| rest.split([':', ' ', '\n']).next().unwrap())
+        .to_owned()
+}
+
+#[test]
+fn cpp_is_run_in_order() {
+    let cases = [
+        ("", "int n = 10 + -7 / 2 + -7 % 2;", 6),
+        ("", "int n = uint8_t(260) + (int)2.9 + (1 << 3) + 010;", 22),
+        ("", "int n = 0; for (int i = 0; i < 9; i++) { if (i == 2) continue; if (i > 4) break; n += i; }", 8),
+        ("", "int n = 1; do n *= 3; while (n < 20); int k = n++; n += --k;", 54),
+        (
+            "enum class K { A, B = 4, C };",
+            "int n = 0; switch (K::C) { case K::A: n = 1; case K::C: n += 2; default: n += 5; }",
+            7,
+        ),
+        ("void add(int &a, int b, int c = 2) { a += c; b = 0; }", "int n = 1, m = 5; add(n, m); n += m;", 8),
+        (
+            "int k(int) { return 1; } int k(float) { return 2; } int k(Expr) { return 4; }",
+            "int n = k(1) + k(1.f) + k(x + 1);",
+            7,
+        ),
+        ("template <typename T, int N> int k() { return sizeof(T) * N; }", "int n = k<uint16_t, 3>();", 6),
+        (
+            "template <int N> struct V { int a[N]; int &operator[](int i) { return a[i]; } };\ntemplate <int N> int len(V<N> &) { return N; }",
+            "V<3> v; v[1] = 4; int n = v[1] + len(v);",
+            7,
+        ),
+        (
+            "struct A { int a; A(int a) : a(a) {} virtual int k() { return 1; } int m() { return a * k(); } };\nstruct B : A { B() : A(5) {} int k() override; };\nint B::k() { return A::k() + 1; }",
+            "B b; int n = b.m();",
+            10,
+        ),
+        (
+            "struct P { int a, b = 3; };\nP operator+(P p, P q) { return {p.a + q.a, p.b + q.b}; }",
+            "P p{1}, q = p; q.a = 5; auto r = p + q; int n = r.a * r.b;",
+            36,
+        ),
+        (
+            "",
+            "int a = 1; auto copy = [=] { return a; }; auto same = [&](int b) { return a + b; }; a = 5; int n = copy() + same(1);",
+            7,
+        ),
+        (
+            "",
+            "std::vector<int> v{1, 2}; auto w = v; w.push_back(4); for (int &i : w) i *= 2; int n = v.size(); for (int i : w) n += i;",
+            16,
+        ),
+        (
+            "",
+            "std::map<std::string, std::pair<int, int>> m = {{\"a\", {2, 3}}}; auto [a, b] = m[\"a\"]; int n = a * b + m.count(\"b\");",
+            6,
+        ),
+        (
+            "#define SIZE 4\n#define TWICE(a) (2 * (a))\n#if SIZE > 3 && !defined(OTHER)\nconst int k = 1;\n#else\nconst int k = 2;\n#endif",
+            "int n = TWICE(SIZE) + k;",
+            9,
+        ),
+        (
+            "namespace a::b { constexpr int k = 3; }",
+            "int n = std::max(a::b::k, 2) + get_host_target().natural_vector_size<uint8_t>();",
+            35,
+        ),
+        ("", "Type t = UInt(8).widen(); int n = t.bits() + (cast<float>(x).type() == Float(32));", 17),
+    ];
+    for (before, body, expected) in cases {
+        let text = cpp_with(before, &format!("{body}\nf(x) = x; f.realize({{n}});"));
+        assert_eq!((extent_in(&text), found(&text)), (expected.to_string(), String::new()), "{body}");
+    }
+}
+
+#[test]
+fn python_is_run_in_order() {
+    let cases = [
+        ("n = 10 + -7 // 2 + -7 % 2 + int(7 / 2) + 2 ** 3", 18),
+        ("n = sum(i * j for i in range(4) for j in (1, 2) if 0 < i <= 2)", 9),
+        (
+            "def k(a, b=2, *c, d=0):\n    return a + b + len(c) + d\nn = k(1) + k(1, 1, 0, 0, d=5) + k(*[1, 1])",
+            14,
+        ),
+        ("a = [1, 2]\nb = a\nb.append(4)\nb += [8]\nn = sum(a[1:]) + a[-1]", 22),
+        (
+            "d = {'a': 2}\nd['b'] = 3\nn = 1\nfor key, value in d.items():\n    n *= value\nn += 'c' not in d",
+            7,
+        ),
+        ("n = 1\ndef k():\n    global n\n    n += 4\nk()\nwhile n < 12:\n    n *= 2", 20),
+        (
+            "class A:\n    def __init__(self, a):\n        self.a = a\n    def __mul__(self, k):\n        return A(self.a * k)\nclass B(A):\n    def __init__(self):\n        super().__init__(3)\nn = (B() * 4).a",
+            12,
+        ),
+        (
+            "n = 0\nfor i, (a, b) in enumerate(zip([1, 2], [3, 4])):\n    n += i * a * b if b is not None else 1",
+            8,
+        ),
+    ];
+    for (body, expected) in cases {
+        let text = python(&format!("{body}\nf[x] = x\nf.realize([n])"));
+        assert_eq!((extent_in(&text), found(&text)), (expected.to_string(), String::new()), "{body}");
+    }
+}
+
+#[test]
+fn statements_that_the_grammar_takes_for_declarations_are_definitions() {
+    let text =
+        cpp("f(x, y) = 0; Func h[2]; int i = 1; h[i](x, y) = f(x, y); ImageParam in(Int(32), 2); RDom r(in);
+        g(x) = 0; g(x) += h[i](r.x, r.y); h[i].compute_root(); g.realize({4});");
+    assert_eq!(found(&text), "");
+    assert!(nest(&text).contains("h[1](x, y)"), "{}", nest(&text));
+}
+
+#[test]
+fn line_ends_marks_and_accents_change_nothing() {
+    let fixtures = [cpp("// é\nf(x) = x;\nf.unroll(y);"), python("# é\nf[x] = x\nif True:\n\tf.unroll(y)")];
+    for text in fixtures {
+        for other in
+            [text.replace('\n', "\r\n"), text.replace('\n', "\r"), format!("\u{feff}{}", text.trim_end())]
+        {
+            assert_eq!(found(&other), "unknown-loop `y`");
+        }
+    }
+}

@@ -1,0 +1,437 @@
+//! Vectors, arrays, pairs and maps, and Python's lists, ranges and dictionaries. All are lists here.
+
+use crate::semantics::host::machine::Machine;
+use crate::semantics::host::thing::*;
+use crate::syntax::affine_file::BinaryOp;
+use crate::text::Span;
+
+impl<'t> Machine<'t> {
+    pub(super) fn new_container(&mut self, call: &Invocation<'_, 't>, is_braced: bool) -> Option<Thing<'t>> {
+        let (things, span) = (call.things(), call.span);
+        let range = Thing::library(Origin::Halide, "Range", Vec::new());
+        let element = call.generics.first().cloned().or((call.name == "Region").then_some(range));
+        let mut items = match (call.name, &things[..]) {
+            (_, [unknown @ Thing::Unknown(_)]) if !is_braced => return Some(unknown.clone()),
+            ("auto" | "function" | "unique_ptr" | "shared_ptr" | "string" | "Realization", [only]) => {
+                return Some(only.clone());
+            }
+            ("auto" | "function" | "unique_ptr" | "shared_ptr", []) => return Some(Thing::Nothing),
+            ("string", []) => return Some(self.text("")),
+            ("auto", _) => return Some(self.new_list(ListKind::Braces, things)),
+            ("pair" | "tuple" | "Range", [Thing::List(_)]) if !is_braced => {
+                return Some(self.copied(things[0].clone()));
+            }
+            ("pair" | "tuple" | "Range", _) => return Some(self.new_tuple(call)),
+            ("map" | "unordered_map", _) => return self.new_typed_map(call, is_braced),
+            ("vector" | "deque" | "list" | "initializer_list" | "array" | "Region", _) => match &things[..] {
+                // `std::array<int, 2> a{{1, 2}}`
+                [Thing::List(inner)]
+                    if !is_braced
+                        || (call.name == "array"
+                            && element.as_ref().is_some_and(|own| own.as_type().is_some())) =>
+                {
+                    self.passed_items(*inner, &call.arguments[0])
+                }
+                [start @ Thing::Iterator(..), end] => {
+                    self.between(start, end)?.into_iter().map(|item| Passed::new(item, span)).collect()
+                }
+                _ if is_braced || things.is_empty() => call.arguments.to_vec(),
+                [_] => Vec::new(),
+                [count, _] => {
+                    vec![call.arguments[1].clone(); count.as_index().filter(|count| self.spend(*count))?]
+                }
+                _ => return None,
+            },
+            _ => return None,
+        };
+        let length = match (call.generics.get(1).filter(|_| call.name == "array"), &things[..]) {
+            (Some(Thing::Unknown(cause) | Thing::Opaque(cause, _)), _) => {
+                return Some(Thing::Unknown(*cause));
+            }
+            (Some(size), _) => size.as_index()?,
+            (_, [count]) if !is_braced && !matches!(count, Thing::List(_)) => count.as_index()?,
+            _ => items.len(),
+        };
+        items.truncate(length);
+        let Thing::List(list) = self.list_of_slots(ListKind::Sequence, Vec::new(), element) else {
+            return None;
+        };
+        items.into_iter().for_each(|item| self.push(list, item));
+        self.resize(list, length, span)?;
+        Some(Thing::List(list))
+    }
+
+    fn new_tuple(&mut self, call: &Invocation<'_, 't>) -> Thing<'t> {
+        let count = call.arguments.len().max(call.generics.len());
+        let item = |position: usize| match (call.generics.get(position), call.arguments.get(position)) {
+            (Some(ty), Some(given)) => self.convert(ty, given.clone()),
+            (Some(ty), None) => self.construct(ty, &[], true, call.span),
+            (None, given) => given.map_or(Thing::Nothing, |given| given.thing.clone()),
+        };
+        let items: Vec<_> = (0..count).map(item).collect();
+        self.new_list(ListKind::Sequence, items)
+    }
+
+    fn new_typed_map(&mut self, call: &Invocation<'_, 't>, is_braced: bool) -> Option<Thing<'t>> {
+        let entries = if is_braced || call.arguments.is_empty() {
+            call.things()
+        } else {
+            self.elements(call.first()?)?
+        };
+        let pair = Thing::library(Origin::Standard, "pair", call.generics.to_vec());
+        let entries: Vec<_> =
+            entries.into_iter().map(|entry| self.convert(&pair, Passed::new(entry, call.span))).collect();
+        let slots = entries.into_iter().map(|entry| self.new_slot(entry)).collect();
+        Some(self.list_of_slots(ListKind::Map, slots, Some(pair)))
+    }
+
+    pub(in crate::semantics::host) fn new_map(
+        &mut self,
+        entries: impl IntoIterator<Item = (Thing<'t>, Thing<'t>)>,
+    ) -> Thing<'t> {
+        let pairs: Vec<_> =
+            entries.into_iter().map(|(key, value)| self.new_list(ListKind::Sequence, [key, value])).collect();
+        self.new_list(ListKind::Map, pairs)
+    }
+
+    /// The slot of the key's value, if the map has the key. `None` if that is not known.
+    pub(in crate::semantics::host) fn find_entry(
+        &mut self,
+        map: ListId,
+        key: &Thing<'t>,
+    ) -> Option<Option<Slot>> {
+        for entry in self.items(map) {
+            let Thing::List(pair) = entry else { return None };
+            if self.equal(&self.load(self.item_slot(pair, 0)?), key)? {
+                return Some(self.item_slot(pair, 1));
+            }
+        }
+        Some(None).filter(|_| key.cause().is_none())
+    }
+
+    /// `map[key]`, which adds the key if it is new.
+    pub(in crate::semantics::host) fn entry(
+        &mut self,
+        map: ListId,
+        key: &Thing<'t>,
+        span: Span,
+    ) -> Thing<'t> {
+        if self.find_entry(map, key) == Some(None) && self.may_resize(map, &[]) {
+            let pair = match self.lists[map].element.clone() {
+                Some(pair) => self.construct(&pair, &[Passed::new(key.clone(), span)], true, span),
+                None => self.new_list(ListKind::Sequence, [key.clone(), Thing::Nothing]),
+            };
+            let slot = self.new_slot(pair);
+            self.lists[map].items.push(slot);
+        }
+        self.find_entry(map, key).flatten().map(Thing::Reference).unwrap_or_else(|| {
+            let unknown = self.unknown_from(&[key.clone(), Thing::List(map)], span);
+            self.lists[map].spoilt = unknown.cause();
+            unknown
+        })
+    }
+
+    fn push(&mut self, list: ListId, item: Passed<'t>) {
+        let thing = match self.lists[list].element.clone() {
+            Some(element) => self.convert(&element, item),
+            None => self.copied(item.thing),
+        };
+        let slot = self.new_slot(thing);
+        self.lists[list].items.push(slot);
+    }
+
+    fn resize(&mut self, list: ListId, length: usize, span: Span) -> Option<()> {
+        /// A longer one holds pixels, and no funcs.
+        const LONGEST: usize = 10_000;
+        self.lists[list].items.truncate(Some(length).filter(|length| *length <= LONGEST)?);
+        while self.lists[list].items.len() < length && self.spend(1) {
+            let element = self.lists[list].element.clone()?;
+            self.naming = self.naming.filter(|_| !element.is_library("Func"));
+            let item = self.construct(&element, &[], true, span);
+            let slot = self.new_slot(item);
+            self.lists[list].items.push(slot);
+        }
+        Some(())
+    }
+
+    fn between(&mut self, start: &Thing<'t>, end: &Thing<'t>) -> Option<Vec<Thing<'t>>> {
+        let (Thing::Iterator(list, start), Thing::Iterator(_, end)) = (start, end) else { return None };
+        let items = Some(self.items(*list)).filter(|_| self.lists[*list].spoilt.is_none())?;
+        Some(items.get(usize::try_from(*start).ok()?..usize::try_from(*end).ok()?)?.to_vec())
+    }
+
+    pub(in crate::semantics::host) fn list_method(
+        &mut self,
+        list: ListId,
+        call: &Invocation<'_, 't>,
+    ) -> Option<Thing<'t>> {
+        let (things, length, is_map) =
+            (call.things(), self.lists[list].items.len(), self.lists[list].kind == ListKind::Map);
+        let at = |machine: &Self, position: i64| machine.item_slot(list, position).map(Thing::Reference);
+        Some(match (call.name, &things[..]) {
+            ("size", []) => Thing::count(length),
+            ("empty", []) => Thing::Bool(length == 0),
+            ("reserve", _) => Thing::Nothing,
+            ("begin" | "cbegin", []) => Thing::Iterator(list, 0),
+            ("end" | "cend", []) => Thing::Iterator(list, length as i64),
+            ("front", []) => at(self, 0)?,
+            ("back", []) => at(self, length as i64 - 1)?,
+            ("at", [key]) if is_map => Thing::Reference(self.find_entry(list, key)??),
+            ("at", [index]) => at(self, index.as_int()?)?,
+            ("count" | "contains", [key]) if is_map => Thing::Bool(self.find_entry(list, key)?.is_some()),
+            ("get", [key, default @ ..]) => self
+                .find_entry(list, key)?
+                .map(|slot| self.load(slot))
+                .or(default.first().cloned())
+                .unwrap_or(Thing::Nothing),
+            ("keys" | "values", []) => {
+                let column = |pair| {
+                    if let Thing::List(pair) = pair {
+                        self.item_slot(pair, (call.name == "values").into())
+                    } else {
+                        None
+                    }
+                };
+                let slots = self.lists[list]
+                    .items
+                    .iter()
+                    .map(|slot| self.load(*slot))
+                    .map(column)
+                    .collect::<Option<_>>()?;
+                self.list_of_slots(ListKind::Sequence, slots, None)
+            }
+            ("as_vector" | "copy" | "items", []) => {
+                let items = self.items(list);
+                self.new_list(
+                    if is_map && call.name == "copy" { ListKind::Map } else { ListKind::Sequence },
+                    items,
+                )
+            }
+            _ if is_map => return None,
+            _ if !self.may_resize(list, &things) => Thing::Nothing,
+            _ => self.change_list(list, call)?,
+        })
+    }
+
+    fn change_list(&mut self, list: ListId, call: &Invocation<'_, 't>) -> Option<Thing<'t>> {
+        let (things, length, span) = (call.things(), self.lists[list].items.len(), call.span);
+        let position = |at: &Thing<'t>| {
+            if let Thing::Iterator(_, at) = at { usize::try_from(*at).ok() } else { at.as_index() }
+                .filter(|at| *at <= length)
+        };
+        let (at, added) = match (call.name, &things[..]) {
+            ("push_back" | "append", [item]) => (length, vec![item.clone()]),
+            ("emplace_back", _) => (
+                length,
+                vec![self.construct(&self.lists[list].element.clone()?, call.arguments, false, span)],
+            ),
+            ("extend", [more]) => (length, self.elements(more)?),
+            ("insert", [at, start @ Thing::Iterator(..), end]) => (position(at)?, self.between(start, end)?),
+            ("insert", [at, Thing::List(more)]) if self.lists[*more].kind == ListKind::Braces => {
+                (position(at)?, self.items(*more))
+            }
+            ("insert", [at, item]) => (position(at)?, vec![item.clone()]),
+            ("pop_back" | "pop", []) => return self.lists[list].items.pop().map(|slot| self.load(slot)),
+            ("erase" | "pop", [at]) => {
+                let slot = self.lists[list].items.remove(position(at).filter(|at| *at < length)?);
+                return Some(self.load(slot));
+            }
+            ("clear", []) => return self.resize(list, 0, span).map(|_| Thing::Nothing),
+            ("resize", [count]) => return self.resize(list, count.as_index()?, span).map(|_| Thing::Nothing),
+            ("reverse", []) => {
+                self.lists[list].items.reverse();
+                return Some(Thing::Nothing);
+            }
+            _ => return None,
+        };
+        let count = added.len();
+        added.into_iter().for_each(|item| self.push(list, Passed::new(item, span)));
+        self.steps += (length - at) as u64 / 16;
+        self.lists[list].items.get_mut(at..).filter(|moved| moved.len() >= count)?.rotate_right(count);
+        Some(self.item_slot(list, at as i64).map_or(Thing::Nothing, Thing::Reference))
+    }
+
+    /// What a `for` runs over: a list, or a range, which is not written out.
+    pub(in crate::semantics::host) fn iterable(&mut self, whole: Thing<'t>, span: Span) -> Thing<'t> {
+        match &whole {
+            Thing::List(map) if self.is_python() && self.lists[*map].kind == ListKind::Map => {
+                self.list_method(*map, &Invocation::new("keys", &[], span)).unwrap_or(whole)
+            }
+            Thing::Text(text) if self.is_python() => self.new_list(
+                ListKind::Sequence,
+                text.chars().map(|letter| Thing::Text(letter.to_string().into())),
+            ),
+            Thing::Library(_) if !whole.is_library("range") => self.unknown_from(&[whole], span),
+            _ => whole,
+        }
+    }
+
+    pub(in crate::semantics::host) fn range_item(
+        &self,
+        range: &LibraryName<'t>,
+        position: usize,
+    ) -> Option<Thing<'t>> {
+        let ("range", [Thing::Int(start, _), Thing::Int(end, _), Thing::Int(step, _)]) =
+            (range.name, &range.generics[..])
+        else {
+            return None;
+        };
+        let value = start.checked_add(step.checked_mul(position as i64)?)?;
+        (if *step > 0 { value < *end } else { value > *end }).then_some(Thing::int(value))
+    }
+
+    /// The items of a list or of a range.
+    pub(in crate::semantics::host) fn elements(&mut self, whole: &Thing<'t>) -> Option<Vec<Thing<'t>>> {
+        match whole {
+            Thing::List(list) => Some(self.items(*list)).filter(|_| self.spend(0)),
+            Thing::Library(range) if range.name == "range" => {
+                let items: Vec<_> = (0..)
+                    .map_while(|position| self.range_item(range, position).filter(|_| self.spend(1)))
+                    .collect();
+                Some(items).filter(|_| self.halt.is_none())
+            }
+            _ => None,
+        }
+    }
+
+    pub(in crate::semantics::host) fn slice(
+        &mut self,
+        whole: &Thing<'t>,
+        [start, end, step]: &[Thing<'t>; 3],
+    ) -> Option<Thing<'t>> {
+        let mut items = self.elements(whole)?;
+        let length = items.len() as i64;
+        let position = |end: &Thing<'t>, default: i64| {
+            let at = if matches!(end, Thing::Nothing) { default } else { end.as_int()? };
+            Some((if at < 0 { at + length } else { at }).clamp(0, length) as usize)
+        };
+        let step =
+            if matches!(step, Thing::Nothing) { 1 } else { step.as_int().filter(|step| *step != 0)? };
+        if step < 0 {
+            matches!((start, end), (Thing::Nothing, Thing::Nothing)).then(|| items.reverse())?;
+        }
+        let taken = items.into_iter().take(position(end, length)?).skip(position(start, 0)?);
+        Some(self.new_list(ListKind::Sequence, taken.step_by(usize::try_from(step.unsigned_abs()).ok()?)))
+    }
+
+    /// The standard functions that take or make lists.
+    pub(super) fn sequence_call(&mut self, call: &Invocation<'_, 't>) -> Option<Thing<'t>> {
+        let (things, span) = (call.things(), call.span);
+        let items = match (call.name, &things[..]) {
+            ("range", _) => {
+                let ends = match things.iter().map(Thing::as_int).collect::<Option<Vec<_>>>()?[..] {
+                    [end] => [0, end, 1],
+                    [start, end] => [start, end, 1],
+                    [start, end, step] if step != 0 => [start, end, step],
+                    _ => return None,
+                };
+                return Some(Thing::library(Origin::Standard, "range", ends.map(Thing::int).to_vec()));
+            }
+            ("len" | "size", [whole]) => return Some(Thing::count(self.elements(whole)?.len())),
+            ("begin" | "end", [Thing::List(list)]) => {
+                return self.list_method(*list, &Invocation { arguments: &[], ..*call });
+            }
+            ("reverse", [Thing::Iterator(list, 0), Thing::Iterator(_, end)])
+                if *end as usize == self.lists[*list].items.len() =>
+            {
+                return self.list_method(*list, &Invocation { arguments: &[], ..*call });
+            }
+            ("get", [Thing::List(list)]) => {
+                return self.item_slot(*list, call.generics.first()?.as_int()?).map(Thing::Reference);
+            }
+            ("tie", _) => {
+                let slots = call
+                    .arguments
+                    .iter()
+                    .map(|own| own.slot.unwrap_or_else(|| self.new_slot(Thing::Nothing)))
+                    .collect();
+                return Some(self.list_of_slots(ListKind::Sequence, slots, None));
+            }
+            ("<in>", [key, Thing::List(map)]) if self.lists[*map].kind == ListKind::Map => {
+                return Some(Thing::Bool(self.find_entry(*map, key)?.is_some()));
+            }
+            ("<in>", [item, whole]) => {
+                return self
+                    .elements(whole)?
+                    .iter()
+                    .try_fold(false, |any, own| Some(any || item.equals(own)?))
+                    .map(Thing::Bool);
+            }
+            ("any" | "all", [whole]) => {
+                let truths: Vec<bool> = self
+                    .elements(whole)?
+                    .iter()
+                    .map(|item| self.truth(item, span).ok())
+                    .collect::<Option<_>>()?;
+                return Some(Thing::Bool(if call.name == "any" {
+                    truths.contains(&true)
+                } else {
+                    !truths.contains(&false)
+                }));
+            }
+            ("sum", [whole, start @ ..]) => {
+                let start = start.first().cloned().unwrap_or(Thing::int(0));
+                let items = self.elements(whole)?;
+                return Some(items.into_iter().fold(start, |sum, item| {
+                    self.binary(BinaryOp::Add, [sum, item].map(|own| Passed::new(own, span)), span)
+                }));
+            }
+            ("reduce", [function, whole, start @ ..]) => {
+                let items = [start.to_vec(), self.elements(whole)?].concat();
+                return items.into_iter().reduce(|a, b| {
+                    self.call(
+                        function.clone(),
+                        Invocation::new("", &[a, b].map(|own| Passed::new(own, span)), span),
+                    )
+                });
+            }
+            ("dict", [pairs]) if call.arguments[0].keyword.is_none() => {
+                let pairs = self.elements(pairs)?;
+                return Some(self.new_list(ListKind::Map, pairs));
+            }
+            ("dict", _) => {
+                let entries: Option<Vec<_>> = call
+                    .arguments
+                    .iter()
+                    .map(|own| Some((Thing::Text(own.keyword?.into()), own.thing.clone())))
+                    .collect();
+                return Some(self.new_map(entries?));
+            }
+            ("make_pair" | "make_tuple", _) => things,
+            _ if !self.is_python() => return None,
+            ("list" | "tuple", []) => Vec::new(),
+            ("list" | "tuple", [whole]) => {
+                let whole = self.iterable(whole.clone(), span);
+                self.elements(&whole)?
+            }
+            ("reversed", [whole]) => self.elements(whole)?.into_iter().rev().collect(),
+            ("map", [function, whole]) => {
+                let items = self.elements(whole)?;
+                items
+                    .into_iter()
+                    .map(|item| {
+                        self.call(function.clone(), Invocation::new("", &[Passed::new(item, span)], span))
+                    })
+                    .collect()
+            }
+            ("enumerate", [whole, start @ ..]) => {
+                let first = start.first().map_or(Some(0), |start| i32::try_from(start.as_int()?).ok())?;
+                let pairs = (i64::from(first)..).zip(self.elements(whole)?);
+                pairs
+                    .map(|(number, item)| self.new_list(ListKind::Sequence, [Thing::int(number), item]))
+                    .collect()
+            }
+            ("zip", _) => {
+                let columns: Vec<_> =
+                    things.iter().map(|whole| self.elements(whole)).collect::<Option<_>>()?;
+                let rows = 0..columns.iter().map(Vec::len).min()?;
+                rows.map(|row| {
+                    self.new_list(ListKind::Sequence, columns.iter().map(|column| column[row].clone()))
+                })
+                .collect()
+            }
+            _ => return None,
+        };
+        Some(self.new_list(ListKind::Sequence, items))
+    }
+}

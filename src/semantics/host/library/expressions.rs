@@ -1,0 +1,481 @@
+//! Halide's expressions: variables, reduction domains, operators and built-in functions.
+
+use itertools::Itertools;
+
+use crate::affine::{Expr, Param, counted};
+use crate::schedule::{Extent, MAX_DIMENSIONS, OUTERMOST, Operator, RdomId, Type, Value};
+use crate::semantics::diagnostic::Code;
+use crate::semantics::halide::builtins;
+use crate::semantics::halide::operand::{Argument, Operand, Refusal};
+use crate::semantics::host::machine::{Machine, Named, REPORTED};
+use crate::semantics::host::outcome::Mention;
+use crate::semantics::host::thing::*;
+use crate::syntax::affine_file::{BinaryOp, UnaryOp};
+use crate::text::Span;
+
+/// A result for Halide, or the reason that there is none.
+pub(super) type Followed<T> = Result<T, CauseId>;
+
+impl<'t> Machine<'t> {
+    /// Reports what Halide refuses, or names what is not modelled.
+    pub(super) fn refused(&mut self, refusal: Refusal) -> CauseId {
+        self.recording.refuse(refusal);
+        REPORTED
+    }
+
+    /// The thing as a part of an expression.
+    pub(super) fn operand(&mut self, given: &Passed<'t>) -> Followed<Argument> {
+        let (span, tag) = (given.span, self.tag(given.span));
+        self.last_expression = self.steps;
+        let typed = |value: Value, ty: Type| {
+            Operand::Value(if value.ty() == ty { value } else { value.cast(ty).unwrap_or(value) })
+        };
+        let operand = match &given.thing {
+            Thing::Int(value, ty) if *ty == Type::INDEX => Operand::Literal(*value),
+            Thing::Int(value, ty) => typed(Value::int(*value), *ty),
+            Thing::Bool(value) => typed(Value::int((*value).into()), Type::Bool),
+            Thing::Float(value, _) => Operand::Value(Value::float(*value)),
+            Thing::Opaque(cause, ty) => Operand::Value(self.opaque_value(*cause, *ty, span)),
+            Thing::Expr(value) => Operand::Value(value.clone()),
+            Thing::Var(name, is_rvar) => Operand::Loop(name.clone(), Some(*is_rvar)),
+            Thing::Rdom(rdom) if self.recording.pipeline.rdoms[*rdom].extents.len() == 1 => {
+                Operand::Value(Value::rvar(*rdom, 0))
+            }
+            Thing::Rdom(rdom) => Operand::Rdom(*rdom),
+            Thing::Access(access) => match self.read(access)?.into_iter().exactly_one() {
+                Ok(only) => Operand::Value(only),
+                Err(several) => Operand::Tuple(several.collect()),
+            },
+            Thing::Type(ty) => Operand::Type(*ty),
+            Thing::Text(text) => Operand::Text((**text).into()),
+            Thing::Word(word) => Operand::Word(word.clone()),
+            Thing::List(list) => {
+                let (items, mut arguments) = (self.passed_items(*list, given), Err(REPORTED));
+                self.deeper(span, |machine| {
+                    arguments = items.iter().map(|item| machine.operand(item)).collect::<Followed<Vec<_>>>();
+                    Thing::Nothing
+                });
+                match self.lists[*list].kind {
+                    ListKind::Tuple => Operand::Tuple(
+                        arguments?
+                            .iter()
+                            .map(Argument::value)
+                            .try_collect()
+                            .map_err(|refusal| self.refused(refusal))?,
+                    ),
+                    _ => Operand::List(arguments?),
+                }
+            }
+            Thing::UndefinedExpr if !self.is_fragment => {
+                self.mistake(Code::BadDefinition, span, "this `Expr` has been given no value");
+                return Err(REPORTED);
+            }
+            // Python takes whatever has a length and items for a tuple.
+            Thing::Instance(instance) if self.is_python() => {
+                let mut call = |name, arguments: &[Passed<'t>]| {
+                    let method = self.own_member(*instance, name)?;
+                    Some(self.call(self.value_of(method), Invocation::new(name, arguments, span)))
+                };
+                let length = call("__len__", &[])
+                    .and_then(|length| length.as_index())
+                    .filter(|length| *length <= MAX_DIMENSIONS);
+                let items: Option<Vec<_>> = length.and_then(|length| {
+                    (0..length)
+                        .map(|at| call("__getitem__", &[Passed::new(Thing::count(at), span)]))
+                        .collect()
+                });
+                let items = items.ok_or_else(|| self.new_cause(span, "is no expression that is followed"))?;
+                let list = self.new_list(ListKind::Sequence, items);
+                return self.operand(&Passed::new(list, span));
+            }
+            Thing::Instance(instance) => {
+                let types = ["Expr", "Tuple"].map(|name| Thing::library(Origin::Halide, name, Vec::new()));
+                let converted = types
+                    .iter()
+                    .find_map(|ty| self.conversion_of(*instance, ty, span))
+                    .filter(|own| !matches!(own, Thing::Instance(_)));
+                let converted =
+                    converted.ok_or_else(|| self.new_cause(span, "is no expression that is followed"))?;
+                return self.operand(&Passed::new(converted, span));
+            }
+            other => return Err(self.cause_of(std::slice::from_ref(other), span)),
+        };
+        Ok(Argument { operand, tag })
+    }
+
+    /// A number that is known only when the program runs is, to Halide, a constant. Here it is a param.
+    fn opaque_value(&mut self, cause: CauseId, ty: Type, span: Span) -> Value {
+        let name = self.causes[cause].param.clone().unwrap_or_else(|| {
+            let wanted =
+                self.causes[cause].variable.as_deref().map_or_else(|| self.excerpt(span), str::to_owned);
+            self.unique_name(&wanted)
+        });
+        self.causes[cause].param = Some(name.clone());
+        self.outcome.has_unfollowed_sizes |= !ty.is_float();
+        match ty {
+            _ if ty.is_float() => Value::scalar(&name, Type::Float),
+            Type::Bool => Value::scalar(&name, ty),
+            _ => Value::size(Expr::Param(Param::signed(&*name))),
+        }
+    }
+
+    pub(super) fn value(&mut self, given: &Passed<'t>) -> Followed<Value> {
+        self.operand(given)?.value().map_err(|refusal| self.refused(refusal))
+    }
+
+    /// An integer that is fixed for a run of the pipeline. One that is no plain arithmetic becomes a param of its own.
+    pub(super) fn size(&mut self, given: &Passed<'t>) -> Followed<Expr> {
+        let value = self.value(given)?;
+        let constant =
+            value.as_number().filter(|number| number.abs() < 9e15).map(|number| Expr::Const(number as i64));
+        if let Some(size) = value.as_size().or(constant) {
+            return Ok(size);
+        }
+        if !value.free_variables().is_empty() {
+            self.mistake(Code::BadDefinition, given.span, "a size cannot depend on the variable of a loop");
+            return Err(REPORTED);
+        }
+        if let Some((_, param)) = self.unfollowed_sizes.get(&value.address()) {
+            return Ok(Expr::Param(param.clone()));
+        }
+        value.buffers_read().0.into_iter().for_each(|buffer| self.recording.pipeline.doubt(buffer));
+        let param = Param::signed(&*self.unique_name(&self.excerpt(given.span)));
+        self.outcome.has_unfollowed_sizes = true;
+        self.unfollowed_sizes.insert(value.address(), (value, param.clone()));
+        Ok(Expr::Param(param))
+    }
+
+    /// Lists among the arguments are opened, however deep they lie.
+    pub(super) fn flattened(&mut self, arguments: &[Passed<'t>]) -> Vec<Passed<'t>> {
+        let (mut pending, mut flat) = (arguments.iter().rev().cloned().collect_vec(), Vec::new());
+        while let Some(next) = pending.pop().filter(|_| self.spend(1)) {
+            match next.thing {
+                Thing::List(list) => pending.extend(self.passed_items(list, &next).into_iter().rev()),
+                _ => flat.push(next),
+            }
+        }
+        flat
+    }
+
+    /// The values as a thing; or, if they are not followed, an unknown that the operands have gone into.
+    pub(super) fn followed(&mut self, values: Followed<Vec<Value>>, operands: &[Passed<'t>]) -> Thing<'t> {
+        match values {
+            Ok(mut values) if values.len() == 1 => Thing::Expr(values.remove(0)),
+            Ok(values) => self.new_list(ListKind::Tuple, values.into_iter().map(Thing::Expr)),
+            Err(cause) => {
+                operands.iter().for_each(|operand| self.absorb(cause, &operand.thing));
+                Thing::Unknown(cause)
+            }
+        }
+    }
+
+    pub(in crate::semantics::host) fn halide_unary(
+        &mut self,
+        op: UnaryOp,
+        operand: &Passed<'t>,
+        span: Span,
+    ) -> Thing<'t> {
+        let tag = self.tag(span);
+        let value = self
+            .operand(operand)
+            .and_then(|own| builtins::unary(op, &own, tag).map_err(|refusal| self.refused(refusal)));
+        self.followed(value.map(|value| vec![value]), std::slice::from_ref(operand))
+    }
+
+    pub(in crate::semantics::host) fn halide_binary(
+        &mut self,
+        op: BinaryOp,
+        operands: &[Passed<'t>; 2],
+        span: Span,
+    ) -> Thing<'t> {
+        let tag = self.tag(span);
+        let [a, b] = [0, 1].map(|side| match (&operands[side].thing, &operands[1 - side].thing) {
+            // C++ makes an `int` of any integer beside an `Expr`, and that takes the type of the `Expr`.
+            (Thing::Int(value, _), _) => Ok(Argument { operand: Operand::Literal(*value), tag }),
+            (Thing::Opaque(_, ty), _) if !ty.is_float() && *ty != Type::Bool => {
+                let (own, other) = (self.value(&operands[side])?, self.value(&operands[1 - side])?.ty());
+                Ok(Argument {
+                    operand: Operand::Value(if own.ty() == other {
+                        own
+                    } else {
+                        own.cast(other).unwrap_or(own)
+                    }),
+                    tag,
+                })
+            }
+            _ => self.operand(&operands[side]),
+        });
+        let op = if op == BinaryOp::FloorDiv { BinaryOp::Div } else { op };
+        let value =
+            a.and_then(|a| builtins::binary(op, &a, &b?, tag).map_err(|refusal| self.refused(refusal)));
+        self.followed(value.map(|value| vec![value]), operands)
+    }
+
+    /// Halide's free functions. `None` for a name that is a class.
+    pub(super) fn halide_call(&mut self, call: &Invocation<'_, 't>) -> Option<Thing<'t>> {
+        let (things, span) = (call.things(), call.span);
+        let renamed = |name, arguments| Invocation { name, arguments, ..*call };
+        let with = |number| [call.arguments, &[Passed::new(Thing::int(number), span)]].concat();
+        Some(match (call.name, &things[..]) {
+            ("Expr" | "Tuple", _) => return None,
+            ("<extern>", _) => {
+                let (ty, tag) = (call.generics.first()?.as_type()?, self.tag(span));
+                let value = self.tuple_values(call.arguments).and_then(|operands| {
+                    Value::typed(Operator::Function("extern"), operands, ty)
+                        .map_err(|error| self.refused(Refusal::of_error(tag)(error)))
+                });
+                self.followed(value.map(|value| vec![value]), call.arguments)
+            }
+            ("serialize_pipeline", _) => Thing::Nothing,
+            // Either end of the promise may be left out.
+            ("unsafe_promise_clamped", [_, _, _]) => {
+                let mut arguments = call.arguments.to_vec();
+                for (end, widest) in arguments[1..].iter_mut().zip([i32::MIN, i32::MAX]) {
+                    if matches!(end.thing, Thing::UndefinedExpr) {
+                        end.thing = Thing::int(widest.into());
+                    }
+                }
+                self.builtin(&Invocation { arguments: &arguments, ..*call })?
+            }
+            ("outermost", []) => Thing::Var(OUTERMOST.into(), false),
+            ("implicit", [position]) => Thing::Var(format!("_{}", position.as_index()?).into(), false),
+            ("vars" | "funcs", [Thing::Text(names)]) => {
+                let ty = Thing::library(
+                    Origin::Halide,
+                    if call.name == "vars" { "Var" } else { "Func" },
+                    Vec::new(),
+                );
+                let made = names
+                    .split_whitespace()
+                    .map(|name| {
+                        self.construct(&ty, &[Passed::new(Thing::Text(name.into()), span)], false, span)
+                    })
+                    .collect_vec();
+                self.new_list(ListKind::Sequence, made)
+            }
+            ("type_of" | "halide_type_of", []) => call.generics.first()?.clone(),
+            ("simplify" | "common_subexpression_elimination" | "unique_name", [only]) => only.clone(),
+            ("evaluate" | "evaluate_may_gpu", _) => self.opaque(span, call.generics.first()?.as_type()?),
+            ("lambda" | "lambda_func", _) => self.lambda_func(call)?,
+            ("make_scalar" | "make_interleaved", _) => {
+                self.new_buffer(&Invocation { name: "Buffer", arguments: &[], ..*call })?
+            }
+            ("tuple_select", _) => self.builtin(&renamed("select", call.arguments))?,
+            ("make_const", _) => self.builtin(&renamed("cast", call.arguments))?,
+            ("make_zero" | "make_one", _) => self.builtin(&Invocation {
+                name: "cast",
+                arguments: &with((call.name == "make_one").into()),
+                ..*call
+            })?,
+            ("const_true" | "const_false", []) => {
+                Thing::Expr(builtins::constant(&call.name["const_".len()..])?)
+            }
+            ("logical_not", [_]) => self.halide_unary(UnaryOp::Not, &call.arguments[0], span),
+            (name, _) if builtins::BORDERS.contains(&name) => self.boundary_condition(call)?,
+            _ => self.builtin(call)?,
+        })
+    }
+
+    fn builtin(&mut self, call: &Invocation<'_, 't>) -> Option<Thing<'t>> {
+        let (builtin, tag) = (builtins::find(call.name)?, self.tag(call.span));
+        let name = builtin.names.iter().find(|own| **own == call.name)?;
+        self.mention(call.name_span, Named::Other(Mention::Builtin(name)));
+        let is_reduction = builtin.parameters.starts_with("rdom");
+        // A reduction may be given the func to define, which is then scheduled by name.
+        let (own_func, arguments) = match call.arguments.split_last() {
+            Some((Passed { thing: Thing::Func(handle), .. }, rest)) if is_reduction => (Some(*handle), rest),
+            _ => (None, call.arguments),
+        };
+        let operand = |(position, given): (usize, &Passed<'t>)| match given.thing {
+            Thing::Rdom(rdom)
+                if is_reduction
+                    && position == 0
+                    && matches!(arguments.get(1), Some(next) if !matches!(next.thing, Thing::Text(_))) =>
+            {
+                Ok(Argument { operand: Operand::Rdom(rdom), tag })
+            }
+            _ => self.operand(given),
+        };
+        let operands: Followed<Vec<Argument>> = arguments.iter().enumerate().map(operand).collect();
+        let values = operands.and_then(|operands| {
+            let ty = call
+                .generics
+                .first()
+                .map(|ty| ty.as_type().ok_or_else(|| self.cause_of(std::slice::from_ref(ty), call.span)))
+                .transpose()?;
+            let first_new = self.recording.pipeline.funcs.len();
+            let values = builtin.apply(&mut self.recording.pipeline, name, ty, &operands, tag);
+            self.adopt_funcs(first_new, own_func, call.span);
+            values.map_err(|refusal| self.refused(refusal))
+        });
+        Some(self.followed(values, call.arguments))
+    }
+
+    pub(super) fn new_var(&mut self, call: &Invocation<'_, 't>) -> Option<Thing<'t>> {
+        let name = match call.first() {
+            Some(Thing::Text(text)) => self.named_vars.get(text).cloned().unwrap_or_else(|| {
+                let name = if text.starts_with('_') { (**text).into() } else { self.unique_name(text) };
+                self.named_vars.insert(text.clone(), name.clone());
+                name
+            }),
+            Some(same) if same.is_symbolic() || same.cause().is_some() => return Some(same.clone()),
+            Some(_) => return None,
+            None => self.unique_name(self.declared_name(call.span).unwrap_or("v")),
+        };
+        Some(Thing::Var(name, call.name == "RVar" || matches!(call.things()[..], [_, Thing::Bool(true)])))
+    }
+
+    /// `Expr`, `Tuple` and `Param`.
+    pub(super) fn new_expr(&mut self, call: &Invocation<'_, 't>) -> Option<Thing<'t>> {
+        let values = match (call.name, call.arguments) {
+            ("Param", [Passed { thing: same @ Thing::Expr(_), .. }]) => return Some(same.clone()),
+            ("Param", _) => {
+                let ty = call.generics.first().into_iter().chain(call.first()).find_map(Thing::as_type)?;
+                return Some(
+                    self.scalar_input(call.text().or(self.declared_name(call.span)).unwrap_or("p"), ty),
+                );
+            }
+            ("Expr", [] | [Passed { thing: Thing::UndefinedExpr, .. }]) => return Some(Thing::UndefinedExpr),
+            ("Expr", [Passed { thing: Thing::Float(value, Type::Double), .. }]) => {
+                Ok(vec![Value::float(*value).cast(Type::Double).ok()?])
+            }
+            ("Expr", [Passed { thing: same @ Thing::Text(_), .. }]) => return Some(same.clone()),
+            ("Expr", [only]) => self.value(only).map(|value| vec![value]),
+            ("Expr", _) => return None,
+            _ => self.tuple_values(call.arguments),
+        };
+        Some(match values {
+            Ok(values) if call.name == "Tuple" => {
+                self.new_list(ListKind::Tuple, values.into_iter().map(Thing::Expr))
+            }
+            values => self.followed(values, call.arguments),
+        })
+    }
+
+    fn tuple_values(&mut self, arguments: &[Passed<'t>]) -> Followed<Vec<Value>> {
+        let operands: Vec<Argument> = arguments.iter().map(|own| self.operand(own)).try_collect()?;
+        operands
+            .iter()
+            .flat_map(Argument::elements)
+            .map(|own| own.value())
+            .try_collect()
+            .map_err(|refusal| self.refused(refusal))
+    }
+
+    /// An argument of the pipeline. An `int` is a size, over which loops and boxes are worked out.
+    pub(super) fn scalar_input(&mut self, name: &str, ty: Type) -> Thing<'t> {
+        let name = self.unique_name(name);
+        Thing::Expr(if ty == Type::INDEX {
+            Value::size(Expr::Param(Param::signed(&*name)))
+        } else {
+            Value::scalar(&name, ty)
+        })
+    }
+
+    pub(super) fn new_rdom(&mut self, call: &Invocation<'_, 't>) -> Option<Thing<'t>> {
+        let wanted = call.text().or(self.declared_name(call.span)).unwrap_or("r");
+        let mut bounds = self.flattened(call.arguments);
+        bounds.retain(|own| !matches!(own.thing, Thing::Text(_)));
+        let extents = match &bounds[..] {
+            [] => return Some(Thing::Nothing),
+            [Passed { thing: same @ (Thing::Rdom(_) | Thing::Unknown(_) | Thing::Nothing), .. }] => {
+                return Some(same.clone());
+            }
+            [Passed { thing: Thing::Func(handle), span, .. }] => self.whole_extents(*handle, *span),
+            _ if bounds.len() % 2 == 1 || bounds.len() > 2 * MAX_DIMENSIONS => return None,
+            _ => bounds
+                .iter()
+                .tuples()
+                .map(|(min, extent)| Ok(Extent { min: self.size(min)?, extent: self.size(extent)? }))
+                .collect(),
+        };
+        Some(match extents {
+            Ok(extents) => {
+                let name = self.unique_name(wanted);
+                Thing::Rdom(self.recording.pipeline.add_rdom(&name, extents))
+            }
+            Err(cause) => self.followed(Err(cause), &bounds),
+        })
+    }
+
+    pub(super) fn rvar(&mut self, rdom: RdomId, dimension: usize, span: Span) -> Thing<'t> {
+        let own = &self.recording.pipeline.rdoms[rdom];
+        if dimension < own.extents.len() {
+            return Thing::Expr(Value::rvar(rdom, dimension));
+        }
+        self.mistake(
+            Code::Arity,
+            span,
+            format!("`{}` has only {}", own.name, counted(own.extents.len(), "dimension")),
+        )
+    }
+
+    /// Those of an `Expr`, a `Param`, a `Var`, an `RDom` and a read.
+    pub(super) fn expr_method(
+        &mut self,
+        receiver: &Passed<'t>,
+        call: &Invocation<'_, 't>,
+    ) -> Option<Thing<'t>> {
+        let rvar = match &receiver.thing {
+            Thing::Rdom(rdom) => Some((*rdom, 0)),
+            Thing::Expr(value) => value.as_rvar(),
+            _ => None,
+        };
+        let extent = rvar.and_then(|(rdom, dimension)| {
+            self.recording.pipeline.rdoms[rdom].extents.get(dimension).cloned()
+        });
+        Some(match (&receiver.thing, call.name, call.arguments) {
+            (thing, "defined", []) => Thing::Bool(!matches!(thing, Thing::UndefinedExpr)),
+            (Thing::Rdom(rdom), "where", [condition]) => self.restrict(*rdom, condition, call.span),
+            (Thing::Rdom(rdom), "dimensions", []) => {
+                Thing::count(self.recording.pipeline.rdoms[*rdom].extents.len())
+            }
+            (_, "min", []) => Thing::Expr(Value::size(extent?.min)),
+            (_, "extent", []) => Thing::Expr(Value::size(extent?.extent)),
+            (Thing::Var(name, _), "name", []) => {
+                let own = self
+                    .named_vars
+                    .iter()
+                    .find(|(_, own)| *own == name)
+                    .map_or((**name).into(), |(text, _)| text.clone());
+                self.named_vars.insert(own.clone(), name.clone());
+                Thing::Text(own)
+            }
+            (Thing::Access(access), "size", []) => {
+                self.read(access).map_or_else(Thing::Unknown, |values| Thing::count(values.len()))
+            }
+            (_, "type", []) => {
+                self.value(receiver).map_or_else(Thing::Unknown, |value| Thing::Type(value.ty()))
+            }
+            (Thing::Expr(value), "get", []) => self.opaque(call.span, value.ty()),
+            (Thing::Expr(value), "set_estimate", [estimate]) => {
+                if let (Some(Expr::Param(param)), Some(estimate)) = (value.as_size(), estimate.thing.as_int())
+                {
+                    self.recording.pipeline.estimate_param(param, estimate);
+                }
+                Thing::Nothing
+            }
+            (
+                Thing::Expr(_),
+                "set" | "set_range" | "set_min_value" | "set_max_value" | "set_default_value" | "set_type",
+                _,
+            ) => Thing::Nothing,
+            _ => return None,
+        })
+    }
+
+    fn restrict(&mut self, rdom: RdomId, condition: &Passed<'t>, span: Span) -> Thing<'t> {
+        let doubt = self.doubt.filter(|doubt| rdom < doubt.rdoms).map(|doubt| doubt.cause);
+        match doubt.map_or_else(|| self.value(condition), Err) {
+            Ok(condition) if !self.recording.pipeline.restrict(rdom, condition.clone()) => {
+                self.mistake(Code::BadDefinition, span, "an update has already used this domain, so it cannot change; move the `where` above that update");
+            }
+            Ok(_) => {}
+            Err(cause) => {
+                self.absorb(cause, &condition.thing);
+                self.unsure_rdoms.insert(rdom, cause);
+            }
+        }
+        Thing::Nothing
+    }
+}

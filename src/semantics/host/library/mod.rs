@@ -1,0 +1,15 @@
+//! What a program uses and does not define: Halide's classes and functions, and the little of each standard library that
+//! generators need.
+
+mod buffers;
+mod containers;
+mod definitions;
+mod expressions;
+mod funcs;
+mod generators;
+mod names;
+mod pipelines;
+mod schedules;
+mod standard;
+mod targets;
+mod types;

@@ -1,0 +1,91 @@
+//! Lowers C++. The preprocessor is not run: `#if` becomes an `if`, and a `#define` a function that its uses call.
+
+mod declarations;
+mod lowering;
+mod statements;
+mod terms;
+
+use lowering::Cpp;
+
+use super::source::{Source, parsed, parts, without_lone_returns};
+use super::tree::{Identifier, Module, Step, StepKind, Term, TermKind};
+use crate::text::Span;
+
+const REGISTER: &str = "HALIDE_REGISTER_GENERATOR";
+
+/// Macros that stand before a declaration, where the grammar expects no name.
+const ATTRIBUTES: [&str; 6] = [
+    "HALIDE_ALWAYS_INLINE",
+    "HALIDE_NEVER_INLINE",
+    "HALIDE_NO_USER_CODE_INLINE",
+    "HALIDE_EXPORT_SYMBOL",
+    "HALIDE_MUST_USE_RESULT",
+    "HALIDE_FUNCTION_ATTRS",
+];
+
+pub(super) fn parse(text: &str) -> Option<Module> {
+    let mut plain = without_lone_returns(text);
+    let registrations = blank_macros(&mut plain, REGISTER, true);
+    let externs = ["HalideExtern_", "HalidePureExtern_"].map(|name| blank_macros(&mut plain, name, true));
+    ATTRIBUTES.iter().for_each(|name| _ = blank_macros(&mut plain, name, false));
+    let tree = parsed(&tree_sitter_cpp::LANGUAGE.into(), &plain)?;
+    let cpp = Cpp(Source::new(&plain));
+    let type_and_name = |arguments: Span| {
+        let (ty, name) = first_two(&text[arguments.range()])?;
+        let span = Span::new(0, ty.len()).shifted(arguments.start as usize);
+        Some((cpp.type_in_text(ty, span.start)?, Identifier { text: name.trim().into(), span }))
+    };
+    let declaration = |(ty, name): (Term, Identifier)| {
+        let span = name.span;
+        let kind = TermKind::Generic(Box::new(Term::named("<extern>", span)), vec![ty]);
+        Step { kind: StepKind::Alias(name, Term { kind, span }), span }
+    };
+    let mut body: Vec<Step> =
+        externs.into_iter().flatten().filter_map(type_and_name).map(declaration).collect();
+    body.extend(cpp.steps(parts(tree.root_node()), false));
+    let registrations = registrations.into_iter().filter_map(type_and_name).collect();
+    Some(Module { registrations, ..cpp.0.into_module(tree.root_node(), body) })
+}
+
+/// Overwrites with spaces the macros whose names start so, since they are no C++. Gives the arguments of each.
+fn blank_macros(text: &mut String, prefix: &str, has_arguments: bool) -> Vec<Span> {
+    let (mut arguments, mut from) = (Vec::new(), 0);
+    while let Some(start) = text[from..].find(prefix).map(|at| from + at) {
+        let name =
+            text[start..].split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().unwrap_or_default();
+        from = start + name.len();
+        // A macro's own definition, or a comment, is left alone.
+        let before = &text[text.ceil_char_boundary(start.saturating_sub(200))..start];
+        let line = before.rsplit('\n').next().unwrap_or_default();
+        if line.contains("//") || line.contains('#') {
+            continue;
+        }
+        if has_arguments {
+            let Some((open, close)) = brackets(&text[from..]) else { continue };
+            // An alias gives a registered generator other parameters, and names no type.
+            arguments.extend((!name.ends_with("_ALIAS")).then(|| Span::new(from + open + 1, from + close)));
+            from += close + 1;
+        }
+        text.replace_range(start..from, &" ".repeat(from - start));
+    }
+    arguments
+}
+
+/// Where the round bracket that the text starts with opens and closes.
+fn brackets(text: &str) -> Option<(usize, usize)> {
+    const REACH: usize = 2000;
+    let open = text.len() - text.trim_start().strip_prefix('(')?.len() - 1;
+    let mut depth = 0;
+    let length = text.bytes().skip(open).take(REACH).position(|byte| {
+        depth += i32::from(byte == b'(') - i32::from(byte == b')');
+        depth == 0
+    })?;
+    Some((open, open + length))
+}
+
+/// `Blur<float, 2>` and ` blur`, of `Blur<float, 2>, blur`.
+fn first_two(arguments: &str) -> Option<(&str, &str)> {
+    let after_type = arguments.rfind('>').unwrap_or(0);
+    let comma = after_type + arguments[after_type..].find(',')?;
+    Some((&arguments[..comma], arguments[comma + 1..].split(',').next()?))
+}
