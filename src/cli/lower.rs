@@ -11,7 +11,7 @@ use super::outcome::{Outcome, Status};
 use super::terminal::printable;
 use crate::ide::{FileKind, LoweringForm, Request};
 
-/// Print the loops, the lowering steps or the stores of a schedule
+/// Print the loops, the lowering steps, the stores or the costs of a schedule
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
@@ -39,6 +39,8 @@ enum LowerFormat {
     Steps,
     /// Every store, in order
     Stores,
+    /// Operations, memory and parallelism, with a row for each schedule
+    Costs,
 }
 
 pub(super) fn run(arguments: &Arguments) -> Outcome {
@@ -50,6 +52,7 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
         LowerFormat::Nest => LoweringForm::Nest,
         LowerFormat::Steps => LoweringForm::Steps,
         LowerFormat::Stores => LoweringForm::Stores,
+        LowerFormat::Costs => LoweringForm::Costs,
     };
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     if form == LoweringForm::Stores {

@@ -177,6 +177,8 @@ pub enum LoweringForm {
     Steps,
     /// Every store, in order. Only for [`super::Language::lower`].
     Stores,
+    /// One table, with a row for each schedule.
+    Costs,
 }
 
 /// Something to show beside the source.

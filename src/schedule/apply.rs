@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::index::Index;
-use super::loops::Applying;
+use super::loops::{Applying, Prefetch};
 use super::plan::{DimensionLimit, FuncPlan, Level, LimitKind, MemoryKind, Placement};
 use super::{
     Directive, Finding, FindingKind, FuncId, LoopName, Name, Pipeline, Place, Remedy, Schedule, Site,
@@ -65,7 +65,7 @@ impl Schedule {
             Directive::Mark(name, kind) => loops.mark(call, name, *kind)?,
             Directive::AllowRaceConditions => loops.allows_races = true,
             Directive::Atomic { skips_check } => loops.atomic = Some(*skips_check),
-            Directive::Unscheduled if loops.is_scheduled => {
+            Directive::Unscheduled if loops.scheduled_by.is_some() => {
                 let message = format!(
                     "`{}` is already scheduled, so it cannot be called unscheduled",
                     (call.stage_name)()
@@ -75,7 +75,7 @@ impl Schedule {
             Directive::Unscheduled => {}
             whole => return self.apply_to_func(pipeline, stage.func, call, whole),
         }
-        loops.is_scheduled = true;
+        loops.scheduled_by.get_or_insert(number);
         Ok(())
     }
 
@@ -157,8 +157,15 @@ impl Schedule {
             Applying { directive, stage_name: &|| pipeline.stage_name(stage) },
             self.loops_in_mut(stage, branch),
         );
-        loops.is_scheduled = true;
+        loops.scheduled_by.get_or_insert(directive);
         names.iter().try_for_each(|name| loops.find(call, name).map(drop))
+    }
+
+    /// Its loops are looked up when the nest is built, since later directives may still make them.
+    pub(crate) fn prefetch(&mut self, (stage, branch): (StageId, usize), prefetch: Prefetch) {
+        let loops = self.loops_in_mut(stage, branch);
+        loops.scheduled_by.get_or_insert(prefetch.directive);
+        loops.prefetches.push(prefetch);
     }
 
     /// Says that the loops of these names were made without the user naming them.

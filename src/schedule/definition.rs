@@ -158,7 +158,6 @@ impl Definition {
     }
 
     /// Whether it is `f(x) = undef()`, which stores nothing.
-    #[allow(dead_code)]
     pub(super) fn is_undefined(&self) -> bool {
         self.values.iter().all(|value| value.0.form == Form::Undefined)
     }

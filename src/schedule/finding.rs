@@ -58,6 +58,14 @@ pub enum FindingKind {
     ShadowedLoop,
     /// Whether Halide accepts it depends on its simplifier.
     MayNotCompile,
+    /// An argument of a directive has the wrong type.
+    Type,
+    /// The sizes always lead to a `specialize_fail`.
+    AlwaysFails,
+    /// Some stages of a func have a schedule, and this update has none.
+    UnscheduledUpdate,
+    /// A GPU block has more threads than most GPUs launch.
+    TooManyThreads,
 }
 
 /// What a finding is about, in the caller's own numbers.
@@ -110,8 +118,17 @@ impl Finding {
     /// Whether Halide would refuse the schedule before running it.
     pub fn is_illegal(&self) -> bool {
         use FindingKind::*;
-        let is_warning =
-            matches!(self.kind, PossibleRace | Unproved | Requires | Ignored | ShadowedLoop | MayNotCompile);
-        !is_warning && !matches!(self.kind, OutOfBounds | ChangesResult)
+        let is_warning = matches!(
+            self.kind,
+            PossibleRace
+                | Unproved
+                | Requires
+                | Ignored
+                | ShadowedLoop
+                | MayNotCompile
+                | UnscheduledUpdate
+                | TooManyThreads
+        );
+        !is_warning && !matches!(self.kind, OutOfBounds | ChangesResult | AlwaysFails)
     }
 }

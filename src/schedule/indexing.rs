@@ -190,11 +190,16 @@ impl<'a> Indexer<'a> {
     }
 }
 
+/// A condition on params and sizes, as an index that is not negative exactly where it holds.
+pub(super) fn fixed_condition(condition: &Value) -> Index {
+    Indexer::new(&|_| None, &|_| None, &|_| false, 0).condition(condition)
+}
+
 fn is_small(value: &Value) -> bool {
     value.0.nodes <= MAX_INDEX_NODES && value.0.depth <= MAX_INDEX_DEPTH
 }
 
-fn arithmetic(operator: Operator, a: &Index, b: &Index) -> Option<Index> {
+pub(super) fn arithmetic(operator: Operator, a: &Index, b: &Index) -> Option<Index> {
     let power = || b.as_const().filter(|bits| (0..62).contains(bits)).map(|bits| 1i64 << bits);
     Some(match operator {
         Operator::Add => a + b,

@@ -8,7 +8,8 @@ use itertools::Itertools;
 
 use super::definition::{Definition, VariableRole};
 use super::index::{Index, Interval};
-use super::{Finding, FindingKind, LoopKind, Name, OUTERMOST, Place, Tail};
+use super::{Buffer, Finding, FindingKind, LoopKind, LoopName, Name, OUTERMOST, Place, StageId, Tail};
+use crate::affine::Expr;
 
 /// A position in [`StageLoops::vars`].
 pub(crate) type LocalVar = usize;
@@ -27,7 +28,10 @@ pub(crate) struct StageLoops {
     pub(super) reorders: Vec<usize>,
     /// Where a rename or fuse took the name of another loop.
     pub(super) shadowings: Vec<(Place, Name)>,
-    pub(super) is_scheduled: bool,
+    /// The first directive that was called on the stage itself, and not on its whole func.
+    pub(super) scheduled_by: Option<usize>,
+    pub(super) follows: Option<Follows>,
+    pub(super) prefetches: Vec<Prefetch>,
     /// The definition that `rfactor` has put in the place of the pipeline's.
     pub(super) factored: Option<Arc<Definition>>,
     pub(super) is_update: bool,
@@ -129,6 +133,37 @@ impl Reshape {
     }
 }
 
+/// What `compute_with` says of a stage.
+#[derive(Clone, Debug)]
+pub(super) struct Follows {
+    pub(super) leader: StageId,
+    /// The innermost loop that they share.
+    pub(super) var: LoopName,
+    pub(super) alignments: Vec<(Name, Alignment)>,
+    pub(super) directive: usize,
+}
+
+/// Which iterations of two loops `compute_with` runs together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Alignment {
+    /// The first of each, and so on.
+    Start,
+    /// The last of each, and so on.
+    End,
+    /// Those with equal values.
+    None,
+}
+
+/// In each iteration of `at`, fetches what the iteration `distance` ahead along `from` reads of the buffer.
+#[derive(Clone, Debug)]
+pub(crate) struct Prefetch {
+    pub(crate) buffer: Buffer,
+    pub(crate) at: LoopName,
+    pub(crate) from: LoopName,
+    pub(crate) distance: Expr,
+    pub(crate) directive: usize,
+}
+
 /// The directive that is being applied.
 #[derive(Clone, Copy)]
 pub(super) struct Applying<'a> {
@@ -173,7 +208,9 @@ impl StageLoops {
             allows_races: false,
             reorders: Vec::new(),
             shadowings: Vec::new(),
-            is_scheduled: false,
+            scheduled_by: None,
+            follows: None,
+            prefetches: Vec::new(),
             factored: None,
             is_update,
             may_reorder: definition.combination.halide_may_reorder(),

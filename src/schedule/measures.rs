@@ -6,9 +6,9 @@
 
 use itertools::iproduct;
 
-use super::index::Region;
+use super::index::{Index, Region};
 use super::{Buffer, Extent, MAX_DIMENSIONS, Pipeline};
-use crate::affine::{Expr, Param};
+use crate::affine::{Expr, Param, params_in};
 
 /// One of the three numbers that describe a dimension of a buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -58,6 +58,13 @@ impl Pipeline {
 
     pub(super) fn constraint(&self, param: &Param) -> Option<&Expr> {
         self.constraints.iter().find(|(own, _)| own == param).map(|(_, value)| value)
+    }
+
+    /// The constraints that give a measure in terms of itself, as `set_extent(extent() / 8 * 8)` does, each as two conditions.
+    pub(super) fn multiples(&self) -> impl Iterator<Item = Index> {
+        let own = self.constraints.iter().filter(|(param, value)| params_in([value]).contains(param));
+        own.map(|(param, value)| Index::param(param.clone()) - Index::from_expr(value))
+            .flat_map(|gap| [-&gap, gap])
     }
 
     pub(crate) fn estimate(&mut self, buffer: Buffer, dimension: usize, extent: Extent) {

@@ -248,7 +248,9 @@ impl Pipeline {
     }
 
     /// The order in which Halide runs funcs: depth first from the outputs, with producers taken by name.
-    pub(super) fn realization_order(&self) -> Vec<FuncId> {
+    ///
+    /// `members` gives the funcs that are computed together with one, itself among them. They come one after the other.
+    pub(super) fn realization_order(&self, members: &dyn Fn(FuncId) -> Vec<FuncId>) -> Vec<FuncId> {
         let stem = |func: &FuncId| self.funcs[*func].name.trim_end_matches(|c: char| c.is_ascii_digit());
         let (mut order, mut seen) = (Vec::new(), vec![false; self.funcs.len()]);
         let mut pending: Vec<(FuncId, bool)> = self.outputs().map(|func| (func, false)).collect();
@@ -256,10 +258,13 @@ impl Pipeline {
         while let Some((func, is_ready)) = pending.pop() {
             if is_ready {
                 order.push(func);
-            } else if !std::mem::replace(&mut seen[func], true) {
-                let mut producers: Vec<FuncId> = self.producers(func).collect();
+            } else if !seen[func] {
+                let group = members(func);
+                group.iter().for_each(|member| seen[*member] = true);
+                let mut producers: Vec<FuncId> =
+                    group.iter().flat_map(|member| self.producers(*member)).collect();
                 producers.sort_by_key(stem);
-                pending.push((func, true));
+                pending.extend(group.into_iter().rev().map(|member| (member, true)));
                 pending.extend(producers.into_iter().rev().map(|producer| (producer, false)));
             }
         }

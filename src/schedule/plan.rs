@@ -12,7 +12,6 @@ pub struct Schedule {
     pub(super) wrappers: Vec<Wrapper>,
     /// The funcs that its directives have added to the pipeline.
     pub(super) derived: Vec<FuncId>,
-    #[allow(dead_code)]
     pub(crate) machine: Machine,
 }
 
@@ -69,7 +68,6 @@ impl MemoryKind {
         (MemoryKind::AmxTile, "AMXTile"),
     ];
 
-    #[allow(dead_code)]
     pub(crate) fn name(self) -> &'static str {
         MemoryKind::ALL.iter().find(|(own, _)| *own == self).map_or("", |(_, name)| name)
     }
@@ -77,7 +75,6 @@ impl MemoryKind {
 
 /// The loops that one `specialize` gives a stage.
 #[derive(Clone, Debug)]
-#[allow(dead_code)]
 pub(super) struct Branch {
     pub(super) stage: usize,
     /// The branch that it lies in. Branches count from 1, and 0 is the stage itself.
@@ -202,6 +199,10 @@ impl FuncPlan {
             .fold(range.clone(), |range, limit| limit.applied_to(&range))
     }
 
+    pub(super) fn last_limit(&self, dimension: usize, kind: &LimitKind) -> Option<&DimensionLimit> {
+        self.limits.iter().rfind(|limit| limit.dimension == dimension && limit.kind == *kind)
+    }
+
     /// A number that is known to divide the extent of a dimension.
     pub(super) fn known_multiple(&self, dimension: usize) -> Option<&Index> {
         let limit = self.limits.iter().rfind(|limit| limit.dimension == dimension && limit.kind.widens());
@@ -268,6 +269,10 @@ impl Schedule {
     /// As `Pipeline::doubt`, for this schedule alone.
     pub(crate) fn doubt(&mut self, buffer: Buffer) {
         self.doubted.push(buffer);
+    }
+
+    pub(super) fn is_placed_inline(&self, func: FuncId) -> bool {
+        self.funcs.get(func).is_none_or(|plan| plan.compute.level == Level::Inline)
     }
 
     pub(crate) fn loops(&self, stage: StageId) -> &StageLoops {

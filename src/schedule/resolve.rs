@@ -5,9 +5,11 @@
 
 use std::sync::Arc;
 
-use super::definition::Definition;
+use super::definition::{Definition, Parts};
 use super::plan::{Level, Placement};
-use super::{Buffer, Finding, FindingKind, FuncId, Pipeline, Place, Schedule, StageId};
+use super::specialize::Case;
+use super::value::Form;
+use super::{Buffer, Finding, FindingKind, FuncId, Operator, Pipeline, Place, Schedule, StageId, Value};
 
 pub(super) struct Resolved {
     pub(super) pipeline: Arc<Pipeline>,
@@ -16,11 +18,9 @@ pub(super) struct Resolved {
 }
 
 impl Resolved {
-    pub(super) fn new(pipeline: Arc<Pipeline>, schedule: Arc<Schedule>) -> Resolved {
+    pub(super) fn new(pipeline: Arc<Pipeline>, schedule: Arc<Schedule>, case: &Case) -> Resolved {
         let mut own = Resolved { pipeline, schedule, findings: Vec::new() };
-        if own.schedule.lags_behind(&own.pipeline) {
-            Arc::make_mut(&mut own.schedule).catch_up(&own.pipeline);
-        }
+        case.apply(&mut own.pipeline, &mut own.schedule);
         own.pipeline.clone().outputs().for_each(|func| own.put_at_root(func));
         let stages = own.pipeline.funcs.iter().enumerate();
         let stages: Vec<StageId> = stages
@@ -35,6 +35,7 @@ impl Resolved {
         let failures: Vec<(FuncId, Finding)> =
             stages.into_iter().filter_map(|stage| Some((stage.func, own.rebuild(stage).err()?))).collect();
         own.report(failures);
+        case.branches.iter().for_each(|(stage, _)| own.prune(*stage, case));
         own
     }
 
@@ -57,22 +58,47 @@ impl Resolved {
     }
 
     fn rebuild(&mut self, stage: StageId) -> Result<(), Finding> {
-        let (schedule, old) = (&*self.schedule, self.pipeline.definition(stage));
+        let (schedule, old) = (self.schedule.clone(), self.pipeline.definition(stage));
         let target = |buffer| schedule.wrapper_for(stage.func, buffer);
-        let is_inlined =
-            |func: FuncId| schedule.funcs.get(func).is_none_or(|plan| plan.compute.level == Level::Inline);
         let is_redirected =
             !schedule.wrappers.is_empty() && old.reads.iter().any(|read| target(read.buffer).is_some());
-        if !is_redirected && old.followed.iter().all(|func| is_inlined(*func)) {
+        if !is_redirected && old.followed.iter().all(|func| schedule.is_placed_inline(*func)) {
             return Ok(());
         }
-        let (parts, combination) =
-            (old.parts().map(|value| value.redirected(&target, &[]))?, old.combination);
-        let pipeline = Arc::make_mut(&mut self.pipeline);
+        let parts = old.parts().map(|value| value.redirected(&target, &[]))?;
+        self.replace(stage, parts)
+    }
+
+    /// Drops the arm of each `select` that the conditions of a specialized stage rule out, and so what only that reads.
+    fn prune(&mut self, stage: StageId, case: &Case) {
+        let is_changed = std::cell::Cell::new(false);
+
+        let pruned = |value: &Value| {
+            value.rewritten(&mut |part, operands| {
+                let (Form::Apply(Operator::Select), [condition, then, otherwise]) = (&part.0.form, operands)
+                else {
+                    return None;
+                };
+                let arm = if case.decides(condition)? { then } else { otherwise };
+                is_changed.set(true);
+                Some(if arm.ty() == part.ty() { Ok(arm.clone()) } else { arm.cast(part.ty()) })
+            })
+        };
+        let Ok(parts) = self.pipeline.definition(stage).parts().map(pruned) else { return };
+        if is_changed.get() {
+            let failure = self.replace(stage, parts).err();
+            self.findings.extend(failure);
+        }
+    }
+
+    fn replace(&mut self, stage: StageId, parts: Parts) -> Result<(), Finding> {
+        let (pipeline, is_inlined) =
+            (Arc::make_mut(&mut self.pipeline), |func| self.schedule.is_placed_inline(func));
         let (name, arguments) =
             (pipeline.funcs[stage.func].name.clone(), pipeline.funcs[stage.func].arguments.clone());
         let new = Definition::of_parts(pipeline, stage, &name, &arguments, parts, &is_inlined)?;
-        pipeline.funcs[stage.func].stages[stage.stage] = Definition { combination, ..new };
+        let old = &mut pipeline.funcs[stage.func].stages[stage.stage];
+        *old = Definition { combination: old.combination, ..new };
         Ok(())
     }
 
@@ -81,7 +107,7 @@ impl Resolved {
         if failures.is_empty() && self.schedule.wrappers.is_empty() {
             return;
         }
-        let (pipeline, used) = (&*self.pipeline, self.pipeline.realization_order());
+        let (pipeline, used) = (&*self.pipeline, self.pipeline.realization_order(&|func| vec![func]));
         let is_used = |buffer| !matches!(buffer, Buffer::Func(func) if !used.contains(&func));
         for wrapper in self.schedule.wrappers.iter().filter(|wrapper| is_used(wrapper.source)) {
             for &consumer in wrapper.consumers.iter().filter(|func| !self.schedule.funcs[**func].is_uncertain)

@@ -36,6 +36,7 @@ impl Schedule {
         self.catch_up(pipeline);
         let stage_name = pipeline.stage_name(stage);
         let call = Applying { directive, stage_name: &|| stage_name.clone() };
+        self.loops_in_mut(stage, branch).scheduled_by.get_or_insert(directive);
         let loops = self.loops_in(stage, branch).clone();
         let old = loops.factored.as_deref().unwrap_or(pipeline.definition(stage)).clone();
         let arguments = pipeline.funcs[stage.func].arguments.clone();
@@ -290,7 +291,7 @@ impl Factoring<'_> {
         let new = Definition { combination: self.old.combination, ..new };
         let mut loops =
             self.loops.carried_over(self.old, &new, |var| kept.iter().position(|own| *own == var));
-        loops.factored = Some(Arc::new(new));
+        (loops.factored, loops.follows) = (Some(Arc::new(new)), self.loops.follows.clone());
         Ok(loops)
     }
 }
@@ -338,6 +339,12 @@ impl StageLoops {
             .collect();
         let inside_outermost = loops.slots.len().saturating_sub(1);
         loops.slots.splice(inside_outermost..inside_outermost, added);
-        StageLoops { atomic: self.atomic, allows_races: self.allows_races, is_scheduled: true, ..loops }
+        StageLoops {
+            atomic: self.atomic,
+            allows_races: self.allows_races,
+            scheduled_by: self.scheduled_by,
+            prefetches: self.prefetches.clone(),
+            ..loops
+        }
     }
 }

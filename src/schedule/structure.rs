@@ -204,7 +204,10 @@ impl Pipeline {
             |(func, _): &(FuncId, _)| !self.funcs[*func].is_derived || schedule.derived.contains(func);
         for (func, plan) in schedule.funcs.iter().enumerate().filter(is_own) {
             tokens.push(Feature::Func(func));
-            for level in [&plan.compute.level, plan.store_level()] {
+            for level in [&plan.compute.level, plan.store_level()]
+                .into_iter()
+                .chain(plan.hoist.as_ref().map(|own| &own.level))
+            {
                 tokens.push(number(matches!(level, Level::Root).into()));
                 if let Level::Loop(owner, name) = level {
                     let stages = 0..self.funcs[*owner].stages.len();
@@ -221,7 +224,49 @@ impl Pipeline {
                 ]);
                 tokens.extend(limit.kind.operand().map(size));
             }
-            plan.stages.iter().for_each(|loops| loop_tokens(loops, &mut tokens));
+            for (stage, loops) in
+                plan.stages.iter().enumerate().chain(plan.branches.iter().map(|own| (own.stage, &own.loops)))
+            {
+                loop_tokens(loops, &mut tokens);
+                if let Some(follows) = &loops.follows {
+                    let alignments = follows
+                        .alignments
+                        .iter()
+                        .map(|(name, own)| (loops.slot(name), *own))
+                        .collect::<Vec<_>>();
+                    tokens.extend([
+                        Feature::Func(follows.leader.func),
+                        word((stage, follows.leader.stage, loops.slot(&follows.var.name), alignments)),
+                    ]);
+                }
+                tokens.extend(loops.prefetches.iter().flat_map(|own| {
+                    [
+                        word((self.name(own.buffer), loops.slot(&own.at.name), loops.slot(&own.from.name))),
+                        Feature::Size(own.distance.clone()),
+                    ]
+                }));
+            }
+            tokens.extend(plan.branches.iter().map(|own| {
+                word((
+                    own.stage,
+                    own.parent,
+                    own.condition.as_ref().map(|own| own.condition_text(true, false)),
+                ))
+            }));
+            tokens.extend(
+                plan.memory
+                    .map(|(memory, _)| word(memory))
+                    .into_iter()
+                    .chain(plan.ring.as_ref().map(|(count, _)| size(count))),
+            );
+            tokens.extend(
+                [plan.async_by.map(|_| word("async")), plan.memoized_by.map(|_| word("memoize"))]
+                    .into_iter()
+                    .flatten(),
+            );
+            for wrapper in schedule.wrappers.iter().filter(|own| own.func == func) {
+                tokens.extend(wrapper.consumers.iter().copied().map(Feature::Func));
+            }
         }
         tokens
     }

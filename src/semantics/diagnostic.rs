@@ -161,6 +161,8 @@ codes! {
     ResultUnproved "result-unproved" Warning "Whether the schedule changes the result is not decided.",
     PossibleRace "possible-race" Warning "Halide accepts this, but two threads may store to one element.",
     MayNotCompile "may-not-compile" Warning "Whether Halide accepts this depends on its simplifier.",
+    UnscheduledUpdate "unscheduled-update" Warning "One stage of a func has a schedule, and an update has none.",
+    TooManyThreads "too-many-threads" Warning "A GPU block has more than 1,024 threads.",
     ShadowedLoop "shadowed-loop" Warning "Two loops of a stage have one name.",
     IgnoredDirective "ignored-directive" Warning "A directive has no effect.",
     UnsupportedDirective "unsupported-directive" Warning "A directive or C++ statement is skipped.",

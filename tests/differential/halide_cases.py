@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 TAILS = ["GuardWithIf", "Predicate", "RoundUp", "ShiftInwards", "PredicateLoads", "PredicateStores"]
 BLENDS = ["ShiftInwardsAndBlend", "RoundUpAndBlend"]
 # The names of funcs, producers first.
-ORDER = ["f", "g", "out", "aux"]
+ORDER = ["src", "f", "h", "g", "out", "aux"]
 
 
 @dataclass
 class Case:
-    """`definitions` and `directives` may use the params `K` and `T`. The input is `src`, and all outputs have one shape."""
+    """`definitions` and `directives` may use the params `K`, `S` and `T`. The input is `src`, and all outputs have one shape."""
 
     dimensions: int
     outputs: list[str] = field(default_factory=lambda: ["out"])
@@ -26,7 +26,8 @@ class Case:
         """Without a shape, the output's extents and the params are unknown sizes."""
         if shape is None:
             sizes = ["W", "H"][: self.dimensions]
-            head = [f"param {name}" for name in [*sizes, *self.params]]
+            # `S` only chooses among specializations, and each has conditions of its own.
+            head = [f"param {name}" + f" = {self.params.get(name)}" * (name == "S") for name in [*sizes, *self.params]]
         else:
             sizes = [f"{side.start}..{side.stop}" for side in shape]
             head = [f"param {name} = {value}" for name, value in self.params.items()]
@@ -188,10 +189,46 @@ class Generator:
                 placed.append(f"fold_storage({self.draw.choice(self.variables)}, {self.draw.choice([2, 3, 8])})")
         return placed
 
-    def define(self, name: str, source: str, update_chance: float) -> list[list[str]]:
+    def storage_directive(self, consumers: list[tuple[str, list[str]]]) -> str:
+        var, (consumer, loops) = self.draw.choice(self.variables), self.draw.choice(consumers)
+        hoist = self.draw.choice(["hoist_storage_root()", f"hoist_storage({consumer}, {self.draw.choice(loops)})"])
+        return self.draw.choice(
+            [
+                hoist,
+                hoist,
+                f"{hoist}.ring_buffer(2).async()",
+                "async()",
+                f"store_in({self.draw.choice(['Stack', 'Heap', 'Register'])})",
+                f"align_storage({var}, 8)",
+                f"bound_storage({var}, {self.draw.choice([3, 8, 64])})",
+            ]
+        )
+
+    def wrapper(self, source: str, reader: str, consumers: list[tuple[str, list[str]]]) -> str:
+        forms = ["in()"] if source == "src" else ["in()", f"in({reader})", f"clone_in({reader})"]
+        own = [] if source == "src" or self.chance(0.6) else [self.loop_directive(list(self.variables), False)]
+        return ".".join([source, self.draw.choice(forms), *self.placement(consumers)[:2], *own])
+
+    def ending(self, source: str, loops: list[str], is_update: bool) -> list[str]:
+        """Directives after which the chain no longer schedules the stage itself, or that need its final loops."""
+        reductions = [name for name in loops if name.startswith("r")]
+        if reductions and self.chance(0.3):
+            place = self.draw.choice(["", ".compute_root()", ".compute_root().update().parallel(u)"])
+            return [f"rfactor({self.draw.choice(reductions)}, u){place}"]
+        if self.chance(0.12):
+            self.case.params.setdefault("S", self.draw.randint(1, 2))
+            own = list(loops)
+            return ["specialize(S == 1)", *(self.loop_directive(own, is_update) for _ in range(2))]
+        if self.chance(0.04):
+            return [f"prefetch({source}, {self.draw.choice(loops)}, {self.draw.choice(loops)}, 2)"]
+        return []
+
+    def define(self, name: str, source: str, update_chance: float, sibling: str | None) -> list[list[str]]:
         """Adds a func, and gives the loops of each of its stages."""
         value = self.stencil(source)
-        if self.chance(0.08):
+        if sibling:
+            value += f" + {self.stencil(sibling)}"
+        elif self.chance(0.08):
             self.case.definitions.append(f"rdom rs{name}(0, 3)")
             value = f"sum({self.read(source, 0, f'_ + rs{name}')})"
         elif self.chance(0.12):
@@ -204,23 +241,40 @@ class Generator:
     def generate(self) -> Case:
         funcs = [*["f", "g"][: self.draw.choice([0, 1, 1, 2])], "out"]
         sources = dict(zip(funcs, ["src", *funcs], strict=False))
+        # `h` is a second producer for the func that reads `f`, which may be computed with `f` or slide beside it.
+        joining = funcs[1] if len(funcs) > 1 and self.chance(0.35) else None
+        sources = {"f": "src", "h": "src", **sources} if joining else sources
         if self.chance(0.15):
             sources["aux"] = self.draw.choice(["src", *funcs])
             self.case.outputs.append("aux")
         update_chance = 0.6 if len(funcs) == 1 else 0.3
-        stages = {name: self.define(name, source, update_chance) for name, source in sources.items()}
+        stages = {
+            name: self.define(name, source, update_chance, "h" if name == joining else None)
+            for name, source in sources.items()
+        }
         consumers: list[tuple[str, list[str]]] = []
+        beside: list[str] = []
         for name in reversed(stages):
             for stage, loops in enumerate(stages[name]):
                 count = self.draw.choice([0, 1, 2, 3, 4] if len(funcs) == 1 else [0, 0, 1, 1, 2])
                 is_placed = stage == 0 and name not in self.case.outputs
                 chain = self.placement(consumers) if is_placed else []
+                if is_placed and name == "h":
+                    beside = chain[:2]
+                elif is_placed and beside and self.chance(0.75):
+                    chain, count = list(beside), count * self.chance(0.3)
+                    alignment = self.draw.choice(["", "", ", AlignStart", ", AlignEnd"])
+                    chain += [f"compute_with(h, {self.draw.choice(self.variables)}{alignment})"] * self.chance(0.4)
                 chain += [self.func_directive()] if is_placed and self.chance(0.15) else []
+                chain += [self.storage_directive(consumers)] if is_placed and self.chance(0.15) else []
                 chain += [self.loop_directive(loops, stage > 0) for _ in range(count)]
+                chain += self.ending(sources[name], loops, stage > 0)
                 if stage > 0:
                     chain = [f"update({stage - 1})", *(chain or ["unscheduled()"])]
                 self.case.directives += [".".join([name, *chain])] if chain else []
-            consumers += [(name, loops) for loops in stages[name] if name != "aux"]
+            consumers += [(name, loops) for loops in stages[name] if name not in ("aux", "h")]
+            if name != "aux" and self.chance(0.12):
+                self.case.directives.append(self.wrapper(sources[name], name, consumers))
         for size in (12, self.draw.randint(5, 11), self.draw.randint(1, 16)):
             starts = [self.draw.choice([0, 0, 0, -2, 1]) for _ in self.variables]
             sizes = [size, size if size == 12 else self.draw.randint(3, 10)]

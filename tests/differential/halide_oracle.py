@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 import re
+import signal
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -45,15 +46,19 @@ class Handle:
     def __getattr__(self, name: str) -> Callable[..., Handle]:
         def call(*arguments: Untyped) -> Handle:
             plain = [own.target if isinstance(own, Handle) else own for own in arguments]
-            return Handle(getattr(self.target, name)(*[own.x if isinstance(own, hl.RDom) else own for own in plain]))
+            result = getattr(self.target, name)(*[own.x if isinstance(own, hl.RDom) else own for own in plain])
+            is_new = name in ("in_", "clone_in", "rfactor")
+            return Handle(result.trace_stores().trace_realizations() if is_new else result)
 
         return call
 
 
 class Names(dict[str, Untyped]):
     def __missing__(self, name: str) -> Untyped:
-        known = getattr(hl.TailStrategy, name, None) or getattr(hl, name, None)
-        return self.setdefault(name, known or (hl.RVar(name) if name.startswith("r") else hl.Var(name)))
+        for home in (hl.TailStrategy, hl.MemoryType, hl.LoopAlignStrategy, hl):
+            if hasattr(home, name):
+                return getattr(home, name)
+        return self.setdefault(name, hl.RVar(name) if name.startswith("r") else hl.Var(name))
 
 
 def build(case: Case) -> tuple[Untyped, Untyped]:
@@ -74,7 +79,9 @@ def build(case: Case) -> tuple[Untyped, Untyped]:
             eval(line, {}, names)
     for line in case.directives:
         # Halide 21 can go wrong when it peels the tail of a blend, which is no fault of the schedule.
-        eval(line + ".never_partition_all()" * ("Blend" in line), {}, names)
+        unpeeled = re.sub(r"(Blend\))", r"\1.never_partition_all()", line)
+        unpeeled += ".never_partition_all()" * ("Blend" in line and "rfactor" not in line)
+        eval(re.sub(r"\.(in|async)\(", r".\1_(", unpeeled), {}, names)
     return hl.Pipeline([names[name].target for name in case.outputs]), source
 
 
@@ -106,7 +113,7 @@ def run(pipeline: Untyped, source: Untyped, shape: list[range], trace: IO[bytes]
         trace.seek(0, os.SEEK_END)
         pipeline.realize(results)
     except hl.HalideError as error:
-        return Run("bad-factor" if "fold" in str(error).lower() else "out-of-bounds")
+        return Run("bad-factor" if re.search("fold|allocation bound", str(error).lower()) else "out-of-bounds")
     if not expected:
         return Run("ok")
     is_right = all(np.array_equal(np.asarray(a), np.asarray(b)) for a, b in zip(results, expected, strict=True))
@@ -122,6 +129,8 @@ def warm_up() -> None:
 
 def observe(case: Case, sizes: list[Point]) -> Outcome:
     """Also says whether the pipeline runs at each of `sizes`."""
+    # A schedule with `async` can deadlock.
+    signal.alarm(60)
     os.environ["HL_NUM_THREADS"] = "1"
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     os.dup2(1, 2)

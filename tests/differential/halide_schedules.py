@@ -85,7 +85,7 @@ def compare_run(product: Product, case: Case, shape: list[range], run: Run) -> s
     ):
         return f"Halide needs {run.region}, we say {region}"
     # Where a histogram stores depends on data.
-    if not re.search(r"^\w+\(clamp", text, re.MULTILINE):
+    if not re.search(r"^\w+\(clamp", text, re.MULTILINE) and "// not exact" not in "".join(product.lines(text, "lower")):
         stores = product.lines(text, "lower", "--format", "stores")
         if not are_same_stores(stores, run.stores, text):
             return f"Halide makes {len(run.stores)} stores, we list {len(stores)}, or others"

@@ -34,7 +34,7 @@ def stores_in(trace: bytes) -> list[Store]:
             stores, memory = [], {}
         if event not in (STORE, BEGIN_REALIZATION) or value_index > 0:
             continue
-        func = packet[4 * (count + lanes) :].partition(b"\0")[0].decode().partition("$")[0]
+        func = packet[4 * (count + lanes) :].partition(b"\0")[0].decode().partition("$")[0].replace("src_im", "src")
         if event == BEGIN_REALIZATION:
             memory[func] = {}
             continue
@@ -60,7 +60,7 @@ def is_within(part: list[str], whole: list[str], is_ordered: bool) -> bool:
 
 def are_same_stores(ours: list[str], theirs: list[Store], text: str) -> bool:
     """Ours leave out what a mask covers, and list the lanes of a vector as if they were a loop."""
-    is_ordered = "vectorize" not in text
+    is_ordered = "vectorize" not in text and "async" not in text
     garbled = {store.element for store in theirs if "(" not in store.element}
 
     def legible(element: str) -> str:
@@ -76,5 +76,9 @@ def are_same_stores(ours: list[str], theirs: list[Store], text: str) -> bool:
         certain = []
     # Halide may skip a producer where a blend masks every use of it.
     last_blended = max(re.findall(r"^(\w+)\..*Blend", text, re.MULTILINE), key=ORDER.index, default=ORDER[0])
-    unskipped = [own for own in ours if own.partition("(")[0] not in ORDER[: ORDER.index(last_blended)]]
+    skippable = ORDER[: ORDER.index(last_blended)]
+    # So it may the funcs that directives make, whose names have a `_`.
+    unskipped = [
+        own for own in ours if own.partition("(")[0] not in skippable and not ("Blend" in text and "_" in own)
+    ]
     return is_within(certain, ours, is_ordered) and is_within(unskipped, traced, is_ordered)

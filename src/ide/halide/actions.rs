@@ -37,7 +37,7 @@ pub(in crate::ide) fn hints_of(program: &Program, call: &Call, solver: &Solver) 
     let loops = program.schedules[call.schedule].schedule.loops_in(call.stage, call.branch);
     let is_inner = |var: usize| loops.splits().any(|split| split.inner == var);
     let hint = |(span, var): &(crate::text::Span, usize)| {
-        let extent = program.lowered(call.schedule).extent_text(call.stage, *var, solver)?;
+        let extent = program.lowered(call.schedule).extent_text(call.stage, call.branch, *var, solver)?;
         Some((span.end as usize, format!(": {extent}")))
     };
     call.new_loops.iter().filter(|(_, var)| !is_inner(*var)).filter_map(hint).collect()

@@ -5,8 +5,9 @@ use std::cmp::Ordering;
 use itertools::Itertools;
 
 use super::blocks::{buffer_head, code_block};
+use super::figures::grouped;
 use crate::ide::markdown;
-use crate::schedule::{Buffer, Costs, FuncId, Level};
+use crate::schedule::{Buffer, Costs, FuncId};
 use crate::semantics::halide::Program;
 use crate::solve::Solver;
 
@@ -29,6 +30,9 @@ pub(in crate::ide) fn of_buffer(
     if program.used_schedules().len() > 1 {
         parts.push(markdown::prose(&format!("In the schedule `{}`:", program.schedules[schedule].name)));
     }
+    parts.extend(
+        lowered.main_case().map(|case| markdown::prose(&format!("In the specialization for `{case}`:"))),
+    );
     match buffer {
         _ if !lowered.is_certain(buffer) => facts.push(
             "Its loops and regions are unknown: an error or a skipped statement may change them.".to_owned(),
@@ -51,18 +55,12 @@ pub(in crate::ide) fn of_buffer(
 
 /// For a directive that places or stores a func.
 pub(super) fn placement(program: &Program, schedule: usize, func: FuncId, solver: &Solver) -> Vec<String> {
-    let is_inlined = program.schedules[schedule].schedule.funcs[func].compute.level == Level::Inline;
+    let is_inlined = program.lowered(schedule).copies(func) == 0;
 
     let costs = program.lowered(schedule).costs(Buffer::Func(func), solver);
     let facts =
         work(&costs, is_inlined).into_iter().chain(memory(&costs)).filter(|_| !costs.points.is_empty());
     facts.map(|fact| markdown::prose(&fact)).collect()
-}
-
-/// `1,048,576`
-fn grouped(number: u128) -> String {
-    let digits = number.to_string();
-    digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).join(",")
 }
 
 fn amount(number: u128, noun: &str) -> String {

@@ -4,6 +4,7 @@ use super::blocks::{code_block, definition};
 use itertools::Itertools;
 
 use super::costs;
+use super::figures::CostTable;
 use super::spot::Spot;
 use crate::affine::counted;
 use crate::ide::markdown;
@@ -23,7 +24,7 @@ pub(in crate::ide) fn hover(spot: Spot<'_>) -> Option<(Span, Vec<String>)> {
     if let Some((span, symbol)) = symbol.filter(|_| !is_loop && !on_name) {
         let mut parts = match &symbol.meaning {
             Meaning::Buffer(buffer) => costs::of_buffer(program, spot.schedule(), *buffer, spot.solver),
-            Meaning::Schedule(schedule) => of_schedule(program, *schedule),
+            Meaning::Schedule(schedule) => of_schedule(program, *schedule, spot.solver),
             Meaning::Rdom(_) | Meaning::Values(_) | Meaning::Bordered(..) => {
                 vec![definition(program, &symbol.name)?]
             }
@@ -61,13 +62,19 @@ pub(in crate::ide) fn of_builtin(name: &str) -> Option<Vec<String>> {
 pub(in crate::ide) fn of_object(object: &Object, solver: &Solver) -> Vec<String> {
     match (object.entity, object.buffer()) {
         (_, Some(buffer)) => costs::of_buffer(&object.program, object.schedule, buffer, solver),
-        (Entity::Schedule, _) => of_schedule(&object.program, object.schedule),
+        (Entity::Schedule, _) => of_schedule(&object.program, object.schedule, solver),
         _ => definition(&object.program, &object.to_string()).into_iter().collect(),
     }
 }
 
-fn of_schedule(program: &Program, schedule: usize) -> Vec<String> {
-    vec![code_block(&program.lowered(schedule).nest_text())]
+/// The table has this schedule first.
+fn of_schedule(program: &Program, schedule: usize, solver: &Solver) -> Vec<String> {
+    const MOST_ROWS: usize = 12;
+    let compared =
+        std::iter::once(schedule).chain(program.used_schedules().filter(|other| *other != schedule));
+    let rows = compared.take(MOST_ROWS).map(|own| (&*program.schedules[own].name, program.lowered(own)));
+    [CostTable::new(rows, solver).markdown(), vec![code_block(&program.lowered(schedule).nest_text())]]
+        .concat()
 }
 
 pub(in crate::ide) fn of_loop(spot: Spot<'_>, call: &Call, name: &str) -> Option<String> {
@@ -76,7 +83,8 @@ pub(in crate::ide) fn of_loop(spot: Spot<'_>, call: &Call, name: &str) -> Option
         call.entry.overloads().flatten().any(|own| Parameter::named(own) == Parameter::OtherLoop);
     let here = call.new_loops.iter().find(|(span, _)| span.touches(spot.offset)).map(|(_, var)| *var);
     let var = here.or_else(|| loops.only_var_named(name).filter(|_| !names_other_func))?;
-    let extent = spot.program.lowered(call.schedule).extent_text(call.stage, var, spot.solver)?;
+    let extent =
+        spot.program.lowered(call.schedule).extent_text(call.stage, call.branch, var, spot.solver)?;
     let kind = loops.slots.iter().find(|slot| slot.var == var && slot.kind != LoopKind::Serial);
     let kind = kind.map_or(String::new(), |slot| format!("{} ", slot.kind.name()));
     Some(markdown::prose(&format!(
@@ -91,7 +99,7 @@ pub(in crate::ide) fn of_directive(
     call: &Call,
     solver: &Solver,
 ) -> Vec<String> {
-    let reshapings = program.lowered(call.schedule).reshapings(call.stage, number);
+    let reshapings = program.lowered(call.schedule).reshapings(call.stage, call.branch, number);
     let mut lines = reshapings.iter().flat_map(|reshaping| reshaping.equations.clone()).collect_vec();
     if let Some([before, after]) = call.loops.as_ref().filter(|[before, after]| before != after) {
         lines.extend([

@@ -1,9 +1,10 @@
-//! A whole schedule as text: its nest, its steps or its stores.
+//! A whole schedule as text: its nest, its steps, its stores or its costs.
 
 use std::io::Write;
 
 use itertools::Itertools;
 
+use super::figures::CostTable;
 use crate::ide::{Failure, LoweringForm, View};
 use crate::schedule::{Buffer, Lowered, NoStores};
 use crate::semantics::diagnostic::{Code, Diagnostic, Severity};
@@ -13,6 +14,9 @@ use crate::solve::Solver;
 /// For the editor, which shows what is known even while the file has errors.
 pub(in crate::ide) fn view(program: &Program, item: Option<usize>, form: LoweringForm) -> Option<View> {
     let schedule = Some(program.schedule_at(item)).filter(|_| !program.pipeline.funcs.is_empty())?;
+    if form == LoweringForm::Costs {
+        return Some(View { title: "Costs".to_owned(), content: costs(program, program.used_schedules()) });
+    }
     let (what, content) = text(program.lowered(schedule), form)?;
     let title = if schedule == 0 {
         what.to_owned()
@@ -20,6 +24,14 @@ pub(in crate::ide) fn view(program: &Program, item: Option<usize>, form: Lowerin
         format!("{what} of {}", program.schedules[schedule].name)
     };
     Some(View { title, content })
+}
+
+fn costs(program: &Program, schedules: std::ops::Range<usize>) -> String {
+    CostTable::new(
+        schedules.map(|own| (&*program.schedules[own].name, program.lowered(own))),
+        &Solver::default(),
+    )
+    .text()
 }
 
 fn text(lowered: &Lowered, form: LoweringForm) -> Option<(&'static str, String)> {
@@ -32,7 +44,7 @@ fn text(lowered: &Lowered, form: LoweringForm) -> Option<(&'static str, String)>
                 steps.unwrap_or_else(|| "// no loop is split, fused or renamed\n".to_owned()),
             ))
         }
-        LoweringForm::Stores => None,
+        LoweringForm::Stores | LoweringForm::Costs => None,
     }
 }
 
@@ -53,7 +65,11 @@ pub(in crate::ide) fn lower(
     if program.pipeline.funcs.is_empty() {
         return Err(Failure::Input("the file has no func to lower".into()));
     }
-    let lowered = program.lowered(schedule);
+    let compared = if name.is_some() { schedule..schedule + 1 } else { program.used_schedules() };
+    if form == LoweringForm::Costs && compared.clone().any(|own| program.lowered(own).is_complete()) {
+        return Ok(out.write_all(costs(program, compared).as_bytes())?);
+    }
+    let lowered = program.lowered(if form == LoweringForm::Costs { compared.start } else { schedule });
     if !lowered.is_complete() {
         let (reports, _) = program.reports(&Solver::default().with_budget(Solver::QUICK_BUDGET), false);
         let is_cause =

@@ -4,6 +4,7 @@ mod actions;
 mod blocks;
 mod completion;
 mod costs;
+mod figures;
 mod hover;
 mod lower;
 mod spot;

@@ -197,6 +197,19 @@ impl Index {
         found
     }
 
+    /// Whether `var` is inside a `min`, a `max` or a `select`.
+    pub(crate) fn has_extreme_in(&self, var: VarId) -> bool {
+        let mut found = false;
+        self.leaves(&mut |kind| {
+            let chooses = matches!(
+                kind,
+                Kind::Binary(AtomOp::Min | AtomOp::Max | AtomOp::Promise, ..) | Kind::Select(..)
+            );
+            found |= chooses && kind.operands().any(|operand| operand.mentions(var));
+        });
+        found
+    }
+
     /// Two indices of which this is the `min`, or the `max`.
     pub(super) fn cases(&self, wanted: AtomOp) -> Option<[Index; 2]> {
         self.terms.iter().enumerate().find_map(|(position, (atom, factor))| match &atom.0.kind {

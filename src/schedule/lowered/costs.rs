@@ -1,15 +1,17 @@
 //! What a func costs under a schedule: points computed against points needed, memory, and strides.
 
 use super::loads::loads;
+use super::operations::operations;
 use super::regions::overall;
-use super::storage::allocation;
+use super::storage::{Allocation, allocation};
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::print::{extents_text, region_text};
 use super::variant::Variant;
 use crate::schedule::index::{Index, Interval};
 use crate::schedule::nest::{InstanceId, LoopId};
-use crate::schedule::{Buffer, FuncId, Name, StageId};
+use crate::schedule::{Buffer, FuncId, Measure, Name, StageId};
 use crate::solve::Solver;
 
 /// Each part is `None` where it is not known. Boxes and sizes are printed.
@@ -68,7 +70,12 @@ pub(super) fn costs(variant: &Variant, buffer: Buffer, solver: &Solver) -> Costs
             .map(|id| variant.nest.productions[*id].stages.start + stage);
         costs.points.push(
             copies
-                .map(|copy| variant.iterations(copy).count(solver))
+                .map(|copy| {
+                    variant
+                        .iterations(copy)
+                        .count(solver)
+                        .filter(|_| !variant.nest.counted_twice.contains(&func))
+                })
                 .try_fold(0u128, |sum, count| sum.checked_add(count?)),
         );
         costs.strides.extend(strides(variant, instance, solver));
@@ -81,96 +88,88 @@ pub(super) fn costs(variant: &Variant, buffer: Buffer, solver: &Solver) -> Costs
         .collect();
     costs.memory = allocation(variant, first, solver)
         .filter(|own| own.extents.iter().all(Index::is_known))
+        .map(|own| Allocation {
+            extents: own.extents.into_iter().chain(own.ring).collect(),
+            ring: None,
+            ..own
+        })
         .map(|own| Allocated {
             extents: extents_text(&own.extents),
             elements: volume(own.extents.iter().cloned()),
             is_exact: own.is_exact,
             folded: own.folded.iter().map(|dimension| arguments[*dimension].clone()).collect(),
-            per: production.store_site.map(outside),
+            per: production.hoist_site.map(outside),
         });
     costs
 }
 
-/// Once for each read that is written differently, in each iteration of what reads it.
+/// Once for each different point, in each iteration of the stages that it is written into.
 fn inlined_points(variant: &Variant, func: FuncId, solver: &Solver) -> Option<u128> {
-    let mut points = vec![Some(0u128); variant.pipeline.funcs.len()];
-    let mut reaches = vec![false; points.len()];
-    reaches[func] = true;
-    let consumers = &variant.nest.order[variant.nest.rank[func]..];
-    for &other in consumers {
-        reaches[other] = variant.nest.is_inlined[other]
-            && variant.pipeline.producers(other).any(|producer| reaches[producer]);
-    }
-    let add = |points: &mut [Option<u128>], stage: StageId, times: Option<u128>| {
-        for read in
-            variant.pipeline.definition(stage).reads.iter().unique_by(|read| (read.buffer, &read.index))
-        {
-            if let Buffer::Func(producer) = read.buffer {
-                points[producer] =
-                    points[producer].zip(times).and_then(|(sum, times)| sum.checked_add(times));
-            }
-        }
-    };
-    for reader in variant.nest.readers(Buffer::Func(func)) {
-        add(&mut points, variant.nest.instances[*reader].stage, variant.iterations(*reader).count(solver));
-    }
-    for &other in consumers.iter().rev().filter(|other| reaches[**other]) {
-        let times = points[other];
-        add(&mut points, StageId { func: other, stage: 0 }, times);
-    }
-    points[func]
-}
-
-fn strides(variant: &Variant, instance: InstanceId, solver: &Solver) -> Option<Strides> {
-    let (own, store) = (&variant.nest.instances[instance], variant.store(instance));
-    let has_trips = |id: &LoopId| variant.bounds[*id].range.min != variant.bounds[*id].range.max;
-    let innermost = own.loops.clone().rfind(has_trips)?;
-    let definition = variant.pipeline.definition(own.stage);
-    let (loads, _) = loads(variant, own.stage);
-    let reads =
-        loads.iter().flat_map(|(buffer, accesses)| accesses.iter().map(|(index, _)| (*buffer, index)));
-    let is_stored = |(buffer, _): &(Buffer, _)| !matches!(buffer, Buffer::Func(func) if variant.pipeline.funcs[*func].is_anonymous);
-    let accesses = std::iter::once((Buffer::Func(own.stage.func), &definition.site))
-        .chain(reads)
-        .unique()
-        .filter(is_stored)
-        .collect_vec();
-    let layouts: Vec<(Buffer, _)> = accesses
-        .iter()
-        .map(|(buffer, _)| *buffer)
-        .unique()
-        .map(|buffer| (buffer, layout(variant, buffer, solver)))
-        .collect();
-    let describe = |(buffer, index): &(Buffer, &Vec<Index>)| {
-        let index = index.iter().map(|index| variant.with_sizes(index)).collect_vec();
-        let names = &|var: usize| definition.variables[var].name.to_string();
-        let text = format!(
-            "{}({})",
-            variant.pipeline.name(*buffer),
-            index.iter().map(|index| index.text(names)).join(", ")
-        );
-        let step = |index: &Index| {
-            let index = store.of(index).with(innermost, &Index::var(innermost));
-            let step = index.with(innermost, &(Index::var(innermost) + 1)) - &index;
-            (index.is_known() && !step.has_vars()).then_some(step)
-        };
-        let layout = layouts.iter().find(|(own, _)| own == buffer).and_then(|(_, layout)| layout.as_ref());
-        let stride = layout.and_then(|layout: &Vec<Index>| {
-            index
-                .iter()
-                .zip(layout)
-                .try_fold(Index::default(), |sum, (index, stride)| Some(sum + step(index)?.times(stride)))
-        });
-        (text, stride.filter(Index::is_known).map(|stride| stride.size_text()))
-    };
-    Some(Strides {
-        stage: own.stage,
-        innermost: variant.nest.loops[innermost].name.clone(),
-        accesses: accesses.iter().map(describe).collect(),
+    variant.nest.readers(Buffer::Func(func)).iter().try_fold(0u128, |sum, reader| {
+        let points = operations(variant, variant.nest.instances[*reader].stage)?
+            .evaluations
+            .remove(&func)
+            .unwrap_or(0);
+        sum.checked_add(points.checked_mul(variant.iterations(*reader).count(solver)?)?)
     })
 }
 
-/// The stride of each dimension, taking inputs and outputs to be dense.
+fn strides(variant: &Variant, instance: InstanceId, solver: &Solver) -> Option<Strides> {
+    let own = &variant.nest.instances[instance];
+    let has_trips = |id: &LoopId| variant.bounds[*id].range.min != variant.bounds[*id].range.max;
+    let innermost = own.loops.clone().rfind(has_trips)?;
+    let names = &|var: usize| variant.pipeline.definition(own.stage).variables[var].name.to_string();
+    let describe = |(buffer, index, stride): (Buffer, Vec<Index>, Option<Index>)| {
+        let text = format!(
+            "{}({})",
+            variant.pipeline.name(buffer),
+            index.iter().map(|index| index.text(names)).join(", ")
+        );
+        (text, stride.map(|stride| stride.size_text()))
+    };
+    let accesses = strides_along(variant, instance, innermost, solver).into_iter().map(describe).collect();
+    Some(Strides { stage: own.stage, innermost: variant.nest.loops[innermost].name.clone(), accesses })
+}
+
+/// How much an index over loops grows when one of them steps, if that is always the same.
+pub(super) fn step_along(index: &Index, id: LoopId) -> Option<Index> {
+    let index = index.with(id, &Index::var(id));
+    let step = index.with(id, &(Index::var(id) + 1)) - &index;
+    (index.is_known() && !step.has_vars()).then_some(step)
+}
+
+/// The store and the reads of a stage, over its variables, each with how many elements it moves when the loop steps.
+pub(super) fn strides_along(
+    variant: &Variant,
+    instance: InstanceId,
+    over: LoopId,
+    solver: &Solver,
+) -> Vec<(Buffer, Vec<Index>, Option<Index>)> {
+    let (stage, store) = (variant.nest.instances[instance].stage, variant.store(instance));
+    let (loads, _) = loads(variant, stage);
+    let reads =
+        loads.iter().flat_map(|(buffer, accesses)| accesses.iter().map(|(index, _)| (*buffer, index)));
+    let is_stored = |(buffer, _): &(Buffer, _)| !matches!(buffer, Buffer::Func(func) if variant.pipeline.funcs[*func].is_anonymous);
+    let accesses =
+        std::iter::once((Buffer::Func(stage.func), &variant.pipeline.definition(stage).site)).chain(reads);
+    let mut layouts = FxHashMap::default();
+    let with_stride = |(buffer, index): (Buffer, &Vec<Index>)| {
+        let index = index.iter().map(|index| variant.with_sizes(index)).collect_vec();
+        let stride =
+            layouts.entry(buffer).or_insert_with(|| layout(variant, buffer, solver)).as_ref().and_then(
+                |layout| {
+                    let mut parts = index.iter().zip(layout);
+                    parts.try_fold(Index::default(), |sum, (index, stride)| {
+                        Some(sum + step_along(&store.of(index), over)?.times(stride))
+                    })
+                },
+            );
+        (buffer, index, stride.filter(Index::is_known))
+    };
+    accesses.unique().filter(is_stored).map(with_stride).collect()
+}
+
+/// The stride of each dimension. Inputs and outputs are taken to be dense, around what `set_stride` says of them.
 fn layout(variant: &Variant, buffer: Buffer, solver: &Solver) -> Option<Vec<Index>> {
     let given = || {
         variant
@@ -186,15 +185,17 @@ fn layout(variant: &Variant, buffer: Buffer, solver: &Solver) -> Option<Vec<Inde
         }
         _ => (given(), (0..variant.pipeline.dimensions(buffer)?).collect()),
     };
+    let constrained =
+        |dimension| variant.sizes.get(&variant.pipeline.measure(buffer, dimension, Measure::Stride));
     let (mut strides, mut next) = (vec![Index::default(); extents.len()], Index::from(1));
     for dimension in order {
-        strides[dimension] = next.clone();
-        next = next.times(&extents[dimension]);
+        strides[dimension] = constrained(dimension).unwrap_or(&next).clone();
+        next = strides[dimension].times(&extents[dimension]);
     }
     Some(strides)
 }
 
-fn volume(mut extents: impl Iterator<Item = Index>) -> Option<u128> {
+pub(super) fn volume(mut extents: impl Iterator<Item = Index>) -> Option<u128> {
     extents.try_fold(1u128, |product, extent| {
         product.checked_mul(extent.as_const()?.max(0).cast_unsigned().into())
     })

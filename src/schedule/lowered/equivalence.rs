@@ -3,6 +3,8 @@
 //! Names and loops of one trip are dropped, loops start at 0, guards become bounds, and serial loops that only count
 //! through a range in pieces are put together again.
 
+use itertools::Itertools;
+
 use super::domain::narrow;
 use super::lines::NestLine;
 use super::lines::lines;
@@ -10,6 +12,7 @@ use super::variant::Variant;
 use crate::schedule::index::{Index, Interval, VarId};
 use crate::schedule::loops::Reshape;
 use crate::schedule::nest::{InstanceId, LoopId};
+use crate::schedule::plan::LimitKind;
 use crate::schedule::{FuncId, LoopKind};
 
 #[derive(PartialEq, Eq, Hash)]
@@ -46,6 +49,11 @@ pub(super) fn outline(variant: &Variant) -> Option<Outline> {
             NestLine::Loop(id) | NestLine::Guard(id, _) => Some(variant.nest.loops[id].instance),
             NestLine::Store(instance) => Some(instance),
             NestLine::Allocate(_) | NestLine::Produce(_) => None,
+            // These are not compared, so a schedule that has them is like no other.
+            NestLine::Reserve(_)
+            | NestLine::SharedLoop(..)
+            | NestLine::Within(_)
+            | NestLine::Prefetch(..) => return None,
         };
         let start = owner.map(|instance| core_start(variant, instance));
         match (line, owner) {
@@ -53,8 +61,16 @@ pub(super) fn outline(variant: &Variant) -> Option<Outline> {
             (NestLine::Allocate(id), _) => {
                 parts.push((level, OutlineLine::Allocate(variant.nest.productions[id].func)))
             }
-            (NestLine::Produce(id), _) => {
-                let func = variant.nest.productions[id].func;
+            (NestLine::Produce(group), _) => {
+                let func = variant.nest.productions[group.into_iter().exactly_one().ok()?].func;
+                let plan = &variant.schedule.funcs[func];
+                let is_padded = plan
+                    .limits
+                    .iter()
+                    .any(|limit| matches!(limit.kind, LimitKind::AlignStorage | LimitKind::BoundStorage));
+                if is_padded || plan.memory.is_some() || plan.async_by.or(plan.memoized_by).is_some() {
+                    return None;
+                }
                 parts.push((level, OutlineLine::Produce(func, variant.schedule.funcs[func].storage.clone())));
                 levels.push(level + 1);
             }

@@ -11,11 +11,12 @@ use super::regions::touches;
 use super::regions::{Touch, assumed};
 use super::storage::folds;
 use super::storage::most_live;
+use super::storage::{needed_memory, unbounded_dimension};
 use super::variant::Variant;
 use crate::affine::Constraint;
 use crate::schedule::index::{Index, Interval};
 use crate::schedule::plan::{DimensionLimit, LimitKind};
-use crate::schedule::{Buffer, Finding, FindingKind, FuncId, Place, Remedy, StageId};
+use crate::schedule::{Buffer, Finding, FindingKind, FuncId, MemoryKind, Place, Remedy, StageId};
 use crate::solve::Solver;
 
 /// Every question pays for each assumption, so past this many a condition may repeat what earlier ones imply.
@@ -82,9 +83,11 @@ impl Checker<'_> {
             match &limit.kind {
                 LimitKind::Bound { min } => self.check_bound(func, limit, min.as_ref()),
                 LimitKind::Fold => self.check_fold(func, limit),
+                LimitKind::BoundStorage => self.check_storage_bound(func, limit),
                 _ => {}
             }
         }
+        self.check_registers(func);
         let has_failed =
             self.findings[before..].iter().any(|finding| finding.kind == FindingKind::OutOfBounds);
         if self.variant.pipeline.funcs[func].is_output() && !has_failed {
@@ -258,6 +261,57 @@ impl Checker<'_> {
             finding.remedies.extend(peak.value.as_const().map(Remedy::UseNumber));
             let verdict = self.decide(&Peak { value: &peak.value - variant.sized(&limit.amount), ..peak });
             self.report(verdict, finding);
+        }
+    }
+
+    fn check_storage_bound(&mut self, func: FuncId, limit: &DimensionLimit) {
+        let (variant, own) = (self.variant, &self.variant.pipeline.funcs[func]);
+        let is_last = variant.schedule.funcs[func]
+            .last_limit(limit.dimension, &limit.kind)
+            .is_some_and(|last| std::ptr::eq(last, limit));
+        for production in variant.nest.productions_of[func].iter().filter(|_| is_last && !own.is_output()) {
+            let Some(mut memory) = needed_memory(variant, *production, &self.solver) else { continue };
+            let (needed, given) = (memory.extents.swap_remove(limit.dimension), variant.sized(&limit.amount));
+            let message = format!(
+                "`{}` needs {} values along `{}`, but this allocates {}",
+                own.name,
+                needed.size_text(),
+                own.arguments[limit.dimension],
+                given.size_text()
+            );
+            let mut finding = Finding::new(
+                FindingKind::BadFactor,
+                Place::Directive(limit.directive, Some(limit.amount_tag)),
+                message,
+            );
+            finding.remedies.extend(needed.as_const().map(Remedy::UseNumber));
+            let verdict =
+                self.decide(&Peak { value: needed - given, is_exact: memory.is_exact, point: None });
+            self.report(verdict, finding);
+        }
+    }
+
+    fn check_registers(&mut self, func: FuncId) {
+        let (variant, own) = (self.variant, &self.variant.pipeline.funcs[func]);
+        let Some((MemoryKind::Register, directive)) =
+            variant.schedule.funcs[func].memory.filter(|_| !own.is_output())
+        else {
+            return;
+        };
+        let copies = variant.nest.productions_of[func]
+            .iter()
+            .filter(|id| variant.nest.productions[**id].slides.is_empty());
+        if let Some(dimension) =
+            copies.filter_map(|id| unbounded_dimension(variant, *id, &self.solver)).next()
+        {
+            let message = format!(
+                "`{}` cannot be stored in registers: its extent along `{}` is not a constant when Halide compiles; store it further in, or give it a `bound_storage`",
+                own.name, own.arguments[dimension]
+            );
+            self.findings.push(
+                Finding::new(FindingKind::BadPlacement, Place::Directive(directive, None), message)
+                    .with(Remedy::Remove),
+            );
         }
     }
 

@@ -30,6 +30,8 @@ pub(super) struct Allocation {
     /// The largest extent of each dimension, after folding.
     pub(super) extents: Vec<Index>,
     pub(super) folded: Vec<usize>,
+    /// How many such buffers `ring_buffer` asks for.
+    pub(super) ring: Option<Index>,
     /// If not, the extents are upper bounds.
     pub(super) is_exact: bool,
 }
@@ -124,7 +126,41 @@ fn has_vector_access(variant: &Variant, func: FuncId, dimension: usize) -> bool 
     })
 }
 
+/// With `bound_storage` and `align_storage`.
 pub(super) fn allocation(variant: &Variant, id: ProductionId, solver: &Solver) -> Option<Allocation> {
+    let (mut needed, plan) =
+        (needed_memory(variant, id, solver)?, &variant.schedule.funcs[variant.nest.productions[id].func]);
+    for (dimension, extent) in needed.extents.iter_mut().enumerate() {
+        let given = |kind| plan.last_limit(dimension, &kind).map(|limit| variant.sized(&limit.amount));
+        *extent = given(LimitKind::BoundStorage).unwrap_or(extent.clone());
+        *extent = given(LimitKind::AlignStorage)
+            .map_or(extent.clone(), |modulus| (&*extent + &modulus - 1).divided(&modulus).times(&modulus));
+    }
+    Some(Allocation { ring: plan.ring.as_ref().map(|(count, _)| variant.sized(count)), ..needed })
+}
+
+/// The dimension whose extent Halide cannot bound by a constant while it compiles, if there is one.
+pub(super) fn unbounded_dimension(variant: &Variant, id: ProductionId, solver: &Solver) -> Option<usize> {
+    let production = &variant.nest.productions[id];
+    let (mut region, plan) = (
+        touched_within(variant, id, production.store_site, false, solver)?.0,
+        &variant.schedule.funcs[production.func],
+    );
+    plan.limit(&mut region);
+    let folds = folds(variant, id, solver);
+    (0..region.len()).find(|dimension| {
+        let folded = folds.iter().find(|fold| fold.dimension == *dimension).map(|fold| fold.factor.clone());
+        let given = plan.last_limit(*dimension, &LimitKind::BoundStorage).map(|limit| limit.amount.clone());
+        !variant.nest.has_constant_bound(
+            &variant.pipeline,
+            given.or(folded).unwrap_or(region[*dimension].extent()),
+            production.store_site,
+        )
+    })
+}
+
+/// The extents that hold what is computed and read.
+pub(super) fn needed_memory(variant: &Variant, id: ProductionId, solver: &Solver) -> Option<Allocation> {
     let production = &variant.nest.productions[id];
     let (mut region, mut is_exact) = touched_within(variant, id, production.store_site, true, solver)?;
     variant.schedule.funcs[production.func].limit(&mut region);
@@ -140,5 +176,10 @@ pub(super) fn allocation(variant: &Variant, id: ProductionId, solver: &Solver) -
         is_exact &= peak.is_exact;
         extents.push(peak.value);
     }
-    Some(Allocation { extents, folded: folds.iter().map(|fold| fold.dimension).collect(), is_exact })
+    Some(Allocation {
+        extents,
+        ring: None,
+        folded: folds.iter().map(|fold| fold.dimension).collect(),
+        is_exact,
+    })
 }

@@ -1,10 +1,10 @@
 //! Runs the nest, to list its stores in order. The memory that takes does not depend on the sizes.
 
+use super::lines::{NestLine, lines, shift};
 use super::variant::{Store, Variant};
 use crate::affine::Param;
 use crate::schedule::FuncId;
-use crate::schedule::index::Index;
-use crate::schedule::nest::{LoopId, ProductionId};
+use crate::schedule::index::{Index, Interval};
 
 /// Why the stores cannot be listed.
 #[derive(Debug, thiserror::Error)]
@@ -19,6 +19,9 @@ pub enum NoStores {
     /// The stage of this name stores where loaded values say.
     #[error("where `{0}` stores depends on data")]
     DependsOnData(String),
+    /// The sizes do not decide which specialization runs. This is the condition of one.
+    #[error("which specialization runs depends on `{0}`")]
+    UnknownCase(String),
     /// An index is too large.
     #[error("an index does not fit in 64 bits")]
     Overflow,
@@ -27,84 +30,88 @@ pub enum NoStores {
     Output(#[from] std::io::Error),
 }
 
-enum Task {
-    Enter(LoopId),
-    /// The loop, its next value and its last.
-    Iterate(LoopId, i64, i64),
-    Store(usize),
-}
-
 pub(super) fn stores(
     variant: &Variant,
     mut visit: impl FnMut(FuncId, &[i64]) -> std::io::Result<()>,
 ) -> Result<(), NoStores> {
-    let stores: Vec<Store> =
-        (0..variant.nest.instances.len()).map(|instance| variant.store(instance)).collect();
+    let (nest, lines) = (&variant.nest, lines(variant));
+    let stores: Vec<Store> = (0..nest.instances.len()).map(|instance| variant.store(instance)).collect();
     check_runnable(variant, &stores)?;
-    let (mut point, mut site, mut tasks) = (vec![0; variant.nest.loops.len()], Vec::new(), Vec::new());
-    push_productions(variant, &variant.nest.root, usize::MAX, &mut tasks);
-    while let Some(task) = tasks.pop() {
-        let value = |index: &Index, point: &[i64]| index.evaluate(point).ok_or(NoStores::Overflow);
-        match task {
-            Task::Enter(id) => {
-                let range = &variant.bounds[id].range;
-                tasks.push(Task::Iterate(id, value(&range.min, &point)?, value(&range.max, &point)?));
+    let (ends, shifts) =
+        (ends(&lines), (0..nest.loops.len()).map(|id| shift(variant, id)).collect::<Vec<_>>());
+    let value = |index: &Index, point: &[i64]| index.evaluate(point).ok_or(NoStores::Overflow);
+    let span = |range: &Interval, point: &[i64]| {
+        Ok::<_, NoStores>(value(&range.min, point)?..=value(&range.max, point)?)
+    };
+    let (mut point, mut site, mut at) = (vec![0; nest.loops.len()], Vec::new(), 0);
+    // The line of each loop that is running, with the values that it has left.
+    let mut running: Vec<(usize, std::ops::RangeInclusive<i64>)> = Vec::new();
+    loop {
+        if let Some((line, values)) = running.last_mut().filter(|(line, _)| at == ends[*line]) {
+            let (line, Some(next)) = (*line, values.next()) else {
+                running.pop();
+                continue;
+            };
+            match &lines[line].1 {
+                NestLine::SharedLoop(loops, _) => {
+                    for id in loops {
+                        point[*id] =
+                            next.checked_sub(value(&shifts[*id], &point)?).ok_or(NoStores::Overflow)?;
+                    }
+                }
+                NestLine::Loop(id) => point[*id] = next,
+                _ => {}
             }
-            Task::Iterate(id, next, last) if next <= last => {
-                tasks.extend((next < last).then(|| Task::Iterate(id, next + 1, last)));
-                point[id] = next;
-                let failed = variant.bounds[id]
-                    .guards
-                    .iter()
-                    .filter(|guard| guard.condition.evaluate(&point) < Some(0));
-                let last_rank = failed.map(|guard| guard.after).min();
-                let own = &variant.nest.loops[id];
-                let is_innermost = id == variant.nest.instances[own.instance].innermost();
-                tasks.extend(last_rank.is_none().then_some(if is_innermost {
-                    Task::Store(own.instance)
-                } else {
-                    Task::Enter(id + 1)
-                }));
-                push_productions(variant, &own.productions, last_rank.unwrap_or(usize::MAX), &mut tasks);
+            at = line + 1;
+            continue;
+        }
+        let Some((_, line)) = lines.get(at) else { return Ok(()) };
+        let enters = match line {
+            NestLine::Loop(id) => {
+                running.push((at, span(&variant.bounds[*id].range, &point)?));
+                false
             }
-            Task::Iterate(..) => {}
-            Task::Store(instance) => {
-                let func = variant.nest.instances[instance].stage.func;
-                if !variant.pipeline.funcs[func].is_anonymous
-                    && stores[instance].masks().all(|mask| mask.evaluate(&point) >= Some(0))
-                {
+            NestLine::SharedLoop(_, range) => {
+                running.push((at, span(range, &point)?));
+                false
+            }
+            NestLine::Within(id) => span(&variant.bounds[*id].range, &point)?.contains(&point[*id]),
+            NestLine::Guard(id, position) => {
+                variant.bounds[*id].guards[*position].condition.evaluate(&point) >= Some(0)
+            }
+            NestLine::Store(instance) => {
+                let (stage, store) = (nest.instances[*instance].stage, &stores[*instance]);
+                let is_listed = !variant.pipeline.funcs[stage.func].is_anonymous
+                    && !variant.pipeline.definition(stage).is_undefined();
+                if is_listed && store.masks().all(|mask| mask.evaluate(&point) >= Some(0)) {
                     site.clear();
-                    for index in &stores[instance].site {
+                    for index in &store.site {
                         site.push(value(index, &point)?);
                     }
-                    visit(func, &site)?;
+                    visit(stage.func, &site)?;
                 }
+                true
             }
-        }
+            _ => true,
+        };
+        at = if enters { at + 1 } else { ends[at] };
     }
-    Ok(())
 }
 
-fn push_productions(
-    variant: &Variant,
-    productions: &[ProductionId],
-    last_rank: usize,
-    tasks: &mut Vec<Task>,
-) {
-    let productions = productions.iter().map(|id| &variant.nest.productions[*id]);
-    for production in productions.filter(|production| variant.nest.rank[production.func] <= last_rank) {
-        tasks.extend(
-            production
-                .stages
-                .clone()
-                .rev()
-                .map(|stage| Task::Enter(variant.nest.instances[stage].loops.start)),
-        );
+/// For each line, the position of the first later one that it does not hold.
+fn ends(lines: &[(usize, NestLine)]) -> Vec<usize> {
+    let (mut ends, mut open) = (vec![lines.len(); lines.len()], Vec::new());
+    for (position, (depth, _)) in lines.iter().enumerate() {
+        while let Some(outer) = open.pop_if(|outer: &mut usize| lines[*outer].0 >= *depth) {
+            ends[outer] = position;
+        }
+        open.push(position);
     }
+    ends
 }
 
 fn check_runnable(variant: &Variant, stores: &[Store]) -> Result<(), NoStores> {
-    if !variant.is_complete() {
+    if !variant.is_complete() || !variant.nest.counted_twice.is_empty() {
         return Err(NoStores::Incomplete);
     }
     for (instance, store) in variant.nest.instances.iter().zip(stores) {

@@ -15,6 +15,7 @@ use crate::schedule::index::{Index, Interval, Region, VarId, VarNames};
 use crate::schedule::nest::{Bounds, Demand, Guard, InstanceId, LoopId, Nest};
 use crate::schedule::plan::LimitKind;
 use crate::schedule::resolve::Resolved;
+use crate::schedule::specialize::Case;
 use crate::schedule::steps::Condition;
 use crate::schedule::{Buffer, Finding, FindingKind, FuncId, Measure, Pipeline, Place, Schedule, StageId};
 
@@ -54,9 +55,8 @@ impl Store {
 }
 
 impl Variant {
-    /// `schedule` has to be made for `pipeline` as it is now.
-    pub(super) fn new(pipeline: Arc<Pipeline>, schedule: Arc<Schedule>) -> Variant {
-        let Resolved { pipeline, schedule, findings } = Resolved::new(pipeline, schedule);
+    pub(super) fn new(pipeline: Arc<Pipeline>, schedule: Arc<Schedule>, case: &Case) -> Variant {
+        let Resolved { pipeline, schedule, findings } = Resolved::new(pipeline, schedule, case);
         let (mut nest, sizes) = (Nest::new(&pipeline, &schedule), sizes(&pipeline, &schedule));
         nest.findings.splice(..0, findings);
         let mut variant = Variant {
@@ -176,6 +176,11 @@ impl Variant {
         Some(self.sized_region(needs.get(&buffer)?.get(stage)?))
     }
 
+    /// The greatest extent that the loop has in any iteration of those around it.
+    pub(super) fn most_trips(&self, id: LoopId) -> Option<i64> {
+        self.bounds[id].range.extent().upper_bound()
+    }
+
     /// The first copy of a stage.
     pub(super) fn instance_of(&self, stage: StageId) -> Option<InstanceId> {
         let production = self.nest.productions_of[stage.func]
@@ -226,7 +231,8 @@ impl Variant {
     }
 }
 
-fn sizes(pipeline: &Pipeline, schedule: &Schedule) -> FxHashMap<Param, Index> {
+/// What stands for each measure of a buffer, and for each param that a constraint fixes.
+pub(super) fn sizes(pipeline: &Pipeline, schedule: &Schedule) -> FxHashMap<Param, Index> {
     let mut sizes = FxHashMap::default();
     for buffer in (0..pipeline.inputs.len()).map(Buffer::Input).chain(pipeline.outputs().map(Buffer::Func)) {
         for dimension in 0..pipeline.dimensions(buffer).unwrap_or(0) {

@@ -5,8 +5,9 @@ use rustc_hash::FxHashMap;
 use super::builder::{NestBuilder, Sliding, Unplaced};
 use super::demand::stage_regions;
 use super::tree::{Bounds, Guard, Instance, InstanceId, Loop, LoopId, Nest, Production, ProductionId};
-use super::{legality, unbounded};
+use super::{legality, storing, unbounded};
 use crate::schedule::definition::BufferRead;
+use crate::schedule::fusion::Fusions;
 use crate::schedule::index::{Index, Interval};
 
 use crate::schedule::{Buffer, Finding, FindingKind, FuncId, Level, Pipeline, Place, Schedule, StageId};
@@ -20,7 +21,38 @@ const MAX_SHARED_LOOPS: usize = 128;
 
 impl Nest {
     pub(in crate::schedule) fn new(pipeline: &Pipeline, schedule: &Schedule) -> Nest {
-        let (order, count) = (pipeline.realization_order(), pipeline.funcs.len());
+        let mut builder = NestBuilder::run(pipeline, schedule, Sliding::default());
+        let skipped_starts = builder.skipped_starts();
+        if !skipped_starts.is_empty() {
+            builder = NestBuilder::run(pipeline, schedule, Sliding { skipped_starts, ..Sliding::default() });
+        }
+        let mut nest = builder.nest;
+        nest.uncertain.extend((0..nest.rank.len()).filter(|func| nest.rank[*func] == 0).map(Buffer::Func));
+        unbounded::check_inputs(pipeline, &mut nest);
+        nest.findings.extend(storing::findings(pipeline, schedule, &nest));
+        let is_counted_twice = |func: &FuncId| {
+            let sites: Vec<LoopId> =
+                nest.productions_of[*func].iter().filter_map(|id| nest.productions[*id].site).collect();
+            sites.iter().any(|site| {
+                nest.loops_shared_with(*site).any(|other| other != *site && sites.contains(&other))
+            })
+        };
+        nest.counted_twice = nest
+            .order
+            .iter()
+            .copied()
+            .filter(|_| !nest.fusions.pairs.is_empty())
+            .filter(is_counted_twice)
+            .collect();
+        nest
+    }
+}
+
+impl<'a> NestBuilder<'a> {
+    fn run(pipeline: &'a Pipeline, schedule: &'a Schedule, sliding: Sliding) -> NestBuilder<'a> {
+        let (fusions, failures) = Fusions::new(pipeline, schedule);
+        let (order, count) =
+            (pipeline.realization_order(&|func| fusions.members(func)), pipeline.funcs.len());
         let mut rank = vec![0; count];
         order.iter().enumerate().for_each(|(position, func)| rank[*func] = position + 1);
         let is_inlined =
@@ -30,29 +62,31 @@ impl Nest {
             rank,
             is_inlined: is_inlined.collect(),
             productions_of: vec![Vec::new(); count],
+            fusions,
+            uncertain: pipeline
+                .doubted
+                .iter()
+                .chain(&schedule.doubted)
+                .copied()
+                .chain(failures.iter().map(|(func, _)| Buffer::Func(*func)))
+                .collect(),
+            findings: failures.into_iter().map(|(_, finding)| finding).collect(),
             ..Nest::default()
         };
-        let nest =
-            Nest { uncertain: pipeline.doubted.iter().chain(&schedule.doubted).copied().collect(), ..nest };
         let mut builder = NestBuilder {
             pipeline,
             schedule,
             nest,
             demands: FxHashMap::default(),
-            sliding: Sliding::default(),
+            sliding,
             element_readers: FxHashMap::default(),
         };
         for position in (0..builder.nest.order.len()).rev() {
             builder.add_func(builder.nest.order[position]);
         }
-        let mut nest = builder.nest;
-        nest.uncertain.extend((0..count).filter(|func| nest.rank[*func] == 0).map(Buffer::Func));
-        unbounded::check_inputs(pipeline, &mut nest);
-        nest
+        builder
     }
-}
 
-impl NestBuilder<'_> {
     fn add_func(&mut self, func: FuncId) {
         let own = Buffer::Func(func);
         let is_certain = !self.schedule.funcs[func].is_uncertain && !self.nest.uncertain.contains(&own);
@@ -106,6 +140,7 @@ impl NestBuilder<'_> {
         self.nest.findings.extend(missed_race);
         let mut drafts = Vec::new();
         for (site, store_site) in sites {
+            let hoist_site = self.hoist_site(func, store_site)?;
             let asked = self.asked(site, func, None).unwrap_or_default();
             let is_usable = |range: &Interval| !range.min.is_invalid() && !range.max.is_invalid();
             if self.nest.loops.len() > MAX_LOOPS
@@ -133,7 +168,7 @@ impl NestBuilder<'_> {
             }
             let (stages, slides) = (0..0, Vec::new());
             drafts.push((
-                Production { func, site, store_site, asked, stages, slides, overtaken_by: None },
+                Production { func, site, store_site, hoist_site, asked, stages, slides, overtaken_by: None },
                 regions,
             ));
         }

@@ -32,6 +32,8 @@ pub(super) struct WarmUp {
 
 #[derive(Default)]
 pub(super) struct Sliding {
+    /// The funcs whose first window over a loop is skipped, each with the func whose warm-up does that. A first build finds them.
+    pub(super) skipped_starts: FxHashMap<(FuncId, LoopId), FuncId>,
     pub(super) warm_ups: FxHashMap<LoopId, Vec<WarmUp>>,
     /// The last turn of any production at each site.
     pub(super) last_turns: FxHashMap<Option<LoopId>, Turn>,

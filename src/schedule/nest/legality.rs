@@ -1,9 +1,12 @@
 //! The rules that Halide applies while it lowers, apart from those on places.
 
+use itertools::Itertools;
+
 use super::place::place;
 use super::tree::{InstanceId, Loop, LoopId, Nest, Slide};
 use crate::schedule::index::Index;
 use crate::schedule::loops::{Split, StageLoops};
+use crate::schedule::pipeline::Func;
 use crate::schedule::plan::FuncPlan;
 use crate::schedule::{
     Finding, FindingKind, FuncId, Level, LoopKind, Pipeline, Place, Remedy, Schedule, Tail,
@@ -26,6 +29,8 @@ pub(super) fn check_plan(
             if let Level::Loop(owner, name) = &store.level { Some((*owner, name.clone())) } else { None };
         return Err(finding.with(Remedy::ComputeAt(same_place)).with(Remedy::Remove));
     }
+    check_storing(&pipeline.funcs[func], plan)?;
+    nest.findings.extend(unscheduled_updates(name, plan));
     if nest.is_inlined[func] {
         return check_inlined(name, plan, &mut nest.findings);
     }
@@ -47,6 +52,76 @@ pub(super) fn check_plan(
     Ok(())
 }
 
+/// The rules on `hoist_storage`, `memoize` and `ring_buffer` that the func's own levels decide.
+fn check_storing(func: &Func, plan: &FuncPlan) -> Result<(), Finding> {
+    let (name, is_inlined) = (&func.name, plan.compute.level == Level::Inline);
+    let refuse = |directive: usize, message: String| {
+        Err(Finding::new(FindingKind::BadPlacement, Place::Directive(directive, None), message)
+            .with(Remedy::Remove))
+    };
+    if let Some(directive) = plan.hoist.as_ref().and_then(|own| own.directive).filter(|_| is_inlined) {
+        return refuse(
+            directive,
+            format!("`{name}` is inlined, so it has no storage to hoist; give it a `compute_at` too"),
+        );
+    }
+    match plan.memoized_by {
+        Some(directive) if func.is_output() => {
+            return refuse(
+                directive,
+                format!("`{name}` is an output, which cannot be memoized; memoize a func that it reads"),
+            );
+        }
+        Some(directive) if is_inlined && plan.stages.len() == 1 => {
+            return refuse(
+                directive,
+                format!("`{name}` is inlined, so it has no values to memoize; give it a `compute_root` too"),
+            );
+        }
+        Some(directive) if *plan.store_level() != plan.compute.level => {
+            return refuse(
+                directive,
+                format!("`{name}` can be memoized only if it is stored where it is computed"),
+            );
+        }
+        _ => {}
+    }
+    match plan.ring {
+        Some((_, directive))
+            if !is_inlined
+                && !func.is_output()
+                && plan.hoist.as_ref().is_none_or(|own| own.level == *plan.store_level()) =>
+        {
+            refuse(
+                directive,
+                format!(
+                    "the buffers of a ring take turns in a loop, so `{name}` needs a `hoist_storage` outside the level where it is stored"
+                ),
+            )
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Halide's own warning. The directives on a func reach only its pure definition, which is easy to forget.
+fn unscheduled_updates(name: &str, plan: &FuncPlan) -> Option<Finding> {
+    let directive = plan.stages.iter().find_map(|loops| loops.scheduled_by)?;
+    let forgotten: Vec<usize> =
+        plan.stages.iter().skip(1).positions(|loops| loops.scheduled_by.is_none()).collect();
+    let (first, listed) = (
+        forgotten.first()?,
+        forgotten.iter().take(4).map(|update| format!("`{name}.update({update})`")).join(", "),
+    );
+    let (more, verb) = (
+        if forgotten.len() > 4 { " and more" } else { "" },
+        if forgotten.len() > 1 { "keep their" } else { "keeps its" },
+    );
+    let message = format!(
+        "this schedules one stage of `{name}`, and {listed}{more} {verb} serial loops; schedule each update too, or say `{name}.update({first}).unscheduled()`"
+    );
+    Some(Finding::new(FindingKind::UnscheduledUpdate, Place::Directive(directive, None), message))
+}
+
 fn check_inlined(name: &str, plan: &FuncPlan, warnings: &mut Vec<Finding>) -> Result<(), Finding> {
     let loops = &plan.stages[0];
     let finding = |kind, directive, effect: &str| {
@@ -64,6 +139,9 @@ fn check_inlined(name: &str, plan: &FuncPlan, warnings: &mut Vec<Finding>) -> Re
             directive,
             &format!("it cannot have {}", kind.noun()),
         ));
+    }
+    if let Some(branch) = plan.branches.first() {
+        return Err(finding(FindingKind::BadPlacement, branch.directive, "it has no loops to specialize"));
     }
     let directives = loops
         .reshapes
@@ -105,7 +183,7 @@ pub(super) fn check_loops(pipeline: &Pipeline, nest: &Nest, instance: InstanceId
         let own = &nest.loops[id];
         let reason = match own.kind {
             LoopKind::Serial => None,
-            LoopKind::Vectorized | LoopKind::Unrolled => (!has_constant_bound(pipeline, nest, id)).then(|| {
+            LoopKind::Vectorized | LoopKind::Unrolled => (!nest.has_constant_bound(pipeline, nest.bounds[id].range.extent(), own.parent)).then(|| {
                 let directive = if own.kind == LoopKind::Unrolled { "unroll" } else { "vectorize" };
                 format!(
                     "its extent is not a constant when Halide compiles, which is before it knows any buffer's size; give a factor, as in `{directive}({}, 8)`, or a `bound`",
@@ -140,22 +218,30 @@ fn has_hidden_bound(nest: &Nest, id: LoopId) -> bool {
     matches!(own.kind, LoopKind::Vectorized | LoopKind::Unrolled) && production.slides.iter().any(is_uneven)
 }
 
-fn has_constant_bound(pipeline: &Pipeline, nest: &Nest, id: LoopId) -> bool {
-    let constrained =
-        |extent: &Index| extent.bound(&|_| None, &|param| pipeline.constraint(param).map(Index::from_expr));
-    let is_bounded = |extent: &Index| {
-        !extent.is_known()
-            || extent.upper_bound().is_some()
-            || constrained(&constrained(extent)).upper_bound().is_some()
-    };
-    let mut extent = nest.bounds[id].range.extent();
-    for outer in nest.outwards(nest.loops[id].parent) {
-        if is_bounded(&extent) || !extent.has_vars() {
-            break;
+impl Nest {
+    /// Whether Halide finds a constant bound on an extent within that loop while it compiles.
+    pub(in crate::schedule) fn has_constant_bound(
+        &self,
+        pipeline: &Pipeline,
+        mut extent: Index,
+        within: Option<LoopId>,
+    ) -> bool {
+        let constrained = |extent: &Index| {
+            extent.bound(&|_| None, &|param| pipeline.constraint(param).map(Index::from_expr))
+        };
+        let is_bounded = |extent: &Index| {
+            !extent.is_known()
+                || extent.upper_bound().is_some()
+                || constrained(&constrained(extent)).upper_bound().is_some()
+        };
+        for outer in self.outwards(within) {
+            if is_bounded(&extent) || !extent.has_vars() {
+                break;
+            }
+            extent = extent.interval(&|var| (var == outer).then(|| self.bounds[outer].range.clone())).max;
         }
-        extent = extent.interval(&|var| (var == outer).then(|| nest.bounds[outer].range.clone())).max;
+        is_bounded(&extent)
     }
-    is_bounded(&extent)
 }
 
 fn gpu_fault(nest: &Nest, own: &Loop) -> Option<String> {

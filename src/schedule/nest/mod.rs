@@ -14,8 +14,11 @@ mod demand;
 mod legality;
 mod place;
 mod slide;
+mod storing;
 mod tree;
 mod unbounded;
 
 pub(super) use demand::Demand;
-pub(super) use tree::{Bounds, Guard, InstanceId, LoopId, Nest, Production, ProductionId, ReadSource, Slide};
+pub(super) use tree::{
+    Bounds, FloorCause, Guard, InstanceId, LoopId, Nest, Production, ProductionId, ReadSource, Slide,
+};

@@ -34,9 +34,7 @@ impl NestBuilder<'_> {
     }
 
     fn enclosing(&self, from: Option<LoopId>, owner: FuncId, name: &Name) -> Option<LoopId> {
-        self.nest
-            .outwards(from)
-            .find(|id| self.nest.loops[*id].name == *name && self.nest.owner(*id) == owner)
+        self.nest.outwards(from).find(|id| self.nest.answers_to(*id, owner, name))
     }
 
     fn store_site(&self, func: FuncId, site: Option<LoopId>) -> Result<Option<LoopId>, Finding> {
@@ -48,6 +46,41 @@ impl NestBuilder<'_> {
                 .enclosing(site, *owner, name)
                 .map(Some)
                 .ok_or_else(|| self.stored_inside(func, store, *owner, name)),
+        }
+    }
+
+    pub(super) fn hoist_site(
+        &self,
+        func: FuncId,
+        store_site: Option<LoopId>,
+    ) -> Result<Option<LoopId>, Finding> {
+        let (name, plan) = (&self.pipeline.funcs[func].name, &self.schedule.funcs[func]);
+        let Some(hoist) = &plan.hoist else { return Ok(store_site) };
+        let refusal =
+            |kind, message: String| Finding::new(kind, place(func, hoist), message).with(Remedy::Remove);
+        let site = match &hoist.level {
+Level::Loop(owner, var) => Some(self.enclosing(store_site, *owner, var).ok_or_else(|| {
+let owner = &self.pipeline.funcs[*owner].name;
+refusal(FindingKind::BadPlacement, format!("the memory of `{name}` cannot be hoisted to `{owner}.{var}`, which is no loop around where it is stored"))
+})?),
+_ => None,
+};
+        match self
+            .nest
+            .between(site, store_site)
+            .into_iter()
+            .map(|id| &self.nest.loops[id])
+            .find(|own| !own.kind.is_in_order())
+        {
+            None => Ok(site),
+            Some(racing) => Err(refusal(
+                FindingKind::Race,
+                format!(
+                    "the memory of `{name}` is hoisted out of the {} loop `{}`, whose iterations would race on it; hoist it to that loop at most",
+                    racing.kind.name(),
+                    racing.name
+                ),
+            )),
         }
     }
 

@@ -21,11 +21,11 @@
 use std::cmp::Reverse;
 
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::builder::{NestBuilder, Unplaced, WarmUp};
 use super::demand::stage_regions;
-use super::tree::{Floor, Guard, LoopId, Production, ProductionId, Slide, Turn};
+use super::tree::{Floor, FloorCause, Guard, LoopId, Production, ProductionId, Slide, Turn};
 use crate::schedule::definition::touched;
 use crate::schedule::index::{Index, Interval, Region};
 use crate::schedule::{FuncId, StageId};
@@ -35,7 +35,11 @@ impl Floor {
         let [a, b] = window.max.maximum_of()?;
         let (moving, level) = if a.mentions(id) { (a, b) } else { (b, a) };
         let is_floor = !level.mentions(id) && moving.linear_in(id).is_some();
-        is_floor.then(|| Floor { moving, level, is_sure: !window.min.has_ceiling(id) })
+        is_floor.then(|| Floor {
+            cause: FloorCause::Clamp(moving),
+            level,
+            is_sure: !window.min.has_ceiling(id),
+        })
     }
 }
 
@@ -100,9 +104,9 @@ impl NestBuilder<'_> {
             else {
                 continue;
             };
-            let Some(window) = Movement::new(&region[dimension], turn, inner) else { continue };
+            let Some(mut window) = Movement::new(&region[dimension], turn, inner) else { continue };
             let id = self.nest.productions.len() + position;
-            let Some(start) = self.fresh_start(id, production, &window) else { continue };
+            let Some((start, whole_above)) = self.fresh_start(id, production, &mut window) else { continue };
             let start = if window.moves_up { start } else { -start };
             let slide = Slide {
                 over,
@@ -111,6 +115,7 @@ impl NestBuilder<'_> {
                 moves_up: window.moves_up,
                 is_even: window.is_even(),
                 start,
+                whole_above,
                 floor: window.floor,
             };
             self.shrink_stages(production.func, regions, &slide);
@@ -167,14 +172,16 @@ impl NestBuilder<'_> {
         loops.vars[loops.slots[owner.innermost() - id].var].is_fused
     }
 
-    /// Where the fresh part starts, and adds the warm-up for it. `None` if Halide sees that windows never overlap.
+    /// Where the fresh part starts, with [`Slide::whole_above`]. It adds the warm-up, if Halide finds one.
+    ///
+    /// `None` if Halide sees that windows never overlap.
     fn fresh_start(
         &mut self,
         own: ProductionId,
         production: &Production,
-        window: &Movement,
-    ) -> Option<Index> {
-        let (Movement { range, turn, inner, .. }, id) = (window, window.turn.0);
+        window: &mut Movement,
+    ) -> Option<(Index, Option<Index>)> {
+        let (Movement { range, turn, inner, .. }, id) = (&*window, window.turn.0);
         let previous = range.map(|end| end.with(id, &(Index::var(id) - 1)));
         let is_apart = (&range.min - &previous.max - 1).max(&previous.min - &range.max - 1).is_non_negative();
         if is_apart && !range.max.has_promise() && !self.spans_inner_loops(production, id) {
@@ -187,8 +194,10 @@ impl NestBuilder<'_> {
         let unguarded = range.max.minimum_of().filter(|_| is_guarded).into_iter().flatten();
         let front =
             unguarded.filter(|end| end.mentions(id)).exactly_one().unwrap_or_else(|_| range.max.clone());
-        let front =
-            window.floor.as_ref().filter(|floor| floor.is_sure).map_or(front, |floor| floor.moving.clone());
+        let front = match &window.floor {
+            Some(Floor { cause: FloorCause::Clamp(moving), is_sure: true, .. }) => moving.clone(),
+            _ => front,
+        };
         let early = front
             .linear_in(id)
             .filter(|(step, _)| *step > 0)
@@ -196,13 +205,20 @@ impl NestBuilder<'_> {
         let Some(early) =
             early.filter(|early| *early != start && !inner.iter().any(|inner| early.mentions(*inner)))
         else {
-            return Some((start - Index::var(id)).select(&range.min, &(previous.max + 1)));
+            let level = previous.max.with(id, &start);
+            let Some(&other) = self.sliding.skipped_starts.get(&(production.func, id)) else {
+                return Some(((start - Index::var(id)).select(&range.min, &(previous.max + 1)), Some(level)));
+            };
+            // Halide's solver may find a warm-up for an end with a `min` or a `max`, though never for a division.
+            let is_sure = !range.max.has_extreme_in(id) && !range.min.has_extreme_in(id);
+            window.floor = Some(Floor { level, cause: FloorCause::SkippedStart(other), is_sure });
+            return Some((previous.max + 1, None));
         };
         let first = self.first_iteration(*turn, |_| true);
         let warm_up =
             WarmUp { production: own, func: production.func, turn: *turn, first: early.min(&first) };
         self.warm_up(warm_up, production.site, &first);
-        Some((previous.max + 1).max(range.min.with(id, &first)))
+        Some(((previous.max + 1).max(range.min.with(id, &first)), None))
     }
 
     /// Starts the loop early, and guards the added iterations: those before `first` skip what runs after the func.
@@ -220,6 +236,40 @@ impl NestBuilder<'_> {
             nest.bounds[at].guards.push(Guard { condition: Index::var(id) - first, after: nest.rank[func] });
             (func, site) = (nest.owner(at), nest.site_of(nest.loops[at].instance));
         }
+    }
+
+    /// The windows that are computed whole in a loop's first iteration, where a later warm-up moves that under its guard.
+    ///
+    /// Halide refers to the first iteration by the loop's name, and each warm-up renames the loop. So this spares a window
+    /// that slides after any warm-up.
+    pub(super) fn skipped_starts(&self) -> FxHashMap<(FuncId, LoopId), FuncId> {
+        let (nest, mut found) = (&self.nest, FxHashMap::default());
+        for (id, own) in nest.productions.iter().enumerate() {
+            for slide in own.slides.iter().filter(|slide| slide.whole_above.is_some()) {
+                let warm_ups = self.sliding.warm_ups.get(&slide.over).map_or(&[][..], Vec::as_slice);
+                let is_guarded_by = |other: &&WarmUp| {
+                    let theirs = &nest.productions[other.production];
+                    let holder = nest.outwards(own.site).take_while(|site| Some(*site) != theirs.site).last();
+                    let rank = holder
+                        .filter(|site| nest.instances[nest.loops[*site].instance].loops.start == *site)
+                        .map(|site| nest.rank[nest.owner(site)]);
+                    let runs_after = rank.unwrap_or(if own.site == theirs.site {
+                        nest.rank[own.func]
+                    } else {
+                        usize::MAX
+                    }) > nest.rank[other.func];
+                    runs_after
+                        && nest.is_within(own.site, theirs.site)
+                        && !nest.fusions.members(own.func).contains(&other.func)
+                };
+                if warm_ups.iter().all(|other| (other.turn, other.production) > (slide.turn, id)) {
+                    found.extend(
+                        warm_ups.iter().find(is_guarded_by).map(|other| ((own.func, slide.over), other.func)),
+                    );
+                }
+            }
+        }
+        found
     }
 
     /// The first iteration of the turn's loop, as Halide sees it at that turn.

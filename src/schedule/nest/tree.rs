@@ -7,6 +7,7 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::schedule::definition::Definition;
+use crate::schedule::fusion::Fusions;
 use crate::schedule::index::{Index, Interval, Limit, Region, VarId};
 use crate::schedule::steps::{Steps, StoreBody};
 use crate::schedule::{Buffer, Finding, FuncId, LoopKind, Name, OUTERMOST, StageId};
@@ -38,6 +39,10 @@ pub(in crate::schedule) struct Nest {
     /// What is left out, because its schedule or that of a consumer is illegal or not understood.
     pub(in crate::schedule) uncertain: FxHashSet<Buffer>,
     pub(in crate::schedule) findings: Vec<Finding>,
+    pub(in crate::schedule) fusions: Fusions,
+    /// The funcs that several stages read in one loop which they share. Halide computes such a func once for all of them,
+    /// and here each has its own production.
+    pub(in crate::schedule) counted_twice: Vec<FuncId>,
 }
 
 #[derive(Debug)]
@@ -81,6 +86,8 @@ pub(in crate::schedule) struct Production {
     pub(in crate::schedule) func: FuncId,
     pub(in crate::schedule) site: Option<LoopId>,
     pub(in crate::schedule) store_site: Option<LoopId>,
+    /// Where its memory is allocated: the store site, unless that is hoisted.
+    pub(in crate::schedule) hoist_site: Option<LoopId>,
     /// What its consumers ask for, before `bound`, alignment and sliding.
     pub(in crate::schedule) asked: Region,
     pub(in crate::schedule) stages: Range<InstanceId>,
@@ -124,17 +131,28 @@ pub(in crate::schedule) struct Slide {
     pub(in crate::schedule) is_even: bool,
     /// Where the fresh part begins, on the side that the window leaves behind.
     pub(super) start: Index,
+    /// If it has no warm-up, and is computed whole in the first iteration instead: the far end of the window before that.
+    pub(super) whole_above: Option<Index>,
 }
 
-/// A window whose far end is `max(moving, level)`, as that of `f(max(x - 1, 0)) + f(x)` is. Halide 21 warms it up as if
-/// there were only the moving part, and takes all up to the level to be computed already.
+/// A level up to which Halide 21 wrongly takes a window to be computed already when its loop starts.
 #[derive(Debug)]
 pub(in crate::schedule) struct Floor {
-    pub(super) moving: Index,
     /// Negated for a window that moves down.
     pub(in crate::schedule) level: Index,
-    /// With a `clamp`, Halide's simplifier may or may not bring the end into that form.
+    pub(in crate::schedule) cause: FloorCause,
+    /// If not, whether Halide goes wrong depends on its simplifier.
     pub(in crate::schedule) is_sure: bool,
+}
+
+#[derive(Debug)]
+pub(in crate::schedule) enum FloorCause {
+    /// The window's far end is `max(moving, level)`, as that of `f(max(x - 1, 0)) + f(x)` is. Halide warms it up as if there
+    /// were only this moving part.
+    Clamp(Index),
+    /// The window is computed whole in the loop's first iteration. The warm-up of this other func then adds iterations before
+    /// that one, and its guard skips the window in them.
+    SkippedStart(FuncId),
 }
 
 impl Slide {
@@ -238,6 +256,44 @@ impl Nest {
     /// Whether `inner` is `outer` or lies in it. `None` is root.
     pub(in crate::schedule) fn is_within(&self, inner: Option<LoopId>, outer: Option<LoopId>) -> bool {
         outer.is_none_or(|outer| self.outwards(inner).take_while(|id| *id >= outer).any(|id| id == outer))
+    }
+
+    /// The loop that `compute_with` makes this one follow.
+    pub(in crate::schedule) fn leading_loop(&self, id: LoopId) -> Option<LoopId> {
+        let own = &self.instances[self.loops[id].instance];
+        let pair = self
+            .fusions
+            .pairs
+            .iter()
+            .find(|pair| pair.follower == own.stage && pair.shared > id - own.loops.start)?;
+        self.counterpart(id, pair.leader)
+    }
+
+    /// The loops that `compute_with` makes one with this one, itself among them.
+    pub(in crate::schedule) fn loops_shared_with(&self, id: LoopId) -> impl Iterator<Item = LoopId> {
+        let own = &self.instances[self.loops[id].instance];
+        self.fusions
+            .sharing(own.stage, id - own.loops.start)
+            .into_iter()
+            .filter_map(move |stage| self.counterpart(id, stage))
+    }
+
+    /// The loop of another stage at the same site that is as deep in its stage.
+    fn counterpart(&self, id: LoopId, stage: StageId) -> Option<LoopId> {
+        let (own, site) = (&self.instances[self.loops[id].instance], self.site_of(self.loops[id].instance));
+        let production = self.productions_of[stage.func]
+            .iter()
+            .map(|copy| &self.productions[*copy])
+            .find(|copy| copy.site == site)?;
+        Some(self.instances.get(production.stages.start + stage.stage)?.loops.start + (id - own.loops.start))
+    }
+
+    /// Whether `compute_at(owner, name)` can mean this loop: it is that func's, or is shared with it.
+    pub(super) fn answers_to(&self, id: LoopId, owner: FuncId, name: &Name) -> bool {
+        let own = &self.instances[self.loops[id].instance];
+        let is_shared =
+            || self.fusions.sharing(own.stage, id - own.loops.start).iter().any(|stage| stage.func == owner);
+        self.loops[id].name == *name && (own.stage.func == owner || is_shared())
     }
 
     /// The copies of a func that compute into the same buffer as this one, itself among them.

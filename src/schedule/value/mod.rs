@@ -2,6 +2,7 @@
 
 pub(super) mod ends;
 mod operator;
+mod print;
 
 use std::sync::Arc;
 

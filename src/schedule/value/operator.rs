@@ -52,6 +52,32 @@ impl Operator {
     /// Its first operand, with the promise that this is at most the second. Bounds rely on that, and nothing checks it.
     pub(crate) const PROMISE: Operator = Operator::Function("promise_at_most");
 
+    pub(super) fn spelling(self) -> &'static str {
+        match self {
+            Operator::Add => "+",
+            Operator::Sub => "-",
+            Operator::Mul => "*",
+            Operator::Div => "/",
+            Operator::Mod => "%",
+            Operator::Min => "min",
+            Operator::Max => "max",
+            Operator::ShiftLeft => "<<",
+            Operator::ShiftRight => ">>",
+            Operator::BitAnd => "&",
+            Operator::BitOr => "|",
+            Operator::BitXor => "^",
+            Operator::Less => "<",
+            Operator::AtMost => "<=",
+            Operator::Equal => "==",
+            Operator::And => "&&",
+            Operator::Or => "||",
+            Operator::Not => "!",
+            Operator::Select => "select",
+            Operator::Abs => "abs",
+            Operator::Function(name) => name,
+        }
+    }
+
     pub(crate) fn gives_bool(self) -> bool {
         use Operator::{And, AtMost, Equal, Less, Not, Or};
         matches!(self, Less | AtMost | Equal | And | Or | Not)

@@ -129,5 +129,9 @@ pub(crate) fn code_of(kind: FindingKind) -> Code {
         FindingKind::Ignored => Code::IgnoredDirective,
         FindingKind::ShadowedLoop => Code::ShadowedLoop,
         FindingKind::MayNotCompile => Code::MayNotCompile,
+        FindingKind::Type => Code::Type,
+        FindingKind::AlwaysFails => Code::Precondition,
+        FindingKind::UnscheduledUpdate => Code::UnscheduledUpdate,
+        FindingKind::TooManyThreads => Code::TooManyThreads,
     }
 }

@@ -8,7 +8,7 @@ use crate::schedule::Buffer;
 use crate::schedule::index::{Index, VarKind};
 use crate::schedule::lowered::conditions::{Conditions, Solution, all_of};
 use crate::schedule::lowered::variant::Variant;
-use crate::schedule::nest::{InstanceId, LoopId, Slide};
+use crate::schedule::nest::{FloorCause, InstanceId, LoopId, Slide};
 use crate::solve::{Answer, Solver, Unknown};
 
 /// How many missed elements are tried that a tail turns out to compute.
@@ -66,11 +66,14 @@ pub(in crate::schedule::lowered) fn cold_window(
         if floor.is_sure { window.never_stored(read, &element, solver) } else { read.answer(solver) }
     })?;
     let verdict = if floor.is_sure { "is never" } else { "may never be" };
+    let cause = match floor.cause {
+FloorCause::Clamp(_) => "Halide 21 warms a sliding window up too late where only some of its reads are clamped; clamp all of them on both sides, as `repeat_edge` does".to_owned(),
+FloorCause::SkippedStart(other) => format!(
+"Halide 21 fills this window in the loop's first iteration, then starts the loop earlier to warm up `{}` and skips this func there; let only one of the two slide over this loop",
+variant.pipeline.funcs[other].name),
+};
     Ok(found.map(|(reader, witness)| {
-        format!(
-            "{}, but {verdict} computed: Halide 21 warms a sliding window up too late where only some of its reads are clamped; clamp all of them on both sides, as `repeat_edge` does",
-            window.read_text(reader, &witness)
-        )
+        format!("{}, but {verdict} computed: {cause}", window.read_text(reader, &witness))
     }))
 }
 

@@ -2,12 +2,14 @@
 
 use itertools::{Itertools, izip};
 
-use super::invocation::{Done, Invocation, Target};
+use super::invocation::{Done, Invocation, Target, stage};
 use crate::affine::{Expr, counted};
 use crate::schedule::{
-    Buffer, Directive, Extent, LoopKind, LoopName, MemoryKind, OUTERMOST, Storing, Tagged,
+    Alignment, Buffer, Directive, Extent, LoopKind, LoopName, MemoryKind, OUTERMOST, Prefetch, Site, StageId,
+    Storing, Tagged, Type, Value,
 };
 use crate::semantics::diagnostic::Code;
+use crate::semantics::halide::operand::{Argument, Operand, Refusal};
 
 type Directives = Done<Vec<Directive>>;
 
@@ -150,6 +152,71 @@ pub(super) fn rfactor(call: &mut Invocation<'_>) -> Done {
     let kept = names.into_iter().tuples().collect_vec();
     let made = call.schedule.rfactor(call.pipeline, call.branch()?, &kept, [call.number, call.tag]);
     call.target = call.noted(made).map_or(call.target, |func| Target::of(Buffer::Func(func)));
+    Ok(())
+}
+
+pub(super) fn specialize(call: &mut Invocation<'_>) -> Done {
+    let is_failure = call.name == "specialize_fail";
+    let condition = match &call.arguments[0] {
+        _ if is_failure => None,
+        Argument { operand: Operand::Literal(number @ (0 | 1)), .. } => {
+            Value::int(*number).cast(Type::Bool).ok()
+        }
+        other => Some(other.value()?),
+    };
+    let made = call.schedule.specialize(call.branch()?, condition, call.number);
+    call.target.branch = call.noted(made).filter(|_| !is_failure).unwrap_or(call.target.branch);
+    Ok(())
+}
+
+pub(super) fn compute_with(call: &mut Invocation<'_>) -> Done {
+    let (leader, var, rest) = match call.arguments {
+        // A level without a stage means the func's last.
+        [Argument { operand: Operand::Level(Site::Loop(func, var)), .. }, rest @ ..] => {
+            (StageId { func: *func, stage: call.pipeline.funcs[*func].stages.len() - 1 }, var.clone(), rest)
+        }
+        [leader, var, rest @ ..] => (stage(leader)?, call.loop_name(var)?, rest),
+        _ => return Err(call.refusal(Code::BadPlacement, "`compute_with` needs a loop of another func")),
+    };
+    let alignment = |argument: &Argument| match argument.word() {
+        Some("AlignStart") => Ok(Alignment::Start),
+        Some("AlignEnd") => Ok(Alignment::End),
+        Some("NoAlign" | "Auto") => Ok(Alignment::None),
+        _ => Err(Refusal::new(
+            Code::Type,
+            argument.tag,
+            "expected `AlignStart`, `AlignEnd`, `NoAlign` or `Auto`",
+        )),
+    };
+    let given = rest.iter().flat_map(Argument::elements).collect_vec();
+    let alignments = match &given[..] {
+        [only] => vec![(var.name.clone(), alignment(only)?)],
+        pairs => pairs
+            .iter()
+            .tuples()
+            .map(|(name, own)| {
+                Ok((
+                    name.word()
+                        .map_or_else(|| call.loop_name(name).map(|own| own.name), |word| Ok(word.into()))?,
+                    alignment(own)?,
+                ))
+            })
+            .collect::<Done<_>>()?,
+    };
+    let outcome =
+        call.schedule.compute_with(call.pipeline, [call.stage()?, leader], &var, alignments, call.number);
+    call.noted(outcome);
+    Ok(())
+}
+
+pub(super) fn prefetch(call: &mut Invocation<'_>) -> Done {
+    let Operand::Buffer(buffer) = call.arguments[0].operand else {
+        return Err(Refusal::new(Code::Type, call.arguments[0].tag, "expected a func or an input"));
+    };
+    let distance = if call.len() > 3 { call.size(3)?.value } else { Expr::Const(1) };
+    let prefetch =
+        Prefetch { buffer, at: call.name(1)?, from: call.name(2)?, distance, directive: call.number };
+    call.schedule.prefetch(call.branch()?, prefetch);
     Ok(())
 }
 

@@ -151,7 +151,13 @@ pub(crate) const DIRECTIVES: &[Entry] = &[
     action("rfactor", &["var, slice", "{pairs}"],
         "Moves the update into a new func with one slice for each value of `var`, and leaves a stage that merges the slices. The rest of the chain schedules the new func.",
         effects::rfactor),
-    hint("prefetch", "Fetches a buffer ahead of its use."),
+    action("specialize", &["condition"], "Gives the stage other loops where a condition on params and sizes holds. They start as a copy of its loops so far, and the rest of the chain schedules them.",
+        effects::specialize),
+    action("specialize_fail", &["message"], "Stops the pipeline where none of the stage's specializations holds.", effects::specialize),
+    action("compute_with", &["func, its_var", "func, its_var, alignment", "level", "level, alignment"],
+        "Shares the loops from the outermost down to that one with a stage of another func, which neither reads this one nor is read by it.", effects::compute_with),
+    action("prefetch", &["buffer, at, from", "buffer, at, from, distance", "buffer, at, from, distance, strategy"],
+        "In each iteration of `at`, fetches what is read `distance` iterations of `from` later. `from` is `at` or a loop around it.", effects::prefetch),
     action("partition", &["var, policy"], "Says whether Halide peels the tail of a loop: `Auto`, `Never` or `Always`. The nest is shown unpeeled.", effects::partition),
     action("never_partition", &["var, ..."], "Keeps the tails of these loops unpeeled.", |a| effects::of_loops(a, a.len())),
     action("never_partition_all", &[""], "Keeps every tail unpeeled.", |a| effects::of_loops(a, 0)),
@@ -171,9 +177,6 @@ pub(crate) const DIRECTIVES: &[Entry] = &[
 
 /// Halide's other methods of funcs and stages.
 pub(crate) const UNSUPPORTED: &[&str] = &[
-    "specialize",
-    "specialize_fail",
-    "compute_with",
     "copy_to_host",
     "copy_to_device",
     "define_extern",

@@ -1,0 +1,92 @@
+//! The rules for the directives on storage that need the whole nest: `async` and `prefetch`.
+
+use super::tree::{InstanceId, Nest, Production};
+use crate::schedule::loops::Prefetch;
+use crate::schedule::{Buffer, Finding, FindingKind, Pipeline, Place, Remedy, Schedule};
+
+pub(super) fn findings(pipeline: &Pipeline, schedule: &Schedule, nest: &Nest) -> Vec<Finding> {
+    let of_async = nest.productions.iter().filter_map(|own| check_async(pipeline, schedule, nest, own));
+    let prefetches = (0..nest.instances.len())
+        .flat_map(|id| schedule.loops(nest.instances[id].stage).prefetches.iter().map(move |own| (id, own)));
+    let mut findings: Vec<Finding> =
+        of_async.chain(prefetches.filter_map(|(id, own)| check_prefetch(pipeline, nest, id, own))).collect();
+    findings.dedup();
+    findings
+}
+
+/// An `async` func's thread starts where it is stored, and has a copy of the loops from there in. That copy holds no
+/// other func, so a producer in those loops needs a thread of its own that starts no later.
+fn check_async(pipeline: &Pipeline, schedule: &Schedule, nest: &Nest, own: &Production) -> Option<Finding> {
+    let directive = schedule.funcs[own.func].async_by?;
+    let first_loop = nest.instances[own.stages.start].loops.start;
+    let is_inside = |reader: &InstanceId| {
+        own.stages.contains(reader)
+            || nest
+                .outwards(nest.site_of(*reader))
+                .any(|id| id >= first_loop && own.stages.contains(&nest.loops[id].instance))
+    };
+    let between = nest.outwards(own.site).take_while(|id| Some(*id) != own.store_site);
+    let mut producers = between.flat_map(|id| &nest.loops[id].productions).map(|id| &nest.productions[*id]);
+    let missing = producers.find(|other| {
+        let has_thread =
+            schedule.funcs[other.func].async_by.is_some() && nest.is_within(own.store_site, other.store_site);
+        other.func != own.func && !has_thread && nest.readers(Buffer::Func(other.func)).iter().any(is_inside)
+    })?;
+    let (name, producer) = (&pipeline.funcs[own.func].name, &pipeline.funcs[missing.func].name);
+    let message = format!(
+        "`{name}` runs in a thread of its own from where it is stored, but reads `{producer}`, which is computed further in; make `{producer}` `async` and store it as far out, or compute it inside `{name}`"
+    );
+    Some(
+        Finding::new(FindingKind::BadPlacement, Place::Directive(directive, None), message)
+            .with(Remedy::Remove),
+    )
+}
+
+fn check_prefetch(
+    pipeline: &Pipeline,
+    nest: &Nest,
+    instance: InstanceId,
+    prefetch: &Prefetch,
+) -> Option<Finding> {
+    let (own, Prefetch { buffer, at, from, directive, .. }) = (&nest.instances[instance], prefetch);
+    let (stage, name) = (pipeline.stage_name(own.stage), pipeline.name(*buffer));
+    let finding =
+        |kind, tag, message: String| Some(Finding::new(kind, Place::Directive(*directive, tag), message));
+    let Some(site) = own.loops.clone().rfind(|id| nest.loops[*id].name == at.name) else {
+        return finding(
+            FindingKind::Ignored,
+            Some(at.tag),
+            format!("`{stage}` has no loop `{}`, so nothing is prefetched", at.name),
+        );
+    };
+    if (own.loops.start..=site).all(|id| nest.loops[id].name != from.name) {
+        let message = format!(
+            "the prefetch looks ahead along `{}`, which has to be `{}` or a loop of `{stage}` around it",
+            from.name, at.name
+        );
+        return finding(FindingKind::UnknownLoop, Some(from.tag), message);
+    }
+    let Buffer::Func(func) = *buffer else { return None };
+    if pipeline.funcs[func].is_output()
+        && nest
+            .readers(*buffer)
+            .iter()
+            .any(|reader| nest.is_within(Some(nest.instances[*reader].innermost()), Some(site)))
+    {
+        return finding(
+            FindingKind::BadPlacement,
+            None,
+            format!("`{name}` is an output, which Halide cannot prefetch"),
+        );
+    }
+    let mut copies = nest.productions_of[func].iter().map(|id| &nest.productions[*id]);
+    copies.find(|copy| copy.store_site.is_some() && nest.is_within(copy.store_site, Some(site)))?;
+    finding(
+        FindingKind::BadPlacement,
+        None,
+        format!(
+            "`{name}` is stored inside `{}`, so it does not exist yet where it is prefetched; store it further out",
+            at.name
+        ),
+    )
+}
