@@ -1,7 +1,7 @@
 //! The real server under load: a workspace of many files, hard proofs, and a long run of edits. It needs Linux, for `/proc`.
 //!
 //! `cargo bench --bench server -- workspace` runs one part; the others are `proofs`, `open-files`, `closing`, `dense`,
-//! `soak-affine` and `soak-mlir`.
+//! `imports`, `soak-affine` and `soak-mlir`.
 
 #[path = "../tests/suite/support/client.rs"]
 mod client;
@@ -43,6 +43,9 @@ fn main() {
     }
     if wanted("dense") {
         beside_a_large_constant();
+    }
+    if wanted("imports") {
+        importers(200);
     }
     if wanted("soak-affine") {
         soak("untitled:soak.affine", affine_block);
@@ -254,4 +257,40 @@ fn settled_diagnostics(client: &mut Client, uri: &str, version: usize) -> Value 
     std::thread::sleep(Duration::from_secs(2));
     client.request("textDocument/hover", at(uri, 0, 0));
     client.unread.back().map_or(first, |message| message["params"]["diagnostics"].clone())
+}
+
+/// A library of 20 maps, each imported by a twentieth of the open files. It fails if an edit reaches any but its map's own.
+fn importers(files: usize) {
+    const MAPS: usize = 20;
+    let root = tempfile::tempdir().unwrap();
+    let uri = |name: &str| format!("file://{}/{name}.affine", root.path().display());
+    let (mut client, library) = (Client::start(json!({})), uri("library"));
+    let definition = |map: usize| format!("#m{map} = affine_map<(i) -> (i floordiv 4, i mod 4 + {map})>\n");
+    client.open(&library, &(0..MAPS).map(definition).collect::<String>());
+    for file in 0..files {
+        let map = file % MAPS;
+        let text = format!("import #m{map} from \"library.affine\"\nassert #m{map}.on([64]).isInjective()\n");
+        client.open(&uri(&file.to_string()), &text);
+        client.diagnostics(&uri(&file.to_string()), 1, <[Value]>::is_empty);
+    }
+    let column = definition(0).find("4,").unwrap();
+    for (version, what, place, text, expected) in
+        [(2, "a comment", (MAPS, 0), "// More.", 0), (3, "one map", (0, column), "1", files / MAPS)]
+    {
+        client.unread.clear();
+        let start = Instant::now();
+        client.edit(&library, version, place, place, text);
+        // The answer comes after every importer has been linked.
+        client.request("textDocument/foldingRange", json!({"textDocument": {"uri": library}}));
+        for file in (0..files).step_by(MAPS).take(expected) {
+            client.diagnostics(&uri(&file.to_string()), 1, |found| !found.is_empty());
+        }
+        let elapsed = start.elapsed();
+        std::thread::sleep(std::time::Duration::from_millis(500));
+        client.request("textDocument/foldingRange", json!({"textDocument": {"uri": library}}));
+        let others =
+            client.unread.iter().filter(|message| message["params"]["uri"] != library.as_str()).count();
+        assert_eq!(others, 0, "{:?}", client.unread);
+        println!("{files} importers, an edit to {what}: {expected} updated, in {elapsed:.1?}");
+    }
 }

@@ -10,7 +10,7 @@ use super::files::Source;
 use super::options::TextOrJson;
 use super::outcome::{Outcome, Status};
 use super::terminal::{self, one_line, write_json};
-use crate::ide::{self, Document, FileKind, Notation, Request, Settings, Shown};
+use crate::ide::{self, Document, FileKind, OutputNotation, Request, Settings, Shown};
 use crate::text::Span;
 
 /// Print the value of each `show`
@@ -30,7 +30,7 @@ pub(super) struct Arguments {
     values: Vec<String>,
     /// Print maps and sets in this notation
     #[arg(long = "as", value_enum, value_name = "NOTATION")]
-    notation: Option<Notation>,
+    notation: Option<OutputNotation>,
     /// How to print the values
     #[arg(long, value_enum, default_value = "text")]
     format: TextOrJson,
@@ -53,7 +53,7 @@ enum Answer {
 }
 
 impl Row {
-    fn of(line: usize, shown: Shown, document: &Document, notation: Option<Notation>) -> Row {
+    fn of(line: usize, shown: Shown, document: &Document, notation: Option<OutputNotation>) -> Row {
         let printed =
             |notation| document.printed_as(shown.span.start as usize, notation, &Request::default());
         let value = notation.filter(|_| shown.value.is_ok()).and_then(printed).unwrap_or(shown.value);
@@ -105,7 +105,7 @@ fn write_row(row: &Row, file: Option<&String>, out: &mut impl Write) -> io::Resu
 }
 
 /// The value of each `show`, and the errors of the other statements, by line.
-fn rows_of(document: &Document, notation: Option<Notation>) -> Vec<Row> {
+fn rows_of(document: &Document, notation: Option<OutputNotation>) -> Vec<Row> {
     let request = Request::default();
     let line = |span: Span| document.text().byte_to_line(span.start as usize) + 1;
     let shown = document.shown(&request);

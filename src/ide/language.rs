@@ -8,7 +8,6 @@ use ropey::Rope;
 use super::types::*;
 use crate::semantics::diagnostic::{Diagnostic, Fix, Severity};
 use crate::semantics::literal::MapOrSet;
-use crate::semantics::notation::print;
 use crate::solve::Solver;
 use crate::text::{FilePath, FileSpan, FileText, Span, TextEdit};
 
@@ -44,6 +43,20 @@ pub trait Language: Send + Sync {
     /// The statements that take names from other documents, in order.
     fn imports(&self) -> Vec<Import> {
         Vec::new()
+    }
+
+    fn import_spot(&self, _offset: usize) -> Option<ImportSpot> {
+        None
+    }
+
+    /// What an importer gets for a name, or the reason that it gets nothing.
+    fn export(&self, _name: &str) -> Result<Arc<Export>, String> {
+        Err("that file has no names to import".into())
+    }
+
+    /// Where a name that other files can import is defined.
+    fn exported_at(&self, _name: &str) -> Option<Span> {
+        None
     }
 
     /// Sorted by place, without those that an `allow` comment silences.
@@ -85,11 +98,11 @@ pub trait Language: Send + Sync {
     fn printed_as(
         &self,
         offset: usize,
-        notation: Notation,
+        notation: OutputNotation,
         request: &Request,
     ) -> Option<Result<String, String>> {
         let solver = Solver::default().cancelled_by(request.cancel.clone());
-        Some(print(&MapOrSet::Map(self.map_at(offset, request)?.map), notation, &solver))
+        Some(notation.print(&MapOrSet::Map(self.map_at(offset, request)?.map), &solver))
     }
 
     /// In order of rank. The list is empty where a new name is being defined, and once the typed name is whole, so an

@@ -24,6 +24,9 @@ pub trait FileStore {
     /// The same version for as long as the file stays the same.
     fn document(&self, path: &FilePath) -> Result<Document, String>;
 
+    /// What is in a folder, where the name of a folder ends in `/`.
+    fn names_in(&self, folder: &FilePath) -> Vec<String>;
+
     /// Offers the linked version of a document that it gave, to give out in its place. That only saves work.
     fn keep(&self, path: &FilePath, given: &Document, linked: &Document);
 }

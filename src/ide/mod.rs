@@ -1,5 +1,6 @@
 //! Editor features: plain data in, plain data out. The server and the command line both call these.
 
+pub mod across;
 mod affine_file;
 pub mod expression;
 pub mod findings;

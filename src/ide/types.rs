@@ -6,10 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::affine::Map;
 pub use crate::gpu::banks::Widths;
+pub use crate::semantics::affine_file::Export;
 pub use crate::semantics::effort::Effort;
 pub use crate::semantics::findings::Findings;
 #[cfg(feature = "host")]
 pub use crate::semantics::host::HostOptions;
+pub use crate::semantics::notation::OutputNotation;
 use crate::solve::Cancel;
 pub use crate::syntax::mlir_file::TraversalSettings;
 pub use crate::syntax::notation::Notation;
@@ -76,6 +78,21 @@ pub struct Import {
     pub path: String,
     pub path_span: Span,
     pub names: Vec<(String, Span)>,
+}
+
+/// What is being typed in an `import`. `replaces` is the part of it that is there.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ImportSpot {
+    /// The rest of a path, after a `folder` that is empty or ends in `/`.
+    Path {
+        folder: String,
+        replaces: Span,
+    },
+    Name {
+        path: String,
+        listed: Vec<String>,
+        replaces: Span,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

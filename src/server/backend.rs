@@ -12,7 +12,7 @@ use tower_lsp::{Client, LanguageServer};
 use super::capabilities::{self, Abilities};
 use super::documents::{Snapshot, file_path};
 use super::links::path_of;
-use super::requests::{actions, assistance, navigation, structure};
+use super::requests::{across, actions, assistance, navigation, structure};
 use super::session::{Context, SECTION, Session};
 use super::{publish, workspace};
 use crate::ide::{Effort, View};
@@ -29,6 +29,13 @@ impl Backend {
 
     pub(super) async fn view(&self, params: assistance::ViewParams) -> Result<Option<View>> {
         self.at(params.place, move |context, offset| assistance::view(context, offset, params.kind)).await
+    }
+
+    pub(super) async fn print_as(&self, params: assistance::PrintAsParams) -> Result<Option<String>> {
+        let print = move |Context { file, request, .. }: &Context, offset| {
+            file.document.printed_as(offset, params.notation, request)
+        };
+        self.at(params.place, print).await?.transpose().map_err(actions::refusal)
     }
 
     pub(super) async fn origins(&self, place: TextDocumentPositionParams) -> Result<Vec<Location>> {
@@ -201,10 +208,7 @@ impl LanguageServer for Backend {
     }
 
     async fn references(&self, params: ReferenceParams) -> Result<Option<Vec<Location>>> {
-        let with_definition = params.context.include_declaration;
-        let answer =
-            move |context: &Context, offset| navigation::references(context, offset, with_definition);
-        self.at(params.text_document_position, answer).await
+        across::references(&self.0, params.text_document_position, params.context.include_declaration).await
     }
 
     async fn document_highlight(
@@ -223,9 +227,9 @@ impl LanguageServer for Backend {
 
     async fn rename(&self, params: RenameParams) -> Result<Option<WorkspaceEdit>> {
         let uri = params.text_document_position.text_document.uri.clone();
-        let answer =
-            move |context: &Context, offset| Some(actions::rename(context, offset, &params.new_name));
-        self.0.unless_changed(&uri, self.at(params.text_document_position, answer)).await?.transpose()
+        self.0
+            .unless_changed(&uri, across::rename(&self.0, params.text_document_position, params.new_name))
+            .await
     }
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {

@@ -115,7 +115,7 @@ pub(super) fn ours(client: Abilities) -> lsp::ServerCapabilities {
         text_document_sync: Some(sync.into()),
         hover_provider: Some(true.into()),
         completion_provider: Some(lsp::CompletionOptions {
-            trigger_characters: characters(".#:%@"),
+            trigger_characters: characters(".#:%@\"/"),
             ..Default::default()
         }),
         signature_help_provider: Some(lsp::SignatureHelpOptions {

@@ -69,7 +69,7 @@ fn open_file(open: &Documents, path: &FilePath) -> Option<Arc<OpenFile>> {
 }
 
 /// The open files, and behind them the disk.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct EditorFiles {
     open: Documents,
     saved: Arc<SavedFiles>,
@@ -99,6 +99,10 @@ impl FileStore for EditorFiles {
 
     fn document(&self, path: &FilePath) -> Result<Document, String> {
         self.edited(path).map_or_else(|| self.saved.document(path), Ok)
+    }
+
+    fn names_in(&self, folder: &FilePath) -> Vec<String> {
+        self.saved.names_in(folder)
     }
 
     fn keep(&self, path: &FilePath, given: &Document, linked: &Document) {

@@ -7,11 +7,15 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use dashmap::DashMap;
+use itertools::Itertools;
 use ropey::Rope;
 
 use crate::ide::link::FileStore;
 use crate::ide::{self, Document, FileKind, MAX_FILE_BYTES};
 use crate::text::{FilePath, TextEdit};
+
+/// The most names of one folder that completion looks at.
+const MAX_LISTED: usize = 10_000;
 
 #[derive(Default)]
 pub(crate) struct SavedFiles(DashMap<FilePath, Saved>);
@@ -71,6 +75,14 @@ impl FileStore for SavedFiles {
             self.0.insert(path.clone(), Saved { document: Some(document.clone()), ..saved });
             document
         }))
+    }
+
+    fn names_in(&self, folder: &FilePath) -> Vec<String> {
+        let name = |found: fs::DirEntry| {
+            Some(found.file_name().into_string().ok()? + if found.path().is_dir() { "/" } else { "" })
+        };
+        let found = fs::read_dir(folder.as_path()).into_iter().flatten().flatten();
+        found.take(MAX_LISTED).filter_map(name).sorted().collect()
     }
 
     fn keep(&self, path: &FilePath, given: &Document, linked: &Document) {

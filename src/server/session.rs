@@ -11,7 +11,7 @@ use tower_lsp::lsp_types::{MessageType, Url};
 
 use super::capabilities::Abilities;
 use super::documents::{Documents, OpenFile, Snapshot};
-use super::links::{Links, path_of};
+use super::links::{EditorFiles, Links, path_of};
 use super::pool::off_thread;
 use super::workspace::Workspace;
 use crate::ide::{MAX_FILE_BYTES, Request, Settings};
@@ -36,6 +36,7 @@ pub(super) struct Context {
     pub(super) file: Arc<Snapshot>,
     pub(super) request: Request,
     pub(super) abilities: Abilities,
+    pub(super) others: EditorFiles,
 }
 
 impl Session {
@@ -142,7 +143,7 @@ impl Session {
             let saved = || Snapshot::from_disk(uri.clone(), abilities.encoding, MAX_FILE_BYTES);
             let file = open.clone().or_else(|| Some(Arc::new(others.linked_once(saved()?, &settings))))?;
             let request = Request { cancel, settings: settings.clone(), most_per_code: None };
-            answer(&Context { file, request, abilities })
+            answer(&Context { file, request, abilities, others: others.clone() })
         });
         async move {
             tokio::select! {

@@ -2,6 +2,7 @@
 
 mod command_line;
 mod halide_sources;
+mod imports;
 mod limits;
 mod manual;
 mod protocol;

@@ -13,6 +13,7 @@ syntax region affineString start=+"+ skip=+\\.+ end=+"+ oneline
 
 " No word is reserved: a keyword counts only where it starts a statement and is not being defined, called or scheduled.
 syntax match affineDeclaration "\v%(^|[;{}])\s*\zs%(param|input|output|rdom|schedule)\ze\s+\h"
+syntax match affineDeclaration "\v%(^|[;{}])\s*\zsimport\ze\s+[[:alpha:]_#]|<from\ze\s+[\x22]"
 syntax match affineStatement "\v%(^|[;{}])\s*\zs%(show|assert|assume)>%(\s*%(\.\.@!|[-+*]?\=\=@!|\(.*\)\s*[-+*]?\=\=@!))@!"
 syntax match affineType "\v%(^|[;{}])\s*\zs%(%(const\s+)?%(Var|RVar|Func|Expr|RDom|int)\ze\s+\h|%(Input|Output|GeneratorParam)\ze\s*\<)"
 

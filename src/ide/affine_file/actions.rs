@@ -72,11 +72,8 @@ impl<'a> Actions<'a> {
                         .filter(|fix| !is_offered(fix)),
                 );
             }
-            let (None, Some(own), Some(kept)) =
-                (repetition.inline, model.alias_name(index), model.alias_name(repetition.earlier))
-            else {
-                continue;
-            };
+            let (None, Some(own)) = (repetition.inline, model.alias_name(index)) else { continue };
+            let kept = model.unit(repetition.earlier).name_at(repetition.original);
             fixes.extend(self.assertion(index, own.text, &format!("{} == {}", own.text, kept.text)));
         }
         fixes

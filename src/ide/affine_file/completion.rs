@@ -20,6 +20,7 @@ pub(super) fn completions(cursor: Cursor<'_>, inquiry: &Inquiry<'_>) -> Vec<Comp
     match typing.prose {
         Some(prose) => codes(prose, offer.replaces),
         None if typing.starts_statement() => Completion::listed(offer.at_start(&typing), typing.typed()),
+        None if cursor.unit.form() == Form::Import || typing.is_just_after_sign() => Vec::new(),
         None if typing.is_in_number() || Value::built_in(typing.typed()).is_some() => Vec::new(),
         None => Completion::listed(within_statement(offer, &typing, inquiry), typing.typed()),
     }
@@ -48,7 +49,7 @@ fn within_statement(offer: Offer<'_>, typing: &Typing<'_>, inquiry: &Inquiry<'_>
         }
         (_, Form::Param | Form::Declare) if typing.is_before_value() => Vec::new(),
         _ if last > 0 && typing.ends_operand(last) => offer.operators().collect(),
-        (_, Form::Param | Form::Assume) => offer.bindings(|_| true).chain(offer.arithmetic()).collect(),
+        (_, Form::Param | Form::Assume) => offer.bindings(is_bare).chain(offer.arithmetic()).collect(),
         _ => {
             let literals = [
                 ("affine_map", "affine_map<(d0, d1)[s0] -> (d0 + s0, d1)>"),
@@ -59,13 +60,17 @@ fn within_statement(offer: Offer<'_>, typing: &Typing<'_>, inquiry: &Inquiry<'_>
                 ["true", "false", "none", "unknown"].map(|label| offer.word(label, TokenKind::Constant, ""));
             offer
                 .aliases()
-                .chain(offer.bindings(|_| true))
+                .chain(offer.bindings(is_bare))
                 .chain(literals)
                 .chain(offer.methods(None))
                 .chain(constants)
                 .collect()
         }
     }
+}
+
+fn is_bare(binding: &Binding) -> bool {
+    !binding.name.starts_with('#')
 }
 
 /// The codes, within `affine-ls: allow(`.
@@ -111,17 +116,20 @@ impl Offer<'_> {
         Completion { markdown: markdown::prose(&documentation), ..completion }
     }
 
-    /// The nearest first.
+    /// The nearest first, and then the imported ones.
     fn aliases(self) -> impl Iterator<Item = Completion> {
         let model = self.cursor.model;
-        model.aliases_before(self.cursor.index).rev().filter(|(_, name)| name.text.len() > 1).map(
-            move |(index, name)| {
+        model
+            .aliases_before(self.cursor.index)
+            .rev()
+            .filter(|(_, name)| name.text.len() > 1)
+            .map(move |(index, name)| {
                 self.defined(
                     index,
                     self.word(name.text, TokenKind::Alias, &outline::written_value(model.unit(index))),
                 )
-            },
-        )
+            })
+            .chain(self.bindings(|binding| !is_bare(binding)))
     }
 
     fn bindings(self, is_wanted: impl Fn(&Binding) -> bool) -> impl Iterator<Item = Completion> {

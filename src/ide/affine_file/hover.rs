@@ -57,8 +57,15 @@ fn alias(definition: usize, inquiry: &Inquiry<'_>) -> Option<Vec<String>> {
 
 fn bare(binding: &Binding, inquiry: &Inquiry<'_>) -> Option<Vec<String>> {
     let (name, unit) = (&binding.name, inquiry.model.unit(inquiry.model.unit_of_item(binding.item)));
+    let export = binding.imported.as_ref().and_then(|imported| imported.export.as_ref());
+    let documentation = export.map_or(unit.documentation(), |export| Some(export.documentation.clone()));
+    let documentation = markdown::prose(&documentation.unwrap_or_default());
+    if name.starts_with('#') {
+        let mut parts = described(&inquiry.alias_value(name)?, Some(name), None, inquiry);
+        parts.insert(parts.len().min(1), documentation);
+        return Some(parts);
+    }
     let value = binding.value.as_ref()?.to_string();
-    let documentation = markdown::prose(&unit.documentation().unwrap_or_default());
     if let Some(Value::Object(object)) = &binding.value {
         return Some([halide::of_object(object, inquiry.solver()), vec![documentation]].concat());
     }
@@ -165,9 +172,9 @@ fn described(
         Value::Unknown(Some(reason)) => parts.push(sentence(reason)),
         _ => {}
     }
+    let name_of = |&(index, span): &(usize, Span)| inquiry.model.unit(index).name_at(span).text;
     let mut others = inquiry.in_haste().equals(value);
-    others.retain(|&other| Some(other) != definition);
-    let name_of = |&other: &usize| inquiry.model.alias_name(other).map_or("", |name| name.text);
+    others.retain(|other| Some(other.0) != definition && Some(name_of(other)) != name);
     parts.extend(map_facts::equals(others.iter().map(name_of)));
     parts
 }

@@ -4,6 +4,7 @@ mod actions;
 mod completion;
 mod cursor;
 mod hover;
+mod imports;
 mod navigation;
 mod outline;
 #[cfg(test)]
@@ -24,15 +25,15 @@ use super::gpu;
 use super::halide::{self, Spot};
 use super::unanalysed::Unanalysed;
 use super::{
-    Completion, Document, Effort, Failure, Findings, Hover, InlayHint, Language, LoweringForm,
-    MAX_FILE_BYTES, Notation, Occurrences, PlacedMap, Request, Shown, Signature, Symbol, TokenKind, View,
+    Completion, Document, Effort, Export, Failure, Findings, Hover, Import, ImportSpot, InlayHint, Language,
+    LoweringForm, MAX_FILE_BYTES, Occurrences, OtherFiles, OutputNotation, PlacedMap, Request, Shown,
+    Signature, Symbol, TokenKind, View,
 };
 use crate::semantics::affine_file::{AffineFile, Inquiry, Value, Wanted, WarpAccess, quoted};
 use crate::semantics::diagnostic::{Diagnostic, Fix};
 use crate::semantics::literal::MapOrSet;
-use crate::semantics::notation::print;
 use crate::syntax::affine_file::{Form, Kind, Name, Statement};
-use crate::text::{Span, TextEdit};
+use crate::text::{FilePath, Span, TextEdit};
 
 pub(super) struct AffineDocument {
     text: Rope,
@@ -76,6 +77,31 @@ impl Language for AffineDocument {
             return Unanalysed::document(text, read);
         }
         Arc::new(AffineDocument { file: self.file.edited(edit, &text), text })
+    }
+
+    fn linked(&self, own: &FilePath, others: &mut dyn OtherFiles) -> Option<Document> {
+        let file = self.file.with_imports(imports::snapshot(self.file.syntax(), own, others))?;
+        Some(Arc::new(AffineDocument { text: self.text.clone(), file }))
+    }
+
+    fn imports(&self) -> Vec<Import> {
+        imports::written(self.file.syntax())
+    }
+
+    fn import_spot(&self, offset: usize) -> Option<ImportSpot> {
+        imports::spot(self.cursor(offset)?)
+    }
+
+    fn export(&self, name: &str) -> Result<Arc<Export>, String> {
+        self.file.export(name)
+    }
+
+    fn exported_at(&self, name: &str) -> Option<Span> {
+        let model = self.file.model();
+        let is_own = model
+            .binding(name)
+            .is_none_or(|own| own.imported.is_none() && outline::kind_of(own) == TokenKind::Param);
+        model.definition(name).filter(|_| is_own).map(|(index, span)| model.place(index, span))
     }
 
     fn diagnostics(&self, effort: Effort, request: &Request) -> Findings {
@@ -217,6 +243,9 @@ impl Language for AffineDocument {
         if let Some(span) = name.map(|name| name.span).or_else(|| cursor.keyword()) {
             return placed_map(inquiry.value(cursor.index)?.as_ref().ok()?, cursor.place(span), name);
         }
+        if let Some(name) = cursor.word().filter(|_| cursor.unit.form() == Form::Import) {
+            return placed_map(&inquiry.alias_value(name.text)?, cursor.place(name.span), Some(name));
+        }
         let node = hover::subject(cursor)?;
         if let Some(WarpAccess { map, widths, is_shared: true }) = inquiry.access(cursor.index, node) {
             let (span, name) = (cursor.place(node.span()), Some(node.text().to_owned()));
@@ -236,21 +265,20 @@ impl Language for AffineDocument {
     fn printed_as(
         &self,
         offset: usize,
-        notation: Notation,
+        notation: OutputNotation,
         request: &Request,
     ) -> Option<Result<String, String>> {
         let (cursor, inquiry) = (self.cursor(offset)?, self.inquiry(request));
-        let value = match (self.map_at(offset, request), hover::subject(cursor)) {
-            (Some(placed), _) => MapOrSet::Map(placed.map),
-            (None, node) => match node.map_or_else(
-                || inquiry.value(cursor.index)?.clone().ok(),
-                |node| inquiry.value_of(cursor.index, node),
-            )? {
-                Value::Set(set) => MapOrSet::Set((*set).clone()),
-                _ => return None,
-            },
-        };
-        Some(print(&value, notation, inquiry.solver()))
+        let whole = || inquiry.value(cursor.index)?.clone().ok();
+        let value =
+            match hover::subject(cursor).map_or_else(whole, |node| inquiry.value_of(cursor.index, node)) {
+                Some(Value::Layout(own)) if notation == OutputNotation::Cute => {
+                    return Some(Ok(own.layout.to_string()));
+                }
+                Some(Value::Set(set)) => MapOrSet::Set((*set).clone()),
+                _ => MapOrSet::Map(self.map_at(offset, request)?.map),
+            };
+        Some(notation.print(&value, inquiry.solver()))
     }
 
     fn lowering(&self, offset: usize, form: LoweringForm, _: &Request) -> Option<View> {

@@ -16,13 +16,10 @@ use crate::text::{Span, TextEdit, apply};
 pub(super) enum Target<'a> {
     /// The unit that defines it.
     Alias(usize),
+    /// A name without `#`, or an imported one.
     Bare(&'a Binding),
     /// A dim or symbol of a literal in the unit `index`.
-    Input {
-        index: usize,
-        literal: Literal<'a>,
-        declaration: Name<'a>,
-    },
+    Input { index: usize, literal: Literal<'a>, declaration: Name<'a> },
 }
 
 impl<'a> Target<'a> {
@@ -32,7 +29,10 @@ impl<'a> Target<'a> {
             return Some(Target::Alias(cursor.index));
         }
         if word.text.starts_with('#') {
-            return model.alias(word.text).map(Target::Alias);
+            return model
+                .alias(word.text)
+                .map(Target::Alias)
+                .or_else(|| model.binding(word.text).map(Target::Bare));
         }
         if let Some(literal) = literal_at(cursor.unit, word.span)
             && let Some(declaration) = inputs(literal).find(|input| input.text == word.text)
@@ -72,12 +72,15 @@ impl<'a> Target<'a> {
     }
 
     pub(super) fn rename(self, model: &Model, new_name: &str) -> Result<Vec<TextEdit>, String> {
-        let new_name = match self {
-            Target::Alias(_) if !new_name.starts_with('#') => &format!("#{new_name}"),
-            _ => new_name,
-        };
+        let has_hash = matches!(self, Target::Alias(_))
+            || matches!(self, Target::Bare(own) if own.name.starts_with('#'));
+        let new_name =
+            if has_hash && !new_name.starts_with('#') { &format!("#{new_name}") } else { new_name };
         match self {
-            Target::Alias(index) => check_alias(model, index, new_name)?,
+            Target::Alias(index) => {
+                check_alias(model, model.alias_name(index).map_or("", |own| own.text), new_name)?
+            }
+            Target::Bare(imported) if has_hash => check_alias(model, &imported.name, new_name)?,
             Target::Bare(binding) => check_bare(model, binding, new_name)?,
             Target::Input { literal, declaration, .. } => check_input(literal, declaration, new_name)?,
         }
@@ -155,12 +158,12 @@ fn check_spelling(name: &str) -> Result<(), String> {
     ))
 }
 
-fn check_alias(model: &Model, index: usize, name: &str) -> Result<(), String> {
+fn check_alias(model: &Model, old: &str, name: &str) -> Result<(), String> {
     if name.len() < 2 || !name.chars().skip(1).all(is_name_char) {
         return Err(format!("`{name}` is no name: after the `#`, use letters, digits, `_` and `$`"));
     }
-    match model.alias(name) {
-        Some(other) if other != index => Err(format!("`{name}` is already defined")),
+    match model.definition(name) {
+        Some(_) if name != old => Err(format!("`{name}` is already defined")),
         _ => Ok(()),
     }
 }

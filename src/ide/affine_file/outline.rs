@@ -23,7 +23,7 @@ pub(super) fn symbols(model: &Model) -> Vec<Symbol> {
         .map(|(index, name)| symbol(index, name, TokenKind::Alias, written_value(model.unit(index))))
         .collect_vec();
     let closers: FxHashMap<usize, usize> = model.blocks().collect();
-    for binding in model.bindings() {
+    for binding in model.bindings().iter().filter(|binding| binding.imported.is_none()) {
         let index = model.unit_of_item(binding.item);
         let mut symbol = symbol(
             index,
@@ -46,6 +46,9 @@ pub(super) fn written_value(unit: &Unit) -> String {
 }
 
 pub(super) fn kind_of(binding: &Binding) -> TokenKind {
+    if binding.name.starts_with('#') {
+        return TokenKind::Alias;
+    }
     let Some(Value::Object(object)) = &binding.value else { return TokenKind::Param };
     object.program.symbol(&binding.name).map_or(TokenKind::Param, |symbol| halide::kind_of(&symbol.meaning))
 }

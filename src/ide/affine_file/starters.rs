@@ -38,6 +38,10 @@ pub(super) fn keywords(replaces: Span) -> impl Iterator<Item = Completion> {
             Form::Assume => {
                 ("assume W mod 8 == 0", "A fact about params and sizes, which every proof in the file uses.")
             }
+            Form::Import => (
+                "import #tile, T from \"lib/tiles.affine\"",
+                "Names and params of another `.affine` or `.mlir` file.",
+            ),
             Form::Param => {
                 ("param T = 32, W", "A named integer; without a value, an unknown size of at least 1.")
             }

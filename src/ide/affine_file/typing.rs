@@ -72,6 +72,13 @@ impl<'a> Typing<'a> {
         last.token == Token::Semicolon || is_below_whole_statement
     }
 
+    /// An editor asks after `/` and `"` for the sake of paths. Anywhere else, a list there would be in the way.
+    pub(super) fn is_just_after_sign(&self) -> bool {
+        let is_sign = |last: &&Lexeme| matches!(last.token, Token::Slash | Token::Str | Token::Unknown);
+        self.word.is_empty()
+            && self.before.last().filter(is_sign).is_some_and(|sign| sign.span.touches(self.cursor.offset))
+    }
+
     pub(super) fn is_in_number(&self) -> bool {
         let is_number = |last: &&Lexeme| matches!(last.token, Token::Int | Token::Float);
         self.before.last().filter(is_number).is_some_and(|number| number.span.touches(self.cursor.offset))

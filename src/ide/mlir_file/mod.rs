@@ -2,6 +2,7 @@
 
 mod alias_actions;
 mod completion;
+mod exports;
 mod hints;
 mod hover;
 mod hover_buffers;
@@ -25,8 +26,8 @@ use ropey::{Rope, RopeBuilder};
 
 use super::unanalysed::Unanalysed;
 use super::{
-    Completion, Document, Effort, Failure, Findings, Hover, InlayHint, Language, MAX_FILE_BYTES, Occurrences,
-    PlacedMap, Request, Symbol, Trace, TraceQuery,
+    Completion, Document, Effort, Export, Failure, Findings, Hover, InlayHint, Language, MAX_FILE_BYTES,
+    Occurrences, PlacedMap, Request, Symbol, Trace, TraceQuery,
 };
 use crate::semantics::diagnostic::Fix;
 use crate::semantics::mlir_file::{Ir, Pace};
@@ -61,6 +62,14 @@ impl Language for MlirDocument {
 
     fn diagnostics(&self, effort: Effort, request: &Request) -> Findings {
         self.ir.diagnostics(Pace { effort, cancel: &request.cancel }, request.most_per_code)
+    }
+
+    fn export(&self, name: &str) -> Result<Arc<Export>, String> {
+        exports::export(&self.ir, name).map(Arc::new)
+    }
+
+    fn exported_at(&self, name: &str) -> Option<Span> {
+        exports::place(&self.ir, name)
     }
 
     fn hover(&self, offset: usize, request: &Request) -> Option<Hover> {

@@ -58,9 +58,11 @@ impl Model {
         self.place(index, span)
     }
 
-    /// The definition of the name at `name`: one of several params, or else the whole statement.
+    /// The definition of the name at `name`: one of several params or imports, or else the whole statement.
     pub(super) fn definition_removal(&self, index: usize, name: Span) -> Span {
-        let Statement::Param(params) = self.unit(index).statement() else {
+        let (Statement::Param(params) | Statement::Import { names: params, .. }) =
+            self.unit(index).statement()
+        else {
             return self.statement_removal(index);
         };
         match params.around(name) {

@@ -4,6 +4,8 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::evaluate::defined_below;
+use super::globals::Binding;
+use super::imports::bad_name;
 use super::inquiry::Inquiry;
 use super::memo::{Evaluation, is_free_standing};
 use super::memos::{MemoPage, PageSummary};
@@ -67,9 +69,10 @@ impl Inquiry<'_> {
                 pass.report(index, report);
             }
             while let Some(binding) = bindings.next_if(|binding| binding.item == item) {
-                let is_declared_here = matches!(form, Form::Param | Form::Input | Form::Rdom);
-                let is_used = || binding.is_used || model.uses_of(&binding.name).next().is_some();
-                if is_sound && is_declared_here && !is_used() {
+                let is_declared_here = matches!(form, Form::Import | Form::Param | Form::Input | Form::Rdom);
+                let is_used =
+                    || binding.is_used || model.uses_of(&binding.name).any(|(user, _)| user != index);
+                if pass.imported_name(index, binding) && is_sound && is_declared_here && !is_used() {
                     pass.unused(index, Name { text: &binding.name, span: binding.span });
                 }
             }
@@ -109,7 +112,7 @@ impl Model {
             && self.memos[index].uses.iter().any(|used| used.span == mistake.span);
         let alias = is_bare
             .then(|| format!("#{name}"))
-            .filter(|alias| self.alias(alias).is_some_and(|at| at < index))?;
+            .filter(|alias| self.definition(alias).is_some_and(|(at, _)| at < index))?;
         let is_in_literal = self
             .unit(index)
             .path_to(mistake.span.start as usize)
@@ -130,7 +133,7 @@ impl Model {
             .filter(move |mention| is_read && mention.is_alias)
             .map(|mention| memo.name(mention));
         names
-            .filter(move |name| self.alias(name.text).is_none_or(|at| at >= index))
+            .filter(move |name| self.definition(name.text).is_none_or(|(at, _)| at >= index))
             .unique_by(|name| name.text)
     }
 }
@@ -284,6 +287,15 @@ impl Pass<'_> {
         is_sound
     }
 
+    /// Reports an imported name that has no value, since its users say nothing. Gives whether there is no such report.
+    fn imported_name(&mut self, index: usize, binding: &Binding) -> bool {
+        let imported = self.inquiry.imported_value(binding);
+        self.complete &= imported.as_ref().is_some_and(|imported| imported.is_settled);
+        let Some(Err(Some(reason))) = imported.map(|imported| imported.value) else { return true };
+        self.add_cached(index, &bad_name(Name { text: &binding.name, span: binding.span }, &reason));
+        false
+    }
+
     fn repetitions(&mut self, repeats: &Repeats, sameness: Sameness) {
         let (count, found) = repeats.reported(self.model, sameness);
         for repetition in found.take(self.count(sameness.code(), count)) {
@@ -325,8 +337,7 @@ impl Pass<'_> {
 }
 
 fn definition_of(model: &Model, alias: &str) -> Option<Span> {
-    let index = model.alias(alias)?;
-    Some(model.place(index, model.alias_name(index)?.span))
+    model.definition(alias).map(|(index, span)| model.place(index, span))
 }
 
 fn unused(model: &Model, index: usize, name: Name<'_>) -> Diagnostic {
@@ -366,7 +377,14 @@ impl<'a> AliasSuggester<'a> {
                 model.aliases_before(index).rev().take(self.budget / 2).map(|(_, name)| name.text);
             self.budget -= index.min(self.budget / 2);
             let bare = name.text.get(1..).and_then(|bare| model.binding(bare)).map(|binding| &*binding.name);
-            bare.or_else(|| closest(name.text, nearest_first))
+            let imported = model
+                .bindings()
+                .iter()
+                .take_while(|binding| model.unit_of_item(binding.item) < index)
+                .take(500)
+                .map(|binding| &*binding.name)
+                .filter(|name| name.starts_with('#'));
+            bare.or_else(|| closest(name.text, nearest_first.chain(imported)))
         });
         suggesting(
             Diagnostic::new(Code::UndefinedName, span, format!("`{}` is not defined", name.text)),

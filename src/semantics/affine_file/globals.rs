@@ -1,13 +1,16 @@
-//! The globals: the statements that every other can depend on, which are params, assumptions, funcs and schedules.
+//! The globals: the statements that every other can depend on, which are imports, params, assumptions, funcs and schedules.
 //!
 //! They are numbered among themselves, as items, so that they outlive edits to the rest of the file.
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::braces::Braces;
 use super::evaluate::{Evaluated, Evaluator, Proving, Scope, defined_below, mismatch};
+use super::export::Imports;
+use super::imports::{ForeignParams, Imported, bad_file};
 use super::memo::ValueStamp;
 use super::value::Value;
 use crate::affine::{Constraint, Expr, Param, Set, Space};
@@ -16,7 +19,7 @@ use crate::semantics::equal_maps::EqualMaps;
 use crate::semantics::halide::{Item, Meaning, Object, Program};
 use crate::semantics::literal::{Stop, syntax_diagnostic};
 use crate::solve::Solver;
-use crate::syntax::affine_file::{Declarator, Form, Name, Node, Statement, Unit};
+use crate::syntax::affine_file::{Declarator, Declarators, Form, Name, Node, Statement, Unit};
 use crate::text::Span;
 
 /// The budget for finding a contradiction, which every edit to the globals waits for.
@@ -26,6 +29,8 @@ const MAX_CONTRADICTIONS: usize = 32;
 
 pub(super) struct Globals {
     pub(super) units: Vec<Arc<Unit>>,
+    pub(super) imports: Arc<Imports>,
+    pub(super) foreign_params: ForeignParams,
     pub(super) stamp: ValueStamp,
     pub(super) bindings: Vec<Binding>,
     positions: FxHashMap<Arc<str>, usize>,
@@ -40,13 +45,14 @@ pub(super) struct Globals {
     pub(super) diagnostics: Vec<(usize, Diagnostic)>,
 }
 
-/// A name without `#`.
+/// A name without `#`, or an imported one.
 pub(crate) struct Binding {
     pub(crate) name: Arc<str>,
     pub(crate) item: usize,
     pub(crate) span: Span,
-    /// `None` if its definition is broken.
+    /// `None` if its definition is broken, or is evaluated in another file.
     pub(crate) value: Option<Value>,
+    pub(crate) imported: Option<Imported>,
     pub(super) stamp: ValueStamp,
     /// Whether another statement of the globals mentions it.
     pub(super) is_used: bool,
@@ -59,11 +65,13 @@ impl Binding {
 }
 
 impl Globals {
-    pub(super) fn new(units: Vec<Arc<Unit>>, earlier: Option<&Globals>) -> Globals {
+    pub(super) fn new(units: Vec<Arc<Unit>>, imports: &Arc<Imports>, earlier: Option<&Globals>) -> Globals {
         let mut diagnostics = Vec::new();
         let mut globals = Globals {
             braces: Braces::new(&units, &mut diagnostics),
             units: Vec::new(),
+            imports: imports.clone(),
+            foreign_params: ForeignParams::new(&units, imports),
             stamp: ValueStamp::fresh(),
             bindings: Vec::new(),
             positions: FxHashMap::default(),
@@ -77,7 +85,8 @@ impl Globals {
             globals.diagnostics.extend(unit.error().map(|error| (item, syntax_diagnostic(error))));
             match unit.statement() {
                 Statement::Param(declarators) => declarators.for_each(|param| globals.declare(item, param)),
-                Statement::Broken { form: Form::Param, names } => {
+                Statement::Import { names, path } => globals.import(item, names, path),
+                Statement::Broken { form: Form::Param | Form::Import, names } => {
                     names.for_each(|name| globals.bind(item, name.as_name(), None))
                 }
                 _ => {}
@@ -136,6 +145,19 @@ impl Globals {
         self.bind(item, param.name, value.map(Value::Expr));
     }
 
+    fn import(&mut self, item: usize, names: Declarators<'_>, path: Name<'_>) {
+        self.diagnostics.extend(bad_file(path, &self.imports).map(|mistake| (item, mistake)));
+        for Declarator { name, .. } in names {
+            let (imported, mistake) = self.foreign_params.import(name, path.text, &self.imports);
+            self.diagnostics.extend(mistake.map(|mistake| (item, mistake)));
+            let position = self.bindings.len();
+            self.bind(item, name, imported.known_value());
+            if let Some(binding) = self.bindings.get_mut(position) {
+                binding.imported = Some(imported);
+            }
+        }
+    }
+
     fn read_funcs(&mut self, units: &[Arc<Unit>]) {
         let items =
             units.iter().zip(&self.braces.schedules).map(|(unit, &block)| Item { unit: unit.clone(), block });
@@ -159,7 +181,15 @@ impl Globals {
         }
         let (span, name): (_, Arc<str>) = (name.span, name.text.into());
         self.positions.insert(name.clone(), self.bindings.len());
-        self.bindings.push(Binding { name, item, span, value, stamp: self.stamp, is_used: false });
+        self.bindings.push(Binding {
+            name,
+            item,
+            span,
+            value,
+            imported: None,
+            stamp: self.stamp,
+            is_used: false,
+        });
     }
 
     fn evaluate<T>(&mut self, item: usize, work: impl FnOnce(&Evaluator<'_>) -> Evaluated<T>) -> Option<T> {
@@ -181,7 +211,7 @@ impl Globals {
             else {
                 continue;
             };
-            *diagnostic = if units[binding.item].form() == Form::Param {
+            *diagnostic = if matches!(units[binding.item].form(), Form::Param | Form::Import) {
                 defined_below(name)
             } else {
                 let message =
@@ -192,7 +222,10 @@ impl Globals {
     }
 
     fn assume(&mut self, units: &[Arc<Unit>]) {
-        let mut facts = Vec::new();
+        let imported = self.bindings.iter().filter_map(|binding| Some((binding, binding.imported.as_ref()?)));
+        let imported =
+            imported.map(|(binding, imported)| (binding.item, binding.span, imported.assumptions()));
+        let mut facts: Vec<_> = imported.filter(|(.., assumptions)| !assumptions.is_empty()).collect();
         for (item, unit) in units.iter().enumerate().filter(|(_, unit)| unit.form() == Form::Assume) {
             let Statement::Assume(node) = unit.statement() else {
                 self.has_broken_assumption = true;
@@ -211,7 +244,9 @@ impl Globals {
             let lengths: Vec<usize> = (1..facts.len()).collect();
             let first = lengths.partition_point(|&length| !is_impossible(all(&facts[..length])));
             let (item, span, alone) = facts.remove(first);
-            let message = if is_impossible(alone) {
+            let message = if units[item].form() == Form::Import {
+                "the assumptions that come with this name contradict those of an earlier import, so they are ignored"
+            } else if is_impossible(alone) {
                 "this assumption can never hold, so it is ignored; a param without a value is at least 1"
             } else {
                 "this assumption contradicts those above it, so it is ignored"
@@ -229,7 +264,7 @@ impl Globals {
             }
         }
         let all: Vec<Constraint> = all(&facts);
-        self.solver = Solver::default().assuming(all);
+        self.solver = Solver::default().assuming(all.into_iter().unique());
     }
 
     fn note_uses(&mut self, units: &[Arc<Unit>]) {
@@ -242,11 +277,15 @@ impl Globals {
         }
     }
 
-    /// An integer that is worth what it was keeps its stamp, so that its users are not worked out again.
+    /// An integer or an import that is worth what it was keeps its stamp, so that its users are not worked out again.
     fn keep_stamps(&mut self, earlier: &Globals) {
         let same_assumptions = self.assumes_as(earlier);
         for binding in &mut self.bindings {
-            if let Some(old) = earlier.binding(&binding.name)
+            let is_same_import = |old: &&Binding| old.imported.is_some() && old.imported == binding.imported;
+            let has_params = binding.imported.as_ref().is_some_and(|own| !own.local_params().is_empty());
+            if let Some(old) = earlier.binding(&binding.name).filter(is_same_import) {
+                binding.stamp = if same_assumptions || !has_params { old.stamp } else { binding.stamp };
+            } else if let Some(old) = earlier.binding(&binding.name)
                 && let (Some(Value::Expr(new_value)), Some(Value::Expr(old_value))) =
                     (&binding.value, &old.value)
                 && new_value == old_value

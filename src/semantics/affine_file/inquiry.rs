@@ -3,6 +3,8 @@
 use std::cell::Cell;
 
 use super::evaluate::{Evaluated, Evaluator, Proving, Scope, defined_below};
+use super::export::Exported;
+use super::globals::Binding;
 use super::memo::{Evaluation, Staged};
 use super::model::Model;
 use super::value::Value;
@@ -21,7 +23,16 @@ pub(crate) struct Inquiry<'a> {
     pub(crate) model: &'a Model,
     pub(super) effort: Effort,
     solver: Solver,
+    cancel: Cancel,
     allowance: Cell<usize>,
+}
+
+/// What an imported `#name` is worth here.
+pub(crate) struct ImportedValue {
+    /// An error is what is wrong with its definition. It is `None` if the `import` has its diagnostic already.
+    pub(crate) value: Result<Value, Option<String>>,
+    pub(super) is_settled: bool,
+    pub(super) follows_param: bool,
 }
 
 /// The outcome of working something out.
@@ -36,7 +47,13 @@ pub(super) struct Attempt<T> {
 impl Model {
     pub(crate) fn inquiry(&self, effort: Effort, cancel: &Cancel) -> Inquiry<'_> {
         let solver = self.globals.solver.clone().cancelled_by(cancel.clone());
-        let inquiry = Inquiry { model: self, effort: Effort::Full, solver, allowance: Cell::new(0) };
+        let inquiry = Inquiry {
+            model: self,
+            effort: Effort::Full,
+            solver,
+            cancel: cancel.clone(),
+            allowance: Cell::new(0),
+        };
         if effort == Effort::Quick { inquiry.in_haste() } else { inquiry }
     }
 }
@@ -60,6 +77,41 @@ impl<'a> Inquiry<'a> {
     /// As [`Inquiry::value_of`], without a question to the prover, so that every effort gives the same.
     pub(super) fn plain_value_of(&self, index: usize, node: Node<'_>) -> Option<Value> {
         Evaluator::new(&NamesAbove::new(self, index), Proving::Absent).evaluate(node).ok()
+    }
+
+    /// It is evaluated in its own file, once for all importers. `None` as for [`Inquiry::value`].
+    pub(crate) fn imported_value(&self, binding: &Binding) -> Option<ImportedValue> {
+        let export =
+            binding.imported.as_ref().and_then(|imported| Some((imported, &imported.export.as_ref()?.value)));
+        let Some((imported, Exported::Definition { model, index })) = export else {
+            return Some(ImportedValue {
+                value: binding.value.clone().ok_or(None),
+                is_settled: true,
+                follows_param: false,
+            });
+        };
+        let there = model.inquiry(self.effort, &self.cancel);
+        let meaning = there.meaning(*index)?;
+        let value = match &meaning.value {
+            Ok(Value::Object(object)) => {
+                Err(Some(format!("it is {}, which belongs to that file's pipeline", object.noun())))
+            }
+            Ok(value) => Ok(imported.localized(value)),
+            Err(Stop::Mistake(mistake)) => {
+                Err(Some(format!("its definition has an error: {}", mistake.message)))
+            }
+            Err(Stop::Uses(name)) => Err(Some(format!("its definition uses `{name}`, which has no value"))),
+        };
+        let is_settled = model.memos[*index].meaning.has_settled_on(Some(meaning));
+        Some(ImportedValue { value, is_settled, follows_param: meaning.follows_param })
+    }
+
+    /// The value of a `#name`, wherever that is defined.
+    pub(crate) fn alias_value(&self, name: &str) -> Option<Value> {
+        match self.model.binding(name) {
+            Some(binding) => self.imported_value(binding)?.value.ok(),
+            None => self.value(self.model.alias(name)?)?.clone().ok(),
+        }
     }
 
     /// Why a condition is false.
@@ -90,7 +142,13 @@ impl<'a> Inquiry<'a> {
     /// The same request without hard proofs, for what it needs to know of the rest of the file.
     pub(crate) fn in_haste(&self) -> Inquiry<'a> {
         let solver = self.solver.clone().with_budget(Effort::Quick.budget());
-        Inquiry { model: self.model, effort: Effort::Quick, solver, allowance: Cell::new(QUICK_STATEMENTS) }
+        Inquiry {
+            model: self.model,
+            effort: Effort::Quick,
+            solver,
+            cancel: self.cancel.clone(),
+            allowance: Cell::new(QUICK_STATEMENTS),
+        }
     }
 
     pub(super) fn prover(&self) -> Proving<'_> {
@@ -194,12 +252,28 @@ impl<'a> NamesAbove<'a> {
             follows_param: no(),
         }
     }
+
+    fn imported(&self, binding: &Binding) -> Option<Value> {
+        let imported = self.inquiry.imported_value(binding);
+        self.is_put_off.set(self.is_put_off.get() || imported.is_none());
+        let ImportedValue { value, is_settled, follows_param } = imported?;
+        self.is_provisional.set(self.is_provisional.get() || !is_settled);
+        self.follows_param.set(self.follows_param.get() || follows_param);
+        self.saw_size
+            .set(self.saw_size.get() || binding.imported.iter().any(|own| !own.local_params().is_empty()));
+        value.ok()
+    }
 }
 
 impl Scope for NamesAbove<'_> {
     fn alias(&self, name: Name<'_>) -> Evaluated {
         let model = self.inquiry.model;
         let missing = || Stop::Uses(name.text.to_owned());
+        if let Some(binding) =
+            model.binding(name.text).filter(|own| model.unit_of_item(own.item) < self.index)
+        {
+            return self.imported(binding).ok_or_else(missing);
+        }
         let definition =
             model.alias(name.text).filter(|&definition| definition < self.index).ok_or_else(missing)?;
 

@@ -99,6 +99,8 @@ pub(super) struct Keys {
     pub(super) named: Option<MapKey>,
     /// Whether that is meant to equal another: it is a plain alias, or the outcome of `simplify`.
     pub(super) is_deliberate: bool,
+    /// The maps and sets that an `import` names.
+    pub(super) imported: Vec<(Span, MapKey)>,
     /// Literals inside it. Of several at one place, the widest is first.
     pub(super) inline: Vec<(Span, MapKey)>,
 }
@@ -121,6 +123,10 @@ impl Memo {
                 uses.push(HashedName::new(name));
             }
         });
+        // So that its memo is renewed with what it imports.
+        if let Statement::Import { names, .. } = unit.statement() {
+            uses.extend(names.map(|own| HashedName::new(own.name)).filter(|name| name.is_alias));
+        }
         uses.sort_unstable_by_key(|mention| mention.span);
         let mut allowances: Option<Box<Allowances>> = None;
         for comment in unit.comments().filter(|comment| comment.text.contains("affine-ls:")) {
@@ -162,7 +168,7 @@ impl Memo {
     }
 
     pub(super) fn may_hold_maps(&self) -> bool {
-        matches!(self.form, Form::Bind | Form::Show)
+        matches!(self.form, Form::Bind | Form::Show | Form::Import)
     }
 
     pub(super) fn name(&self, mention: &HashedName) -> Name<'_> {

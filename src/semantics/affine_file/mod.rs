@@ -8,9 +8,11 @@ mod braces;
 mod divisions;
 mod editing;
 mod evaluate;
+mod export;
 mod findings;
 mod globals;
 mod gpu;
+mod imports;
 mod inquiry;
 mod lints;
 mod memo;
@@ -28,6 +30,8 @@ mod value;
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use assertion::quoted;
+pub use export::Export;
+pub(crate) use export::{ImportedFile, Imports};
 pub(crate) use findings::Wanted;
 pub(crate) use globals::Binding;
 pub(crate) use gpu::WarpAccess;
@@ -36,6 +40,7 @@ pub(crate) use lints::RestrictedLiteral;
 pub(crate) use model::Model;
 use parking_lot::Mutex;
 use ropey::Rope;
+use rustc_hash::FxHashMap;
 pub(crate) use value::Value;
 
 use crate::syntax::affine_file::File;
@@ -43,37 +48,55 @@ use crate::text::TextEdit;
 
 pub(crate) struct AffineFile {
     file: Arc<File>,
+    imports: Arc<Imports>,
     model: OnceLock<Arc<Model>>,
     /// The model of the latest earlier version that has one, until this version's is made from it.
     base: Mutex<Option<Arc<Model>>>,
+    /// What importers have asked for. Each of them asks again after each of its edits.
+    exports: Mutex<FxHashMap<String, Arc<Export>>>,
 }
 
 impl AffineFile {
     pub(crate) fn new(text: &str) -> AffineFile {
-        AffineFile { file: Arc::new(File::parse(text)), model: OnceLock::new(), base: Mutex::new(None) }
+        let (imports, model, base, exports) = Default::default();
+        AffineFile { file: Arc::new(File::parse(text)), imports, model, base, exports }
     }
 
     /// The next version. `text` is what `edit` gave.
     pub(crate) fn edited(&self, edit: &TextEdit, text: &Rope) -> AffineFile {
+        self.successor(Arc::new(self.file.edited(edit, text)), self.imports.clone())
+    }
+
+    /// The same text with another snapshot of its imports; `None` if that is equal to the one it has.
+    pub(crate) fn with_imports(&self, imports: Arc<Imports>) -> Option<AffineFile> {
+        (imports != self.imports).then(|| self.successor(self.file.clone(), imports))
+    }
+
+    fn successor(&self, file: Arc<File>, imports: Arc<Imports>) -> AffineFile {
         let earlier = self.base();
-        let base = self.model.get().cloned().or(earlier);
-        AffineFile {
-            file: Arc::new(self.file.edited(edit, text)),
-            model: OnceLock::new(),
-            base: Mutex::new(base),
-        }
+        let base = Mutex::new(self.model.get().cloned().or(earlier));
+        AffineFile { file, imports, model: OnceLock::new(), base, exports: Mutex::default() }
     }
 
     pub(crate) fn syntax(&self) -> &File {
         &self.file
     }
 
-    pub(crate) fn model(&self) -> &Model {
-        let model =
-            self.model.get_or_init(|| Arc::new(Model::new(self.file.clone(), self.base().as_deref())));
+    pub(crate) fn model(&self) -> &Arc<Model> {
+        let new = || Arc::new(Model::new(self.file.clone(), &self.imports, self.base().as_deref()));
+        let model = self.model.get_or_init(new);
         let outdated = self.base.lock().take();
         drop(outdated);
         model
+    }
+
+    pub(crate) fn export(&self, name: &str) -> Result<Arc<Export>, String> {
+        if let Some(known) = self.exports.lock().get(name) {
+            return Ok(known.clone());
+        }
+        let export = Arc::new(Export::of_name(self.model(), name)?);
+        self.exports.lock().insert(name.to_owned(), export.clone());
+        Ok(export)
     }
 
     fn base(&self) -> Option<Arc<Model>> {

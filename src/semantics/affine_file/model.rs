@@ -37,6 +37,9 @@ pub(crate) struct Model {
 
 impl Model {
     pub(super) fn find_alias(&self, hash: u64, name: &str) -> Option<usize> {
+        if self.binding(name).is_some() {
+            return None;
+        }
         let mut candidates = self.names.definitions(hash).filter_map(|rank| self.file.index_of(rank));
         candidates.find(|&index| self.alias_name(index).is_some_and(|defined| defined.text == name))
     }
@@ -60,7 +63,15 @@ impl Model {
         span.shifted(self.file.placed(index).start())
     }
 
-    /// The unit that first defines `#name`, wherever it is.
+    /// The unit that defines or imports a name of any kind, and the name's span in it.
+    pub(crate) fn definition(&self, name: &str) -> Option<(usize, Span)> {
+        match self.binding(name) {
+            Some(binding) => Some((self.unit_of_item(binding.item), binding.span)),
+            None => self.alias(name).and_then(|index| Some((index, self.alias_name(index)?.span))),
+        }
+    }
+
+    /// The unit that first defines `#name`, wherever it is, unless the name is imported.
     pub(crate) fn alias(&self, name: &str) -> Option<usize> {
         self.find_alias(hash_of(name), name)
     }
@@ -92,7 +103,7 @@ impl Model {
         })
     }
 
-    /// A param, input, func or other name without `#`.
+    /// A param, input, func or other name without `#`, or an imported `#name`.
     pub(crate) fn binding(&self, name: &str) -> Option<&Binding> {
         self.globals.binding(name)
     }

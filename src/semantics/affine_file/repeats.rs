@@ -14,7 +14,7 @@ use super::value::Value;
 use crate::semantics::effort::Effort;
 use crate::semantics::equal_maps::{Grouping, MapKey, Member, Sameness};
 use crate::solve::Solver;
-use crate::syntax::affine_file::{Kind, Node, Rank, Statement};
+use crate::syntax::affine_file::{Form, Kind, Node, Rank, Statement};
 use crate::text::Span;
 
 /// Those of the next version are a copy of these, changed where the memos differ.
@@ -37,6 +37,7 @@ pub(super) struct Repeats {
 struct Members {
     named: Option<Member>,
     is_deliberate: bool,
+    imported: Box<[(Span, Member)]>,
     inline: Box<[(Span, Member)]>,
 }
 
@@ -54,6 +55,8 @@ pub(crate) struct Repetition {
     /// A literal, or else it is the statement's whole value.
     pub(crate) inline: Option<Span>,
     pub(crate) earlier: usize,
+    /// The name, in that unit. An `import` has several.
+    pub(crate) original: Span,
     pub(super) sameness: Sameness,
 }
 
@@ -76,38 +79,57 @@ impl Repeats {
     }
 
     fn at(&self, model: &Model, rank: Rank) -> impl Iterator<Item = Repetition> {
-        let repetition = move |inline, (earlier, sameness)| {
-            let (index, earlier) = (model.file.index_of(rank)?, model.file.index_of(earlier)?);
-            Some(Repetition { index, inline, earlier, sameness })
+        let repetition = move |inline, member, (earlier, sameness)| {
+            let (earlier, original) = self.names_equal_to(model, member, earlier).next()?;
+            Some(Repetition { index: model.file.index_of(rank)?, inline, earlier, original, sameness })
         };
         let members = self.members.get(&rank);
         let named = members.filter(|members| !members.is_deliberate).and_then(|members| members.named);
-        let whole = named.and_then(|named| repetition(None, self.named.repeated(named, Rank::START..rank)?));
+        let whole =
+            named.and_then(|named| repetition(None, named, self.named.repeated(named, Rank::START..rank)?));
         let literals = members.filter(|_| whole.is_none()).into_iter().flat_map(|members| &members.inline);
         let inside = literals.filter_map(move |&(span, member)| {
-            repetition(Some(span), self.named.first_equal(member, Rank::START..rank)?)
+            repetition(Some(span), member, self.named.first_equal(member, Rank::START..rank)?)
         });
         let start = |one: &Repetition| one.inline.map(|span| span.start);
         whole.into_iter().chain(inside.dedup_by(move |a, b| start(a) == start(b)))
     }
 
+    /// The names at a rank whose values equal a member, as a unit and a span. Those of its structure come first.
+    fn names_equal_to(
+        &self,
+        model: &Model,
+        member: Member,
+        rank: Rank,
+    ) -> impl Iterator<Item = (usize, Span)> {
+        let imported = self.members.get(&rank).map_or(&[][..], |members| &members.imported);
+        let in_group = move |group| imported.iter().filter(move |(_, other)| other.groups().contains(&group));
+        let index = model.file.index_of(rank);
+        let own = index.and_then(|index| model.alias_name(index)).map(|name| name.span);
+        let spans = own.into_iter().chain(member.groups().flat_map(in_group).map(|&(span, _)| span).unique());
+        spans.filter_map(move |span| Some((index?, span)))
+    }
+
     /// Gives what the statement named before and what it names now, if they differ.
-    fn replace(&mut self, rank: Rank, new: Option<Members>) -> [Option<Member>; 2] {
+    fn replace(&mut self, rank: Rank, new: Option<Members>) -> Vec<Member> {
         let old = self.members.get(&rank);
         if old == new.as_ref() {
-            return [None; 2];
+            return Vec::new();
         }
         let inline = |members: Option<&Members>| {
             members.iter().flat_map(|members| &members.inline).map(|&(_, member)| member).collect_vec()
         };
         self.inline.replace(rank, &inline(old), &inline(new.as_ref()));
-        let named = [old, new.as_ref()].map(|members| members?.named);
-        self.named.replace(rank, named[0].as_slice(), named[1].as_slice());
+        let named = |members: &Members| {
+            members.imported.iter().map(|&(_, one)| one).chain(members.named).collect_vec()
+        };
+        let named = [old, new.as_ref()].map(|members| members.map(named).unwrap_or_default());
+        self.named.replace(rank, &named[0], &named[1]);
         match new {
             Some(new) => self.members.insert(rank, new),
             None => self.members.remove(&rank),
         };
-        if named[0] == named[1] { [None; 2] } else { named }
+        if named[0] == named[1] { Vec::new() } else { named.concat() }
     }
 
     fn recount(&mut self, model: &Model, rank: Rank) {
@@ -162,7 +184,7 @@ impl<'a> Inquiry<'a> {
             let (members, is_settled) =
                 model.file.index_of(rank).map_or((None, true), |at| self.members(at, solver));
             repeats.open.extend((!is_settled).then_some(rank));
-            touched.extend(repeats.replace(rank, members).into_iter().flatten().flat_map(Member::groups));
+            touched.extend(repeats.replace(rank, members).into_iter().flat_map(Member::groups));
         }
         // Looking up many groups would cost more than counting everything again.
         if touched.len() > repeats.members.len() {
@@ -189,12 +211,18 @@ impl<'a> Inquiry<'a> {
         let Some(keys) = self.keys(index) else { return (None, false) };
         let named = keys.named.as_ref().filter(|_| !self.model.memos.status(index).is_redefinition);
         let named = named.map(|key| equal_maps.member(key, solver));
-        let inline: Box<[_]> =
-            keys.inline.iter().map(|(span, key)| (*span, equal_maps.member(key, solver))).collect();
+        let [imported, inline]: [Box<[_]>; 2] = [&keys.imported, &keys.inline]
+            .map(|keys| keys.iter().map(|(span, key)| (*span, equal_maps.member(key, solver))).collect());
         let is_settled = memo.keys.has_settled_on(Some(keys))
-            && named.iter().chain(inline.iter().map(|(_, member)| member)).all(|member| member.is_settled());
-        let is_empty = named.is_none() && inline.is_empty();
-        ((!is_empty).then_some(Members { named, is_deliberate: keys.is_deliberate, inline }), is_settled)
+            && named
+                .iter()
+                .chain(imported.iter().chain(&inline).map(|(_, member)| member))
+                .all(|member| member.is_settled());
+        let is_empty = named.is_none() && imported.is_empty() && inline.is_empty();
+        (
+            (!is_empty).then_some(Members { named, is_deliberate: keys.is_deliberate, imported, inline }),
+            is_settled,
+        )
     }
 
     #[inline]
@@ -206,8 +234,21 @@ impl<'a> Inquiry<'a> {
     fn make_keys(&self, index: usize) -> Option<&'a Keys> {
         let memo = &self.model.memos[index];
         let meaning = self.meaning(index)?;
-        let (value, is_provisional) = (&meaning.value, !memo.meaning.has_settled_on(Some(meaning)));
+        let (value, mut is_provisional) = (&meaning.value, !memo.meaning.has_settled_on(Some(meaning)));
         let mut keys = Keys::default();
+        for used in memo.uses.iter().filter(|_| memo.form == Form::Import) {
+            let Some(binding) = self.model.binding(memo.name(used).text) else { continue };
+            let imported = self.imported_value(binding)?;
+            is_provisional |= !imported.is_settled;
+            let is_first = self.model.unit_of_item(binding.item) == index;
+            keys.imported.extend(
+                imported
+                    .value
+                    .ok()
+                    .filter(|_| is_first)
+                    .and_then(|value| Some((used.span, self.key_of(&value)?))),
+            );
+        }
         if let (Ok(value), Statement::Bind { value: root, .. } | Statement::Show(root)) =
             (value, memo.unit.statement())
         {
@@ -236,12 +277,16 @@ impl<'a> Inquiry<'a> {
         }
     }
 
-    /// The units that name a map or set equal to this one.
-    pub(crate) fn equals(&self, value: &Value) -> Vec<usize> {
+    /// The names of the maps or sets that equal this one, each as a unit and a span.
+    pub(crate) fn equals(&self, value: &Value) -> Vec<(usize, Span)> {
         let Some(key) = self.key_of(value) else { return Vec::new() };
         let (repeats, solver) = (self.repeats(), self.solver().clone().with_budget(Solver::QUICK_BUDGET));
         let member = self.model.globals.equal_maps.member(&key, &solver);
-        repeats.named.all_equal(member, Rank::ALL).filter_map(|rank| self.model.file.index_of(rank)).collect()
+        repeats
+            .named
+            .all_equal(member, Rank::ALL)
+            .flat_map(|rank| repeats.names_equal_to(self.model, member, rank))
+            .collect()
     }
 
     pub(crate) fn repetitions(&self, index: usize) -> Vec<Repetition> {

@@ -13,6 +13,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::evaluate::is_built_in;
+use super::export::Imports;
 use super::globals::{Binding, Globals};
 use super::memo::{HashedName, Memo, ValueStamp, hash_of};
 use super::memos::{MemoSlot, NameStatus};
@@ -20,18 +21,23 @@ use super::model::Model;
 use crate::syntax::affine_file::{File, Rank};
 
 impl Model {
-    pub(super) fn new(file: Arc<File>, base: Option<&Model>) -> Model {
+    pub(super) fn new(file: Arc<File>, imports: &Arc<Imports>, base: Option<&Model>) -> Model {
         let memos = base.map_or(&Default::default(), |base| &base.memos).carried_over(&file);
         let items: Vec<usize> =
             memos.pages().flat_map(|(first, page)| page.items.iter().map(move |at| first + at)).collect();
         let global_units = || items.iter().map(|&index| file.placed(index).unit);
         let globals = match base.map(|base| &base.globals) {
-            Some(globals) if globals.units.iter().map(Arc::as_ptr).eq(global_units().map(Arc::as_ptr)) => {
+            Some(globals)
+                if Arc::ptr_eq(&globals.imports, imports)
+                    && globals.units.iter().map(Arc::as_ptr).eq(global_units().map(Arc::as_ptr)) =>
+            {
                 globals.clone()
             }
-            earlier => {
-                Arc::new(Globals::new(global_units().cloned().collect(), earlier.map(|globals| &**globals)))
-            }
+            earlier => Arc::new(Globals::new(
+                global_units().cloned().collect(),
+                imports,
+                earlier.map(|globals| &**globals),
+            )),
         };
         let same_assumptions = base.filter(|base| globals.assumes_as(&base.globals));
         let sees_structure = memos.pages().any(|(_, page)| page.sees_structure);
@@ -104,11 +110,11 @@ impl Update<'_> {
         }
         for binding in &globals.bindings {
             if base.binding(&binding.name).map(|old| state(base, old)) != Some(state(&self.model, binding)) {
-                self.revisit_uses(hash_of(&binding.name), Rank::ALL);
+                self.revisit_name(hash_of(&binding.name));
             }
         }
         for gone in base.bindings().iter().filter(|old| globals.binding(&old.name).is_none()) {
-            self.revisit_uses(hash_of(&gone.name), Rank::ALL);
+            self.revisit_name(hash_of(&gone.name));
         }
         self.pending.extend(self.model.with_undefined_names.iter().copied().map(Reverse));
         if !globals.assumes_as(&base.globals) {
@@ -116,6 +122,12 @@ impl Update<'_> {
         } else if globals.has_broken_assumption != base.globals.has_broken_assumption {
             self.model.memos.revise_all(|_| {});
         }
+    }
+
+    /// An import of a `#name` turns the file's own definition of it into a second one.
+    fn revisit_name(&mut self, hash: u64) {
+        self.pending.extend(self.model.names.definitions(hash).map(Reverse));
+        self.revisit_uses(hash, Rank::ALL);
     }
 
     fn revisit_uses(&mut self, hash: u64, within: Range<Rank>) {
@@ -182,6 +194,9 @@ impl Update<'_> {
 fn stamp_of(model: &Model, index: usize, mention: &HashedName) -> Option<ValueStamp> {
     let name = model.memos[index].name(mention).text;
     if mention.is_alias {
+        if let Some(imported) = model.binding(name) {
+            return (model.items[imported.item] <= index).then_some(imported.stamp);
+        }
         return model.find_alias(mention.hash, name).filter(|&at| at < index).map(|at| model.memos[at].stamp);
     }
     match model.binding(name) {

@@ -93,6 +93,15 @@ struct SymbolicNames<'a> {
 impl Scope for SymbolicNames<'_> {
     fn alias(&self, name: Name<'_>) -> Evaluated {
         let (inquiry, value) = (self.above.inquiry, self.above.alias(name)?);
+        // The params behind an imported name may have no name here.
+        if inquiry
+            .model
+            .binding(name.text)
+            .and_then(|own| inquiry.imported_value(own))
+            .is_some_and(|own| own.follows_param)
+        {
+            return Err(Stop::Uses(name.text.to_owned()));
+        }
         let follows_param = |&at: &usize| inquiry.meaning(at).is_none_or(|meaning| meaning.follows_param);
         let Some(definition) = inquiry.model.alias(name.text).filter(follows_param) else { return Ok(value) };
         self.has_kept_name.set(true);

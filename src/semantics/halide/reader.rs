@@ -60,7 +60,7 @@ impl<'a> Reader<'a> {
             (self.item, self.variables) = (item, None);
             self.resolves_sizes = matches!(unit.form(), Form::Input | Form::Output);
             let result = match unit.statement() {
-                Statement::Param(params) => {
+                Statement::Param(params) | Statement::Import { names: params, .. } => {
                     params.for_each(|own| {
                         self.declare(
                             own.name,

@@ -10,5 +10,6 @@ mod terms;
 mod tests;
 
 pub(crate) use integers::is_cuda_size;
+pub use print::OutputNotation;
 pub(crate) use print::{Printer, print};
 pub(crate) use read::read;

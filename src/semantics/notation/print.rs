@@ -6,9 +6,11 @@
 use std::cell::Cell;
 
 use itertools::Itertools;
+use serde::Deserialize;
 
 use super::integers::is_cuda_index;
 use crate::affine::{Constraint, Expr, Map, Op, Param, Range};
+use crate::gpu::cute::layout_of;
 use crate::semantics::literal::MapOrSet;
 use crate::solve::Solver;
 use crate::syntax::notation::Notation;
@@ -21,6 +23,38 @@ const RESERVED: &str = "and as assert async await auto bool break case ceil ceil
     do domain double elif else enum except exists extern false False finally float floor floord floordiv for from global goto if \
     implies import in infty inline int is lambda long max min mod NaN None nonlocal not or pass raise rat register return short \
     signed sizeof static struct switch true True try typedef union unsigned void volatile while with yield";
+
+/// What a map can be printed as. CuTe's layouts are values of the language itself, so they need no reader.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+pub enum OutputNotation {
+    Python,
+    C,
+    Isl,
+    Xla,
+    Cute,
+}
+
+impl OutputNotation {
+    pub(crate) fn print(self, value: &MapOrSet, solver: &Solver) -> Result<String, String> {
+        let notation = match (self, value) {
+            (OutputNotation::Python, _) => Notation::Python,
+            (OutputNotation::C, _) => Notation::C,
+            (OutputNotation::Isl, _) => Notation::Isl,
+            (OutputNotation::Xla, _) => Notation::Xla,
+            (OutputNotation::Cute, MapOrSet::Set(_)) => {
+                return Err("a CuTe layout is a map, and this is a set".into());
+            }
+            (OutputNotation::Cute, MapOrSet::Map(map)) => {
+                let why_not =
+                    "no CuTe layout was found for it: one has a single result, on a shape that starts at 0";
+                return layout_of(map, solver).map(|layout| layout.to_string()).ok_or(why_not.into());
+            }
+        };
+        print(value, notation, solver)
+    }
+}
 
 /// The error says what the notation cannot express. `solver` knows the assumptions.
 pub(crate) fn print(value: &MapOrSet, notation: Notation, solver: &Solver) -> Result<String, String> {

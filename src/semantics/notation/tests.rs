@@ -157,18 +157,18 @@ fn isl_with_its_own_precedence_and_unknowns() {
         Isl,
         &texts,
         expect![[r#"
-        affine_map<(i) -> (i floordiv 4)>.on([8])
-        affine_map<(i, j)[M] -> ((i mod 4) * 2, -(j mod 4))>
-        affine_map<(i) -> (i + 4, (i + 4) * 2)>.on([8])
-        affine_map<(i) -> (i floordiv 4)>.on([8])
-        affine_map<(i) -> (i mod 4)>
-        affine_map<(i) -> (i floordiv 4, i mod 4)>
-        affine_map<(i) -> (i floordiv 2)>.on(affine_set<(i) : (i mod 2 == 0)>)
-        affine_set<(i) : ((i + 2) mod 3 == 0, (i - 1) floordiv 3 >= 0)>
-        affine_set<(i, d1) : (d1 - i == 0, max(-i - 1, i - 5) >= 0)>
-        not-affine `o`: the constraints were not found to leave `o` a single value: write it as an expression
-        syntax `;`: this is a union of pieces, and a map has one: give each its own `isl(...)`
-    "#]],
+            affine_map<(i) -> (i floordiv 4)>.on([8])
+            affine_map<(i, j)[M] -> ((i mod 4) * 2, -(j mod 4))>.on([N, N]).on(affine_set<(i, j)[M] : (-j + M - 1 >= 0)>)
+            affine_map<(i) -> (i + 4, (i + 4) * 2)>.on([8])
+            affine_map<(i) -> (i floordiv 4)>.on([8])
+            affine_map<(i) -> (i mod 4)>
+            affine_map<(i) -> (i floordiv 4, i mod 4)>
+            affine_map<(i) -> (i floordiv 2)>.on(affine_set<(i) : (i mod 2 == 0)>)
+            affine_set<(i) : ((i + 2) mod 3 == 0, (i - 1) floordiv 3 >= 0)>
+            affine_set<(i, d1) : (d1 - i == 0, max(-i - 1, i - 5) >= 0)>
+            not-affine `o`: the constraints were not found to leave `o` a single value: write it as an expression
+            syntax `;`: this is a union of pieces, and a map has one: give each its own `isl(...)`
+        "#]],
     );
 }
 

@@ -1,15 +1,15 @@
 //! The requests that give edits.
 
-use std::collections::HashMap;
-
 use itertools::Itertools;
 use serde_json::json;
-use tower_lsp::jsonrpc::{Error, ErrorCode, Result};
+use tower_lsp::jsonrpc::{Error, ErrorCode};
 use tower_lsp::lsp_types::{self as lsp, CodeAction, CodeActionKind, CodeActionParams, WorkspaceEdit};
 
 use crate::ide::findings::{fix_all, safe_fix, with_levels};
 use crate::ide::{Effort, FileKind};
 use crate::semantics::diagnostic::{Diagnostic, Fix};
+use crate::server::capabilities::Abilities;
+use crate::server::documents::Snapshot;
 use crate::server::publish::to_protocol;
 use crate::server::session::Context;
 use crate::syntax::affine_file;
@@ -119,29 +119,35 @@ pub(in crate::server) fn fix_all_edit(context: &Context) -> Option<WorkspaceEdit
     (count > 0).then(|| workspace_edit(context, &[edit()]))
 }
 
-pub(in crate::server) fn rename(context: &Context, offset: usize, new_name: &str) -> Result<WorkspaceEdit> {
-    match context.file.document.rename(offset, new_name) {
-        Ok(edits) => Ok(workspace_edit(context, &edits)),
-        Err(reason) => Err(Error { code: REQUEST_FAILED, message: reason.into(), data: None }),
-    }
-}
-
 pub(in crate::server) fn format(context: &Context) -> Option<Vec<lsp::TextEdit>> {
     let file = &context.file;
     let edits = || affine_file::format(&file.document.text().to_string());
     (file.kind == FileKind::Affine).then(|| file.positions().edits(&edits()))
 }
 
-/// Names the version that it was made for, where the client can check that.
+pub(in crate::server) fn refusal(reason: String) -> Error {
+    Error { code: REQUEST_FAILED, message: reason.into(), data: None }
+}
+
 fn workspace_edit(context: &Context, edits: &[TextEdit]) -> WorkspaceEdit {
-    let file = &context.file;
-    let (uri, edits) = (file.uri.clone(), file.positions().edits(edits));
-    if !context.abilities.versions_edits {
-        return WorkspaceEdit::new(HashMap::from([(uri, edits)]));
+    edit_of_files(context.abilities, [(&*context.file, edits)].into_iter())
+}
+
+/// Names the versions that it was made for, where the client can check those.
+pub(super) fn edit_of_files<'a>(
+    abilities: Abilities,
+    files: impl Iterator<Item = (&'a Snapshot, &'a [TextEdit])>,
+) -> WorkspaceEdit {
+    let files = files.map(|(file, edits)| (file.uri.clone(), file.version, file.positions().edits(edits)));
+    if !abilities.versions_edits {
+        return WorkspaceEdit::new(files.map(|(uri, _, edits)| (uri, edits)).collect());
     }
-    let change = lsp::TextDocumentEdit {
-        text_document: lsp::OptionalVersionedTextDocumentIdentifier { uri, version: file.version },
+    let changes = files.map(|(uri, version, edits)| lsp::TextDocumentEdit {
+        text_document: lsp::OptionalVersionedTextDocumentIdentifier { uri, version },
         edits: edits.into_iter().map(lsp::OneOf::Left).collect(),
-    };
-    WorkspaceEdit { document_changes: Some(lsp::DocumentChanges::Edits(vec![change])), ..Default::default() }
+    });
+    WorkspaceEdit {
+        document_changes: Some(lsp::DocumentChanges::Edits(changes.collect())),
+        ..Default::default()
+    }
 }

@@ -4,6 +4,7 @@ use serde::Deserialize;
 use tower_lsp::lsp_types::{self as lsp, CompletionItemKind, Documentation};
 
 use crate::ide::{self, LoweringForm, TokenKind, View, pictures};
+use crate::server::links::path_of;
 use crate::server::session::Context;
 
 /// VS Code cuts Markdown at 100,000 characters, and a cut picture shows as base64.
@@ -41,7 +42,7 @@ fn documentation(is_markdown: bool, text: String) -> Option<Documentation> {
 }
 
 pub(in crate::server) fn completion(context: &Context, offset: usize) -> Option<lsp::CompletionResponse> {
-    let Context { file, request, abilities } = context;
+    let Context { file, request, abilities, .. } = context;
     let item = |(order, completion): (usize, ide::Completion)| {
         let ide::Completion { label, kind, detail, markdown, replaces, snippet, .. } = completion;
         let inserted = snippet.map_or_else(|| label.clone(), String::from);
@@ -56,7 +57,9 @@ pub(in crate::server) fn completion(context: &Context, offset: usize) -> Option<
             ..Default::default()
         }
     };
-    let all = file.document.completions(offset, request).into_iter();
+    let imported = path_of(&file.uri)
+        .and_then(|path| ide::across::completions(&file.document, &path, offset, &context.others));
+    let all = imported.unwrap_or_else(|| file.document.completions(offset, request)).into_iter();
     let usable = all.filter(|completion| completion.snippet.is_none() || abilities.expands_snippets);
     // The editor has to ask again after each letter: once `#tile` is whole the list is empty, and Enter is a new line.
     Some(lsp::CompletionList { is_incomplete: true, items: usable.enumerate().map(item).collect() }.into())
@@ -150,4 +153,12 @@ pub(in crate::server) fn view(context: &Context, offset: usize, kind: ViewKind) 
         ViewKind::Steps => document.lowering(offset, LoweringForm::Steps, request),
         ViewKind::Picture => Some(pictures::view(&document.map_at(offset, request)?, &request.cancel)),
     }
+}
+
+/// The parameters of `affine-ls/printAs`.
+#[derive(Deserialize)]
+pub(in crate::server) struct PrintAsParams {
+    #[serde(flatten)]
+    pub(in crate::server) place: lsp::TextDocumentPositionParams,
+    pub(in crate::server) notation: ide::OutputNotation,
 }

@@ -1,5 +1,6 @@
 //! The answers to requests about one file: each asks `ide`, and puts the result in the protocol's terms.
 
+pub(super) mod across;
 pub(super) mod actions;
 pub(super) mod assistance;
 pub(super) mod navigation;

@@ -4,12 +4,14 @@ use serde::Deserialize;
 use tower_lsp::lsp_types::{self as lsp, DocumentHighlightKind, Location};
 
 use crate::affine::Map;
-use crate::ide::TokenKind;
+use crate::ide::{TokenKind, across};
+use crate::server::links::path_of;
 use crate::server::session::Context;
 
 pub(in crate::server) fn definition(context: &Context, offset: usize) -> Option<Location> {
     let file = &context.file;
-    match file.document.definition_elsewhere(offset) {
+    let imported = || across::definition(&file.document, &path_of(&file.uri)?, offset, &context.others);
+    match file.document.definition_elsewhere(offset).or_else(imported) {
         Some(place) => file.location_elsewhere(&place),
         None => Some(file.location(file.document.occurrences(offset)?.definition?)),
     }
@@ -49,16 +51,6 @@ pub(in crate::server) fn map_and_its_place(
     });
     let own = listed.map(|listed| listed.span).min_by_key(|span| span.start);
     Some((wanted.map, own.map(|span| file.location(span))))
-}
-
-pub(in crate::server) fn references(
-    context: &Context,
-    offset: usize,
-    with_definition: bool,
-) -> Option<Vec<Location>> {
-    let found = context.file.document.occurrences(offset)?;
-    let spans = found.definition.filter(|_| with_definition).into_iter().chain(found.uses);
-    Some(spans.map(|span| context.file.location(span)).collect())
 }
 
 pub(in crate::server) fn highlights(context: &Context, offset: usize) -> Option<Vec<lsp::DocumentHighlight>> {

@@ -6,11 +6,13 @@ use itertools::Itertools;
 use tower_lsp::lsp_types::{self as lsp, Location, Url};
 
 use crate::affine::Map;
-use crate::ide::Request;
 use crate::ide::map_index::{MapIndex, Search};
+use crate::ide::{Import, Request};
 use crate::server::documents::Snapshot;
+use crate::server::links::path_of;
 use crate::server::requests::structure::{FlatSymbol, flat_symbols};
 use crate::solve::Cancel;
+use crate::text::FilePath;
 
 const MAX_SYMBOLS_FOUND: usize = 500;
 
@@ -18,6 +20,7 @@ pub(in crate::server) struct Entry {
     uri: Url,
     maps: MapIndex<lsp::Range>,
     symbols: Vec<FlatSymbol>,
+    pub(super) imports: Vec<FilePath>,
 }
 
 impl Entry {
@@ -26,8 +29,10 @@ impl Entry {
         let maps = file.document.maps(&Request { cancel: cancel.clone(), ..Request::default() });
         let maps =
             MapIndex::new(maps.into_iter().map(|placed| (placed.map, file.positions().range(placed.span))));
+        let beside = |import: &Import| Some(path_of(&file.uri)?.beside(&import.path));
+        let imports = file.document.imports().iter().filter_map(beside).collect();
         (!cancel.is_cancelled())
-            .then(|| Arc::new(Entry { uri: file.uri.clone(), maps, symbols: flat_symbols(file) }))
+            .then(|| Arc::new(Entry { uri: file.uri.clone(), maps, symbols: flat_symbols(file), imports }))
     }
 }
 
@@ -35,6 +40,10 @@ impl Entry {
 pub(in crate::server) struct Index(pub(super) Vec<Arc<Entry>>);
 
 impl Index {
+    pub(in crate::server) fn importers_of(&self, file: &FilePath) -> impl Iterator<Item = &Url> {
+        self.0.iter().filter(|entry| entry.imports.contains(file)).map(|entry| &entry.uri)
+    }
+
     pub(in crate::server) fn equal_maps(&self, wanted: &Map, cancel: Cancel) -> Vec<Location> {
         let mut search = Search::new(wanted, cancel);
         let mut found = Vec::new();

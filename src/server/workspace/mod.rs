@@ -23,10 +23,11 @@ use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::Url;
 
 use super::documents::{Snapshot, file_path};
+use super::links::EditorFiles;
 use super::pool::off_thread;
 use super::positions::Encoding;
 use super::session::Session;
-use crate::ide::{FileKind, STACK_BYTES};
+use crate::ide::{FileKind, STACK_BYTES, Settings};
 use crate::solve::Cancel;
 
 /// Larger files, and files past this many, count only while they are open.
@@ -104,13 +105,20 @@ fn compare(roots: &[PathBuf], known: &Files) -> (Files, Vec<(PathBuf, Stamp)>) {
             None => _ = unread.insert(path, stamp),
         }
     }
+    // The maps of an importer may have changed with the file that it imports.
+    if !unread.is_empty() || current.len() != known.len() {
+        let importers =
+            current.extract_if(.., |_, (_, entry)| entry.iter().any(|entry| !entry.imports.is_empty()));
+        unread.extend(importers.map(|(path, (stamp, _))| (path, stamp)));
+    }
     (current, unread.into_iter().collect())
 }
 
 fn read_all(unread: Vec<(PathBuf, Stamp)>, encoding: Encoding, done: &AtomicUsize) -> Files {
+    let (on_disk, settings) = (EditorFiles::default(), Settings::default());
     let entry = |path: &Path| {
         let file = Snapshot::from_disk(Url::from_file_path(path).ok()?, encoding, MAX_INDEXED_BYTES)?;
-        Entry::of(&file, &Cancel::default())
+        Entry::of(&on_disk.linked_once(file, &settings), &Cancel::default())
     };
     let read = |(path, stamp): (PathBuf, Stamp)| {
         let entry = panic::catch_unwind(AssertUnwindSafe(|| entry(&path))).unwrap_or(None);

@@ -43,6 +43,11 @@ impl File {
         (0..self.0.len()).map(|index| self.placed(index))
     }
 
+    /// Without a look at the pages that have none, since it is asked after every edit.
+    pub(crate) fn imports(&self) -> impl Iterator<Item = Placed<'_>> {
+        self.0.imports()
+    }
+
     pub(crate) fn placed(&self, index: usize) -> Placed<'_> {
         self.0.placed(index)
     }

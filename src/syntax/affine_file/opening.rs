@@ -40,6 +40,7 @@ pub(crate) const KEYWORDS: &[(&str, Form)] = &[
     ("show", Form::Show),
     ("assert", Form::Assert),
     ("assume", Form::Assume),
+    ("import", Form::Import),
     ("param", Form::Param),
     ("input", Form::Input),
     ("output", Form::Output),
@@ -69,7 +70,9 @@ pub(super) fn opening(tokens: &mut Tokens<'_>) -> Option<Opening> {
     match first.token {
         Token::CloseBrace => return Some(Opening::Likely(Form::Close)),
         Token::Alias => {
-            return match on_line(tokens).map(|next| next.token) {
+            let next = on_line(tokens);
+            return match next.map(|next| next.token) {
+                _ if next.is_some_and(|next| is_from_clause(next, tokens)) => None,
                 Some(Token::Assign) => Some(Opening::Certain(Form::Bind)),
                 _ if PREPROCESSOR.contains(&word) => Some(Opening::Preprocessor),
                 // Only the `=` is missing.
@@ -122,6 +125,11 @@ pub(super) fn opening(tokens: &mut Tokens<'_>) -> Option<Opening> {
     }
 }
 
+/// Whether `from "..."` starts at this token, as on the last line of a long `import`.
+fn is_from_clause(word: Lexeme, rest: &mut Tokens<'_>) -> bool {
+    rest.text_of(word) == "from" && on_line(rest).is_some_and(|next| next.token == Token::Str)
+}
+
 /// The operator after `(...)` or `[...](...)`, whose first bracket has been read.
 fn assignment_after_brackets(tokens: &mut Tokens<'_>) -> Option<AssignOp> {
     /// A head that is longer is still a definition, but no place to resume after a mistake.
@@ -138,7 +146,10 @@ fn assignment_after_brackets(tokens: &mut Tokens<'_>) -> Option<AssignOp> {
 
 /// C++ that starts with a type: two words side by side, perhaps with qualifiers and template arguments between.
 fn declaration(first: &str, second: Lexeme, tokens: &mut Tokens<'_>) -> Option<Opening> {
-    if starts_literal(first) || matches!(first, "floordiv" | "ceildiv" | "mod") {
+    if starts_literal(first)
+        || matches!(first, "floordiv" | "ceildiv" | "mod")
+        || is_from_clause(second, tokens)
+    {
         return None;
     }
     let mut next = second;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::rank::Rank;
 use super::scanner;
-use super::unit::Unit;
+use super::unit::{Form, Unit};
 
 /// The most units on a page. An edit copies one page, and the list of pages.
 const PAGE: usize = if cfg!(test) { 4 } else { 256 };
@@ -50,6 +50,7 @@ struct Extent {
     bytes: u32,
     /// The furthest reach of a unit, from the start of the page.
     reach: u32,
+    has_import: bool,
 }
 
 /// A unit and where it is.
@@ -76,6 +77,7 @@ impl Page {
         let mut extent = Extent { first_rank: ranked[0].0, units: ranked.len() as u32, ..Extent::default() };
         let ends = ranked.iter().map(|(_, read)| {
             extent.reach = extent.reach.max(extent.bytes.saturating_add(read.reach));
+            extent.has_import |= read.unit.form() == Form::Import;
             extent.bytes += read.unit.text().len() as u32;
             extent.bytes
         });
@@ -118,6 +120,12 @@ impl Pages {
         let start = position.checked_sub(1).map_or(0, |before| page.ends[before]);
         let Read { unit, reach } = &page.units[position];
         Placed { unit, start: base + start, end: base + page.ends[position], reach: *reach }
+    }
+
+    pub(super) fn imports(&self) -> impl Iterator<Item = Placed<'_>> {
+        let pages = self.extents.iter().filter(|page| page.has_import);
+        let units = pages.flat_map(|page| page.first_index..page.first_index + page.units);
+        units.map(|index| self.placed(index as usize)).filter(|placed| placed.unit.form() == Form::Import)
     }
 
     pub(super) fn rank(&self, index: usize) -> Rank {

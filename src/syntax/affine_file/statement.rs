@@ -60,6 +60,7 @@ fn statement(input: &mut Input<'_, '_>, source: &Source<'_>) -> Parsed<(Form, Si
             let value = expression(input)?;
             input.builder().siblings([name, value])
         }
+        Form::Import => import(input)?,
         Form::Param => declarators(input, Siblings::NONE, false)?,
         Form::Declare => declaration(input)?,
         Form::Input | Form::Output | Form::Rdom => buffer(input, form)?,
@@ -79,6 +80,35 @@ fn statement(input: &mut Input<'_, '_>, source: &Source<'_>) -> Parsed<(Form, Si
         }
     };
     Ok((form, parts))
+}
+
+/// What follows `import`: the path, and then a declarator for each name.
+fn import(input: &mut Input<'_, '_>) -> Parsed<Siblings> {
+    let mut names = Vec::new();
+    while names.is_empty() || input.eat(Token::Comma).is_some() {
+        let is_from = input.ahead(1).is_some_and(|next| next.token == Token::Str);
+        let name = match input.ahead(0) {
+            Some(next)
+                if !is_from
+                    && (next.token.is_name() || next.token == Token::Alias && next.span.len() > 1) =>
+            {
+                next
+            }
+            _ => return input.expected("a `#name` or a param to import"),
+        };
+        let word = input.take(Tag::Word, name);
+        let word = input.builder().siblings([word]);
+        names.push(input.finish(Tag::Group, name.span.start, word));
+    }
+    if input.ahead(0).is_none_or(|next| input.text_of(next.span) != "from") {
+        return input.expected("`,` or `from`");
+    }
+    input.skip();
+    let path = input.expect(Token::Str, "a path in quotes")?;
+    let path = input.builder().leaf(Tag::Str, path);
+    let mut parts = input.builder().siblings([path]);
+    names.into_iter().for_each(|name| input.builder().push(&mut parts, name));
+    Ok(parts)
 }
 
 /// What follows `input`, `output` or `rdom`.
@@ -151,8 +181,8 @@ fn not_a_keyword(span: Span, word: &str) -> SyntaxError {
         }
         None => SyntaxError::new(
             span,
-            "expected a statement: `#name = ...`, `show`, `assert`, `param`, `assume`, `input`, `output`, `rdom`, \
-             `schedule`, a func or a directive",
+            "expected a statement: `#name = ...`, `show`, `assert`, `param`, `assume`, `import`, `input`, `output`, \
+             `rdom`, `schedule`, a func or a directive",
         ),
     }
 }
@@ -312,6 +342,13 @@ impl Source<'_> {
     fn intended_names(&self, form: Form) -> Vec<Span> {
         let index = match form {
             Form::Param | Form::Declare => return self.declared_names(),
+            Form::Import => {
+                let before_path = (1..self.lexemes.len()).take_while(|&at| self.word(at) != "from");
+                let names = before_path
+                    .map(|at| self.lexemes[at])
+                    .filter(|name| name.token.is_name() || name.token == Token::Alias);
+                return names.map(|name| name.span).collect();
+            }
             Form::Bind | Form::Define(_) | Form::Chain => 0,
             Form::Input | Form::Output | Form::Rdom | Form::OpenSchedule => 1,
             _ => return Vec::new(),

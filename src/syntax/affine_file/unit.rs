@@ -48,6 +48,7 @@ impl SyntaxError {
 pub(crate) enum Form {
     Empty,
     Bind,
+    Import,
     Param,
     Assume,
     Show,
@@ -81,6 +82,11 @@ pub(crate) enum Statement<'a> {
     Bind {
         name: Name<'a>,
         value: Node<'a>,
+    },
+    /// `import #tile, T from "lib/tiles.affine"`. The path is without its quotes.
+    Import {
+        names: Declarators<'a>,
+        path: Name<'a>,
     },
     /// `param T = 32, W`
     Param(Declarators<'a>),
@@ -210,6 +216,7 @@ impl Unit {
         Some(match self.form {
             Form::Empty => Statement::Empty,
             Form::Bind => Statement::Bind { name: parts.next()?.as_name(), value: parts.next()? },
+            Form::Import => Statement::Import { path: parts.next()?.string()?, names: Declarators(parts) },
             Form::Param => Statement::Param(Declarators(parts)),
             Form::Assume => Statement::Assume(parts.next()?),
             Form::Show => Statement::Show(parts.next()?),

@@ -1,12 +1,9 @@
 //! The tree of a text in another notation. Spans count from the start of that text.
 
-use serde::Deserialize;
-
 use crate::syntax::affine_file::{BinaryOp, Name, UnaryOp};
 use crate::text::Span;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Notation {
     /// Python, with PyTorch Inductor's functions

@@ -4,6 +4,7 @@ mod actions;
 mod diagnostics;
 mod edits;
 mod features;
+mod imports;
 mod rewrites;
 mod typing;
 mod values;
