@@ -41,7 +41,7 @@ pub trait Language: Send + Sync {
     }
 
     /// The statements that take names from other documents, in order.
-    fn imports(&self) -> Vec<Import> {
+    fn imports(&self) -> Vec<WrittenImport> {
         Vec::new()
     }
 

@@ -39,7 +39,7 @@ impl<Place> MapIndex<Place> {
 }
 
 /// A search for the maps that are proved to have the domain and the values of one.
-pub(crate) struct Search<'a> {
+pub(crate) struct EqualMapSearch<'a> {
     wanted: &'a Map,
     fingerprint: u64,
     solver: Solver,
@@ -47,13 +47,13 @@ pub(crate) struct Search<'a> {
     verdicts: FxHashMap<u64, (&'a Map, bool)>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> EqualMapSearch<'a> {
     pub(crate) fn new(wanted: &'a Map, cancel: Cancel) -> Self {
         let solver = Solver::default().cancelled_by(cancel);
-        Search { wanted, fingerprint: fingerprint(wanted), solver, verdicts: FxHashMap::default() }
+        EqualMapSearch { wanted, fingerprint: fingerprint(wanted), solver, verdicts: FxHashMap::default() }
     }
 
-    /// In no particular order.
+    /// The places in one file of the maps that equal the wanted one, in no particular order.
     pub(crate) fn places_in<Place>(&mut self, index: &'a MapIndex<Place>) -> Vec<&'a Place> {
         index.0.iter().filter(|indexed| self.finds(indexed)).flat_map(|indexed| &indexed.places).collect()
     }

@@ -73,7 +73,7 @@ pub struct Occurrences {
 
 /// `import #tile, T from "lib/tiles.affine"`
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Import {
+pub struct WrittenImport {
     /// As written, without its quotes.
     pub path: String,
     pub path_span: Span,

@@ -40,7 +40,7 @@ pub(super) fn refactorings(cursor: Cursor<'_>, selection: Span, inquiry: &Inquir
 
 struct Actions<'a> {
     cursor: Cursor<'a>,
-    /// In the file.
+    /// Its span counts from the start of the file, where the cursor's offset counts from its unit.
     selection: Span,
     inquiry: &'a Inquiry<'a>,
     model: &'a Model,
@@ -54,13 +54,13 @@ impl<'a> Actions<'a> {
         self.path.iter().copied().find_map(RestrictedLiteral::of)
     }
 
-    /// For a map that repeats an earlier one.
+    /// The merges and the assertion on offer for a map that repeats an earlier one.
     fn deduplicate(&self) -> Vec<Fix> {
         let (model, index, inquiry) = (self.model, self.cursor.index, self.inquiry.in_haste());
         let mut fixes = Vec::new();
         for repetition in inquiry.repetitions(index) {
             let Some(finding) = inquiry.repetition_diagnostic(repetition) else { continue };
-            // At the finding, that offers them.
+            // On the finding itself, its quick fixes are offered already.
             let is_at_finding = finding.span.meets(self.selection) && !model.silences(index, finding.code);
             let is_offered =
                 |fix: &Fix| is_at_finding && finding.fixes.iter().any(|own| own.title == fix.title);
@@ -95,7 +95,7 @@ impl<'a> Actions<'a> {
             return Some(Fix::on_request("Simplify the set", edits));
         }
         let simpler = self.inquiry.simplification(index, written)?;
-        // At the hint, that offers it.
+        // On the hint itself, this is offered already as its quick fix.
         let at_hint = simpler.diagnostic().is_some_and(|hint| {
             self.cursor.place(hint.span).meets(self.selection) && self.inquiry.offers(index, &hint)
         });

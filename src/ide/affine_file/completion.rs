@@ -7,7 +7,7 @@ use super::starters::{keywords, snippets};
 use super::typing::Typing;
 use super::{hover, outline};
 use crate::ide::{Completion, TokenKind, halide, markdown};
-use crate::semantics::affine_file::methods::{self, Group, Method};
+use crate::semantics::affine_file::methods::{self, Method, MethodGroup};
 use crate::semantics::affine_file::{Binding, Inquiry, Value};
 use crate::semantics::diagnostic::Code;
 use crate::semantics::halide::Entity;
@@ -143,7 +143,7 @@ impl Offer<'_> {
         })
     }
 
-    fn method(self, (group, method): (&Group, &Method)) -> Completion {
+    fn method(self, (group, method): (&MethodGroup, &Method)) -> Completion {
         let detail = format!("{} -> {}", method.signatures().last().unwrap_or_default(), method.gives);
         Completion {
             markdown: hover::documentation(group, method),

@@ -3,10 +3,10 @@
 use itertools::Itertools;
 
 use super::cursor::Cursor;
-use super::navigation::Target;
+use super::navigation::Referent;
 use crate::affine::Expr;
 use crate::ide::{Hover, gpu, halide, map_facts, markdown};
-use crate::semantics::affine_file::methods::{self, Group, Method};
+use crate::semantics::affine_file::methods::{self, Method, MethodGroup};
 use crate::semantics::affine_file::{Binding, Inquiry, Value};
 use crate::semantics::literal::Stop;
 use crate::syntax::affine_file::{Form, Kind, Name, Node, Statement};
@@ -23,9 +23,9 @@ pub(super) fn hover(cursor: Cursor<'_>, inquiry: &Inquiry<'_>) -> Option<Hover> 
     } else if let Some(keyword) = cursor.keyword() {
         (keyword, statement(cursor, inquiry)?)
     } else {
-        match Target::at(cursor).zip(cursor.word()) {
-            Some((Target::Alias(definition), name)) => (name.span, alias(definition, inquiry)?),
-            Some((Target::Bare(binding), name)) => (name.before_dot().span, bare(binding, inquiry)?),
+        match Referent::at(cursor).zip(cursor.word()) {
+            Some((Referent::Alias(definition), name)) => (name.span, alias(definition, inquiry)?),
+            Some((Referent::Bare(binding), name)) => (name.before_dot().span, bare(binding, inquiry)?),
             _ => expression(cursor, subject(cursor)?, inquiry)?,
         }
     };
@@ -118,7 +118,7 @@ fn called<'a>(
     cursor: Cursor<'_>,
     node: Node<'a>,
     inquiry: &Inquiry<'_>,
-) -> Option<(Name<'a>, &'static Group, &'static Method)> {
+) -> Option<(Name<'a>, &'static MethodGroup, &'static Method)> {
     let (receiver, name) = match node.kind() {
         Kind::Call { name, .. } => (None, name),
         Kind::Method { receiver, name, .. } | Kind::Field { receiver, name } => {
@@ -129,7 +129,7 @@ fn called<'a>(
     methods::find(receiver.as_ref(), name.text).map(|(group, method)| (name, group, method))
 }
 
-pub(super) fn documentation(group: &Group, method: &Method) -> String {
+pub(super) fn documentation(group: &MethodGroup, method: &Method) -> String {
     let prefix = group.receiver.prefix();
     let signatures =
         method.signatures().map(|signature| format!("{prefix}{signature} -> {}", method.gives)).join("\n");

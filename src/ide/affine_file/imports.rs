@@ -4,24 +4,24 @@ use std::sync::Arc;
 
 use super::cursor::Cursor;
 use crate::ide::language::OtherFiles;
-use crate::ide::types::{Import, ImportSpot};
+use crate::ide::types::{ImportSpot, WrittenImport};
 use crate::semantics::affine_file::{ImportedFile, Imports};
 use crate::syntax::affine_file::{File, Form, Lexeme, Name, Placed, Statement, Token};
 use crate::text::{FilePath, Span};
 
-pub(super) fn written(file: &File) -> Vec<Import> {
+pub(super) fn written(file: &File) -> Vec<WrittenImport> {
     let import = |placed: Placed<'_>| {
         let Statement::Import { names, path } = placed.unit.statement() else { return None };
         let own = |name: Name<'_>| (name.text.to_owned(), name.span.shifted(placed.start()));
         let (path, path_span) = own(path);
-        Some(Import { path, path_span, names: names.map(|declarator| own(declarator.name)).collect() })
+        Some(WrittenImport { path, path_span, names: names.map(|declarator| own(declarator.name)).collect() })
     };
     file.imports().filter_map(import).collect()
 }
 
 pub(super) fn snapshot(file: &File, own: &FilePath, others: &mut dyn OtherFiles) -> Arc<Imports> {
     let mut snapshot = Imports::new();
-    for Import { path: written, names, .. } in written(file) {
+    for WrittenImport { path: written, names, .. } in written(file) {
         let path = own.beside(&written);
         let document = others.imported(own, &path);
         let empty = || document.clone().map(|_| ImportedFile { path, names: Default::default() });

@@ -25,9 +25,9 @@ use super::gpu;
 use super::halide::{self, Spot};
 use super::unanalysed::Unanalysed;
 use super::{
-    Completion, Document, Effort, Export, Failure, Findings, Hover, Import, ImportSpot, InlayHint, Language,
+    Completion, Document, Effort, Export, Failure, Findings, Hover, ImportSpot, InlayHint, Language,
     LoweringForm, MAX_FILE_BYTES, Occurrences, OtherFiles, OutputNotation, PlacedMap, Request, Shown,
-    Signature, Symbol, TokenKind, View,
+    Signature, Symbol, TokenKind, View, WrittenImport,
 };
 use crate::semantics::affine_file::{AffineFile, Inquiry, Value, Wanted, WarpAccess, quoted};
 use crate::semantics::diagnostic::{Diagnostic, Fix};
@@ -84,7 +84,7 @@ impl Language for AffineDocument {
         Some(Arc::new(AffineDocument { text: self.text.clone(), file }))
     }
 
-    fn imports(&self) -> Vec<Import> {
+    fn imports(&self) -> Vec<WrittenImport> {
         imports::written(self.file.syntax())
     }
 
@@ -159,14 +159,14 @@ impl Language for AffineDocument {
                 uses: mentions.into_iter().skip(1).collect(),
             });
         }
-        navigation::Target::at(self.cursor(offset)?).map(|target| target.occurrences(self.file.model()))
+        navigation::Referent::at(self.cursor(offset)?).map(|target| target.occurrences(self.file.model()))
     }
 
     fn rename(&self, offset: usize, new_name: &str) -> Result<Vec<TextEdit>, String> {
         if let Some(mentions) = self.cursor(offset).and_then(Cursor::loop_mentions) {
             return navigation::rename_loop(self.file.model(), &mentions, new_name.trim());
         }
-        let target = self.cursor(offset).and_then(navigation::Target::at);
+        let target = self.cursor(offset).and_then(navigation::Referent::at);
         target.ok_or("there is no name of this file's own here")?.rename(self.file.model(), new_name.trim())
     }
 

@@ -13,7 +13,7 @@ use crate::text::{Span, TextEdit, apply};
 
 /// What a name stands for.
 #[derive(Clone, Copy)]
-pub(super) enum Target<'a> {
+pub(super) enum Referent<'a> {
     /// The unit that defines it.
     Alias(usize),
     /// A name without `#`, or an imported one.
@@ -22,34 +22,34 @@ pub(super) enum Target<'a> {
     Input { index: usize, literal: Literal<'a>, declaration: Name<'a> },
 }
 
-impl<'a> Target<'a> {
-    pub(super) fn at(cursor: Cursor<'a>) -> Option<Target<'a>> {
+impl<'a> Referent<'a> {
+    pub(super) fn at(cursor: Cursor<'a>) -> Option<Referent<'a>> {
         let (model, word) = (cursor.model, cursor.word()?);
         if cursor.defined_alias().is_some() {
-            return Some(Target::Alias(cursor.index));
+            return Some(Referent::Alias(cursor.index));
         }
         if word.text.starts_with('#') {
             return model
                 .alias(word.text)
-                .map(Target::Alias)
-                .or_else(|| model.binding(word.text).map(Target::Bare));
+                .map(Referent::Alias)
+                .or_else(|| model.binding(word.text).map(Referent::Bare));
         }
         if let Some(literal) = literal_at(cursor.unit, word.span)
             && let Some(declaration) = inputs(literal).find(|input| input.text == word.text)
             && mentions(literal, word.text).contains(&word.span)
         {
-            return Some(Target::Input { index: cursor.index, literal, declaration });
+            return Some(Referent::Input { index: cursor.index, literal, declaration });
         }
         let name = word.before_dot();
         let binding = model.binding(name.text)?;
         let mut is_it = model.unit_of_item(binding.item) == cursor.index && binding.span == name.span;
         cursor.unit.visit_free_names(|free| is_it |= free.span == name.span);
-        is_it.then_some(Target::Bare(binding))
+        is_it.then_some(Referent::Bare(binding))
     }
 
     pub(super) fn occurrences(self, model: &Model) -> Occurrences {
         let (definition, uses) = match self {
-            Target::Alias(index) => {
+            Referent::Alias(index) => {
                 let name = model.alias_name(index);
                 let first = name.filter(|name| model.alias(name.text) == Some(index));
                 (
@@ -57,10 +57,10 @@ impl<'a> Target<'a> {
                     first.iter().flat_map(|name| model.uses_of(name.text)).collect_vec(),
                 )
             }
-            Target::Bare(binding) => {
+            Referent::Bare(binding) => {
                 (Some((model.unit_of_item(binding.item), binding.span)), bare_uses(model, &binding.name))
             }
-            Target::Input { index, literal, declaration } => (
+            Referent::Input { index, literal, declaration } => (
                 Some((index, declaration.span)),
                 mentions(literal, declaration.text).map(|span| (index, span)).collect(),
             ),
@@ -72,17 +72,17 @@ impl<'a> Target<'a> {
     }
 
     pub(super) fn rename(self, model: &Model, new_name: &str) -> Result<Vec<TextEdit>, String> {
-        let has_hash = matches!(self, Target::Alias(_))
-            || matches!(self, Target::Bare(own) if own.name.starts_with('#'));
+        let has_hash = matches!(self, Referent::Alias(_))
+            || matches!(self, Referent::Bare(own) if own.name.starts_with('#'));
         let new_name =
             if has_hash && !new_name.starts_with('#') { &format!("#{new_name}") } else { new_name };
         match self {
-            Target::Alias(index) => {
+            Referent::Alias(index) => {
                 check_alias(model, model.alias_name(index).map_or("", |own| own.text), new_name)?
             }
-            Target::Bare(imported) if has_hash => check_alias(model, &imported.name, new_name)?,
-            Target::Bare(binding) => check_bare(model, binding, new_name)?,
-            Target::Input { literal, declaration, .. } => check_input(literal, declaration, new_name)?,
+            Referent::Bare(imported) if has_hash => check_alias(model, &imported.name, new_name)?,
+            Referent::Bare(binding) => check_bare(model, binding, new_name)?,
+            Referent::Input { literal, declaration, .. } => check_input(literal, declaration, new_name)?,
         }
         let Occurrences { definition, uses } = self.occurrences(model);
         renaming(model, definition.into_iter().chain(uses).sorted(), new_name)

@@ -18,13 +18,13 @@ use crate::text::Span;
 pub(crate) type Evaluated<T = Value> = Result<T, Stop>;
 
 /// The names that a statement can see.
-pub(super) trait Scope {
+pub(super) trait VisibleNames {
     fn alias(&self, name: Name<'_>) -> Evaluated;
 
     /// `None` if the user has not defined it.
     fn bare(&self, name: Name<'_>) -> Evaluated<Option<Value>>;
 
-    /// For suggestions.
+    /// The names without `#`, from which to suggest one for a misspelt name.
     fn bare_names(&self) -> Vec<String>;
 }
 
@@ -39,7 +39,7 @@ pub(crate) enum Proving<'a> {
 }
 
 pub(crate) struct Evaluator<'a> {
-    pub(super) scope: &'a dyn Scope,
+    pub(super) scope: &'a dyn VisibleNames,
     prover: Proving<'a>,
     /// Whether the prover was needed.
     pub(super) has_asked: Cell<bool>,
@@ -58,7 +58,7 @@ pub(super) struct Comparison {
 }
 
 impl<'a> Evaluator<'a> {
-    pub(super) fn new(scope: &'a dyn Scope, prover: Proving<'a>) -> Self {
+    pub(super) fn new(scope: &'a dyn VisibleNames, prover: Proving<'a>) -> Self {
         Self {
             scope,
             prover,

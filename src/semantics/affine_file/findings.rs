@@ -1,4 +1,8 @@
 //! One pass over a file that gathers its diagnostics, in order.
+//!
+//! To *word* a finding is to build its message and fixes, which costs far more than counting it. An editor lists only the
+//! first 100 of a code, so each page of statements keeps a summary of its counts. Once 100 `unused` hints are worded, a
+//! page whose summary says "256 `unused`" adds that to the count, and none of its statements is visited.
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;

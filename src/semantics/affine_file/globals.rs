@@ -8,7 +8,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::braces::Braces;
-use super::evaluate::{Evaluated, Evaluator, Proving, Scope, defined_below, mismatch};
+use super::evaluate::{Evaluated, Evaluator, Proving, VisibleNames, defined_below, mismatch};
 use super::export::Imports;
 use super::imports::{ForeignParams, Imported, bad_file};
 use super::memo::ValueStamp;
@@ -24,7 +24,7 @@ use crate::text::Span;
 
 /// The budget for finding a contradiction, which every edit to the globals waits for.
 const CONTRADICTION_BUDGET: u64 = 10 * Solver::QUICK_BUDGET;
-/// Each costs a search through all the assumptions.
+/// The most contradictions that are reported. Finding each costs a search through all the assumptions.
 const MAX_CONTRADICTIONS: usize = 32;
 
 pub(super) struct Globals {
@@ -34,14 +34,14 @@ pub(super) struct Globals {
     pub(super) stamp: ValueStamp,
     pub(super) bindings: Vec<Binding>,
     positions: FxHashMap<Arc<str>, usize>,
-    /// It knows the assumptions.
+    /// A solver that takes the file's assumptions as given.
     pub(super) solver: Solver,
-    /// It lasts as long as the assumptions do.
+    /// Taken over from the version before, unless the assumptions have changed.
     pub(super) equal_maps: EqualMaps,
     pub(super) has_broken_assumption: bool,
     pub(super) braces: Braces,
     pub(super) program: Arc<Program>,
-    /// By item, with spans that count from that item.
+    /// Each mistake with the item that has it. Its spans count from the start of that item.
     pub(super) diagnostics: Vec<(usize, Diagnostic)>,
 }
 
@@ -323,7 +323,7 @@ struct Above<'a> {
     item: usize,
 }
 
-impl Scope for Above<'_> {
+impl VisibleNames for Above<'_> {
     fn alias(&self, name: Name<'_>) -> Evaluated {
         let message = format!(
             "a param or assumption cannot use `{}`, since every `#name` may depend on them",

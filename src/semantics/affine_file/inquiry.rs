@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::evaluate::{Evaluated, Evaluator, Proving, Scope, defined_below};
+use super::evaluate::{Evaluated, Evaluator, Proving, VisibleNames, defined_below};
 use super::export::Exported;
 use super::globals::Binding;
 use super::memo::{Evaluation, Staged};
@@ -18,7 +18,7 @@ use crate::syntax::affine_file::{Name, Node, Statement};
 /// How many statements one quick pass may ask the prover about. The rest wait for the full one.
 pub(super) const QUICK_STATEMENTS: usize = 48;
 
-/// One request's work on a model.
+/// One request's questions to one version of a file, with the effort that it may spend.
 pub(crate) struct Inquiry<'a> {
     pub(crate) model: &'a Model,
     pub(super) effort: Effort,
@@ -40,7 +40,9 @@ pub(super) struct Attempt<T> {
     pub(super) result: T,
     /// Whether a larger budget could give another result.
     pub(super) is_provisional: bool,
+    /// Whether the prover was needed.
     pub(super) has_asked: bool,
+    /// Whether the result is void, because a question has to wait for the full budget.
     pub(super) is_put_off: bool,
 }
 
@@ -59,7 +61,7 @@ impl Model {
 }
 
 impl<'a> Inquiry<'a> {
-    /// It knows the file's assumptions.
+    /// A solver that takes the file's assumptions as given, and stops when the request is cancelled.
     pub(crate) fn solver(&self) -> &Solver {
         &self.solver
     }
@@ -183,7 +185,7 @@ impl<'a> Inquiry<'a> {
         self.known(staged(index)).flatten()
     }
 
-    /// The outer `None` says that it is yet to be tried.
+    /// The result that this effort can use. `None` if it is yet to be tried, and `Some(None)` if a quick try gave up.
     pub(super) fn known<T>(&self, staged: &'a Staged<T>) -> Option<Option<&'a T>> {
         match staged.settled.get() {
             None if self.effort == Effort::Quick => staged.provisional.get().map(Option::as_deref),
@@ -265,7 +267,7 @@ impl<'a> NamesAbove<'a> {
     }
 }
 
-impl Scope for NamesAbove<'_> {
+impl VisibleNames for NamesAbove<'_> {
     fn alias(&self, name: Name<'_>) -> Evaluated {
         let model = self.inquiry.model;
         let missing = || Stop::Uses(name.text.to_owned());

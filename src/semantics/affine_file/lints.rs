@@ -13,7 +13,7 @@ use crate::solve::Solver;
 use crate::syntax::affine_file::{Kind, Literal, Node, Statement};
 use crate::text::Span;
 
-/// A literal, and the expression that gives it its domain.
+/// A literal, and the expression that gives it its domain: in `affine_map<...>.on([4]).bounds()`, all up to `.bounds`.
 #[derive(Clone, Copy)]
 pub(crate) struct RestrictedLiteral<'a> {
     pub(crate) node: Node<'a>,

@@ -14,7 +14,8 @@ use crate::semantics::equal_maps::MapKey;
 use crate::syntax::affine_file::{Form, Name, Statement, Unit};
 use crate::text::Span;
 
-/// Stands for a value: two things with the same stamp are worth the same. No answer depends on the number.
+/// A number that stands for a value before that is worked out. Two statements with one stamp have one value, and a change
+/// to a statement or to what it uses gives it a fresh stamp. No answer depends on the number itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct ValueStamp(u64);
 
@@ -62,7 +63,7 @@ pub(super) struct Memo {
     pub(super) sees_structure: bool,
     /// The `#name` that it defines.
     pub(super) defines: Option<HashedName>,
-    /// From the left. Statements of the globals have only their aliases here.
+    /// The names that it uses, from the left. For a statement of the globals, only the `#name`s.
     pub(super) uses: Box<[HashedName]>,
     pub(super) allowances: Option<Box<Allowances>>,
     /// The comments that may have been meant as divisions.
@@ -97,7 +98,7 @@ pub(super) struct Lints {
 pub(super) struct Keys {
     /// The value that it names.
     pub(super) named: Option<MapKey>,
-    /// Whether that is meant to equal another: it is a plain alias, or the outcome of `simplify`.
+    /// Whether the named value is meant to equal another, and so is not reported: it is a plain alias, or the outcome of `simplify`.
     pub(super) is_deliberate: bool,
     /// The maps and sets that an `import` names.
     pub(super) imported: Vec<(Span, MapKey)>,
@@ -162,7 +163,7 @@ impl Memo {
         }
     }
 
-    /// The same statement and results, for another index of equal maps.
+    /// The same statement and results, for a file whose assumptions have changed, so that its maps have to be grouped again.
     pub(super) fn without_keys(&self) -> Memo {
         Memo { stamp: self.stamp, meaning: self.meaning.clone(), lints: self.lints.clone(), ..self.renewed() }
     }
@@ -180,7 +181,7 @@ impl Memo {
         self.unit.name_at(self.unit.span()).text == other.unit.name_at(other.unit.span()).text
     }
 
-    /// Whether these are what its names stood for when it was made.
+    /// Whether the names that it uses had these stamps when the memo was made, so that its results still hold.
     pub(super) fn uses_values(&self, stamps: &[ValueStamp]) -> bool {
         self.uses.iter().map(|mention| &mention.stamp).eq(stamps)
     }
@@ -190,7 +191,7 @@ impl Memo {
 #[derive(Clone)]
 pub(super) struct Staged<T> {
     pub(super) settled: OnceLock<T>,
-    /// `None` inside says that a small budget was tried, and was not enough.
+    /// What a quick pass found. `None` inside says that its small budget was not enough.
     pub(super) provisional: OnceLock<Option<Box<T>>>,
 }
 

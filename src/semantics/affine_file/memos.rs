@@ -37,7 +37,7 @@ pub(super) struct MemoSlot {
     pub(super) status: NameStatus,
 }
 
-/// What the other statements make of one.
+/// What the rest of the file makes of the `#name`s in a statement.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct NameStatus {
     pub(super) is_used: bool,
@@ -50,11 +50,11 @@ pub(super) struct NameStatus {
 pub(super) struct PageSummary {
     /// The positions of the statements that have findings, or belong to the globals.
     pub(super) notable: Vec<usize>,
-    /// With those that the file as a whole silences.
+    /// The number of findings of each code, including those that an `allow-file` comment silences.
     pub(super) counts: Vec<(Code, usize)>,
 }
 
-/// What had a rank in one version, and what has it in another.
+/// The statement at one rank in two versions of a file. `old` is `None` for a new one, and `new` for one that is gone.
 pub(super) struct Difference<'a> {
     pub(super) rank: Rank,
     pub(super) old: Option<&'a MemoSlot>,
@@ -104,7 +104,7 @@ impl Memos {
         Memos { pages: pages.collect(), file: file.clone() }
     }
 
-    /// In order, and without a look at the pages that the two share.
+    /// The statements that differ between two versions, in order. The pages that they share are skipped whole.
     pub(super) fn differences_from<'a>(&'a self, old: &'a Memos) -> impl Iterator<Item = Difference<'a>> {
         let with_sources = |memos: &'a Memos| memos.file.pages().iter().zip(&memos.pages);
         let (mut left, mut right) = (Vec::new(), Vec::new());
@@ -127,7 +127,7 @@ impl Memos {
         })
     }
 
-    /// Each with the index of its first unit.
+    /// Each page, with the index of its first unit.
     pub(super) fn pages(&self) -> impl Iterator<Item = (usize, &MemoPage)> {
         self.pages
             .iter()
@@ -144,7 +144,7 @@ impl Memos {
         self.get(index).map(|slot| slot.status).unwrap_or_default()
     }
 
-    /// The memo has to be for the same unit.
+    /// Replaces a statement's memo by one for the same unit.
     pub(super) fn set(&mut self, index: usize, slot: MemoSlot) {
         let (page, position) = self.file.locate(index);
         unshared(&mut self.pages[page]).slots[position] = slot;

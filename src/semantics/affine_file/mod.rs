@@ -22,6 +22,7 @@ pub(crate) mod methods;
 mod model;
 mod names;
 mod operators;
+mod regrouping;
 mod repeats;
 mod resolve;
 mod rewriting;

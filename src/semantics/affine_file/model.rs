@@ -3,7 +3,6 @@
 use std::sync::{Arc, OnceLock};
 
 use imbl::OrdSet;
-use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
 use super::globals::{Binding, Globals};
@@ -13,6 +12,7 @@ use super::names::NameIndex;
 use super::repeats::Repeats;
 use crate::semantics::allow::Codes;
 use crate::semantics::diagnostic::{Code, Fix};
+use crate::semantics::equal_maps::Latest;
 use crate::semantics::halide::{Change, Location, Program};
 use crate::syntax::affine_file::{File, Form, Name, Placed, Rank, Unit};
 use crate::text::{Span, TextEdit};
@@ -31,8 +31,7 @@ pub(crate) struct Model {
     /// Whether any statement asks how a map is spelled, and the units whose spelling is asked about.
     pub(super) sees_structure: bool,
     pub(super) asked_spellings: OnceLock<FxHashSet<usize>>,
-    /// The latest that were worked out: for this version, or else for an earlier one.
-    pub(super) repeats: Mutex<Option<Arc<Repeats>>>,
+    pub(super) repeats: Latest<Repeats>,
 }
 
 impl Model {

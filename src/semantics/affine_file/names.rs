@@ -7,11 +7,12 @@ use imbl::OrdSet;
 use super::memo::Memo;
 use crate::syntax::affine_file::Rank;
 
-/// It knows a name by its hash alone, so its caller compares the text.
+/// The ranks of the statements that define or use each name. A name is known by its hash alone, so the caller compares
+/// the text.
 #[derive(Clone, Default)]
 pub(super) struct NameIndex {
     definitions: OrdSet<(u64, Rank)>,
-    /// With the position among the statement's uses.
+    /// The last field is the name's position among the statement's uses.
     uses: OrdSet<(u64, Rank, usize)>,
 }
 
@@ -30,7 +31,7 @@ impl NameIndex {
         }
     }
 
-    /// In order.
+    /// The statements that define a name, in order.
     pub(super) fn definitions(&self, hash: u64) -> impl Iterator<Item = Rank> {
         self.definitions
             .range((hash, Rank::START)..)

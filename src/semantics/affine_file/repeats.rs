@@ -1,51 +1,43 @@
-//! Which named maps and sets repeat an earlier one, and which literals could be a name.
+//! The index of a `.affine` file's equal maps: which named ones repeat an earlier one, and which literals could be a name.
+//! `equal_maps.rs` explains groups and members, and `regrouping.rs` keeps this current.
 
-use std::sync::Arc;
-
-use imbl::{OrdMap, OrdSet};
+use imbl::OrdMap;
 use itertools::Itertools;
 
-use super::inquiry::{Attempt, Inquiry, QUICK_STATEMENTS};
-use super::lints::linted_literals;
-use super::memo::{Keys, ValueStamp};
+use super::memo::ValueStamp;
 use super::memos::Memos;
-use super::model::Model;
-use super::value::Value;
-use crate::semantics::effort::Effort;
-use crate::semantics::equal_maps::{Grouping, MapKey, Member, Sameness};
-use crate::solve::Solver;
-use crate::syntax::affine_file::{Form, Kind, Node, Rank, Statement};
+use crate::semantics::equal_maps::{GroupPlaces, HoldsMaps, MapGroup, Member, RankedMaps, Sameness};
+use crate::syntax::affine_file::Rank;
 use crate::text::Span;
 
-/// Those of the next version are a copy of these, changed where the memos differ.
+/// The groups of equal maps in one version of a file, and how many findings follow from them.
 #[derive(Clone, Default)]
 pub(super) struct Repeats {
-    /// The model that they are for, and its memos, which keep the keys alive.
-    model: Option<ValueStamp>,
-    memos: Memos,
-    members: OrdMap<Rank, Members>,
-    named: Grouping,
-    inline: Grouping,
-    /// The statements about which a larger budget could find more.
-    open: OrdSet<Rank>,
-    /// By [`Sameness`].
-    reported: [RepetitionCounts; 2],
+    /// The version that this is for.
+    pub(super) model: Option<ValueStamp>,
+    /// That version's statements. They hold the keys that keep the groups valid, and show what a later version changed.
+    pub(super) memos: Memos,
+    pub(super) maps: RankedMaps<Members>,
+    /// Where the literals without a name of their own are, as in `show affine_map<...>`.
+    pub(super) inline: GroupPlaces,
+    /// The `duplicate-map` findings, and then the `equivalent-map` ones.
+    pub(super) reported: [RepetitionCounts; 2],
 }
 
-/// What [`Keys`] are known to equal.
+/// The groups that the maps of one statement are in. The fields are those of its `Keys`.
 #[derive(Clone, PartialEq)]
-struct Members {
-    named: Option<Member>,
-    is_deliberate: bool,
-    imported: Box<[(Span, Member)]>,
-    inline: Box<[(Span, Member)]>,
+pub(super) struct Members {
+    pub(super) named: Option<Member>,
+    pub(super) is_deliberate: bool,
+    pub(super) imported: Box<[(Span, Member)]>,
+    pub(super) inline: Box<[(Span, Member)]>,
 }
 
 /// How many repetitions each statement has and does not silence.
 #[derive(Clone, Default)]
-struct RepetitionCounts {
-    counts: OrdMap<Rank, usize>,
-    total: usize,
+pub(super) struct RepetitionCounts {
+    pub(super) counts: OrdMap<Rank, usize>,
+    pub(super) total: usize,
 }
 
 /// Something in the unit `index` that equals the value which the unit `earlier` names.
@@ -60,59 +52,20 @@ pub(crate) struct Repetition {
     pub(super) sameness: Sameness,
 }
 
+impl HoldsMaps for Members {
+    fn named(&self) -> Vec<Member> {
+        self.imported.iter().map(|&(_, member)| member).chain(self.named).collect()
+    }
+}
+
 impl Repeats {
     pub(super) fn is_complete(&self) -> bool {
-        self.open.is_empty()
+        self.maps.is_complete()
     }
 
-    /// The number of repetitions that their statements do not silence, and those in order.
-    pub(super) fn reported(
-        &self,
-        model: &Model,
-        sameness: Sameness,
-    ) -> (usize, impl Iterator<Item = Repetition>) {
-        let RepetitionCounts { counts, total } = &self.reported[sameness as usize];
-        (
-            *total,
-            counts.keys().flat_map(|&rank| self.at(model, rank)).filter(move |one| one.sameness == sameness),
-        )
-    }
-
-    fn at(&self, model: &Model, rank: Rank) -> impl Iterator<Item = Repetition> {
-        let repetition = move |inline, member, (earlier, sameness)| {
-            let (earlier, original) = self.names_equal_to(model, member, earlier).next()?;
-            Some(Repetition { index: model.file.index_of(rank)?, inline, earlier, original, sameness })
-        };
-        let members = self.members.get(&rank);
-        let named = members.filter(|members| !members.is_deliberate).and_then(|members| members.named);
-        let whole =
-            named.and_then(|named| repetition(None, named, self.named.repeated(named, Rank::START..rank)?));
-        let literals = members.filter(|_| whole.is_none()).into_iter().flat_map(|members| &members.inline);
-        let inside = literals.filter_map(move |&(span, member)| {
-            repetition(Some(span), member, self.named.first_equal(member, Rank::START..rank)?)
-        });
-        let start = |one: &Repetition| one.inline.map(|span| span.start);
-        whole.into_iter().chain(inside.dedup_by(move |a, b| start(a) == start(b)))
-    }
-
-    /// The names at a rank whose values equal a member, as a unit and a span. Those of its structure come first.
-    fn names_equal_to(
-        &self,
-        model: &Model,
-        member: Member,
-        rank: Rank,
-    ) -> impl Iterator<Item = (usize, Span)> {
-        let imported = self.members.get(&rank).map_or(&[][..], |members| &members.imported);
-        let in_group = move |group| imported.iter().filter(move |(_, other)| other.groups().contains(&group));
-        let index = model.file.index_of(rank);
-        let own = index.and_then(|index| model.alias_name(index)).map(|name| name.span);
-        let spans = own.into_iter().chain(member.groups().flat_map(in_group).map(|&(span, _)| span).unique());
-        spans.filter_map(move |span| Some((index?, span)))
-    }
-
-    /// Gives what the statement named before and what it names now, if they differ.
-    fn replace(&mut self, rank: Rank, new: Option<Members>) -> Vec<Member> {
-        let old = self.members.get(&rank);
+    /// Gives the groups that a named map has left or joined.
+    pub(super) fn replace(&mut self, rank: Rank, new: Option<Members>) -> Vec<MapGroup> {
+        let old = self.maps.statements.get(&rank);
         if old == new.as_ref() {
             return Vec::new();
         }
@@ -120,184 +73,6 @@ impl Repeats {
             members.iter().flat_map(|members| &members.inline).map(|&(_, member)| member).collect_vec()
         };
         self.inline.replace(rank, &inline(old), &inline(new.as_ref()));
-        let named = |members: &Members| {
-            members.imported.iter().map(|&(_, one)| one).chain(members.named).collect_vec()
-        };
-        let named = [old, new.as_ref()].map(|members| members.map(named).unwrap_or_default());
-        self.named.replace(rank, &named[0], &named[1]);
-        match new {
-            Some(new) => self.members.insert(rank, new),
-            None => self.members.remove(&rank),
-        };
-        if named[0] == named[1] { Vec::new() } else { named.concat() }
-    }
-
-    fn recount(&mut self, model: &Model, rank: Rank) {
-        let mut counts = [0; 2];
-        for one in self.at(model, rank) {
-            let allowances = model.memos[one.index].allowances.as_ref();
-            let is_silenced = allowances.is_some_and(|own| own.here.contains(one.sameness.code()));
-            counts[one.sameness as usize] += usize::from(!is_silenced);
-        }
-        for (tally, count) in self.reported.iter_mut().zip(counts) {
-            let old = if count > 0 { tally.counts.insert(rank, count) } else { tally.counts.remove(&rank) };
-            tally.total = tally.total + count - old.unwrap_or(0);
-        }
-    }
-}
-
-impl<'a> Inquiry<'a> {
-    pub(super) fn repeats(&self) -> Arc<Repeats> {
-        let is_final =
-            |repeats: &Arc<Repeats>| repeats.model == Some(self.model.stamp) && repeats.is_complete();
-        let known = self.model.repeats.lock().clone().unwrap_or_default();
-        if is_final(&known) {
-            return known;
-        }
-        let repeats = Arc::new(self.updated(&known));
-        let mut latest = self.model.repeats.lock();
-        if !latest.as_ref().is_some_and(is_final) && !self.solver().is_cancelled() {
-            *latest = Some(repeats.clone());
-        }
-        repeats
-    }
-
-    fn updated(&self, known: &Repeats) -> Repeats {
-        let model = self.model;
-        let (memos, open) = (model.memos.clone(), OrdSet::new());
-        let mut repeats = Repeats { model: Some(model.stamp), memos, open, ..known.clone() };
-        let changed = model.memos.differences_from(&known.memos).map(|difference| difference.rank);
-        let mut ranks = changed.merge(known.open.iter().copied()).dedup().collect_vec();
-        // Many small proofs would hold up a keystroke as one hard proof does.
-        let is_unseen = |&index: &usize| {
-            model.memos[index].may_hold_maps() && model.memos[index].lints.settled.get().is_none()
-        };
-        let mut unseen = ranks.iter().filter_map(|&rank| model.file.index_of(rank)).filter(is_unseen);
-        let is_busy = self.effort == Effort::Quick && unseen.nth(QUICK_STATEMENTS).is_some();
-        let solver = &if is_busy { self.solver().clone().with_budget(0) } else { self.solver().clone() };
-
-        let mut touched = Vec::new();
-        for &rank in &ranks {
-            if solver.is_cancelled() {
-                return Repeats { open: OrdSet::unit(rank), ..Repeats::default() };
-            }
-            let (members, is_settled) =
-                model.file.index_of(rank).map_or((None, true), |at| self.members(at, solver));
-            repeats.open.extend((!is_settled).then_some(rank));
-            touched.extend(repeats.replace(rank, members).into_iter().flat_map(Member::groups));
-        }
-        // Looking up many groups would cost more than counting everything again.
-        if touched.len() > repeats.members.len() {
-            touched.clear();
-            ranks.extend(repeats.members.keys());
-        }
-        // Only the first of a group bears on any other statement.
-        for group in touched.into_iter().sorted_unstable().dedup() {
-            let firsts = [known, &repeats].map(|repeats| repeats.named.ranks(group, Rank::ALL).next());
-            if firsts[0] != firsts[1] {
-                ranks.extend(firsts.into_iter().flatten().chain(repeats.inline.ranks(group, Rank::ALL)));
-            }
-        }
-        ranks.into_iter().sorted_unstable().dedup().for_each(|rank| repeats.recount(model, rank));
-        repeats
-    }
-
-    /// With whether the full budget would give the same.
-    fn members(&self, index: usize, solver: &Solver) -> (Option<Members>, bool) {
-        let (memo, equal_maps) = (&self.model.memos[index], &self.model.globals.equal_maps);
-        if !memo.may_hold_maps() {
-            return (None, true);
-        }
-        let Some(keys) = self.keys(index) else { return (None, false) };
-        let named = keys.named.as_ref().filter(|_| !self.model.memos.status(index).is_redefinition);
-        let named = named.map(|key| equal_maps.member(key, solver));
-        let [imported, inline]: [Box<[_]>; 2] = [&keys.imported, &keys.inline]
-            .map(|keys| keys.iter().map(|(span, key)| (*span, equal_maps.member(key, solver))).collect());
-        let is_settled = memo.keys.has_settled_on(Some(keys))
-            && named
-                .iter()
-                .chain(imported.iter().chain(&inline).map(|(_, member)| member))
-                .all(|member| member.is_settled());
-        let is_empty = named.is_none() && imported.is_empty() && inline.is_empty();
-        (
-            (!is_empty).then_some(Members { named, is_deliberate: keys.is_deliberate, imported, inline }),
-            is_settled,
-        )
-    }
-
-    #[inline]
-    fn keys(&self, index: usize) -> Option<&'a Keys> {
-        let memo = &self.model.memos[index];
-        self.known(&memo.keys).unwrap_or_else(|| self.make_keys(index))
-    }
-
-    fn make_keys(&self, index: usize) -> Option<&'a Keys> {
-        let memo = &self.model.memos[index];
-        let meaning = self.meaning(index)?;
-        let (value, mut is_provisional) = (&meaning.value, !memo.meaning.has_settled_on(Some(meaning)));
-        let mut keys = Keys::default();
-        for used in memo.uses.iter().filter(|_| memo.form == Form::Import) {
-            let Some(binding) = self.model.binding(memo.name(used).text) else { continue };
-            let imported = self.imported_value(binding)?;
-            is_provisional |= !imported.is_settled;
-            let is_first = self.model.unit_of_item(binding.item) == index;
-            keys.imported.extend(
-                imported
-                    .value
-                    .ok()
-                    .filter(|_| is_first)
-                    .and_then(|value| Some((used.span, self.key_of(&value)?))),
-            );
-        }
-        if let (Ok(value), Statement::Bind { value: root, .. } | Statement::Show(root)) =
-            (value, memo.unit.statement())
-        {
-            let is_named = memo.defines.is_some();
-            keys.named = self.key_of(value).filter(|_| is_named);
-            keys.is_deliberate = is_deliberate(root);
-            let literals =
-                linted_literals(root).into_iter().flat_map(|written| [written.restricted, written.node]);
-            let literals = literals
-                .filter(|node| !is_named || node.span() != root.span())
-                .dedup_by(|a, b| a.span() == b.span());
-            keys.inline.extend(
-                literals.filter_map(|node| Some((node.span(), self.key_of(&self.value_of(index, node)?)?))),
-            );
-        }
-        self.keep(&memo.keys, Attempt { result: keys, is_provisional, has_asked: false, is_put_off: false });
-        self.known(&memo.keys).flatten()
-    }
-
-    fn key_of(&self, value: &Value) -> Option<MapKey> {
-        let index = &self.model.globals.equal_maps;
-        match value {
-            Value::Map(map) => Some(index.key(map)),
-            Value::Set(set) => Some(index.key_of_set(set)),
-            _ => None,
-        }
-    }
-
-    /// The names of the maps or sets that equal this one, each as a unit and a span.
-    pub(crate) fn equals(&self, value: &Value) -> Vec<(usize, Span)> {
-        let Some(key) = self.key_of(value) else { return Vec::new() };
-        let (repeats, solver) = (self.repeats(), self.solver().clone().with_budget(Solver::QUICK_BUDGET));
-        let member = self.model.globals.equal_maps.member(&key, &solver);
-        repeats
-            .named
-            .all_equal(member, Rank::ALL)
-            .flat_map(|rank| repeats.names_equal_to(self.model, member, rank))
-            .collect()
-    }
-
-    pub(crate) fn repetitions(&self, index: usize) -> Vec<Repetition> {
-        self.repeats().at(self.model, self.model.file.rank(index)).collect()
-    }
-}
-
-fn is_deliberate(root: Node<'_>) -> bool {
-    match root.without_parens().kind() {
-        Kind::Alias(_) | Kind::Index { .. } => true,
-        Kind::Method { name, .. } => name.text == "simplify",
-        _ => false,
+        self.maps.replace(rank, new)
     }
 }

@@ -1,14 +1,23 @@
 //! From the model of one version to that of the next.
 //!
-//! It starts at the statements that are new or gone, and follows their names to the statements that they affect. It
-//! evaluates nothing but the globals, and that only when one of the globals' statements has changed.
+//! Each statement's memo has a *stamp*, a number that stands for its value, and remembers the stamps of the names that it
+//! uses. If one of those differs, the memo is *renewed*: it forgets its results and takes a fresh stamp.
+//!
+//! ```text
+//! #a = 1        stamp 5               edited to `#a = 2`: stamp 9
+//! #b = #a + 1   stamp 6, saw 5        sees 9, so it is renewed: stamp 10
+//! #c = 3        stamp 7               not visited
+//! show #b       stamp 8, saw 6        sees 10, so it is renewed
+//! ```
+//!
+//! So the work starts at the statements that are new or gone, and follows their names to the statements that they affect.
+//! It evaluates nothing but the globals, and those only when one of them has changed.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
@@ -47,7 +56,7 @@ impl Model {
             allowed: memos.pages().fold(Default::default(), |all, (_, page)| all | page.allowed),
             sees_structure,
             asked_spellings: Default::default(),
-            repeats: Mutex::new(same_assumptions.and_then(|base| base.repeats.lock().clone())),
+            repeats: same_assumptions.map(|base| base.repeats.successor()).unwrap_or_default(),
             stamp: ValueStamp::fresh(),
             file,
             memos,

@@ -7,7 +7,7 @@ use std::cell::{Cell, RefCell};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::evaluate::{Evaluated, Evaluator, Scope};
+use super::evaluate::{Evaluated, Evaluator, VisibleNames};
 use super::inquiry::{Inquiry, NamesAbove};
 use super::methods;
 use super::model::Model;
@@ -90,7 +90,7 @@ struct SymbolicNames<'a> {
     has_kept_name: Cell<bool>,
 }
 
-impl Scope for SymbolicNames<'_> {
+impl VisibleNames for SymbolicNames<'_> {
     fn alias(&self, name: Name<'_>) -> Evaluated {
         let (inquiry, value) = (self.above.inquiry, self.above.alias(name)?);
         // The params behind an imported name may have no name here.

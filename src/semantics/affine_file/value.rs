@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::gpu::LayoutValue;
 use crate::affine::{self, Constraint, Expr, Map, Point, Range, Set};
+use crate::gpu::cute::CuteLayout;
 use crate::gpu::triton::Encoding;
 use crate::semantics::halide::Object;
 use crate::semantics::literal::MapOrSet;
@@ -25,12 +25,12 @@ pub(crate) enum Value {
     /// Constraints on params that all have to hold. They are decided only when an answer is needed, since
     /// `W >= 8 || W < 8` is true although neither half is.
     Condition(Arc<[Constraint]>),
-    /// With the reason, unless the user wrote it.
+    /// With the reason that there is no answer, unless the user wrote `unknown`.
     Unknown(Option<Arc<str>>),
     None,
     /// `_`
     Blank,
-    List(Arc<List>),
+    List(Arc<ValueList>),
     Range(Range),
     Map(Arc<Map>),
     Set(Arc<Set>),
@@ -42,8 +42,15 @@ pub(crate) enum Value {
     Object(Object),
 }
 
+/// A layout, and the map that it is.
 #[derive(Debug)]
-pub(crate) struct List {
+pub(crate) struct LayoutValue {
+    pub(crate) layout: CuteLayout,
+    pub(crate) map: Arc<Map>,
+}
+
+#[derive(Debug)]
+pub(crate) struct ValueList {
     pub(crate) items: Vec<Value>,
     /// Whether one that is not decided is in it, at any depth.
     pub(super) has_conditions: bool,
@@ -192,7 +199,7 @@ impl<T: Into<Value>> From<Vec<T>> for Value {
         let depth = 1 + items.iter().map(depth).max().unwrap_or(0);
         let nodes = items.iter().map(Value::nodes).fold(1, usize::saturating_add);
         let has_conditions = items.iter().any(Value::has_conditions);
-        Value::List(Arc::new(List { items, has_conditions, depth, nodes }))
+        Value::List(Arc::new(ValueList { items, has_conditions, depth, nodes }))
     }
 }
 

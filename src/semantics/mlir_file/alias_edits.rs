@@ -9,7 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::pace::Pace;
 use super::source::CachedFile;
-use crate::semantics::equal_maps::{Group, Member};
+use crate::semantics::equal_maps::{MapGroup, Member};
 use crate::syntax::mlir_file::{AliasChange, Aliases};
 
 /// Some of what aliases give: what a section depends on, or what an edit has changed.
@@ -17,7 +17,7 @@ use crate::syntax::mlir_file::{AliasChange, Aliases};
 pub(super) struct Topics {
     /// Hashes. Two names that share one only cost a section a second reading.
     names: FxHashSet<u64>,
-    groups: FxHashSet<Group>,
+    groups: FxHashSet<MapGroup>,
     /// Whether a section depends on more than the two list.
     pub(super) is_open_ended: bool,
 }

@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use imbl::OrdMap;
 use itertools::Itertools;
-use parking_lot::Mutex;
 
 use super::literals::Literal;
 use super::pace::Pace;
 use super::source::CachedFile;
-use crate::semantics::equal_maps::{Grouping, Member, Sameness};
+use crate::semantics::equal_maps::{HoldsMaps, Latest, MapGroup, Member, RankedMaps, Sameness};
 use crate::solve::Solver;
 use crate::syntax::affine_file::Rank;
 use crate::syntax::mlir_file::Aliases;
@@ -32,25 +31,28 @@ pub(super) struct EqualAliases {
     /// For each entry, whether it is a map or set without a mistake.
     pub(super) is_sound: Vec<bool>,
     /// The sound ones. The literal keeps its groups alive.
-    members: OrdMap<Rank, (Arc<Literal>, Member)>,
-    grouping: Grouping,
-    /// The members about which a larger budget could find more.
-    open: Vec<Rank>,
+    maps: RankedMaps<(Arc<Literal>, Member)>,
     /// Each member that repeats an earlier one of its chunk.
     repeats: OrdMap<Rank, (Rank, Sameness)>,
     /// In the order of the file.
     pub(super) twins: Vec<Twin>,
 }
 
+impl HoldsMaps for (Arc<Literal>, Member) {
+    fn named(&self) -> Vec<Member> {
+        vec![self.1]
+    }
+}
+
 impl EqualAliases {
     pub(super) fn is_complete(&self) -> bool {
-        self.open.is_empty()
+        self.maps.is_complete()
     }
 
     /// Whether the chunk that holds the place before entry `before` has an alias that a literal could equal.
     pub(super) fn has_member_around(&self, before: usize) -> bool {
         let chunk = self.chunk(before);
-        self.members.get_next(&chunk.start).is_some_and(|(rank, _)| chunk.contains(rank))
+        self.maps.statements.get_next(&chunk.start).is_some_and(|(rank, _)| chunk.contains(rank))
     }
 
     fn number(&self, rank: Rank) -> usize {
@@ -64,29 +66,19 @@ impl EqualAliases {
         rank(numbers.start)..rank(numbers.end)
     }
 
-    /// Gives the members that have gone and come.
-    fn replace(
-        &mut self,
-        rank: Rank,
-        new: Option<(Arc<Literal>, Member)>,
-    ) -> impl Iterator<Item = Member> + use<> {
-        let member = new.as_ref().map(|(_, member)| *member);
-        let old = match new {
-            Some(new) => self.members.insert(rank, new),
-            None => {
-                self.repeats.remove(&rank);
-                self.members.remove(&rank)
-            }
-        };
-        let old = old.map(|(_, member)| member);
-        self.grouping.replace(rank, old.as_slice(), member.as_slice());
-        self.open.extend(member.filter(|member| !member.is_settled()).map(|_| rank));
-        old.into_iter().chain(member).filter(move |_| old != member)
+    /// Gives the groups that the alias has left or joined.
+    fn replace(&mut self, rank: Rank, new: Option<(Arc<Literal>, Member)>) -> Vec<MapGroup> {
+        match &new {
+            Some((_, member)) => self.maps.open.extend((!member.is_settled()).then_some(rank)),
+            None => _ = self.repeats.remove(&rank),
+        }
+        self.maps.replace(rank, new)
     }
 
     fn find_repeat(&mut self, rank: Rank) {
         let above = self.chunk(self.number(rank)).start..rank;
-        match self.members.get(&rank).and_then(|&(_, member)| self.grouping.repeated(member, above)) {
+        match self.maps.statements.get(&rank).and_then(|&(_, member)| self.maps.named.repeated(member, above))
+        {
             Some(repeat) => self.repeats.insert(rank, repeat),
             None => self.repeats.remove(&rank),
         };
@@ -95,7 +87,8 @@ impl EqualAliases {
     fn regrouped(&self, source: CachedFile, solver: &Solver) -> EqualAliases {
         let aliases = source.file.aliases();
         let change = aliases.change_from(&self.aliases);
-        let mut equal = EqualAliases { aliases: aliases.clone(), open: Vec::new(), ..self.clone() };
+        let mut equal =
+            EqualAliases { aliases: aliases.clone(), maps: self.maps.successor(), ..self.clone() };
         let (old, ranks) = Rank::assign(change.old, change.new.len(), self.ranks.len(), |at| self.ranks[at]);
         let mut touched = Vec::new();
         for &rank in &self.ranks[old.clone()] {
@@ -103,7 +96,7 @@ impl EqualAliases {
         }
         equal.is_sound.splice(old.clone(), ranks.iter().map(|_| false));
         equal.ranks.splice(old, ranks.iter().copied());
-        for &rank in ranks.iter().merge(&self.open).dedup() {
+        for &rank in ranks.iter().merge(&self.maps.open).dedup() {
             let Ok(number) = equal.ranks.binary_search(&rank) else { continue };
             let literal = aliases
                 .get(number)
@@ -115,11 +108,11 @@ impl EqualAliases {
         }
 
         let affected = if change.has_marker {
-            equal.members.keys().copied().collect_vec()
+            equal.maps.statements.keys().copied().collect_vec()
         } else {
-            let groups = touched.into_iter().flat_map(Member::groups).sorted_unstable().dedup();
+            let groups = touched.into_iter().sorted_unstable().dedup();
             groups
-                .flat_map(|group| equal.grouping.ranks(group, Rank::ALL))
+                .flat_map(|group| equal.maps.named.ranks(group, Rank::ALL))
                 .sorted_unstable()
                 .dedup()
                 .collect()
@@ -141,7 +134,7 @@ impl EqualAliases {
         member: Member,
         before: usize,
     ) -> Option<(usize, Sameness)> {
-        let (first, sameness) = self.grouping.first_equal(member, self.chunk(before))?;
+        let (first, sameness) = self.maps.named.first_equal(member, self.chunk(before))?;
         Some((self.number(first), sameness)).filter(|&(number, _)| source.is_still_named(number, before))
     }
 
@@ -155,31 +148,24 @@ impl EqualAliases {
     ) -> Vec<usize> {
         let before = source.file.pages.entries_before(offset);
         let member = self.has_member_around(before).then(|| source.member(literal, &pace.solver())).flatten();
-        let ranks = member.into_iter().flat_map(|member| self.grouping.all_equal(member, self.chunk(before)));
+        let ranks =
+            member.into_iter().flat_map(|member| self.maps.named.all_equal(member, self.chunk(before)));
         ranks.map(|rank| self.number(rank)).collect()
     }
 }
 
-/// The groups that were worked out last: for today's aliases, or else for those of an earlier version.
-#[derive(Default)]
-pub(super) struct LatestGroups(Mutex<Arc<EqualAliases>>);
+pub(super) type LatestGroups = Latest<EqualAliases>;
 
 impl LatestGroups {
-    pub(super) fn successor(&self) -> LatestGroups {
-        LatestGroups(Mutex::new(self.0.lock().clone()))
-    }
-
     pub(super) fn get(&self, source: CachedFile, pace: Pace) -> Arc<EqualAliases> {
         let is_current = |equal: &EqualAliases| Arc::ptr_eq(&equal.aliases, source.file.aliases());
-        let known = self.0.lock().clone();
+        let known = self.known();
         if is_current(&known) && (pace.is_quick() || known.is_complete()) {
             return known;
         }
-        let equal = Arc::new(known.regrouped(source, &pace.solver()));
-        let mut latest = self.0.lock();
-        if !(pace.cancel.is_cancelled() || is_current(&latest) && latest.is_complete()) {
-            *latest = equal.clone();
-        }
-        equal
+        let solver = pace.solver();
+        self.offer(known.regrouped(source, &solver), &solver, |latest| {
+            is_current(latest) && latest.is_complete()
+        })
     }
 }

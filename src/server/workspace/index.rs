@@ -6,8 +6,8 @@ use itertools::Itertools;
 use tower_lsp::lsp_types::{self as lsp, Location, Url};
 
 use crate::affine::Map;
-use crate::ide::map_index::{MapIndex, Search};
-use crate::ide::{Import, Request};
+use crate::ide::map_index::{EqualMapSearch, MapIndex};
+use crate::ide::{Request, WrittenImport};
 use crate::server::documents::Snapshot;
 use crate::server::links::path_of;
 use crate::server::requests::structure::{FlatSymbol, flat_symbols};
@@ -29,7 +29,7 @@ impl Entry {
         let maps = file.document.maps(&Request { cancel: cancel.clone(), ..Request::default() });
         let maps =
             MapIndex::new(maps.into_iter().map(|placed| (placed.map, file.positions().range(placed.span))));
-        let beside = |import: &Import| Some(path_of(&file.uri)?.beside(&import.path));
+        let beside = |import: &WrittenImport| Some(path_of(&file.uri)?.beside(&import.path));
         let imports = file.document.imports().iter().filter_map(beside).collect();
         (!cancel.is_cancelled())
             .then(|| Arc::new(Entry { uri: file.uri.clone(), maps, symbols: flat_symbols(file), imports }))
@@ -45,7 +45,7 @@ impl Index {
     }
 
     pub(in crate::server) fn equal_maps(&self, wanted: &Map, cancel: Cancel) -> Vec<Location> {
-        let mut search = Search::new(wanted, cancel);
+        let mut search = EqualMapSearch::new(wanted, cancel);
         let mut found = Vec::new();
         for entry in &self.0 {
             let places = search.places_in(&entry.maps).into_iter().sorted_by_key(|place| place.start);

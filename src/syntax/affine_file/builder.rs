@@ -2,6 +2,16 @@
 //!
 //! The grammar needs one token of lookahead, so the first failure is the mistake. It is worded here, at that moment,
 //! and chumsky's own errors stay empty. After it every operand fails at once, so nothing is tried twice.
+//!
+//! chumsky gives this grammar its cursor and its tables of operators. The notations' grammar also uses its lists and
+//! expectations, and this one does not, for three reasons:
+//!
+//! - Messages. `delimited_by` reports the place where it stopped and the tokens that could follow: "expected an operator or
+//!   `,` or `)`". [`TokenReader::close`] points at the `(` that is never closed, and many mistakes here carry their repair.
+//! - Recovery. A mistake ends with its statement, and the scanner finds that end before parsing, from tokens alone. It has
+//!   to, since reparsing needs to know how far each statement looked. That leaves `recover_with` nothing to do.
+//! - Speed. A combinator that borrows its input is built anew for each text. Here each statement of a file is a text, as
+//!   is each literal of a `.mlir` file, and nodes go straight into one arena with no `Vec` for a list.
 
 use chumsky::error::EmptyErr;
 use chumsky::extra;
@@ -15,12 +25,12 @@ use super::unit::SyntaxError;
 use super::{MAX_DEPTH, MAX_NESTING, between};
 use crate::text::{Span, shortened};
 
-pub(super) type Extra<'a> = extra::Full<EmptyErr, SimpleState<Builder<'a>>, ()>;
-pub(super) type Input<'a, 'b> = InputRef<'a, 'b, &'a [Lexeme], Extra<'a>>;
+pub(super) type Extra<'a> = extra::Full<EmptyErr, SimpleState<TreeBuilder<'a>>, ()>;
+pub(super) type ParserInput<'a, 'b> = InputRef<'a, 'b, &'a [Lexeme], Extra<'a>>;
 pub(super) type Folding<'a, 'b> = MapExtra<'a, 'b, &'a [Lexeme], Extra<'a>>;
 pub(super) type Parsed<T = NodeId> = Result<T, EmptyErr>;
 
-pub(super) struct Builder<'a> {
+pub(super) struct TreeBuilder<'a> {
     text: &'a str,
     lexemes: &'a [Lexeme],
     nodes: Vec<Stored>,
@@ -44,10 +54,10 @@ impl Siblings {
 pub(super) fn parse<'a, T>(
     text: &'a str,
     lexemes: &'a [Lexeme],
-    rule: impl Fn(&mut Input<'a, '_>) -> Parsed<T>,
+    rule: impl Fn(&mut ParserInput<'a, '_>) -> Parsed<T>,
 ) -> Result<(Vec<Stored>, T), SyntaxError> {
     let nodes = Vec::with_capacity(lexemes.len() + 2);
-    let mut state = SimpleState(Builder { text, lexemes, nodes, nesting: 0, error: None });
+    let mut state = SimpleState(TreeBuilder { text, lexemes, nodes, nesting: 0, error: None });
     let whole = custom(|input| {
         let value = rule(input)?;
         if input.peek().is_some() { input.expected("the end of the statement") } else { Ok(value) }
@@ -60,7 +70,7 @@ pub(super) fn parse<'a, T>(
     }
 }
 
-impl Builder<'_> {
+impl TreeBuilder<'_> {
     #[inline]
     pub(super) fn leaf(&mut self, tag: Tag, span: Span) -> NodeId {
         self.parent(tag, span, Siblings::NONE)
@@ -125,8 +135,8 @@ impl Builder<'_> {
 }
 
 /// What the rules ask of chumsky's input.
-pub(super) trait Reader<'a> {
-    fn builder(&mut self) -> &mut Builder<'a>;
+pub(super) trait TokenReader<'a> {
+    fn builder(&mut self) -> &mut TreeBuilder<'a>;
     /// The index of the next token.
     fn position(&self) -> usize;
     fn advance(&mut self);
@@ -272,9 +282,9 @@ pub(super) trait Reader<'a> {
     }
 }
 
-impl<'a> Reader<'a> for Input<'a, '_> {
+impl<'a> TokenReader<'a> for ParserInput<'a, '_> {
     #[inline]
-    fn builder(&mut self) -> &mut Builder<'a> {
+    fn builder(&mut self) -> &mut TreeBuilder<'a> {
         &mut self.state().0
     }
 

@@ -4,14 +4,14 @@ use chumsky::pratt::{infix, left};
 use chumsky::prelude::{Parser, custom};
 use chumsky::primitive::select;
 
-use super::builder::{Extra, Input, Parsed, Reader, Siblings};
+use super::builder::{Extra, Parsed, ParserInput, Siblings, TokenReader};
 use super::gpu;
 use super::lexer::{Lexeme, Token, starts_literal};
 use super::literal::{binary, literal, multiplicative};
 use super::tree::{BinaryOp, NodeId, Tag, UnaryOp};
 use crate::text::Span;
 
-pub(super) fn expression(input: &mut Input<'_, '_>) -> Parsed {
+pub(super) fn expression(input: &mut ParserInput<'_, '_>) -> Parsed {
     let condition = logic(input)?;
     if input.eat(Token::Question).is_none() {
         return Ok(condition);
@@ -28,7 +28,7 @@ fn operator<'a>(
     select(move |lexeme: Lexeme, _| signs.iter().find(|(token, _)| *token == lexeme.token).map(|&(_, op)| op))
 }
 
-fn logic(input: &mut Input<'_, '_>) -> Parsed {
+fn logic(input: &mut ParserInput<'_, '_>) -> Parsed {
     use BinaryOp::*;
     input.parse(custom(range).pratt((
         infix(
@@ -45,7 +45,7 @@ fn logic(input: &mut Input<'_, '_>) -> Parsed {
     )))
 }
 
-fn range(input: &mut Input<'_, '_>) -> Parsed {
+fn range(input: &mut ParserInput<'_, '_>) -> Parsed {
     let first = input.operand_start("a value")?;
     let low = if first.token == Token::DotDot { input.absent() } else { arithmetic(input)? };
     if input.eat(Token::DotDot).is_none() {
@@ -62,7 +62,7 @@ fn starts_operand(token: Token) -> bool {
         || matches!(token, Token::Int | Token::Float | Token::Alias | Token::Minus | Token::OpenParen)
 }
 
-fn arithmetic(input: &mut Input<'_, '_>) -> Parsed {
+fn arithmetic(input: &mut ParserInput<'_, '_>) -> Parsed {
     use BinaryOp::*;
     input.parse(custom(unary).pratt((
         infix(left(3), select(|lexeme: Lexeme, _| multiplicative(lexeme.token)), binary),
@@ -71,7 +71,7 @@ fn arithmetic(input: &mut Input<'_, '_>) -> Parsed {
     )))
 }
 
-fn unary(input: &mut Input<'_, '_>) -> Parsed {
+fn unary(input: &mut ParserInput<'_, '_>) -> Parsed {
     let first = input.operand_start("a value")?;
     let op = match first.token {
         Token::Minus => UnaryOp::Neg,
@@ -97,13 +97,13 @@ pub(crate) fn is_scalar_type(name: &str) -> bool {
         || matches!(sized, Some("int8" | "int16" | "int32" | "int64" | "size" | "float16"))
 }
 
-fn is_cast(input: &mut Input<'_, '_>) -> bool {
+fn is_cast(input: &mut ParserInput<'_, '_>) -> bool {
     input.ahead(2).is_some_and(|close| close.token == Token::CloseParen)
         && input.ahead(1).is_some_and(|name| is_scalar_type(input.text_of(name.span)))
         && input.ahead(3).is_some_and(|next| starts_operand(next.token))
 }
 
-fn cast(input: &mut Input<'_, '_>, open: Lexeme) -> Parsed {
+fn cast(input: &mut ParserInput<'_, '_>, open: Lexeme) -> Parsed {
     input.skip();
     let name = input.operand_start("a type")?;
     let ty = input.take(Tag::Type, name);
@@ -113,7 +113,7 @@ fn cast(input: &mut Input<'_, '_>, open: Lexeme) -> Parsed {
     Ok(input.finish(Tag::Cast, open.span.start, parts))
 }
 
-fn atom(input: &mut Input<'_, '_>, first: Lexeme) -> Parsed {
+fn atom(input: &mut ParserInput<'_, '_>, first: Lexeme) -> Parsed {
     let start = first.span.start;
     if let Some(literal) = gpu::literal(input, first, gpu::Inner { arithmetic, atom }) {
         return literal;
@@ -140,7 +140,7 @@ fn atom(input: &mut Input<'_, '_>, first: Lexeme) -> Parsed {
 }
 
 /// A name, a path, a call of either, or a literal.
-fn named(input: &mut Input<'_, '_>, first: Lexeme) -> Parsed {
+fn named(input: &mut ParserInput<'_, '_>, first: Lexeme) -> Parsed {
     let follower = input.ahead(1).map(|next| next.token);
     if follower == Some(Token::OpenAngle) && starts_literal(input.text_of(first.span)) {
         return literal(input, first);
@@ -160,7 +160,7 @@ fn named(input: &mut Input<'_, '_>, first: Lexeme) -> Parsed {
 }
 
 /// Reads `a::b::c`, and gives `c`.
-pub(super) fn path(input: &mut Input<'_, '_>) -> Parsed {
+pub(super) fn path(input: &mut ParserInput<'_, '_>) -> Parsed {
     let mut name = input.word("a name")?;
     while input.eat(Token::ColonColon).is_some() {
         name = input.word("a name")?;
@@ -169,7 +169,7 @@ pub(super) fn path(input: &mut Input<'_, '_>) -> Parsed {
 }
 
 /// The text between angle brackets, if they come next.
-pub(super) fn types(input: &mut Input<'_, '_>) -> Parsed {
+pub(super) fn types(input: &mut ParserInput<'_, '_>) -> Parsed {
     let Some(open) = input.eat(Token::OpenAngle) else { return Ok(input.absent()) };
     let start = input.ahead(0).map_or(open.end, |first| first.span.start);
     let mut depth = 0usize;
@@ -183,7 +183,7 @@ pub(super) fn types(input: &mut Input<'_, '_>) -> Parsed {
     Ok(input.builder().leaf(Tag::Type, span))
 }
 
-fn suffixes(input: &mut Input<'_, '_>, mut node: NodeId, start: u32) -> Parsed {
+fn suffixes(input: &mut ParserInput<'_, '_>, mut node: NodeId, start: u32) -> Parsed {
     while let Some(next) = input.ahead(0) {
         let (tag, parts) = match next.token {
             Token::Dot => member(input, node)?,
@@ -199,7 +199,7 @@ fn suffixes(input: &mut Input<'_, '_>, mut node: NodeId, start: u32) -> Parsed {
     Ok(node)
 }
 
-fn member(input: &mut Input<'_, '_>, receiver: NodeId) -> Parsed<(Tag, Siblings)> {
+fn member(input: &mut ParserInput<'_, '_>, receiver: NodeId) -> Parsed<(Tag, Siblings)> {
     input.skip();
     let name = input.word("the name of a method")?;
     types(input)?;
@@ -207,19 +207,19 @@ fn member(input: &mut Input<'_, '_>, receiver: NodeId) -> Parsed<(Tag, Siblings)
     Ok(if input.at(Token::OpenParen) { (Tag::Method, arguments(input, head)?) } else { (Tag::Field, head) })
 }
 
-fn index(input: &mut Input<'_, '_>, list: NodeId, open: Span) -> Parsed<Siblings> {
+fn index(input: &mut ParserInput<'_, '_>, list: NodeId, open: Span) -> Parsed<Siblings> {
     input.skip();
     let index = input.nested(expression)?;
     input.close(open, Token::CloseSquare, false)?;
     Ok(input.builder().siblings([list, index]))
 }
 
-pub(super) fn arguments(input: &mut Input<'_, '_>, head: Siblings) -> Parsed<Siblings> {
+pub(super) fn arguments(input: &mut ParserInput<'_, '_>, head: Siblings) -> Parsed<Siblings> {
     if input.at(Token::OpenParen) { bracketed(input, head) } else { input.expected("`(`") }
 }
 
 /// Adds to `head` the expressions between the next token, an opening bracket, and its match.
-pub(super) fn bracketed(input: &mut Input<'_, '_>, head: Siblings) -> Parsed<Siblings> {
+pub(super) fn bracketed(input: &mut ParserInput<'_, '_>, head: Siblings) -> Parsed<Siblings> {
     let open = input.operand_start("`(`")?;
     input.skip();
     let closer = match open.token {

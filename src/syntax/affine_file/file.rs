@@ -1,10 +1,24 @@
 //! A file as a list of units, and how an edit changes that list.
+//!
+//! A *unit* is one statement with its comments. Its *reach* is how much text the scanner looked at to find its end, which
+//! includes the start of the next line: that might have been `.on([4])`. After an edit, a unit is kept if it starts where
+//! a unit is expected, and the edit lies before it or beyond its reach. Anything else is read again.
+//!
+//! ```text
+//! bytes  0..7    #a = 1    looks into the next line, but not as far as byte 21
+//! bytes  7..19   #b = (2 + 3)
+//! bytes 19..26   show 4
+//! ```
+//!
+//! Changing the `4` leaves `#a` alone. `#b` looked at that line, so it is read again, but comes out the same and the old
+//! unit is kept, with all that is known of it. Only `show` is new. Reading stops at the first unit after the edit that
+//! starts where an old one did, and all from there on are kept: their spans count from their own start.
 
 use std::sync::Arc;
 
 use ropey::Rope;
 
-use super::pages::{Page, Pages, Placed, Read};
+use super::pages::{Page, Pages, Placed, ScannedUnit};
 use super::rank::Rank;
 use super::scanner::scan;
 use super::statement;
@@ -30,7 +44,7 @@ impl File {
                 }
                 break;
             }
-            units.push(Read::new(statement::parse(rest, &lexemes, &extent), &extent));
+            units.push(ScannedUnit::new(statement::parse(rest, &lexemes, &extent), &extent));
             start += extent.len;
         }
         let mut pages = Pages::default();

@@ -56,7 +56,7 @@ fn spelling(unit: &Unit, lexeme: Lexeme) -> &str {
 
 /// What a token does where it stands.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Role {
+enum SpacingRole {
     Keyword,
     Operand,
     Prefix,
@@ -76,7 +76,7 @@ struct Formatter<'a> {
     edits: Vec<TextEdit>,
     /// The end of the last token.
     done: usize,
-    previous: Option<Role>,
+    previous: Option<SpacingRole>,
     /// How many `schedule` blocks and C++ scopes are open.
     blocks: usize,
     /// The level of the current line.
@@ -106,11 +106,11 @@ impl Formatter<'_> {
             }
             let is_inside = has_begun && lexeme.span.start < unit.span().end;
             let level = match brackets.last() {
-                Some(&level) => level + usize::from(role != Role::Closing),
+                Some(&level) => level + usize::from(role != SpacingRole::Closing),
                 None => self.blocks + usize::from(is_inside && lexeme.token != Token::OpenBrace),
             };
             let start = base + lexeme.span.start as usize;
-            let gap = if is_verbatim && role != Role::Comment && (has_begun || spans_lines)
+            let gap = if is_verbatim && role != SpacingRole::Comment && (has_begun || spans_lines)
                 || is_verbatim && is_inside
                 || is_pasted[lexeme.span.start as usize]
             {
@@ -123,8 +123,8 @@ impl Formatter<'_> {
             self.done = start + spelling(unit, lexeme).len();
             self.previous = Some(role);
             match role {
-                Role::Opening => brackets.push(self.indent),
-                Role::Closing => _ = brackets.pop(),
+                SpacingRole::Opening => brackets.push(self.indent),
+                SpacingRole::Closing => _ = brackets.pop(),
                 _ => {}
             }
         }
@@ -133,7 +133,7 @@ impl Formatter<'_> {
     }
 
     /// What belongs between the last token and the one at `start`.
-    fn gap(&mut self, start: usize, role: Role, has_begun: bool, level: usize) -> String {
+    fn gap(&mut self, start: usize, role: SpacingRole, has_begun: bool, level: usize) -> String {
         let written = &self.text[self.done..start];
         let Some(previous) = self.previous else { return String::new() };
         let line_ends = count_line_ends(written);
@@ -148,7 +148,7 @@ impl Formatter<'_> {
         {
             return written.to_owned();
         }
-        let is_spaced = self.text[start..].starts_with("//") || !has_begun && role != Role::Separator;
+        let is_spaced = self.text[start..].starts_with("//") || !has_begun && role != SpacingRole::Separator;
         if is_spaced || takes_space(previous, role) { " ".into() } else { String::new() }
     }
 
@@ -160,12 +160,13 @@ impl Formatter<'_> {
     }
 }
 
-fn takes_space(before: Role, after: Role) -> bool {
+fn takes_space(before: SpacingRole, after: SpacingRole) -> bool {
     match (before, after) {
-        (Role::Opening | Role::Prefix, _) | (_, Role::Closing | Role::Separator) => false,
-        (Role::Keyword | Role::Infix | Role::Separator | Role::Comment, _)
-        | (_, Role::Infix | Role::Comment) => true,
-        (Role::Joiner, _) | (_, Role::Joiner | Role::Opening) => false,
+        (SpacingRole::Opening | SpacingRole::Prefix, _)
+        | (_, SpacingRole::Closing | SpacingRole::Separator) => false,
+        (SpacingRole::Keyword | SpacingRole::Infix | SpacingRole::Separator | SpacingRole::Comment, _)
+        | (_, SpacingRole::Infix | SpacingRole::Comment) => true,
+        (SpacingRole::Joiner, _) | (_, SpacingRole::Joiner | SpacingRole::Opening) => false,
         _ => true,
     }
 }
@@ -175,7 +176,7 @@ struct Roles {
     form: Form,
     /// Where the tree has a prefix operator, sorted: after a cast, tokens alone cannot tell.
     prefixes: Vec<u32>,
-    last: Option<(Role, Token)>,
+    last: Option<(SpacingRole, Token)>,
     has_brace: bool,
 }
 
@@ -186,27 +187,29 @@ impl Roles {
         Roles { form: unit.form(), prefixes, last: None, has_brace: false }
     }
 
-    fn of(&mut self, Lexeme { token, span }: Lexeme) -> Role {
-        let after_operand = matches!(self.last, Some((Role::Operand | Role::Closing, _)));
+    fn of(&mut self, Lexeme { token, span }: Lexeme) -> SpacingRole {
+        let after_operand = matches!(self.last, Some((SpacingRole::Operand | SpacingRole::Closing, _)));
         let has_keyword = super::KEYWORDS.iter().any(|(_, form)| *form == self.form);
         self.has_brace |= token == Token::OpenBrace;
         let role = match token {
-            Token::LineComment | Token::BlockComment => return Role::Comment,
-            _ if has_keyword && self.last.is_none() => Role::Keyword,
-            Token::OpenBrace if matches!(self.form, Form::OpenSchedule | Form::OpenScope) => Role::Infix,
-            Token::Comma | Token::Semicolon => Role::Separator,
-            Token::Colon if self.form == Form::Input => Role::Separator,
-            Token::Dot | Token::DotDot | Token::ColonColon => Role::Joiner,
-            Token::Bang | Token::Tilde => Role::Prefix,
+            Token::LineComment | Token::BlockComment => return SpacingRole::Comment,
+            _ if has_keyword && self.last.is_none() => SpacingRole::Keyword,
+            Token::OpenBrace if matches!(self.form, Form::OpenSchedule | Form::OpenScope) => {
+                SpacingRole::Infix
+            }
+            Token::Comma | Token::Semicolon => SpacingRole::Separator,
+            Token::Colon if self.form == Form::Input => SpacingRole::Separator,
+            Token::Dot | Token::DotDot | Token::ColonColon => SpacingRole::Joiner,
+            Token::Bang | Token::Tilde => SpacingRole::Prefix,
             Token::Minus | Token::Plus
                 if !after_operand || self.prefixes.binary_search(&span.start).is_ok() =>
             {
-                Role::Prefix
+                SpacingRole::Prefix
             }
-            _ if token.is_infix() || (token.is_word_operator() && after_operand) => Role::Infix,
-            _ if token.is_opening() => Role::Opening,
-            _ if token.is_closing() => Role::Closing,
-            _ => Role::Operand,
+            _ if token.is_infix() || (token.is_word_operator() && after_operand) => SpacingRole::Infix,
+            _ if token.is_opening() => SpacingRole::Opening,
+            _ if token.is_closing() => SpacingRole::Closing,
+            _ => SpacingRole::Operand,
         };
         self.last = Some((role, token));
         role

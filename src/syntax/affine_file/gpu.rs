@@ -2,7 +2,7 @@
 //!
 //! Each form is told by tokens that can stand together in no other expression, so `S`, `o` and `_4` stay free as names.
 
-use super::builder::{Input, Parsed, Reader, Siblings};
+use super::builder::{Parsed, ParserInput, Siblings, TokenReader};
 use super::lexer::{Lexeme, Token};
 use super::tree::{NodeId, Tag};
 use crate::syntax::triton::DIALECTS;
@@ -10,17 +10,17 @@ use crate::syntax::triton::DIALECTS;
 /// A bracket that is not closed within this many tokens starts no shape.
 const LONGEST_SHAPE: usize = 4096;
 
-type Rule = fn(&mut Input<'_, '_>) -> Parsed;
+type Rule = fn(&mut ParserInput<'_, '_>) -> Parsed;
 
 /// The rules of ordinary expressions that stand inside a layout.
 #[derive(Clone, Copy)]
 pub(super) struct Inner {
     pub(super) arithmetic: Rule,
-    pub(super) atom: fn(&mut Input<'_, '_>, Lexeme) -> Parsed,
+    pub(super) atom: fn(&mut ParserInput<'_, '_>, Lexeme) -> Parsed,
 }
 
 /// Reads a layout or an encoding, if one starts here.
-pub(super) fn literal(input: &mut Input<'_, '_>, first: Lexeme, inner: Inner) -> Option<Parsed> {
+pub(super) fn literal(input: &mut ParserInput<'_, '_>, first: Lexeme, inner: Inner) -> Option<Parsed> {
     if first.token == Token::Alias {
         let is_encoding =
             matches!(tokens(input, 1), [Some(Token::Dot), Some(Token::Name), Some(Token::OpenAngle)]);
@@ -33,16 +33,16 @@ pub(super) fn literal(input: &mut Input<'_, '_>, first: Lexeme, inner: Inner) ->
     starts_swizzle(input).then(|| swizzled(input, first, inner))
 }
 
-fn tokens<const N: usize>(input: &mut Input<'_, '_>, from: usize) -> [Option<Token>; N] {
+fn tokens<const N: usize>(input: &mut ParserInput<'_, '_>, from: usize) -> [Option<Token>; N] {
     std::array::from_fn(|count| input.ahead(from + count).map(|next| next.token))
 }
 
-fn is_word(input: &mut Input<'_, '_>, count: usize, words: &[&str]) -> bool {
+fn is_word(input: &mut ParserInput<'_, '_>, count: usize, words: &[&str]) -> bool {
     input.ahead(count).is_some_and(|next| words.contains(&input.text_of(next.span)))
 }
 
 /// How many tokens ahead the number, name or bracket ends that starts `from` tokens ahead.
-fn after_operand(input: &mut Input<'_, '_>, from: usize) -> Option<usize> {
+fn after_operand(input: &mut ParserInput<'_, '_>, from: usize) -> Option<usize> {
     let mut depth = 0usize;
     for count in from..from + LONGEST_SHAPE {
         match input.ahead(count)?.token {
@@ -59,12 +59,12 @@ fn after_operand(input: &mut Input<'_, '_>, from: usize) -> Option<usize> {
     None
 }
 
-fn starts_layout(input: &mut Input<'_, '_>, from: usize) -> bool {
+fn starts_layout(input: &mut ParserInput<'_, '_>, from: usize) -> bool {
     after_operand(input, from).is_some_and(|after| tokens(input, after) == [Some(Token::Colon)])
 }
 
 /// Whether this is inside `c ? a : b`, with no bracket between.
-fn awaits_colon(input: &mut Input<'_, '_>) -> bool {
+fn awaits_colon(input: &mut ParserInput<'_, '_>) -> bool {
     let mut depth = 0usize;
     for lexeme in input.behind().iter().rev() {
         match lexeme.token {
@@ -76,7 +76,7 @@ fn awaits_colon(input: &mut Input<'_, '_>) -> bool {
     false
 }
 
-fn layout(input: &mut Input<'_, '_>, first: Lexeme, inner: Inner) -> Parsed {
+fn layout(input: &mut ParserInput<'_, '_>, first: Lexeme, inner: Inner) -> Parsed {
     let shape = half(input, inner)?;
     input.expect(Token::Colon, "`:` and the strides")?;
     let stride = half(input, inner)?;
@@ -85,7 +85,7 @@ fn layout(input: &mut Input<'_, '_>, first: Lexeme, inner: Inner) -> Parsed {
 }
 
 /// A shape or a stride: a tuple, or one number or name.
-fn half(input: &mut Input<'_, '_>, inner: Inner) -> Parsed {
+fn half(input: &mut ParserInput<'_, '_>, inner: Inner) -> Parsed {
     if let Some(number) = static_integer(input) {
         return Ok(number);
     }
@@ -99,7 +99,7 @@ fn half(input: &mut Input<'_, '_>, inner: Inner) -> Parsed {
     }
 }
 
-fn tuple(input: &mut Input<'_, '_>, open: Lexeme, inner: Inner) -> Parsed {
+fn tuple(input: &mut ParserInput<'_, '_>, open: Lexeme, inner: Inner) -> Parsed {
     input.skip();
     let mut items = Siblings::NONE;
     loop {
@@ -123,7 +123,7 @@ fn tuple(input: &mut Input<'_, '_>, open: Lexeme, inner: Inner) -> Parsed {
 }
 
 /// `_4` and `_-4`, which is how C++ prints an integer that is known at compile time.
-fn static_integer(input: &mut Input<'_, '_>) -> Option<NodeId> {
+fn static_integer(input: &mut ParserInput<'_, '_>) -> Option<NodeId> {
     let first = input.ahead(0).filter(|first| first.token == Token::Name)?;
     let digits = input.text_of(first.span).strip_prefix('_')?;
     let length = match tokens(input, 1) {
@@ -135,13 +135,13 @@ fn static_integer(input: &mut Input<'_, '_>) -> Option<NodeId> {
 }
 
 /// One integer from `start` to the end of the next `length` tokens.
-fn integer(input: &mut Input<'_, '_>, start: u32, length: usize) -> NodeId {
+fn integer(input: &mut ParserInput<'_, '_>, start: u32, length: usize) -> NodeId {
     (0..length).for_each(|_| input.skip());
     input.finish(Tag::Int, start, Siblings::NONE)
 }
 
 /// `S<3,3,3> o` and then an operand. Without one it is two comparisons in a list, and the last is with `o`.
-fn starts_swizzle(input: &mut Input<'_, '_>) -> bool {
+fn starts_swizzle(input: &mut ParserInput<'_, '_>) -> bool {
     use Token::*;
     if tokens(input, 1) != [Some(Lt)] || !is_word(input, 0, &["S", "Sw", "Swizzle"]) {
         return false;
@@ -155,7 +155,7 @@ fn starts_swizzle(input: &mut Input<'_, '_>) -> bool {
 }
 
 /// Its parts are the swizzle's three numbers, the bits of an `smem_ptr`, the offset and the layout.
-fn swizzled(input: &mut Input<'_, '_>, first: Lexeme, inner: Inner) -> Parsed {
+fn swizzled(input: &mut ParserInput<'_, '_>, first: Lexeme, inner: Inner) -> Parsed {
     let mut parts = Siblings::NONE;
     input.skip();
     for _ in 0..3 {
@@ -184,7 +184,7 @@ fn swizzled(input: &mut Input<'_, '_>, first: Lexeme, inner: Inner) -> Parsed {
 }
 
 /// Reads `smem_ptr[16b](unset) o`, and gives the 16.
-fn pointer_bits(input: &mut Input<'_, '_>) -> Parsed {
+fn pointer_bits(input: &mut ParserInput<'_, '_>) -> Parsed {
     use Token::*;
     let is_whole =
         tokens(input, 1) == [OpenSquare, Int, Name, CloseSquare, OpenParen, Name, CloseParen].map(Some);
@@ -196,7 +196,7 @@ fn pointer_bits(input: &mut Input<'_, '_>) -> Parsed {
 }
 
 /// Its fields are read from its text by [`crate::syntax::triton`]. The aliases in it are its children.
-fn encoding(input: &mut Input<'_, '_>, first: Lexeme) -> Parsed {
+fn encoding(input: &mut ParserInput<'_, '_>, first: Lexeme) -> Parsed {
     (0..3).for_each(|_| input.skip());
     let open = input.expect(Token::OpenAngle, "`<`")?;
     let (mut aliases, mut depth) = (Siblings::NONE, 0usize);

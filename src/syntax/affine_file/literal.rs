@@ -4,7 +4,7 @@ use chumsky::pratt::{infix, left};
 use chumsky::prelude::{Parser, custom};
 use chumsky::select;
 
-use super::builder::{self, Folding, Input, Parsed, Reader, Siblings};
+use super::builder::{self, Folding, Parsed, ParserInput, Siblings, TokenReader};
 use super::lexer::{Lexeme, Token, Tokens};
 use super::tree::{BinaryOp, Node, NodeId, Stored, Tag, Tree, UnaryOp};
 use super::unit::SyntaxError;
@@ -38,7 +38,7 @@ impl<'a> LoneLiteral<'a> {
 }
 
 /// `keyword` is the next token: `affine_map` or `affine_set`.
-pub(super) fn literal(input: &mut Input<'_, '_>, keyword: Lexeme) -> Parsed {
+pub(super) fn literal(input: &mut ParserInput<'_, '_>, keyword: Lexeme) -> Parsed {
     let tag = if input.text_of(keyword.span) == "affine_set" { Tag::Set } else { Tag::Map };
     input.skip();
     let open = input.expect(Token::OpenAngle, "`<`")?;
@@ -46,7 +46,7 @@ pub(super) fn literal(input: &mut Input<'_, '_>, keyword: Lexeme) -> Parsed {
 }
 
 /// `wrapper` is the kind of literal and its `<`, unless it is bare.
-fn contents(input: &mut Input<'_, '_>, start: u32, wrapper: Option<(Tag, Span)>) -> Parsed {
+fn contents(input: &mut ParserInput<'_, '_>, start: u32, wrapper: Option<(Tag, Span)>) -> Parsed {
     let open = input.expect(Token::OpenParen, "`(` and the dims, as in `(d0, d1)`")?;
     let dims = group(input, open, Token::CloseParen, |input| input.word("the name of a dim"))?;
     let symbols = match input.eat(Token::OpenSquare) {
@@ -71,16 +71,16 @@ fn contents(input: &mut Input<'_, '_>, start: u32, wrapper: Option<(Tag, Span)>)
 }
 
 fn group<'a>(
-    input: &mut Input<'a, '_>,
+    input: &mut ParserInput<'a, '_>,
     open: Span,
     closer: Token,
-    item: fn(&mut Input<'a, '_>) -> Parsed,
+    item: fn(&mut ParserInput<'a, '_>) -> Parsed,
 ) -> Parsed {
     let items = input.list(Siblings::NONE, open, closer, item)?;
     Ok(input.finish(Tag::Group, open.start, items))
 }
 
-fn constraint(input: &mut Input<'_, '_>) -> Parsed {
+fn constraint(input: &mut ParserInput<'_, '_>) -> Parsed {
     let left = sum(input)?;
     let sign = input.operand_start("`>=`, `<=` or `==`")?;
     // MLIR reads `>=` as two tokens, and so allows a space between them.
@@ -108,7 +108,7 @@ fn constraint(input: &mut Input<'_, '_>) -> Parsed {
     }
 }
 
-fn refuse(input: &mut Input<'_, '_>, found: Lexeme, message: &str) -> Parsed {
+fn refuse(input: &mut ParserInput<'_, '_>, found: Lexeme, message: &str) -> Parsed {
     input.builder().fail(SyntaxError::new(found.span, message))
 }
 
@@ -128,7 +128,7 @@ pub(super) fn multiplicative(token: Token) -> Option<BinaryOp> {
     })
 }
 
-fn sum(input: &mut Input<'_, '_>) -> Parsed {
+fn sum(input: &mut ParserInput<'_, '_>) -> Parsed {
     // C's operators are read so that they can be refused with advice.
     let times = chumsky::primitive::select(|lexeme: Lexeme, _| match lexeme.token {
         Token::Shl => Some(BinaryOp::Shl),
@@ -144,7 +144,7 @@ fn sum(input: &mut Input<'_, '_>) -> Parsed {
     input.parse(custom(operand).pratt((infix(left(2), times, binary), infix(left(1), plus, binary))))
 }
 
-fn operand(input: &mut Input<'_, '_>) -> Parsed {
+fn operand(input: &mut ParserInput<'_, '_>) -> Parsed {
     const OPERAND: &str = "a dim, a symbol or an integer";
     let first = input.operand_start(OPERAND)?;
     let (tag, inner) = match first.token {
@@ -169,7 +169,7 @@ fn operand(input: &mut Input<'_, '_>) -> Parsed {
     Ok(input.finish(tag, first.span.start, inner))
 }
 
-fn integer(input: &mut Input<'_, '_>, number: Lexeme) -> Parsed {
+fn integer(input: &mut ParserInput<'_, '_>, number: Lexeme) -> Parsed {
     let text = input.text_of(number.span);
     let factor =
         input.ahead(1).filter(|next| next.token == Token::Name && next.span.start == number.span.end);
@@ -187,7 +187,7 @@ fn integer(input: &mut Input<'_, '_>, number: Lexeme) -> Parsed {
 }
 
 /// `min(a, b)`, or a size: `f.dim(0).extent()`, where `f.dim` is one name, as it would be in MLIR.
-fn call(input: &mut Input<'_, '_>, name: Lexeme) -> Parsed {
+fn call(input: &mut ParserInput<'_, '_>, name: Lexeme) -> Parsed {
     let mut parts = [input.take(Tag::Word, name), input.absent()];
     let mut tag = Tag::Call;
     loop {

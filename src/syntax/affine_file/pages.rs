@@ -12,24 +12,24 @@ const PAGE: usize = if cfg!(test) { 4 } else { 256 };
 
 /// A unit, and how much text from its start on decided what it is.
 #[derive(Clone, Debug)]
-pub(super) struct Read {
+pub(super) struct ScannedUnit {
     pub(super) unit: Arc<Unit>,
     pub(super) reach: u32,
 }
 
-impl Read {
-    pub(super) fn new(unit: Unit, extent: &scanner::Extent) -> Read {
-        Read {
+impl ScannedUnit {
+    pub(super) fn new(unit: Unit, extent: &scanner::UnitExtent) -> ScannedUnit {
+        ScannedUnit {
             unit: Arc::new(unit),
             reach: if extent.awaits_comment_end { u32::MAX } else { extent.reach as u32 },
         }
     }
 }
 
-/// It is never empty, and its offsets count from its start.
+/// A run of units, never empty. Its offsets count from its own start, so an edit above it leaves it as it is.
 #[derive(Debug)]
 pub(crate) struct Page {
-    units: Box<[Read]>,
+    units: Box<[ScannedUnit]>,
     ranks: Box<[Rank]>,
     ends: Box<[u32]>,
 }
@@ -38,11 +38,11 @@ pub(crate) struct Page {
 pub(super) struct Pages {
     pages: Vec<Arc<Page>>,
     /// One for each page, so that a search follows no pointer.
-    extents: Vec<Extent>,
+    extents: Vec<PageExtent>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-struct Extent {
+struct PageExtent {
     first_index: u32,
     start: u32,
     first_rank: Rank,
@@ -73,8 +73,9 @@ impl Placed<'_> {
 }
 
 impl Page {
-    fn new(ranked: &[(Rank, Read)]) -> (Arc<Page>, Extent) {
-        let mut extent = Extent { first_rank: ranked[0].0, units: ranked.len() as u32, ..Extent::default() };
+    fn new(ranked: &[(Rank, ScannedUnit)]) -> (Arc<Page>, PageExtent) {
+        let mut extent =
+            PageExtent { first_rank: ranked[0].0, units: ranked.len() as u32, ..PageExtent::default() };
         let ends = ranked.iter().map(|(_, read)| {
             extent.reach = extent.reach.max(extent.bytes.saturating_add(read.reach));
             extent.has_import |= read.unit.form() == Form::Import;
@@ -118,7 +119,7 @@ impl Pages {
         let (number, position) = self.locate(index);
         let (page, base) = (&self.pages[number], self.extents[number].start);
         let start = position.checked_sub(1).map_or(0, |before| page.ends[before]);
-        let Read { unit, reach } = &page.units[position];
+        let ScannedUnit { unit, reach } = &page.units[position];
         Placed { unit, start: base + start, end: base + page.ends[position], reach: *reach }
     }
 
@@ -141,7 +142,7 @@ impl Pages {
     /// The last unit that starts at `offset` or before it.
     pub(super) fn index_at(&self, offset: usize) -> Option<usize> {
         let page = self.extents.partition_point(|page| page.start as usize <= offset).checked_sub(1)?;
-        let (Extent { first_index, start, .. }, ends) = (self.extents[page], &self.pages[page].ends);
+        let (PageExtent { first_index, start, .. }, ends) = (self.extents[page], &self.pages[page].ends);
         let position = ends.partition_point(|&end| (start + end) as usize <= offset).min(ends.len() - 1);
         Some(first_index as usize + position)
     }
@@ -159,12 +160,12 @@ impl Pages {
             })
     }
 
-    pub(super) fn splice(&mut self, replaced: Range<usize>, new: Vec<Read>) {
+    pub(super) fn splice(&mut self, replaced: Range<usize>, new: Vec<ScannedUnit>) {
         let (reranked, ranks) =
             Rank::assign(replaced.clone(), new.len(), self.len(), |index| self.rank(index));
         let first = self.locate(reranked.start).0;
         let mut end = self.pages.len().min(self.locate(reranked.end).0 + 1);
-        let mut all: Vec<(Rank, Read)> = (first..end).flat_map(|page| self.contents(page)).collect();
+        let mut all: Vec<(Rank, ScannedUnit)> = (first..end).flat_map(|page| self.contents(page)).collect();
         let base = self.extents.get(first).map_or(0, |page| page.first_index as usize);
         all.splice(
             replaced.start - base..replaced.end - base,
@@ -187,7 +188,7 @@ impl Pages {
         }
     }
 
-    fn contents(&self, page: usize) -> impl Iterator<Item = (Rank, Read)> {
+    fn contents(&self, page: usize) -> impl Iterator<Item = (Rank, ScannedUnit)> {
         self.pages[page].ranks.iter().copied().zip(self.pages[page].units.iter().cloned())
     }
 }

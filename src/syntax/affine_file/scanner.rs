@@ -12,7 +12,7 @@ use super::{MAX_DEPTH, MAX_NESTING};
 const MAX_AWAITED_BRACKETS: usize = 24;
 
 /// The extent of the unit at the start of a text.
-pub(super) struct Extent {
+pub(super) struct UnitExtent {
     pub(super) len: usize,
     /// How much text was looked at to decide. An edit beyond that leaves the unit as it is.
     pub(super) reach: usize,
@@ -23,7 +23,7 @@ pub(super) struct Extent {
 }
 
 /// Scans the unit at the start of `text`, and leaves its statement's tokens in `lexemes`.
-pub(super) fn scan(text: &str, lexemes: &mut Vec<Lexeme>) -> Extent {
+pub(super) fn scan(text: &str, lexemes: &mut Vec<Lexeme>) -> UnitExtent {
     lexemes.clear();
     let mut scanner = Scanner {
         text,
@@ -52,7 +52,7 @@ pub(super) fn scan(text: &str, lexemes: &mut Vec<Lexeme>) -> Extent {
     };
     let Scanner { opening, has_semicolon, reach, awaits_comment_end, tokens, .. } = scanner;
     let awaits_comment_end = awaits_comment_end || tokens.awaits_comment_end;
-    Extent { len, reach: reach.max(tokens.reach()), awaits_comment_end, opening, has_semicolon }
+    UnitExtent { len, reach: reach.max(tokens.reach()), awaits_comment_end, opening, has_semicolon }
 }
 
 struct Scanner<'a, 'b> {

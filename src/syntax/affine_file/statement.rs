@@ -1,19 +1,20 @@
 //! The grammar of statements, and what is kept of one that is broken or is C++ we do not follow.
 
-use super::builder::{self, Input, Parsed, Reader, Siblings};
+use super::builder::{self, Parsed, ParserInput, Siblings, TokenReader};
 use super::expression::{arguments, bracketed, expression, is_scalar_type, path, types};
 use super::lexer::{Lexeme, Token, starts_literal};
 use super::literal::LoneLiteral;
 use super::opening::{KEYWORDS, Opening, assignment, is_control};
-use super::scanner::Extent;
+use super::scanner::UnitExtent;
 use super::tree::{NO_NODE, NodeId, Stored, Tag};
 use super::unit::{AssignOp, Form, SyntaxError, Unit};
 use crate::text::Span;
 
 /// Parses the unit that the scanner found at the start of `text`.
-pub(super) fn parse(text: &str, lexemes: &[Lexeme], extent: &Extent) -> Unit {
+pub(super) fn parse(text: &str, lexemes: &[Lexeme], extent: &UnitExtent) -> Unit {
     let text = text.get(..extent.len).unwrap_or(text);
-    let source = Source { text, lexemes, opening: extent.opening, has_semicolon: extent.has_semicolon };
+    let source =
+        StatementTokens { text, lexemes, opening: extent.opening, has_semicolon: extent.has_semicolon };
     let Some((first, last)) = lexemes.first().zip(lexemes.last()) else {
         return source.with_names(Form::Empty, Span::empty_at(text.len()), &[]);
     };
@@ -41,7 +42,7 @@ pub(super) fn parse(text: &str, lexemes: &[Lexeme], extent: &Extent) -> Unit {
     }
 }
 
-fn statement(input: &mut Input<'_, '_>, source: &Source<'_>) -> Parsed<(Form, Siblings)> {
+fn statement(input: &mut ParserInput<'_, '_>, source: &StatementTokens<'_>) -> Parsed<(Form, Siblings)> {
     let form = match source.opening.form() {
         None | Some(Form::Define(_) | Form::Chain) => return definition_or_chain(input, source),
         Some(form) => form,
@@ -83,7 +84,7 @@ fn statement(input: &mut Input<'_, '_>, source: &Source<'_>) -> Parsed<(Form, Si
 }
 
 /// What follows `import`: the path, and then a declarator for each name.
-fn import(input: &mut Input<'_, '_>) -> Parsed<Siblings> {
+fn import(input: &mut ParserInput<'_, '_>) -> Parsed<Siblings> {
     let mut names = Vec::new();
     while names.is_empty() || input.eat(Token::Comma).is_some() {
         let is_from = input.ahead(1).is_some_and(|next| next.token == Token::Str);
@@ -112,7 +113,7 @@ fn import(input: &mut Input<'_, '_>) -> Parsed<Siblings> {
 }
 
 /// What follows `input`, `output` or `rdom`.
-fn buffer(input: &mut Input<'_, '_>, form: Form) -> Parsed<Siblings> {
+fn buffer(input: &mut ParserInput<'_, '_>, form: Form) -> Parsed<Siblings> {
     let name = input.word("a name")?;
     let shape = if input.at(Token::OpenParen) || form == Form::Rdom {
         let start = input.ahead(0).map_or(0, |open| open.span.start);
@@ -126,7 +127,10 @@ fn buffer(input: &mut Input<'_, '_>, form: Form) -> Parsed<Siblings> {
     Ok(input.builder().siblings([name, shape, element]))
 }
 
-fn definition_or_chain(input: &mut Input<'_, '_>, source: &Source<'_>) -> Parsed<(Form, Siblings)> {
+fn definition_or_chain(
+    input: &mut ParserInput<'_, '_>,
+    source: &StatementTokens<'_>,
+) -> Parsed<(Form, Siblings)> {
     let first = input.operand_start("a statement")?;
     if !first.token.is_name()
         && !matches!(first.token, Token::Alias | Token::Int | Token::OpenParen | Token::OpenSquare)
@@ -199,8 +203,8 @@ fn is_known_type(name: &str) -> bool {
         || matches!(name, "GeneratorParam" | "GeneratorInput" | "GeneratorOutput")
 }
 
-fn declaration(input: &mut Input<'_, '_>) -> Parsed<Siblings> {
-    let word_ahead = |input: &mut Input<'_, '_>, count| input.ahead(count).map(|next| next.span);
+fn declaration(input: &mut ParserInput<'_, '_>) -> Parsed<Siblings> {
+    let word_ahead = |input: &mut ParserInput<'_, '_>, count| input.ahead(count).map(|next| next.span);
     while let Some((word, next)) = word_ahead(input, 0).zip(word_ahead(input, 1)) {
         let (word, next) = (input.text_of(word), input.text_of(next));
         let is_adjective = is_qualifier(word) || (is_scalar_type(word) && is_scalar_type(next));
@@ -220,7 +224,11 @@ fn declaration(input: &mut Input<'_, '_>) -> Parsed<Siblings> {
     declarators(input, head, true)
 }
 
-fn declarators(input: &mut Input<'_, '_>, mut parts: Siblings, may_construct: bool) -> Parsed<Siblings> {
+fn declarators(
+    input: &mut ParserInput<'_, '_>,
+    mut parts: Siblings,
+    may_construct: bool,
+) -> Parsed<Siblings> {
     loop {
         let name = input.word("a name")?;
         let start = input.builder().span_of(name).start;
@@ -242,14 +250,14 @@ fn declarators(input: &mut Input<'_, '_>, mut parts: Siblings, may_construct: bo
 }
 
 /// A statement's tokens, for what can be told without a tree.
-struct Source<'a> {
+struct StatementTokens<'a> {
     text: &'a str,
     lexemes: &'a [Lexeme],
     opening: Opening,
     has_semicolon: bool,
 }
 
-impl Source<'_> {
+impl StatementTokens<'_> {
     fn word(&self, index: usize) -> &str {
         self.lexemes.get(index).and_then(|lexeme| self.text.get(lexeme.span.range())).unwrap_or_default()
     }

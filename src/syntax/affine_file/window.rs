@@ -3,7 +3,7 @@
 use ropey::Rope;
 
 use super::lexer::Lexeme;
-use super::pages::Read;
+use super::pages::ScannedUnit;
 use super::scanner::scan;
 use super::statement;
 
@@ -25,7 +25,7 @@ impl<'a> Window<'a> {
     }
 
     /// The unit at `start`, which is after all that were read before.
-    pub(super) fn read(&mut self, start: usize) -> Read {
+    pub(super) fn read(&mut self, start: usize) -> ScannedUnit {
         loop {
             let rest = self.text.get(start - self.start..).unwrap_or_default();
             let (extent, end) = (scan(rest, &mut self.lexemes), start + rest.len());
@@ -36,7 +36,7 @@ impl<'a> Window<'a> {
                 needed = needed.max(comment_end.map(|end| end + SMALLEST + rest.len()));
             }
             let Some(needed) = needed.filter(|_| end < self.rope.len_bytes()) else {
-                return Read::new(statement::parse(rest, &self.lexemes, &extent), &extent);
+                return ScannedUnit::new(statement::parse(rest, &self.lexemes, &extent), &extent);
             };
             let chars =
                 self.rope.byte_to_char(start)..self.rope.byte_to_char(needed.min(self.rope.len_bytes()));

@@ -11,8 +11,8 @@ use crate::syntax::affine_file::BinaryOp::{self, *};
 use crate::syntax::affine_file::{UnaryOp, is_scalar_type};
 use crate::text::Span;
 
-pub(super) type Tokens<'t, 'a> = &'t [&'a str];
-pub(super) type Rule<'t, 'a, T> = Boxed<'t, 't, Tokens<'t, 'a>, T, extra::Err<Rich<'t, &'a str>>>;
+pub(super) type TokenTexts<'t, 'a> = &'t [&'a str];
+pub(super) type Rule<'t, 'a, T> = Boxed<'t, 't, TokenTexts<'t, 'a>, T, extra::Err<Rich<'t, &'a str>>>;
 
 /// Operators that bind equally tightly.
 enum Level {

@@ -9,19 +9,12 @@ use std::sync::Arc;
 pub(crate) use accesses::WarpAccess;
 
 use super::evaluate::{Evaluated, Evaluator};
-use super::value::Value;
+use super::value::{LayoutValue, Value};
 use crate::affine::{self, Expr, Map, Space};
 use crate::gpu::cute::{CuteLayout, Mode, NoLayout};
 use crate::semantics::diagnostic::{Code, Diagnostic};
 use crate::semantics::literal::{Stop, at};
 use crate::text::Span;
-
-/// A layout, and the map that it is.
-#[derive(Debug)]
-pub(crate) struct LayoutValue {
-    pub(crate) layout: CuteLayout,
-    pub(crate) map: Arc<Map>,
-}
 
 impl Value {
     pub(super) fn layout(layout: CuteLayout) -> affine::Result<Value> {

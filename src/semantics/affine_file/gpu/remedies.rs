@@ -9,7 +9,7 @@ use itertools::Itertools;
 use crate::affine::{Expr, Map, Op};
 use crate::gpu::banks::{Remedy, Widths, worst_conflict};
 use crate::gpu::cute::CuteLayout;
-use crate::semantics::affine_file::evaluate::{Evaluated, Evaluator, Proving, Scope};
+use crate::semantics::affine_file::evaluate::{Evaluated, Evaluator, Proving, VisibleNames};
 use crate::semantics::affine_file::inquiry::Inquiry;
 use crate::semantics::affine_file::value::Value;
 use crate::semantics::diagnostic::Fix;
@@ -252,13 +252,13 @@ fn tidied(map: &Map, inquiry: &Inquiry<'_>) -> Map {
 
 /// The names above a unit, of which some have other values.
 struct Replacing<'a> {
-    outer: &'a dyn Scope,
+    outer: &'a dyn VisibleNames,
     inquiry: &'a Inquiry<'a>,
     /// By their definitions.
     replaced: &'a BTreeMap<usize, Evaluated>,
 }
 
-impl Scope for Replacing<'_> {
+impl VisibleNames for Replacing<'_> {
     fn alias(&self, name: Name<'_>) -> Evaluated {
         let replaced =
             self.inquiry.model.alias(name.text).and_then(|definition| self.replaced.get(&definition));

@@ -12,7 +12,7 @@ use crate::solve::{Answer, Solver};
 use crate::syntax::affine_file::{Kind, Node, Nodes};
 use crate::text::Span;
 
-pub(super) struct Call<'a> {
+pub(super) struct MethodCall<'a> {
     pub(super) evaluator: &'a Evaluator<'a>,
     pub(super) receiver: Value,
     pub(super) arguments: Vec<Value>,
@@ -22,7 +22,7 @@ pub(super) struct Call<'a> {
 }
 
 /// Why a method gives no value of its own.
-pub(super) enum Refusal {
+pub(super) enum NoValue {
     /// The caller finds its place.
     Error(affine::Error),
     Stop(Stop),
@@ -30,32 +30,32 @@ pub(super) enum Refusal {
     Unknown(Value),
 }
 
-impl From<affine::Error> for Refusal {
-    fn from(error: affine::Error) -> Refusal {
-        Refusal::Error(error)
+impl From<affine::Error> for NoValue {
+    fn from(error: affine::Error) -> NoValue {
+        NoValue::Error(error)
     }
 }
 
-impl From<Stop> for Refusal {
-    fn from(stop: Stop) -> Refusal {
-        Refusal::Stop(stop)
+impl From<Stop> for NoValue {
+    fn from(stop: Stop) -> NoValue {
+        NoValue::Stop(stop)
     }
 }
 
-impl Call<'_> {
-    pub(super) fn map(&self) -> Result<&Map, Refusal> {
+impl MethodCall<'_> {
+    pub(super) fn map(&self) -> Result<&Map, NoValue> {
         if let Value::Map(map) = &self.receiver { Ok(map) } else { Err(broken(None, "expected a map")) }
     }
 
-    pub(super) fn set(&self) -> Result<&Set, Refusal> {
+    pub(super) fn set(&self) -> Result<&Set, NoValue> {
         if let Value::Set(set) = &self.receiver { Ok(set) } else { Err(broken(None, "expected a set")) }
     }
 
-    pub(super) fn get<T: Argument>(&self, index: usize) -> Result<T, Refusal> {
+    pub(super) fn get<T: FromValue>(&self, index: usize) -> Result<T, NoValue> {
         self.optional(index)?.ok_or_else(|| broken(None, "an argument is missing"))
     }
 
-    pub(super) fn optional<T: Argument>(&self, index: usize) -> Result<Option<T>, Refusal> {
+    pub(super) fn optional<T: FromValue>(&self, index: usize) -> Result<Option<T>, NoValue> {
         self.arguments
             .get(index)
             .zip(self.nodes.get(index))
@@ -68,30 +68,30 @@ impl Call<'_> {
     }
 
     /// A list, or one item that stands for a list of it.
-    pub(super) fn one_or_many<T: Argument>(&self, index: usize) -> Result<Vec<T>, Refusal> {
+    pub(super) fn one_or_many<T: FromValue>(&self, index: usize) -> Result<Vec<T>, NoValue> {
         if self.is_list(index) { self.get(index) } else { Ok(self.optional(index)?.into_iter().collect()) }
     }
 
     pub(super) fn ask<T: Into<Value>>(
         &self,
         question: impl FnOnce(&Solver) -> Answer<T>,
-    ) -> Result<Value, Refusal> {
+    ) -> Result<Value, NoValue> {
         Ok(self.evaluator.ask(question).into())
     }
 
     pub(super) fn ask_in_full<T: Into<Value>>(
         &self,
         question: impl FnOnce(&Solver) -> Answer<T>,
-    ) -> Result<Value, Refusal> {
+    ) -> Result<Value, NoValue> {
         Ok(self.evaluator.ask_in_full(question).into())
     }
 }
 
-pub(super) fn broken(argument: Option<usize>, message: impl Into<String>) -> Refusal {
+pub(super) fn broken(argument: Option<usize>, message: impl Into<String>) -> NoValue {
     affine::Error::Precondition { argument, message: message.into() }.into()
 }
 
-pub(super) trait Argument: Sized {
+pub(super) trait FromValue: Sized {
     /// For messages: `a map`.
     const NOUN: &'static str;
     const LIST: &'static str = "a list";
@@ -99,19 +99,19 @@ pub(super) trait Argument: Sized {
     fn of(value: &Value) -> Option<Self>;
 
     /// `node` is where the value is written, or the nearest place to that.
-    fn read(value: &Value, node: Node<'_>) -> Result<Self, Refusal> {
+    fn read(value: &Value, node: Node<'_>) -> Result<Self, NoValue> {
         Self::of(value).ok_or_else(|| unfit(value, node, Self::NOUN))
     }
 }
 
-fn unfit(value: &Value, node: Node<'_>, wanted: &str) -> Refusal {
+fn unfit(value: &Value, node: Node<'_>, wanted: &str) -> NoValue {
     match value {
-        Value::Unknown(_) => Refusal::Unknown(value.clone()),
+        Value::Unknown(_) => NoValue::Unknown(value.clone()),
         _ => mismatch(node, wanted, value).into(),
     }
 }
 
-impl Argument for bool {
+impl FromValue for bool {
     const NOUN: &'static str = "`true` or `false`";
 
     fn of(value: &Value) -> Option<bool> {
@@ -119,7 +119,7 @@ impl Argument for bool {
     }
 }
 
-impl Argument for Expr {
+impl FromValue for Expr {
     const NOUN: &'static str = "an affine expression";
     const LIST: &'static str = "a list of affine expressions, such as `[d0, d1 + s0]`";
 
@@ -128,7 +128,7 @@ impl Argument for Expr {
     }
 }
 
-impl Argument for i64 {
+impl FromValue for i64 {
     const NOUN: &'static str = "an integer";
     const LIST: &'static str = "a list of integers";
 
@@ -138,7 +138,7 @@ impl Argument for i64 {
 }
 
 /// A count or a position.
-impl Argument for usize {
+impl FromValue for usize {
     const NOUN: &'static str = "an integer";
     const LIST: &'static str = "a list of positions, such as `[0, 2]`";
 
@@ -146,7 +146,7 @@ impl Argument for usize {
         i64::of(value)?.try_into().ok()
     }
 
-    fn read(value: &Value, node: Node<'_>) -> Result<usize, Refusal> {
+    fn read(value: &Value, node: Node<'_>) -> Result<usize, NoValue> {
         let number = i64::read(value, node)?;
         let message = || format!("this is {number}, but counts and positions start at 0");
         Self::of(value).ok_or_else(|| Stop::new(Code::Precondition, node.span(), message()).into())
@@ -154,7 +154,7 @@ impl Argument for usize {
 }
 
 /// An operand of `constantFold`.
-impl Argument for Option<i64> {
+impl FromValue for Option<i64> {
     const NOUN: &'static str = "an integer or `_`";
     const LIST: &'static str = "a list of integers, with `_` for one that is not known";
 
@@ -163,7 +163,7 @@ impl Argument for Option<i64> {
     }
 }
 
-impl Argument for Range {
+impl FromValue for Range {
     const NOUN: &'static str = "a size or a range";
     const LIST: &'static str = "a shape, such as `[4, 0..8]`";
 
@@ -176,7 +176,7 @@ impl Argument for Range {
     }
 }
 
-impl Argument for Arc<Map> {
+impl FromValue for Arc<Map> {
     const NOUN: &'static str = "a map";
 
     fn of(value: &Value) -> Option<Self> {
@@ -184,7 +184,7 @@ impl Argument for Arc<Map> {
     }
 }
 
-impl Argument for Object {
+impl FromValue for Object {
     const NOUN: &'static str = "a func, an input or a schedule";
 
     fn of(value: &Value) -> Option<Self> {
@@ -192,7 +192,7 @@ impl Argument for Object {
     }
 }
 
-impl Argument for Arc<Set> {
+impl FromValue for Arc<Set> {
     const NOUN: &'static str = "a set";
 
     fn of(value: &Value) -> Option<Self> {
@@ -200,7 +200,7 @@ impl Argument for Arc<Set> {
     }
 }
 
-impl<T: Argument> Argument for Vec<T> {
+impl<T: FromValue> FromValue for Vec<T> {
     const NOUN: &'static str = T::LIST;
     const LIST: &'static str = "a list of lists";
 
@@ -208,7 +208,7 @@ impl<T: Argument> Argument for Vec<T> {
         if let Value::List(list) = value { list.items.iter().map(T::of).collect() } else { None }
     }
 
-    fn read(value: &Value, node: Node<'_>) -> Result<Self, Refusal> {
+    fn read(value: &Value, node: Node<'_>) -> Result<Self, NoValue> {
         let Value::List(list) = value else { return Err(unfit(value, node, Self::NOUN)) };
         let written = if let Kind::List(items) = node.kind() { Some(items) } else { None };
         let places = written.into_iter().flatten().chain(std::iter::repeat(node));

@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use super::arguments::{Argument, Call, Refusal, broken};
-use super::{Group, Receiver, method};
+use super::arguments::{FromValue, MethodCall, NoValue, broken};
+use super::{MethodGroup, Receiver, method};
 use crate::affine::{Constraint, Expr, Set, Space};
 use crate::gpu::cute::Grouping::{Flat, Logical, Tiled, Zipped};
 use crate::gpu::cute::Tiling::{Divide, Product};
@@ -15,7 +15,7 @@ use crate::semantics::diagnostic::{Code, Diagnostic, Severity};
 use crate::syntax::affine_file::Node;
 
 #[rustfmt::skip]
-pub(super) const ALGEBRA: Group = Group {
+pub(super) const ALGEBRA: MethodGroup = MethodGroup {
     title: "CuTe's algebra",
     receiver: Receiver::Nothing,
     sees_structure: false,
@@ -54,7 +54,7 @@ pub(super) const ALGEBRA: Group = Group {
 };
 
 /// A layout, or a map that is proved to be one.
-fn layout(call: &Call<'_>, index: usize) -> Result<CuteLayout, Refusal> {
+fn layout(call: &MethodCall<'_>, index: usize) -> Result<CuteLayout, NoValue> {
     match call.arguments.get(index).zip(call.nodes.get(index)) {
         Some((Value::Layout(value), _)) => Ok(value.layout.clone()),
         Some((Value::Map(map), _)) => {
@@ -71,7 +71,7 @@ fn layout(call: &Call<'_>, index: usize) -> Result<CuteLayout, Refusal> {
     }
 }
 
-fn mode(call: &Call<'_>, index: usize) -> Result<Mode, Refusal> {
+fn mode(call: &MethodCall<'_>, index: usize) -> Result<Mode, NoValue> {
     match layout(call, index)? {
         CuteLayout { swizzle: None, mode } => Ok(mode),
         _ => Err(broken(
@@ -83,9 +83,9 @@ fn mode(call: &Call<'_>, index: usize) -> Result<Mode, Refusal> {
 
 /// Works something out, and warns if it is not what its name says.
 fn checked(
-    call: &Call<'_>,
+    call: &MethodCall<'_>,
     work: impl FnOnce(&Algebra<'_>) -> Result<Value, NoLayout>,
-) -> Result<Value, Refusal> {
+) -> Result<Value, NoValue> {
     let is_proved = |fact: &Constraint| {
         call.evaluator.ask(|solver| solver.implies(&Set::universe(Space::default()), fact)) == Ok(true)
     };
@@ -98,7 +98,7 @@ fn checked(
     Ok(value)
 }
 
-fn warns(call: &Call<'_>, claim: &Claim) -> bool {
+fn warns(call: &MethodCall<'_>, claim: &Claim) -> bool {
     let Ok(Some(message)) = call.evaluator.ask(|solver| claim.refutation(solver)) else { return false };
     call.evaluator.note(Diagnostic {
         severity: Severity::Warning,
@@ -109,22 +109,22 @@ fn warns(call: &Call<'_>, claim: &Claim) -> bool {
 
 /// As in CuTe, the swizzle of the first argument stays in front of the result.
 fn under_swizzle(
-    call: &Call<'_>,
+    call: &MethodCall<'_>,
     work: impl FnOnce(&Algebra<'_>, &Mode) -> Result<Mode, NoLayout>,
-) -> Result<Value, Refusal> {
+) -> Result<Value, NoValue> {
     let first = layout(call, 0)?;
     checked(call, |algebra| Ok(Value::layout(first.with_mode(work(algebra, &first.mode)?))?))
 }
 
 fn unswizzled(
-    call: &Call<'_>,
+    call: &MethodCall<'_>,
     work: impl FnOnce(&Algebra<'_>, &Mode) -> Result<Mode, NoLayout>,
-) -> Result<Value, Refusal> {
+) -> Result<Value, NoValue> {
     let first = mode(call, 0)?;
     checked(call, |algebra| Ok(Value::layout(CuteLayout::plain(work(algebra, &first)?))?))
 }
 
-fn cosize(call: &Call<'_>) -> Result<Value, Refusal> {
+fn cosize(call: &MethodCall<'_>) -> Result<Value, NoValue> {
     let layout = layout(call, 0)?;
     let value = checked(call, |algebra| Ok(algebra.cosize(&layout.mode)?.into()))?;
     if let (Value::Expr(cosize), Some(_)) = (&value, &layout.swizzle) {
@@ -133,17 +133,17 @@ fn cosize(call: &Call<'_>) -> Result<Value, Refusal> {
     Ok(value)
 }
 
-fn tile(call: &Call<'_>, tiling: Tiling, grouping: Grouping) -> Result<Value, Refusal> {
+fn tile(call: &MethodCall<'_>, tiling: Tiling, grouping: Grouping) -> Result<Value, NoValue> {
     let tiler = call.get(1)?;
     under_swizzle(call, |algebra, mode| algebra.tile(tiling, grouping, mode, &tiler))
 }
 
-fn by_rank(call: &Call<'_>, is_raked: bool) -> Result<Value, Refusal> {
+fn by_rank(call: &MethodCall<'_>, is_raked: bool) -> Result<Value, NoValue> {
     let tiles = mode(call, 1)?;
     under_swizzle(call, |algebra, block| algebra.product_by_rank(block, &tiles, is_raked))
 }
 
-fn tile_to_shape(call: &Call<'_>) -> Result<Value, Refusal> {
+fn tile_to_shape(call: &MethodCall<'_>) -> Result<Value, NoValue> {
     let shape = call.one_or_many::<Size>(1)?.into_iter().map(|size| size.0).collect_vec();
     let order: Vec<i64> = call.optional(2)?.unwrap_or_else(|| (0..shape.len() as i64).collect());
     if order.len() != shape.len() || !order.iter().all_unique() {
@@ -154,7 +154,7 @@ fn tile_to_shape(call: &Call<'_>) -> Result<Value, Refusal> {
 
 pub(super) struct Size(pub(super) Expr);
 
-impl Argument for Size {
+impl FromValue for Size {
     const NOUN: &'static str = "a size of at least 1";
     const LIST: &'static str = "a list of sizes, such as `[128, 64]`";
 
@@ -165,7 +165,7 @@ impl Argument for Size {
     }
 }
 
-impl Argument for Tiler {
+impl FromValue for Tiler {
     const NOUN: &'static str = "a tiler: a layout without a swizzle, a size, or a list of tilers";
 
     fn of(value: &Value) -> Option<Tiler> {
@@ -178,10 +178,10 @@ impl Argument for Tiler {
         }
     }
 
-    fn read(value: &Value, node: Node<'_>) -> Result<Tiler, Refusal> {
+    fn read(value: &Value, node: Node<'_>) -> Result<Tiler, NoValue> {
         match value {
             Value::List(list) if !list.items.is_empty() => Vec::read(value, node).map(Tiler::ByMode),
-            Value::Unknown(_) => Err(Refusal::Unknown(value.clone())),
+            Value::Unknown(_) => Err(NoValue::Unknown(value.clone())),
             _ => Tiler::of(value).ok_or_else(|| mismatch(node, Self::NOUN, value).into()),
         }
     }

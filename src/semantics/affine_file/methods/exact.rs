@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::arguments::{Argument, Call, Refusal, broken};
+use super::arguments::{FromValue, MethodCall, NoValue, broken};
 use super::halide::known;
-use super::{Group, Receiver, give, method};
+use super::{MethodGroup, Receiver, give, method};
 use crate::affine::{self, Expr, Map, Op, Range, Set, counted};
 use crate::hash::{Structural, structural_hash, structurally_equal};
 use crate::semantics::affine_file::value::Value;
@@ -12,7 +12,7 @@ use crate::semantics::halide::Object;
 use crate::solve::{Answer, Unknown};
 
 #[rustfmt::skip]
-pub(super) const MAPS: Group = Group {
+pub(super) const MAPS: MethodGroup = MethodGroup {
     title: "Exact answers about maps",
     receiver: Receiver::Map,
     sees_structure: false,
@@ -54,7 +54,7 @@ pub(super) const MAPS: Group = Group {
 };
 
 #[rustfmt::skip]
-pub(super) const SETS: Group = Group {
+pub(super) const SETS: MethodGroup = MethodGroup {
     title: "Sets",
     receiver: Receiver::Set,
     sees_structure: false,
@@ -79,7 +79,7 @@ pub(super) const SETS: Group = Group {
 };
 
 #[rustfmt::skip]
-pub(super) const STRUCTURE: Group = Group {
+pub(super) const STRUCTURE: MethodGroup = MethodGroup {
     title: "Structure",
     receiver: Receiver::Structure,
     sees_structure: true,
@@ -110,7 +110,7 @@ pub(super) const STRUCTURE: Group = Group {
 };
 
 #[rustfmt::skip]
-pub(super) const ARITHMETIC: Group = Group {
+pub(super) const ARITHMETIC: MethodGroup = MethodGroup {
     title: "Arithmetic",
     receiver: Receiver::Nothing,
     sees_structure: false,
@@ -127,7 +127,7 @@ fn narrowed(count: u128) -> Answer<i64> {
 }
 
 /// The first argument, as a box for the receiver's results.
-fn image(call: &Call<'_>) -> Result<Vec<Range>, Refusal> {
+fn image(call: &MethodCall<'_>) -> Result<Vec<Range>, NoValue> {
     let (map, shape) = (call.map()?, call.get::<Vec<Range>>(0)?);
     if shape.len() != map.results().len() {
         let (given, has) = (counted(shape.len(), "range"), counted(map.results().len(), "result"));
@@ -144,8 +144,8 @@ fn image(call: &Call<'_>) -> Result<Vec<Range>, Refusal> {
 fn with_structure(
     value: &Value,
     argument: Option<usize>,
-    then: impl FnOnce(&dyn Structural) -> Result<Value, Refusal>,
-) -> Result<Value, Refusal> {
+    then: impl FnOnce(&dyn Structural) -> Result<Value, NoValue>,
+) -> Result<Value, NoValue> {
     match value {
         Value::Map(map) => then(&**map),
         Value::Set(set) => then(&**set),
@@ -156,7 +156,7 @@ fn with_structure(
     }
 }
 
-fn fold(call: &Call<'_>, op: Op) -> Result<Value, Refusal> {
+fn fold(call: &MethodCall<'_>, op: Op) -> Result<Value, NoValue> {
     let mut result: Expr = call.get(0)?;
     for (value, node) in call.arguments.iter().zip(call.nodes).skip(1) {
         result = Expr::binary(op, result, Expr::read(value, node)?)?;

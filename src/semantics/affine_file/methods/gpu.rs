@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
-use super::arguments::{Call, Refusal, broken};
+use super::arguments::{MethodCall, NoValue, broken};
 use super::cute::Size;
-use super::{Group, Receiver, give, method};
+use super::{MethodGroup, Receiver, give, method};
 use crate::affine::{Map, counted};
 use crate::gpu::banks::{Widths, most_sectors, worst_conflict};
 use crate::semantics::affine_file::gpu::on_tile;
@@ -13,7 +13,7 @@ use crate::semantics::triton::NoEncoding;
 use crate::solve::{Answer, Solver, Unknown};
 
 #[rustfmt::skip]
-pub(super) const WARPS: Group = Group {
+pub(super) const WARPS: MethodGroup = MethodGroup {
     title: "Maps on a GPU",
     receiver: Receiver::Map,
     sees_structure: false,
@@ -36,7 +36,7 @@ pub(super) const WARPS: Group = Group {
 };
 
 #[rustfmt::skip]
-pub(super) const ENCODINGS: Group = Group {
+pub(super) const ENCODINGS: MethodGroup = MethodGroup {
     title: "Triton's encodings",
     receiver: Receiver::Encoding,
     sees_structure: false,
@@ -49,10 +49,10 @@ pub(super) const ENCODINGS: Group = Group {
 };
 
 fn cost(
-    call: &Call<'_>,
+    call: &MethodCall<'_>,
     widths: fn(i64, i64) -> Result<Widths, String>,
     count: fn(&Map, Widths, &Solver) -> Answer<usize>,
-) -> Result<Value, Refusal> {
+) -> Result<Value, NoValue> {
     let map = call.map()?;
     if map.dims() == 0 || map.results().len() != 1 {
         let (dims, results) = (counted(map.dims(), "dim"), counted(map.results().len(), "result"));
@@ -75,7 +75,7 @@ fn cost(
     }
 }
 
-fn tile_coordinates(call: &Call<'_>) -> Result<Value, Refusal> {
+fn tile_coordinates(call: &MethodCall<'_>) -> Result<Value, NoValue> {
     let (map, shape) = (call.map()?, call.get::<Vec<Size>>(0)?.into_iter().map(|size| size.0).collect_vec());
     match map.results() {
         [index] if map.dims() == 2 && !shape.is_empty() => give(on_tile(map, index, &shape)?),
@@ -83,7 +83,7 @@ fn tile_coordinates(call: &Call<'_>) -> Result<Value, Refusal> {
     }
 }
 
-fn placement(call: &Call<'_>) -> Result<Value, Refusal> {
+fn placement(call: &MethodCall<'_>) -> Result<Value, NoValue> {
     let Value::Encoding(encoding) = &call.receiver else { return Err(broken(None, "expected an encoding")) };
     match encoding.on(&call.get::<Vec<i64>>(0)?) {
         Ok(placement) => give(placement.to_map()?),

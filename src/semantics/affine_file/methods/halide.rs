@@ -1,12 +1,12 @@
 //! The methods of funcs, stages and inputs.
 
-use super::arguments::{Call, Refusal, broken};
-use super::{Group, Receiver, give, method};
+use super::arguments::{MethodCall, NoValue, broken};
+use super::{MethodGroup, Receiver, give, method};
 use crate::semantics::affine_file::value::Value;
 use crate::semantics::halide::{Known, Object};
 
 #[rustfmt::skip]
-pub(super) const STAGES: Group = Group {
+pub(super) const STAGES: MethodGroup = MethodGroup {
     title: "Stages",
     receiver: Receiver::Stage,
     sees_structure: false,
@@ -24,7 +24,7 @@ pub(super) const STAGES: Group = Group {
 };
 
 #[rustfmt::skip]
-pub(super) const BUFFERS: Group = Group {
+pub(super) const BUFFERS: MethodGroup = MethodGroup {
     title: "Funcs and inputs",
     receiver: Receiver::Buffer,
     sees_structure: false,
@@ -37,7 +37,7 @@ pub(super) const BUFFERS: Group = Group {
 };
 
 #[rustfmt::skip]
-pub(super) const DIMENSIONS: Group = Group {
+pub(super) const DIMENSIONS: MethodGroup = MethodGroup {
     title: "Dimensions",
     receiver: Receiver::Dimension,
     sees_structure: false,
@@ -47,11 +47,11 @@ pub(super) const DIMENSIONS: Group = Group {
     ],
 };
 
-pub(super) fn known<T: Into<Value>>(answer: Known<T>) -> Result<Value, Refusal> {
+pub(super) fn known<T: Into<Value>>(answer: Known<T>) -> Result<Value, NoValue> {
     Ok(answer.map_or_else(Value::unknown, T::into))
 }
 
-fn region(call: &Call<'_>) -> Result<Value, Refusal> {
+fn region(call: &MethodCall<'_>) -> Result<Value, NoValue> {
     let object = call.object()?;
     match call.evaluator.ask_in_full(|solver| Ok(object.region(solver))) {
         Ok(region) => known(region?),
@@ -59,8 +59,8 @@ fn region(call: &Call<'_>) -> Result<Value, Refusal> {
     }
 }
 
-impl Call<'_> {
-    pub(super) fn object(&self) -> Result<&Object, Refusal> {
+impl MethodCall<'_> {
+    pub(super) fn object(&self) -> Result<&Object, NoValue> {
         if let Value::Object(object) = &self.receiver {
             Ok(object)
         } else {

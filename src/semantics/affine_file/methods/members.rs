@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use super::arguments::{Call, Refusal, broken};
-use super::{Group, Receiver, give, method};
+use super::arguments::{MethodCall, NoValue, broken};
+use super::{MethodGroup, Receiver, give, method};
 use crate::affine::{self, Constraint, Expr, Map, Space};
 use crate::semantics::affine_file::value::Value;
 
 #[rustfmt::skip]
-pub(super) const COMPOSING: Group = Group {
+pub(super) const COMPOSING: MethodGroup = MethodGroup {
     title: "Composing and evaluating",
     receiver: Receiver::Map,
     sees_structure: false,
@@ -28,7 +28,7 @@ pub(super) const COMPOSING: Group = Group {
 };
 
 #[rustfmt::skip]
-pub(super) const QUERIES: Group = Group {
+pub(super) const QUERIES: MethodGroup = MethodGroup {
     title: "Queries",
     receiver: Receiver::Map,
     sees_structure: true,
@@ -67,7 +67,7 @@ pub(super) const QUERIES: Group = Group {
 };
 
 #[rustfmt::skip]
-pub(super) const PREDICATES: Group = Group {
+pub(super) const PREDICATES: MethodGroup = MethodGroup {
     title: "Predicates",
     receiver: Receiver::Map,
     sees_structure: true,
@@ -104,7 +104,7 @@ pub(super) const PREDICATES: Group = Group {
 };
 
 #[rustfmt::skip]
-pub(super) const SELECTING: Group = Group {
+pub(super) const SELECTING: MethodGroup = MethodGroup {
     title: "Selecting results",
     receiver: Receiver::Map,
     sees_structure: true,
@@ -131,7 +131,7 @@ pub(super) const SELECTING: Group = Group {
 };
 
 #[rustfmt::skip]
-pub(super) const REWRITING: Group = Group {
+pub(super) const REWRITING: MethodGroup = MethodGroup {
     title: "Rewriting and folding",
     receiver: Receiver::Map,
     sees_structure: true,
@@ -174,7 +174,7 @@ pub(super) const REWRITING: Group = Group {
 };
 
 #[rustfmt::skip]
-pub(super) const CONSTRUCTORS: Group = Group {
+pub(super) const CONSTRUCTORS: MethodGroup = MethodGroup {
     title: "Constructors",
     receiver: Receiver::Nothing,
     sees_structure: false,
@@ -199,7 +199,7 @@ pub(super) const CONSTRUCTORS: Group = Group {
     ],
 };
 
-fn results_at(call: &Call<'_>) -> Result<Value, Refusal> {
+fn results_at(call: &MethodCall<'_>) -> Result<Value, NoValue> {
     let (map, point) = (call.map()?, call.get::<Vec<i64>>(0)?);
     let results = map.compose_values(&point)?;
     if !map.has_domain() {
@@ -213,7 +213,7 @@ fn results_at(call: &Call<'_>) -> Result<Value, Refusal> {
     }
 }
 
-fn get(call: &Call<'_>) -> Result<Value, Refusal> {
+fn get(call: &MethodCall<'_>) -> Result<Value, NoValue> {
     let space = Space::new(call.optional(0)?.unwrap_or(0), call.optional(1)?.unwrap_or(0))?;
     match Map::new(space, call.one_or_many(2)?) {
         Err(affine::Error::Arity(message)) => Err(broken(Some(2), message)),

@@ -9,7 +9,7 @@ mod halide;
 mod members;
 mod notations;
 
-use arguments::{Call, Refusal};
+use arguments::{MethodCall, NoValue};
 use itertools::Itertools;
 
 use super::evaluate::{Evaluated, Evaluator};
@@ -24,7 +24,7 @@ use crate::syntax::notation::Notation;
 use crate::text::{Span, TextEdit};
 
 /// Entries that have a receiver and a topic in common: a section of the reference page.
-pub(crate) struct Group {
+pub(crate) struct MethodGroup {
     #[cfg_attr(not(test), expect(dead_code, reason = "a test writes the reference page"))]
     pub(crate) title: &'static str,
     pub(crate) receiver: Receiver,
@@ -40,7 +40,7 @@ pub(crate) struct Method {
     pub(crate) gives: &'static str,
     /// Markdown.
     pub(crate) documentation: &'static str,
-    run: fn(&Call<'_>) -> Result<Value, Refusal>,
+    run: fn(&MethodCall<'_>) -> Result<Value, NoValue>,
 }
 
 /// What a method is called on.
@@ -59,7 +59,7 @@ pub(crate) enum Receiver {
     Dimension,
 }
 
-pub(crate) const GROUPS: &[Group] = &[
+pub(crate) const GROUPS: &[MethodGroup] = &[
     exact::MAPS,
     exact::SETS,
     exact::STRUCTURE,
@@ -148,19 +148,19 @@ impl Method {
 }
 
 /// Every entry, with its group.
-pub(crate) fn all() -> impl Iterator<Item = (&'static Group, &'static Method)> {
+pub(crate) fn all() -> impl Iterator<Item = (&'static MethodGroup, &'static Method)> {
     GROUPS.iter().flat_map(|group| group.methods.iter().map(move |method| (group, method)))
 }
 
 /// What can be called on a value. Without one, the free functions; on `unknown`, every method.
-pub(crate) fn of(receiver: Option<&Value>) -> impl Iterator<Item = (&'static Group, &'static Method)> {
+pub(crate) fn of(receiver: Option<&Value>) -> impl Iterator<Item = (&'static MethodGroup, &'static Method)> {
     all().filter(move |(group, _)| match receiver {
         Some(Value::Unknown(_)) => group.receiver != Receiver::Nothing,
         _ => group.receiver.takes(receiver),
     })
 }
 
-pub(crate) fn find(receiver: Option<&Value>, name: &str) -> Option<(&'static Group, &'static Method)> {
+pub(crate) fn find(receiver: Option<&Value>, name: &str) -> Option<(&'static MethodGroup, &'static Method)> {
     of(receiver).find(|(_, method)| method.name == name)
 }
 
@@ -210,7 +210,7 @@ pub(super) fn call(
     } else {
         arguments
     };
-    let call = Call {
+    let call = MethodCall {
         evaluator,
         receiver: receiver.map_or(Value::None, Value::without_layout),
         arguments,
@@ -220,9 +220,9 @@ pub(super) fn call(
     let argument_span = |index: usize| nodes.get(index).map(Node::span);
     match (method.run)(&call) {
         Ok(value) => value.check_size().map_err(at(span)),
-        Err(Refusal::Unknown(unknown)) => Ok(unknown),
-        Err(Refusal::Stop(stop)) => Err(stop),
-        Err(Refusal::Error(error)) => {
+        Err(NoValue::Unknown(unknown)) => Ok(unknown),
+        Err(NoValue::Stop(stop)) => Err(stop),
+        Err(NoValue::Error(error)) => {
             let place = match error {
                 affine::Error::Precondition { argument, .. } => argument.and_then(argument_span),
                 affine::Error::Arity(_) if nodes.len() == 1 => argument_span(0),
@@ -281,11 +281,11 @@ const fn method(
     overloads: &'static [&'static str],
     gives: &'static str,
     documentation: &'static str,
-    run: fn(&Call<'_>) -> Result<Value, Refusal>,
+    run: fn(&MethodCall<'_>) -> Result<Value, NoValue>,
 ) -> Method {
     Method { name, overloads, gives, documentation, run }
 }
 
-fn give(value: impl Into<Value>) -> Result<Value, Refusal> {
+fn give(value: impl Into<Value>) -> Result<Value, NoValue> {
     Ok(value.into())
 }

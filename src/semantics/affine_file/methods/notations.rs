@@ -1,7 +1,7 @@
 //! The functions that read a map from a string in another notation.
 
-use super::arguments::{Call, Refusal, broken};
-use super::{Group, Receiver, give, method};
+use super::arguments::{MethodCall, NoValue, broken};
+use super::{MethodGroup, Receiver, give, method};
 use crate::semantics::affine_file::value::Value;
 use crate::semantics::literal::Stop;
 use crate::semantics::notation::read;
@@ -9,7 +9,7 @@ use crate::syntax::affine_file::{Name, Node};
 use crate::syntax::notation::Notation;
 
 #[rustfmt::skip]
-pub(super) const NOTATIONS: Group = Group {
+pub(super) const NOTATIONS: MethodGroup = MethodGroup {
     title: "Other notations",
     receiver: Receiver::Nothing,
     sees_structure: false,
@@ -31,7 +31,7 @@ pub(super) const NOTATIONS: Group = Group {
     ],
 };
 
-fn read_text(call: &Call<'_>, notation: Notation) -> Result<Value, Refusal> {
+fn read_text(call: &MethodCall<'_>, notation: Notation) -> Result<Value, NoValue> {
     let Some(string) = call.nodes.get(0).and_then(Node::string) else {
         return Err(broken(Some(0), format!("expected a string: write `{}(\"...\")`", notation.name())));
     };
