@@ -17,10 +17,15 @@
 //! are equal at level 0 and ordered at level 1. They hold none at any `N`, so `j` can run in parallel.
 
 mod pairs;
+mod reorder;
+mod search;
 #[cfg(test)]
 mod tests;
+mod weighted;
 
 pub(crate) use pairs::{Dependence, Pairs, Side, Witness, is_before};
+pub(crate) use search::{Allowance, Conflict, Narrowing, Relation, Search};
+pub(crate) use weighted::WeightedSum;
 
 use crate::affine::{Expr, Set};
 
@@ -47,7 +52,7 @@ pub(crate) struct Access {
     pub(crate) is_exact: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Effect {
     Read,
     Write,

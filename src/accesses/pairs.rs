@@ -155,12 +155,20 @@ impl<'a> Pairs<'a> {
         outcome
     }
 
+    /// Whether there is no pair in which these two accesses touch one element. It is cheaper than a witness.
+    pub(crate) fn never_meet(&self, accesses: [usize; 2], solver: &Solver) -> Answer<bool> {
+        let [ours, theirs] = self.elements(accesses)?;
+        solver.is_empty(&self.where_equal(&ours, &theirs)?.set)
+    }
+
+    fn elements(&self, accesses: [usize; 2]) -> Answer<[Vec<Expr>; 2]> {
+        let element = |side: Side| &self.statements[side as usize].accesses[accesses[side as usize]].element;
+        Ok([self.of(Side::First, element(Side::First))?, self.of(Side::Second, element(Side::Second))?])
+    }
+
     /// A pair in which these two accesses touch one element.
     fn meeting(&self, accesses: [usize; 2], solver: &Solver) -> Answer<Option<Witness>> {
-        let sides = [Side::First, Side::Second];
-        let element = |side: Side| &self.statements[side as usize].accesses[accesses[side as usize]].element;
-        let [ours, theirs] = sides.map(|side| self.of(side, element(side)));
-        let (ours, theirs) = (ours?, theirs?);
+        let (sides, [ours, theirs]) = ([Side::First, Side::Second], self.elements(accesses)?);
         let Some(point) = solver.sample(&self.where_equal(&ours, &theirs)?.set)? else { return Ok(None) };
         let instances = sides.map(|side| {
             let inputs = self.inputs[side as usize].iter();

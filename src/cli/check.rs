@@ -14,6 +14,7 @@ use super::outcome::{Outcome, Status};
 use super::report::{self, NamedText, Report, ReportFormat};
 use super::terminal;
 use crate::affine::counted;
+use crate::ide::analysis::AccessCounts;
 use crate::ide::findings::{fix_all, safe_fix, with_levels};
 use crate::ide::{Effort, Failure, FileKind, Request, Settings};
 use crate::semantics::diagnostic::{Code, Severity};
@@ -97,6 +98,7 @@ struct Checked {
     hidden: Vec<Severity>,
     fixable: usize,
     fixed: usize,
+    accesses: AccessCounts,
 }
 
 pub(super) fn run(arguments: &Arguments) -> Outcome {
@@ -143,6 +145,7 @@ fn check_file(source: &Source, arguments: &Arguments, report: &Report) -> Result
         hidden: hidden.iter().map(|diagnostic| diagnostic.severity).collect(),
         fixable: found.iter().filter_map(safe_fix).count(),
         fixed,
+        accesses: document.access_counts(&request),
     })
 }
 
@@ -154,6 +157,7 @@ fn write(checked: &[Checked], format: ReportFormat, all_read: bool, out: &mut im
     }
     if format == ReportFormat::Text && (all_read || !checked.is_empty()) {
         writeln!(out, "{}", summary(checked))?;
+        access_summary(checked).into_iter().try_for_each(|line| writeln!(out, "{line}"))?;
     }
     out.flush()
 }
@@ -183,6 +187,18 @@ fn summary(checked: &[Checked]) -> String {
         }
         None => summary,
     }
+}
+
+/// A file without findings may still have accesses of which nothing is proved.
+fn access_summary(checked: &[Checked]) -> Option<String> {
+    let mut counts = AccessCounts::default();
+    checked.iter().for_each(|file| counts += file.accesses);
+    let AccessCounts { safe, conditional, out_of_bounds, unknown } = counts;
+    let wrong = if out_of_bounds > 0 { format!(", {out_of_bounds} out of bounds") } else { String::new() };
+    let advice = if conditional + unknown > 0 { " `affine-ls analyze FILE` lists them." } else { "" };
+    (counts != AccessCounts::default()).then(|| {
+        format!("Accesses: {safe} safe, {conditional} conditional, {unknown} undecided{wrong}.{advice}")
+    })
 }
 
 /// Such as "1 error, 2 hints"; `None` if there is nothing to count.

@@ -3,6 +3,7 @@
 //! Each command is a module with a struct `Arguments`, whose doc comments are the text of `--help`, and a function
 //! `run`. To add one, declare its module and give it a row in `commands!`.
 
+mod analyze;
 mod check;
 mod completions;
 mod draw;
@@ -48,6 +49,7 @@ macro_rules! commands {
 commands! {
     Serve => serve,
     Check => check,
+    Analyze => analyze,
     Eval => eval,
     Explain => explain,
     Simplify => simplify,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use ropey::Rope;
 
+use super::analysis::{AccessCounts, AnalysisRow};
 use super::types::*;
 use crate::semantics::diagnostic::{Diagnostic, Fix, Severity};
 use crate::semantics::literal::MapOrSet;
@@ -161,6 +162,16 @@ pub trait Language: Send + Sync {
         _request: &Request,
     ) -> Result<(), Failure> {
         Err(Failure::Call("only `.affine`, C++ and Python files have schedules".into()))
+    }
+
+    /// A verdict on each loop and each access, in the order of the text.
+    fn analyze(&self, _request: &Request) -> Result<Vec<AnalysisRow>, Failure> {
+        Err(Failure::Call("only `.mlir` files of a size that is analysed have verdicts".into()))
+    }
+
+    /// How many accesses have each verdict on their bounds.
+    fn access_counts(&self, _request: &Request) -> AccessCounts {
+        AccessCounts::default()
     }
 
     /// Where a value comes from. The request's settings hold the flags of the traversal.

@@ -2,6 +2,7 @@
 
 pub mod across;
 mod affine_file;
+pub mod analysis;
 pub mod expression;
 pub mod findings;
 mod gpu;

@@ -157,7 +157,7 @@ codes! {
     UnboundedIndex "unbounded-index" Error "An index depends on data and has no bounds.",
     OutOfBounds "out-of-bounds" Error "An access falls outside its buffer.",
     ChangesResult "changes-result" Error "The schedule computes other values than the funcs define.",
-    Requires "requires" Warning "The schedule runs only for some sizes.",
+    Requires "requires" Warning "A schedule or an access works only for some sizes.",
     ResultUnproved "result-unproved" Warning "Whether the schedule changes the result is not decided.",
     PossibleRace "possible-race" Warning "Halide accepts this, but two threads may store to one element.",
     MayNotCompile "may-not-compile" Warning "Whether Halide accepts this depends on its simplifier.",
@@ -177,6 +177,7 @@ codes! {
     BadImport "bad-import" Error "A file or a name to import is missing, or imports form a cycle.",
     AssumedParam "assumed-param" Information "A type or a size that the build gives a generator is assumed.",
     Simplifiable "simplifiable" Hint "An equal map has fewer operators.",
+    Redundant "redundant" Hint "A mask, a `min` or a guard never makes a difference.",
     Unused "unused" Hint "Nothing uses this name.",
 }
 

@@ -308,3 +308,20 @@ fn help_has_examples_and_completions_know_the_codes() {
     assert!(folder.run(&["completions", "bash"]).out.contains("equivalent-map"));
     assert_eq!(check("a.affine", CLEAN).out, "");
 }
+
+#[test]
+fn analyze_lists_the_verdicts_that_check_counts() {
+    let text = "func.func @f(%a: memref<8xf32>, %n: index) {
+  affine.for %i = 1 to 8 {
+    %x = affine.load %a[%i - 1] : memref<8xf32>
+    affine.store %x, %a[%i] : memref<8xf32>
+  }
+  %y = memref.load %a[%n] : memref<8xf32>
+  return
+}
+";
+    let folder = Folder::with(&[("f.mlir", text)]);
+    expect![].assert_eq(&folder.run(&["analyze", "f.mlir"]).out);
+    expect![].assert_eq(&folder.run(&["analyze", "--format", "json", "f.mlir"]).out);
+    expect![].assert_eq(&folder.run(&["check", "f.mlir"]).out);
+}

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::maps::{WrittenLiteral, written_at};
 use super::pace::quick;
 use super::wording::{MAX_LISTED, context, quoted};
-use super::{hints, hover_buffers, hover_indices, hover_ops, navigation};
+use super::{hints, hover_buffers, hover_indices, hover_ops, navigation, verdicts};
 use crate::ide::markdown::{block, code};
 use crate::ide::{Hover, Request, map_facts};
 use crate::semantics::mlir_file::{Analysis, Ir};
@@ -30,7 +30,9 @@ pub(super) fn hover(ir: &Ir, offset: usize, request: &Request) -> Option<Hover> 
         if name.is_some() { Body::with_callees(&ir.file, offset) } else { Body::around(&ir.file, offset) }?;
     let mut analysis = ir.analysis(&body, quick(request));
     if let Some(occurrence) = body.occurrence_at(offset) {
-        let markdown = value(&mut analysis, &occurrence, request)?;
+        let known = value(&mut analysis, &occurrence, request)?;
+        let markdown =
+            [known].into_iter().chain(verdicts::at_value(ir, &body, &occurrence, request)).join("\n\n");
         return Some(Hover { span: occurrence.span, markdown });
     }
     let op = body.op_at(offset)?;
@@ -43,7 +45,8 @@ pub(super) fn hover(ir: &Ir, offset: usize, request: &Request) -> Option<Hover> 
         .find(|span| span.touches(offset))?;
     let summary = body.op(op).id.summary().filter(|_| span == reading.name_span());
     let summary = summary.map(|summary| format!("{}: {summary}", code(reading.name())));
-    let markdown = hover_ops::describe(&mut analysis, op, request).into_iter().chain(summary).join("\n\n");
+    let known = hover_ops::describe(&mut analysis, op, request).into_iter().chain(summary);
+    let markdown = known.chain(verdicts::at_op(ir, &body, op, request)).join("\n\n");
     (!markdown.is_empty()).then_some(Hover { span, markdown })
 }
 

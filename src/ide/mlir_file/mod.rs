@@ -18,12 +18,14 @@ mod sources;
 #[cfg(test)]
 mod tests;
 mod trace;
+mod verdicts;
 mod wording;
 
 use std::sync::{Arc, OnceLock};
 
 use ropey::{Rope, RopeBuilder};
 
+use super::analysis::{AccessCounts, AnalysisRow};
 use super::unanalysed::Unanalysed;
 use super::{
     Completion, Document, Effort, Export, Failure, Findings, Hover, InlayHint, Language, MAX_FILE_BYTES,
@@ -119,6 +121,14 @@ impl Language for MlirDocument {
 
     fn origins(&self, offset: usize, request: &Request) -> Vec<Span> {
         trace::origins(&self.ir, offset, request).unwrap_or_default()
+    }
+
+    fn analyze(&self, request: &Request) -> Result<Vec<AnalysisRow>, Failure> {
+        Ok(verdicts::analyze(&self.ir, self.text(), request))
+    }
+
+    fn access_counts(&self, request: &Request) -> AccessCounts {
+        self.ir.access_counts(pace::full(request))
     }
 
     fn trace(&self, query: &TraceQuery, request: &Request) -> Result<Trace, Failure> {

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use super::analysis::Analysis;
-use super::bounds::{access_out_of_bounds, slice_out_of_bounds};
 use super::literals::LiteralValue;
+use super::verdicts::quick_finding;
 use crate::affine::{Constraint, Space, counted};
 use crate::semantics::diagnostic::{Code, Diagnostic};
 use crate::semantics::spelling::{closest, suggesting};
@@ -51,7 +51,7 @@ pub(super) fn finding(analysis: &mut Analysis, op: OpRef) -> Option<Diagnostic> 
         Kind::AffineIf => check_condition(analysis, op, &reading),
         Kind::Access(access) => check_access(analysis, op, &reading, access),
         Kind::Structured => check_nest(analysis, &reading),
-        _ => return slice_out_of_bounds(analysis, op, &reading),
+        _ => return quick_finding(analysis, op, &reading),
     };
     checked.err().flatten().map(|diagnostic| *diagnostic)
 }
@@ -186,8 +186,7 @@ fn check_access<'a>(
             format!("`{name}` has rank {rank}, but is given {given}"),
         );
     }
-    access_out_of_bounds(analysis, op, reading, access, &accessed)
-        .map_or(Ok(()), |found| Err(Some(Box::new(found))))
+    quick_finding(analysis, op, reading).map_or(Ok(()), |found| Err(Some(Box::new(found))))
 }
 
 fn check_nest(analysis: &mut Analysis, reading: &Reading) -> OrMistake<()> {

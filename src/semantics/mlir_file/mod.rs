@@ -5,13 +5,12 @@
 //! | `analysis`, `variables`, `chains`, `sizes`, `ranges`, `intervals` | what is known of one function's values |
 //! | `integers`, `selects`, `conditions`, `leaf_facts`, `kernel`, `gpu_ids` | what single ops add to that |
 //! | `problem`, `prover`, `numbering` | questions to the solver at a place in that function |
-//! | `views`, `lanes`, `bounds`, `findings` | what its ops touch, and what is wrong with them |
+//! | `views`, `lanes`, `findings`, `verdicts` | what its ops touch, and what is wrong with them |
 //! | `version`, `section*`, `scan`, `signatures`, `*alias*` | a whole file's findings, and what an edit leaves standing |
 
 mod alias_edits;
 mod aliases;
 mod analysis;
-mod bounds;
 mod chains;
 mod conditions;
 mod equal_aliases;
@@ -40,6 +39,7 @@ mod sizes;
 mod source;
 mod unread;
 mod variables;
+pub(crate) mod verdicts;
 mod version;
 pub(crate) mod views;
 

@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::analysis::Analysis;
 use super::numbering::{Numbering, variables};
 use crate::affine::{Constraint, Expr, Map, Point, Range};
+use crate::solve::{Answer, Unknown};
 use crate::syntax::mlir_file::{RegionRef, ValueId};
 
 /// A value for each of some variables.
@@ -80,15 +81,20 @@ impl Analysis<'_, '_> {
         connected(self.known(context, about), variables(about))
     }
 
-    /// True only if that is proved.
-    pub(super) fn is_impossible(&self, constraints: &[Constraint]) -> bool {
-        Numbering::of(exprs_of(constraints)).set(constraints).is_some_and(|set| self.prover.is_empty(&set))
+    pub(super) fn is_empty(&self, constraints: &[Constraint]) -> Answer<bool> {
+        self.prover.is_empty(&Numbering::of(exprs_of(constraints)).set(constraints).ok_or(Unknown::TooLarge)?)
     }
 
-    pub(super) fn witness(&self, constraints: &[Constraint], about: &[Expr]) -> Option<Assignment> {
+    /// True only if that is proved.
+    pub(super) fn is_impossible(&self, constraints: &[Constraint]) -> bool {
+        self.is_empty(constraints) == Ok(true)
+    }
+
+    /// Small values that meet the constraints, for their variables and those of `about`. `None` only if there are none.
+    pub(super) fn witness(&self, constraints: &[Constraint], about: &[Expr]) -> Answer<Option<Assignment>> {
         let numbering = Numbering::of(exprs_of(constraints).chain(about));
-        let point = self.prover.sample(&numbering.set(constraints)?)?;
-        Some(Assignment { numbering, point })
+        let point = self.prover.sample(&numbering.set(constraints).ok_or(Unknown::TooLarge)?)?;
+        Ok(point.map(|point| Assignment { numbering, point }))
     }
 
     /// Whether it is proved that the constraints cannot all hold in a region.
@@ -117,7 +123,8 @@ impl Analysis<'_, '_> {
             let (map, numbering) = self.map_in(exprs, context)?;
             let map = without_fixed_inputs(&map)?;
             // Where nothing runs, anything is equal.
-            let simple = (!self.prover.is_empty(map.domain())).then(|| self.prover.solver.simplify(&map))?;
+            let simple = (self.prover.is_empty(map.domain()) != Ok(true))
+                .then(|| self.prover.solver.simplify(&map))?;
             let keep = |(old, new): (&Expr, &Expr)| {
                 let (new, own) = (numbering.global(new)?, variables([old]));
                 Some(if variables([&new]).iter().all(|variable| own.contains(variable)) {

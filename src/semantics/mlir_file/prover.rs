@@ -35,7 +35,7 @@ pub(crate) struct Proofs(Mutex<Answers>);
 pub(crate) struct CachedSolver<'a> {
     proofs: &'a Proofs,
     pub(crate) solver: Solver,
-    is_quick: bool,
+    pub(super) is_quick: bool,
     hard_questions: Cell<usize>,
 }
 
@@ -58,13 +58,13 @@ impl<'a> CachedSolver<'a> {
         self.hard_questions.get() == 0
     }
 
-    /// True only if that is proved.
-    pub(crate) fn is_empty(&self, set: &Set) -> bool {
-        self.ask(set, false) == Ok(None)
+    pub(crate) fn is_empty(&self, set: &Set) -> Answer<bool> {
+        self.ask(set, false).map(|point| point.is_none())
     }
 
-    pub(crate) fn sample(&self, set: &Set) -> Option<Point> {
-        self.ask(set, true).ok().flatten()
+    /// `None` only if the set is proved empty.
+    pub(crate) fn sample(&self, set: &Set) -> Answer<Option<Point>> {
+        self.ask(set, true)
     }
 
     fn memory(&self) -> MutexGuard<'_, Answers> {

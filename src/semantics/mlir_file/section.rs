@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 
 use super::alias_edits::{Impact, Topics};
 use super::literals::Literal;
+use super::verdicts::AccessCounts;
 use crate::semantics::allow::Codes;
 use crate::semantics::diagnostic::Diagnostic;
 use crate::semantics::equal_maps::Sameness;
@@ -63,6 +64,8 @@ pub(super) struct AllowComment {
 #[derive(Default)]
 pub(super) struct OpFindings {
     pub(super) diagnostics: Vec<Diagnostic>,
+    /// Only full effort counts them.
+    pub(super) accesses: AccessCounts,
     pub(super) is_incomplete: bool,
     /// What each use of an alias stood for; `None` if other aliases matter too.
     pub(super) aliases: Option<Vec<Arc<Alias>>>,

@@ -15,8 +15,9 @@ use super::scan::Scan;
 use super::section::{OpFindings, SectionFindings, SectionSlot};
 use super::signatures::SoundOps;
 use super::source::CachedFile;
+use super::verdicts::{self, Examiner};
 use crate::semantics::diagnostic::Diagnostic;
-use crate::syntax::mlir_file::{Body, OpRef, StatementId};
+use crate::syntax::mlir_file::{Body, OpId, OpRef, StatementId};
 
 /// In a function of this many ops, an edit checks again only the ops that it can have changed.
 const LONG_FUNCTION: usize = if cfg!(test) { 8 } else { 512 };
@@ -102,19 +103,29 @@ impl SectionChecker<'_> {
 
     fn op_findings(&self, stretch: Range<StatementId>, base: usize, pace: Pace) -> OpFindings {
         let (pages, mut found, mut literals) = (&self.source.file.pages, OpFindings::default(), Vec::new());
-        let has_work = |unit: &Range<StatementId>| {
-            pages.lines(unit.clone()).any(|line| is_checked(line.statement().op.kind()))
-        };
-        for unit in pages.units(stretch).filter(has_work) {
+        for unit in pages.units(stretch) {
+            let has =
+                |test: fn(OpId) -> bool| pages.lines(unit.clone()).any(|line| test(line.statement().op));
+            let is_examined = has(verdicts::is_examined);
+            if !is_examined && !has(|id| is_checked(id.kind())) {
+                continue;
+            }
             let body = Body::new(self.source.file, [unit]);
             let mut analysis = self.source.analysis(&body, pace);
-            let diagnostics = if body.ops().len() < LONG_FUNCTION {
+            let mut diagnostics = if body.ops().len() < LONG_FUNCTION {
                 checked_ops(&body, pace).filter_map(|op| finding(&mut analysis, op)).collect()
             } else {
                 self.findings_of_long(&mut analysis, pace)
             };
+            found.is_incomplete |= is_examined && pace.is_quick() || !analysis.prover.is_complete();
+            if is_examined && !pace.is_quick() {
+                // A new analysis, so that the wording does not depend on which ops an edit let the first one skip.
+                let mut examiner = Examiner::new(self.source.analysis(&body, pace));
+                diagnostics.extend(verdicts::findings(&mut examiner, &mut found.accesses));
+                diagnostics.sort_by_key(|found| found.span);
+                literals.extend(examiner.analysis.used.into_values());
+            }
             found.diagnostics.extend(diagnostics.into_iter().map(|found| found.relative_to(base)));
-            found.is_incomplete |= !analysis.prover.is_complete();
             literals.extend(analysis.used.into_values());
         }
         OpFindings { _literals: distinct(literals), ..found }
@@ -136,7 +147,7 @@ impl SectionChecker<'_> {
         for op in checked_ops(body, pace).filter(|&op| !recalled(op).is_some_and(|op| op.is_sound)) {
             if let Some(first) = finding(analysis, op) {
                 found.push(finding(&mut wording, op).unwrap_or(first));
-            } else if analysis.prover.has_answered_all() {
+            } else if pace.is_quick() && analysis.prover.has_answered_all() {
                 sound.extend(recalled(op));
             }
         }

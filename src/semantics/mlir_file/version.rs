@@ -16,6 +16,7 @@ use super::section_checker::SectionChecker;
 use super::signatures::SoundOps;
 use super::source::{CachedFile, Caches};
 use super::unread;
+use super::verdicts::AccessCounts;
 use crate::semantics::allow::Codes;
 use crate::semantics::diagnostic::{Diagnostic, Fix};
 use crate::semantics::findings::Findings;
@@ -140,6 +141,13 @@ impl Ir {
         }
         unread::keep_first(&mut report, &self.file);
         report
+    }
+
+    /// How many accesses have each verdict, if the effort is full.
+    pub(crate) fn access_counts(&self, pace: Pace) -> AccessCounts {
+        let mut counts = AccessCounts::default();
+        self.sections(pace).iter().for_each(|(_, section)| counts += section.of_ops.accesses);
+        counts
     }
 
     fn drop_allowed(&self, found: &mut Vec<Diagnostic>, sections: &[(usize, Arc<SectionFindings>)]) {

@@ -36,7 +36,9 @@ pub(crate) use forms::{
     ScalarTerm, Slice, Structured, Subscripts,
 };
 pub(crate) use lexer::{Scanner, Token};
-pub(crate) use ops::{AccessKind, Combine, Flow, IntegerOp, Kind, Needs, Operator, Sign, ViewKind, Width};
+pub(crate) use ops::{
+    AccessKind, Combine, Effects, Flow, IntegerOp, Kind, Needs, OpId, Operator, Sign, ViewKind, Width,
+};
 pub(crate) use pages::{Line, Name, Page, StatementId};
 pub(crate) use reading::Reading;
 pub(crate) use statement::{Role, StatementKind};

@@ -5,6 +5,7 @@ mod features;
 mod findings;
 mod integers;
 mod logs;
+mod verdicts;
 
 use itertools::Itertools;
 

@@ -131,7 +131,7 @@ impl<'a> Builder<'a> {
                 (_, Role::Binder)
                 | (Kind::Opaque | Kind::Scope | Kind::Launch | Kind::Structured, Role::Typed) => opens,
                 // Whatever else the op's syntax is, a name that is not in scope can only be a new one.
-                (Kind::Opaque | Kind::Scope, _) => opens && known.is_none(),
+                (Kind::Opaque | Kind::Scope | Kind::Launch, _) => opens && known.is_none(),
                 _ => false,
             };
             if is_argument {

@@ -5,6 +5,7 @@
 
 mod accesses;
 mod control;
+mod effects;
 mod integers;
 mod launch;
 mod linalg;

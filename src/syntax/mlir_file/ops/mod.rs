@@ -7,10 +7,12 @@ mod affine;
 mod arith;
 mod buffers;
 mod control;
+mod effects;
 mod gpu;
 mod iree;
 mod kinds;
 mod linalg;
+mod memory;
 mod named_linalg;
 mod row;
 mod vector;
@@ -19,6 +21,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
+pub(crate) use self::effects::Effects;
 pub(crate) use self::kinds::{
     AccessKind, Combine, Flow, IntegerOp, Kind, Needs, Operator, Sign, ViewKind, Width,
 };
@@ -35,6 +38,7 @@ const FAMILIES: &[&[OpRow]] = &[
     gpu::ROWS,
     iree::ROWS,
     linalg::ROWS,
+    memory::ROWS,
     vector::ROWS,
 ];
 
@@ -75,6 +79,10 @@ impl OpId {
 
     pub(crate) fn flow(self) -> Flow {
         self.row().flow
+    }
+
+    pub(crate) fn effects(self) -> Effects {
+        self.row().effects
     }
 
     /// What the op means, in Markdown.

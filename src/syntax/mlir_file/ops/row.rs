@@ -1,5 +1,6 @@
 //! One row of the op table, and short ways to write one.
 
+use super::effects::Effects;
 use super::kinds::{AccessKind, Flow, IntegerOp, Kind, Needs, Operator, Width};
 
 pub(super) struct OpRow {
@@ -7,12 +8,13 @@ pub(super) struct OpRow {
     pub(super) names: &'static str,
     pub(super) kind: Kind,
     pub(super) flow: Flow,
+    pub(super) effects: Effects,
     /// The sentence of a hover, in Markdown; it may be empty.
     pub(super) summary: &'static str,
 }
 
 pub(super) const fn row(names: &'static str, kind: Kind, flow: Flow, summary: &'static str) -> OpRow {
-    OpRow { names, kind, flow, summary }
+    OpRow { names, kind, flow, effects: Effects::implied_by(kind, flow), summary }
 }
 
 /// An op that bufferization has no model of, as with all that only compute indices.

@@ -1,0 +1,74 @@
+//! The analysis of one body, with what the verdicts on its ops share.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::limits::Containment;
+use super::touches::OpMemory;
+use crate::accesses::Allowance;
+use crate::affine::Constraint;
+use crate::semantics::mlir_file::analysis::Analysis;
+use crate::semantics::mlir_file::conditions::condition;
+use crate::solve::Solver;
+use crate::syntax::mlir_file::{Effects, Kind, OpRef, ValueId};
+
+/// The most questions about the dependences of one loop, and the most steps for each.
+const QUESTIONS_PER_LOOP: usize = 1000;
+const STEPS_PER_QUESTION: u64 = Solver::FULL_BUDGET / 10;
+/// A body may ask this many about all its loops, and a few more for each of its ops.
+const QUESTIONS_PER_BODY: usize = 3000;
+const QUESTIONS_PER_OP: usize = 2;
+/// Only the last so many assertions before an op are taken into account.
+const MAX_ASSERTIONS: usize = 16;
+
+pub(crate) struct Examiner<'b, 'a> {
+    pub(crate) analysis: Analysis<'b, 'a>,
+    pub(super) containment: FxHashMap<ValueId, Containment>,
+    pub(super) memory: FxHashMap<OpRef, Rc<OpMemory>>,
+    assertions: Vec<OpRef>,
+    questions: usize,
+}
+
+impl<'b, 'a> Examiner<'b, 'a> {
+    pub(crate) fn new(mut analysis: Analysis<'b, 'a>) -> Examiner<'b, 'a> {
+        let body = analysis.body;
+        // A size is then called `%n` if the body has `%n = memref.dim %a, %c0`, whichever op is asked about first.
+        for size in body.ops().filter(|&op| body.kind(op) == Kind::Dim).flat_map(|op| body.results(op)) {
+            analysis.expr(size);
+        }
+        Examiner {
+            analysis,
+            containment: FxHashMap::default(),
+            memory: FxHashMap::default(),
+            assertions: body.ops().filter(|&op| body.op(op).id.effects() == Effects::Asserts).collect(),
+            questions: QUESTIONS_PER_BODY + QUESTIONS_PER_OP * body.ops().len(),
+        }
+    }
+
+    /// Runs the questions about one loop.
+    pub(super) fn with_allowance<T>(&mut self, work: impl FnOnce(&mut Self, &Allowance) -> T) -> T {
+        let questions = self.questions.min(QUESTIONS_PER_LOOP);
+        let allowance =
+            Allowance::new(self.analysis.prover.solver.clone().with_budget(STEPS_PER_QUESTION), questions);
+        let result = work(self, &allowance);
+        self.questions = self.questions.saturating_sub(questions - allowance.left());
+        result
+    }
+
+    /// What the `cf.assert`s that always run before an op promise, and whether all of them were understood.
+    pub(super) fn asserted_before(&mut self, op: OpRef) -> (Vec<Constraint>, bool) {
+        let body = self.analysis.body;
+        let earlier = &self.assertions[..self.assertions.partition_point(|assertion| *assertion < op)];
+        let (mut promised, mut are_all_read) = (Vec::new(), earlier.len() <= MAX_ASSERTIONS);
+        for &assertion in earlier.iter().rev().take(MAX_ASSERTIONS) {
+            if body.ancestors(op).any(|around| body.op(around).block == body.op(assertion).block) {
+                let promise =
+                    body.operands(assertion).first().and_then(|&own| condition(&mut self.analysis, own));
+                are_all_read &= promise.is_some();
+                promised.extend(promise.into_iter().flatten());
+            }
+        }
+        (promised, are_all_read)
+    }
+}
