@@ -260,3 +260,77 @@ fn set_questions_agree_with_enumeration() {
     }
     score.reaches(99);
 }
+
+/// The witness, with each choice of params that agrees with it. It has values only for the params that matter.
+fn completions(case: &Case, witness: &Point) -> Vec<Point> {
+    let agreeing =
+        case.choices.iter().filter(|choice| witness.params.iter().all(|own| choice.params.contains(own)));
+    let points =
+        agreeing.map(|choice| Point { params: choice.params.clone(), ..witness.clone() }).collect_vec();
+    assert!(!points.is_empty(), "{witness:?} breaks {:?}", case.solver.assumptions());
+    points
+}
+
+#[test]
+fn witnesses_meet_the_assumptions_and_show_what_they_claim() {
+    let mut score = Score::default();
+    for mut case in cases(200) {
+        let other = case.map.without_domain().on_set(&domain(&mut case.generator)).unwrap();
+        let Case { solver, map, .. } = &case;
+        let about = format!("{map} {other} if {:?}", solver.assumptions());
+        let points =
+            |witness: Option<Point>| witness.map(|witness| completions(&case, &witness)).unwrap_or_default();
+        let has = |set: &Set, point: &Point| image(&Map::of_domain(set.clone()), point).is_some();
+
+        let inside = points(score.known(solver.sample(map.domain())).flatten());
+        assert!(inside.iter().all(|point| has(map.domain(), point)), "{about}");
+        let outside = points(score.known(solver.point_outside(map.domain(), other.domain())).flatten());
+        assert!(
+            outside.iter().all(|point| has(map.domain(), point) && !has(other.domain(), point)),
+            "{about}"
+        );
+        if let Some(apart) = score.known(solver.separating_point(map, &other)) {
+            assert_eq!(apart.is_none(), case.graph(map) == case.graph(&other), "{about}");
+            assert!(points(apart).iter().all(|point| image(map, point) != image(&other, point)), "{about}");
+        }
+        if let Some((a, b)) = score.known(solver.collision(map)).flatten() {
+            assert!(a.dims != b.dims && (&a.symbols, &a.params) == (&b.symbols, &b.params), "{about}");
+            let images =
+                |witness| points(Some(witness)).iter().map(|point| image(map, point).unwrap()).collect_vec();
+            assert_eq!(images(a), images(b), "{about}");
+        }
+    }
+    score.reaches(98);
+}
+
+#[test]
+fn missed_points_intervals_and_implications_agree_with_enumeration() {
+    let mut score = Score::default();
+    for mut case in cases(200) {
+        let claim = Constraint::non_negative(case.generator.expr(1));
+        let Case { solver, map, .. } = &case;
+        let about = format!("{map} {claim:?} if {:?}", solver.assumptions());
+        let domain = case.graph(&Map::of_domain(map.domain().clone()));
+        let holds = domain.iter().all(|(point, _)| claim.holds_at(point) == Ok(true));
+        score.check(solver.implies(map.domain(), &claim), holds, &about);
+        let (low, high) = solver.interval(&claim.expr, map.domain());
+        let allowed = low.map_or(i128::MIN, i128::from)..=high.map_or(i128::MAX, i128::from);
+        let mut values = domain.iter().filter_map(|(point, _)| claim.expr.evaluate(point).ok());
+        assert!(values.all(|value| allowed.contains(&value)), "{about}");
+
+        let Some(shape) = solver.bounds(map).ok().flatten() else { continue };
+        let ends = shape.iter().flat_map(|range| [&range.start, &range.end]).flatten();
+        if ends.cartesian_product(&case.choices).any(|(end, choice)| end.evaluate(choice).is_err()) {
+            continue;
+        }
+        let Some(missed) = score.known(solver.missed_point(map, &shape)) else { continue };
+        assert_eq!(missed.is_none(), case.is_onto(&shape), "{about}");
+        for missed in missed.iter().flat_map(|witness| completions(&case, witness)) {
+            let dims = missed.dims.iter().map(|x| i128::from(*x)).collect_vec();
+            let hits =
+                |(point, image): &(Point, Vec<i128>)| point.symbols == missed.symbols && *image == dims;
+            assert!(!Case::graph_at(map, &missed).iter().any(hits), "{about} {missed:?}");
+        }
+    }
+    score.reaches(95);
+}
