@@ -54,7 +54,8 @@ fn questions(seed: u64) -> Vec<String> {
     let flat = format!("((i * {} + j) * {} + k)", extents[1], extents[2]);
     let tile = rng.i64(2..200);
     let retiled = format!("(({flat} floordiv {tile}) * {tile} + {flat} mod {tile})");
-    let needle = format!("((i + {}) mod 1000003) floordiv 1000002", rng.u32(..1_000_000));
+    let period = rng.u32(100_000..10_000_000);
+    let needle = format!("((i + {}) mod {period}) floordiv {}", rng.u32(..period), period - 1);
     let reshaped = map(&[format!("({retiled} floordiv {}) mod {} + {needle}", extents[2], extents[1])]);
     let mut questions =
         ["bounds", "isInjective", "collision", "inverse"].map(|m| format!("{layout}{domain}.{m}()")).to_vec();

@@ -7,10 +7,12 @@
 use itertools::Itertools;
 use num_integer::Integer;
 
+use super::bits::guess_mask;
 use super::budget::{Answer, FULL_BUDGET, Unknown};
 use super::canonical::Linear;
 use super::prover::Prover;
 use super::question::{Question, defined_domain};
+use super::search::first_found;
 use crate::affine::{Constraint, Error, Expr, Map, Op, Point, Range, Set, Space};
 
 const MOST_STEPS_FOR_A_DIM: usize = 64;
@@ -32,7 +34,7 @@ impl Prover<'_> {
         };
         let hull =
             hull.and(defined_domain(map)?.constraints().iter().filter(|c| !c.expr.has_dims()).cloned())?;
-        let simplest = self.simplify(&inverse.on_set(&hull)?);
+        let simplest = self.simplify(&self.in_digits(&inverse.on_set(&hull)?)?);
         let is_onto = self.holds(|| Ok(self.has_as_many_points(map, &hull)? == Some(true)))?;
         let image = if is_onto {
             hull
@@ -64,12 +66,22 @@ impl Prover<'_> {
                     && self.equal(&round_trip, &identity)?,
             )
         };
-        let guess = match Peeler::new(self, map)?.solve(None) {
+        let peeled = |map: &Map| Peeler::new(self, map)?.solve(None);
+        let by_bits = || self.bit_layout(map)?.ok_or(Unknown::NoClosedForm)?.inverse(inverse_space(map)?);
+        let guesses: [&dyn Fn() -> Answer<Map>; 4] = [
+            &|| peeled(map),
+            &|| Ok(by_bits()?.without_domain()),
+            &|| peeled(&self.in_digits(map)?),
             // Swizzles are mostly their own inverses.
-            Err(Unknown::NoClosedForm) if map.dims() == map.results().len() => map.without_domain(),
-            peeled => peeled?,
-        };
-        if undoes(&guess)? { Ok(guess) } else { Err(Unknown::NoClosedForm) }
+            &|| {
+                (map.dims() == map.results().len()).then(|| map.without_domain()).ok_or(Unknown::NoClosedForm)
+            },
+        ];
+        let proved = guesses.iter().map(|guess| match guess() {
+            Err(Unknown::NoClosedForm) => Ok(None),
+            guess => guess.and_then(|guess| Ok(undoes(&guess)?.then_some(guess))),
+        });
+        first_found(proved)?.ok_or(Unknown::NoClosedForm)
     }
 
     /// A map that may give a point for each image near that of `near`. Nothing is proved of it.
@@ -181,7 +193,11 @@ impl<'a> Peeler<'a> {
                 return Ok(Map::new(inverse_space(self.map)?, results)?);
             }
             self.substitute_known()?;
-            let moved = self.solve_lone_piece()? || self.undo_xor()? || self.peel()? || self.eliminate()?;
+            let moved = self.solve_lone_piece()?
+                || self.undo_xor()?
+                || self.peel()?
+                || self.eliminate()?
+                || self.undo_swizzle()?;
             if !(moved || near.map_or(Ok(false), |point| self.choose(point))?) {
                 break;
             }
@@ -223,17 +239,21 @@ impl<'a> Peeler<'a> {
         Ok(at)
     }
 
-    fn value_of(&self, expr: &Expr) -> Answer<Option<Expr>> {
+    fn value_of(&mut self, expr: &Expr) -> Answer<Option<Expr>> {
         if !expr.has_dims() {
             return Ok(Some(expr.clone()));
         }
-        if let Some(value) =
-            self.pieces.iter().find(|piece| piece.expr == *expr).and_then(|piece| piece.value.clone())
-        {
-            return Ok(Some(value));
+        let canonical = self.question.lower(expr)?;
+        if let Some(Ok(constant)) = canonical.as_constant().map(i64::try_from) {
+            return Ok(Some(Expr::Const(constant)));
         }
-        let Expr::Binary(node) = expr else { return Ok(None) };
         self.prover.budget.spend(self.pieces.len())?;
+        let known = self
+            .pieces
+            .iter()
+            .find(|piece| piece.canonical == canonical)
+            .and_then(|piece| piece.value.clone());
+        let (None, Expr::Binary(node)) = (&known, expr) else { return Ok(known) };
         let Some(lhs) = self.value_of(&node.lhs)? else { return Ok(None) };
         Ok(self.value_of(&node.rhs)?.map(|rhs| Expr::binary(node.op, lhs, rhs)).transpose()?)
     }
@@ -241,11 +261,7 @@ impl<'a> Peeler<'a> {
     fn substitute_known(&mut self) -> Answer<()> {
         for mut equation in std::mem::take(&mut self.equations) {
             for (piece, coefficient) in std::mem::take(&mut equation.pieces) {
-                let piece_value = match self.pieces[piece].canonical.as_constant().map(i64::try_from) {
-                    Some(Ok(constant)) => Some(Expr::Const(constant)),
-                    _ => self.value_of(&self.pieces[piece].expr)?,
-                };
-                match piece_value {
+                match self.value_of(&self.pieces[piece].expr.clone())? {
                     Some(value) => equation.value = equation.value.minus(value.times(coefficient)?)?,
                     None => equation.pieces.push((piece, coefficient)),
                 }
@@ -292,17 +308,37 @@ impl<'a> Peeler<'a> {
     /// From `xor(a, b)` and one operand follows the other.
     fn undo_xor(&mut self) -> Answer<bool> {
         for at in 0..self.pieces.len() {
-            let Piece { expr, value: Some(value), .. } = &self.pieces[at] else { continue };
-            let Some((a, b)) = expr.as_op(Op::Xor).filter(|_| !self.undone.contains(&at)) else { continue };
-            let (unknown, known) = match (self.value_of(a)?, self.value_of(b)?) {
-                (None, Some(known)) => (a.clone(), known),
-                (Some(known), None) => (b.clone(), known),
+            let Some((a, b, value)) = self.open_xor(at) else { continue };
+            let (unknown, known) = match (self.value_of(&a)?, self.value_of(&b)?) {
+                (None, Some(known)) => (a, known),
+                (Some(known), None) => (b, known),
                 _ => continue,
             };
-            let value = Expr::binary(Op::Xor, value.clone(), known)?;
+            let value = Expr::binary(Op::Xor, value, known)?;
             self.undone.push(at);
             self.equate(&unknown, value)?;
             return Ok(true);
+        }
+        Ok(false)
+    }
+
+    /// The operands and the value of an `xor` piece that has not yet given its equation.
+    fn open_xor(&self, at: usize) -> Option<(Expr, Expr, Expr)> {
+        let (a, b) = self.pieces[at].expr.as_op(Op::Xor).filter(|_| !self.undone.contains(&at))?;
+        Some((a.clone(), b.clone(), self.pieces[at].value.clone()?))
+    }
+
+    /// A swizzle computes its mask from bits that it leaves alone, so the mask can be told from the `xor` itself.
+    fn undo_swizzle(&mut self) -> Answer<bool> {
+        for at in 0..self.pieces.len() {
+            let Some((a, b, value)) = self.open_xor(at) else { continue };
+            for (kept, mask) in [(&a, &b), (&b, &a)] {
+                if let Some(mask) = guess_mask(&self.question, kept, mask, &value)? {
+                    self.undone.push(at);
+                    self.equate(kept, Expr::binary(Op::Xor, value, mask)?)?;
+                    return Ok(true);
+                }
+            }
         }
         Ok(false)
     }

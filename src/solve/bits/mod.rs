@@ -6,6 +6,7 @@
 //! Gaussian elimination gives its rank, collisions, bounds and inverse. What cannot be read so goes the general way.
 
 mod layout;
+mod mask;
 #[allow(dead_code)]
 mod matrix;
 mod parity;
@@ -14,6 +15,7 @@ mod reader;
 mod spelling;
 
 pub use layout::BitLayout;
+pub use mask::guess_mask;
 pub use matrix::BitMatrix;
 pub use reader::BitReader;
 

@@ -89,6 +89,13 @@ impl Linear {
         self.terms.iter().fold(0, |content, (_, coefficient)| gcd(content, *coefficient))
     }
 
+    /// `(-2, x - 3)` for `-2 * x + 6`: a constant, and a sum with no common factor whose last term is positive.
+    pub fn factored(self) -> (i128, Linear) {
+        let common = gcd(self.content(), self.constant).max(1);
+        let is_negative = self.terms.last().map_or(self.constant, |(_, coefficient)| *coefficient) < 0;
+        if is_negative { (-common, self.negated().divided(common)) } else { (common, self.divided(common)) }
+    }
+
     pub fn add_term(&mut self, id: Id, coefficient: i128) -> Answer<()> {
         match self.terms.binary_search_by_key(&id, |(id, _)| *id) {
             Ok(at) => match add(self.terms[at].1, coefficient)? {

@@ -8,6 +8,7 @@ mod interval;
 pub mod linear;
 mod ranges;
 mod symbolic;
+mod xor;
 
 pub use interval::Interval;
 pub use linear::{Id, Linear};
@@ -195,7 +196,7 @@ impl<'a> Terms<'a> {
             }
             Op::Min => self.negative_part(a.minus(&b)?)?.plus(&b, 1),
             Op::Max => self.negative_part(a.minus(&b)?)?.negated().plus(&a, 1),
-            Op::Xor => Ok(self.xor(a, b)),
+            Op::Xor => self.xor(a, b),
         }
     }
 
@@ -211,57 +212,6 @@ impl<'a> Terms<'a> {
         let scale = linear::gcd(a.content(), a.constant);
         let range = range.unscaled(scale).least(Interval::point(0));
         Linear::atom(self.intern(Atom::Negative(a.divided(scale)), range)).scaled(scale)
-    }
-
-    fn xor(&mut self, a: Linear, b: Linear) -> Linear {
-        if let (Some(a), Some(b)) = (a.as_constant(), b.as_constant()) {
-            return Linear::constant(a ^ b);
-        }
-        if a == b {
-            return Linear::default();
-        }
-        for (this, other) in [(&a, &b), (&b, &a)] {
-            if other.is_zero() {
-                return this.clone();
-            }
-            if let ([(id, 1)], 0) = (&this.terms[..], this.constant) {
-                match self.atom(*id) {
-                    Atom::Xor(kept, undone) | Atom::Xor(undone, kept) if undone == other => {
-                        return kept.clone();
-                    }
-                    _ => {}
-                }
-            }
-        }
-        let range = self.range(&a).xor(self.range(&b));
-        let atom = if self.hash(&a) <= self.hash(&b) { Atom::Xor(a, b) } else { Atom::Xor(b, a) };
-        Linear::atom(self.intern(atom, range))
-    }
-
-    /// How many bits `a & b` has, and whether the last is a sign.
-    pub fn xor_width(&self, a: &Linear, b: &Linear) -> Option<(u32, bool)> {
-        let ranges = [self.range(a), self.range(b)];
-        let unsigned =
-            ranges.iter().filter(|range| range.is_at_least(0)).filter_map(|range| range.bits()).min();
-        unsigned
-            .map(|bits| (bits, false))
-            .or_else(|| Some((ranges[0].bits()?.max(ranges[1].bits()?) + 1, true)))
-    }
-
-    /// `xor(a, b)` in divisions by powers of two, if the ranges allow: `a + b - 2 * (a & b)`.
-    pub fn xor_by_bits(&mut self, a: &Linear, b: &Linear) -> Answer<Option<Linear>> {
-        let Some((bits, is_signed)) = self.xor_width(a, b) else { return Ok(None) };
-        let mut xor = a.clone().plus(b, 1)?;
-        for bit in 0..bits {
-            let mut ones = Linear::default();
-            for operand in [a, b] {
-                ones.add_scaled(&self.floor(operand.clone(), 1 << bit)?, 1)?;
-                ones.add_scaled(&self.floor(operand.clone(), 2 << bit)?, -2)?;
-            }
-            let is_sign = is_signed && bit + 1 == bits;
-            xor.add_scaled(&self.floor(ones, 2)?, if is_sign { 2 << bit } else { -2 << bit })?;
-        }
-        Ok(Some(xor))
     }
 
     /// The atoms that these depend on, themselves included, in order.

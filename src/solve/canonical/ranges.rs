@@ -17,7 +17,11 @@ impl Terms<'_> {
         if !(2..=MOST_TERMS).contains(&a.terms.len()) || a.atoms().all(|id| id < self.variables) {
             return plain;
         }
-        self.range_by_definitions(a.clone(), MOST_SPLITS).map_or(plain, |range| plain.meet(range))
+        // Rounding to integers is tighter without a common factor: `x mod 8 * 8` stops at 56, not at 63.
+        let content = a.content();
+        let unit = Linear { constant: 0, ..a.clone() }.divided(content);
+        let close = self.range_by_definitions(unit, MOST_SPLITS);
+        close.map_or(plain, |range| plain.meet(range.scaled(content).plus(Interval::point(a.constant))))
     }
 
     fn range_by_terms(&self, a: &Linear) -> Interval {

@@ -88,6 +88,16 @@ impl Terms<'_> {
         }
     }
 
+    /// `a / b`, if that is a polynomial.
+    pub fn exact_quotient(&mut self, a: &Linear, b: &Linear) -> Answer<Option<Linear>> {
+        if let Some(divisor) = b.as_constant() {
+            let is_exact = divisor > 0 && divides(divisor, gcd(a.content(), a.constant));
+            return Ok(is_exact.then(|| a.clone().divided(divisor)));
+        }
+        let (times, rest) = self.long_division(a.clone(), b)?;
+        Ok(rest.is_zero().then_some(times))
+    }
+
     /// The quotient, if the facts leave it one value.
     fn settled_quotient(&mut self, a: &Linear, b: &Linear) -> Answer<Option<i128>> {
         let range = self.range(a).quotient(self.range(b));

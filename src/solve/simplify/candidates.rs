@@ -104,7 +104,9 @@ impl Speller<'_> {
         };
         let (_, reduced) = dividend.partition(|_, coefficient| divides(divisor, coefficient));
         let mut dividends = vec![dividend.clone(), reduced];
-        if divides(own, sum.coefficient(id)) {
+        // Nobody writes `(x * 32) ceildiv 33` for `x - x floordiv 33`.
+        let is_scaled = dividend.terms.iter().any(|(_, coefficient)| coefficient.abs() > 1);
+        if is_scaled && divides(own, sum.coefficient(id)) {
             let times = sum.coefficient(id) / own;
             let rest = sum.clone().plus(&quotient, -times)?;
             let (shared, _) =
@@ -134,9 +136,12 @@ impl Speller<'_> {
         if spelled.parts.iter().any(|(_, k)| nearest(*k) != *k) {
             forms.push(spelled.mapped(nearest, constant));
         }
+        if !self.user_subtracts && forms.len() > 1 && spelled.parts.iter().any(|(_, k)| nearest(*k) < 0) {
+            forms.push(spelled.mapped(|k| k.rem_euclid(divisor), constant));
+        }
         // The constant may vanish into a division inside.
         if constant != 0 && spelled.parts.iter().any(|(part, _)| part.cost.divisions > 0) {
-            forms.extend(self.spell(dividend)?.filter(|whole| whole.effort() < spelled.effort()));
+            forms.extend(self.spell(dividend)?.filter(|whole| self.effort(whole) < self.effort(&spelled)));
         }
         for form in forms.clone() {
             let is_mostly_negative =

@@ -4,13 +4,19 @@
 //! `max`. What is left is a search for its cheapest spelling.
 
 mod candidates;
+mod digits;
+mod reading;
 mod relations;
 mod speller;
 mod sum;
 
+use itertools::Itertools;
+
+use digits::DigitUse;
+use reading::{distinct_divisions, subtractions};
 use speller::Speller;
 
-use super::budget::Answer;
+use super::budget::{Answer, FULL_BUDGET};
 use super::canonical::linear::gcd;
 use super::prover::Prover;
 use super::question::{Question, defined_domain};
@@ -38,16 +44,42 @@ impl Prover<'_> {
         best
     }
 
+    /// The map with its divisions as digits, however many operators that takes. At worst it is the map itself.
+    pub fn in_digits(&self, map: &Map) -> Answer<Map> {
+        let results = map.results().iter().map(|result| self.expr_in_digits(result, map.domain()));
+        Ok(map.with_results(results.try_collect()?)?)
+    }
+
+    fn expr_in_digits(&self, expr: &Expr, domain: &Set) -> Answer<Expr> {
+        if let Some((a, b)) = expr.as_op(Op::Xor) {
+            return Ok(Expr::binary(
+                Op::Xor,
+                self.expr_in_digits(a, domain)?,
+                self.expr_in_digits(b, domain)?,
+            )?);
+        }
+        if is_plain_sum(expr) {
+            return Ok(expr.clone());
+        }
+        let respelled = || {
+            let question = Question::new(self, domain.space(), domain.constraints(), [expr])?;
+            let digits = Speller::new(question, expr)?.respell(DigitUse::Always)?;
+            digits.map_or(Ok(None), |digits| self.if_equal(digits, expr, domain))
+        };
+        Ok(self.budget.attempt(FULL_BUDGET / 10, respelled)?.flatten().unwrap_or_else(|| expr.clone()))
+    }
+
     fn simpler(&self, expr: &Expr, domain: &Set) -> Answer<Option<Expr>> {
         if expr.cost().operators == 0 || (domain.constraints().is_empty() && is_plain_sum(expr)) {
             return Ok(None);
         }
         let question = Question::new(self, domain.space(), domain.constraints(), [expr])?;
-        let Some(spelled) = Speller::spell_again(question, expr)?.filter(|new| new.cost() < expr.cost())
-        else {
-            return Ok(None);
-        };
-        // Where the old one is defined, the new one has to be defined too, and equal.
+        let Some(spelled) = improvement(Speller::new(question, expr)?, expr)? else { return Ok(None) };
+        self.if_equal(spelled, expr, domain)
+    }
+
+    /// The new spelling, if it is proved to be defined wherever the old one is, and equal to it there.
+    fn if_equal(&self, spelled: Expr, expr: &Expr, domain: &Set) -> Answer<Option<Expr>> {
         let as_map = |expr: &Expr| Map::on_domain(domain.clone(), vec![expr.clone()]);
         let (old, new) = (as_map(expr)?, as_map(&spelled)?);
         let is_defined = !spelled.has_variable_divisor()
@@ -86,12 +118,61 @@ impl Prover<'_> {
             // A divisor that is simplified away would take its condition along.
             let simpler = || match constraint.expr.has_variable_divisor() {
                 true => Ok(constraint.clone()),
-                false => divided(self.simplify_expr(&constraint.expr, &others), constraint.is_equality),
+                false => {
+                    let simple =
+                        divided(self.simplify_expr(&constraint.expr, &others), constraint.is_equality)?;
+                    self.without_quotient(simple, &others)
+                }
             };
             kept.insert(at, self.budget.attempt(STEPS_FOR_A_CONSTRAINT, simpler)?.unwrap_or(constraint));
         }
         Ok(base.and(kept)?)
     }
+
+    /// `i floordiv 4 <= N - 1` is `i <= N * 4 - 1`. So is `i floordiv 4 == N - 1`, where the other constraints say `>=`.
+    fn without_quotient(&self, constraint: Constraint, others: &Set) -> Answer<Constraint> {
+        let moving = constraint.expr.terms().into_iter().filter(|term| !term.is_fixed());
+        let Ok(term) = moving.exactly_one() else { return Ok(constraint) };
+        let (quotient, mut sign) = term.as_op_const(Op::Mul).unwrap_or((term, 1));
+        let (Some((dividend, divisor)), 1 | -1) = (quotient.as_op_const(Op::FloorDiv), sign) else {
+            return Ok(constraint);
+        };
+        let mut fixed = constraint.expr.terms().into_iter().filter(|term| term.is_fixed());
+        let mut rest = fixed.try_fold(Expr::Const(0), |sum, term| sum.plus(term))?;
+        if constraint.is_equality {
+            if !self.implies(others, &Constraint::non_negative(constraint.expr.clone()))? {
+                return Ok(constraint);
+            }
+            (sign, rest) = (-sign, rest.negated()?);
+        }
+        let slack = if sign < 0 { divisor - 1 } else { 0 };
+        let expr = dividend.times(sign)?.plus(rest.times(divisor)?)?.plus(slack)?;
+        divided(self.simplify_expr(&expr, others), false)
+    }
+}
+
+/// A spelling with a lower cost, in digits as far as that allows. Only one change may raise the cost: from
+/// `t * 32 - (t floordiv 4) * 127` on `[128]` to its digits, `(t mod 4) * 32 + t floordiv 4`.
+fn improvement(mut speller: Speller, old: &Expr) -> Answer<Option<Expr>> {
+    for digit_use in [DigitUse::InLayouts, DigitUse::ToAvoidSubtraction, DigitUse::Never] {
+        let Some(new) = speller.respell(digit_use)? else { break };
+        let is_first_choice = digit_use == DigitUse::InLayouts;
+        let subtracts_for_nothing = subtractions(&new) > subtractions(old)
+            && !(is_first_choice && speller.user_subtracts)
+            && distinct_divisions([&new]) >= distinct_divisions([old]);
+        let shows_a_layout = speller.chosen.bounded_layout
+            && (subtractions(&new), speller.user_subtracts) == (0, true)
+            && distinct_divisions([&new]) <= distinct_divisions([old]);
+        if shows_a_layout || (new.cost() < old.cost() && !subtracts_for_nothing) {
+            return Ok(Some(new));
+        }
+        // The user has the digits already, and what is shorter is harder to read.
+        let has_the_digits = speller.chosen.written_layout && new.cost().divisions <= old.cost().divisions;
+        if has_the_digits || !speller.chosen.any {
+            break;
+        }
+    }
+    Ok(None)
 }
 
 /// Distinct variables with distinct positive coefficients, and perhaps a constant: most real results.

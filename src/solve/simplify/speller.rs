@@ -6,6 +6,8 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use super::digits::{ChosenDigits, DigitUse, WrittenCut};
+use super::reading::subtractions;
 use super::relations::relations;
 use super::sum::{Effort, Part, Sum, effort};
 use crate::affine::{Cost, Expr, MAX_NODES, Op};
@@ -26,6 +28,13 @@ pub struct Written {
 
 pub struct Speller<'a> {
     pub question: Question<'a>,
+    value: Linear,
+    pub user_subtracts: bool,
+    pub digit_use: DigitUse,
+    pub chosen: ChosenDigits,
+    pub cuts: Vec<WrittenCut>,
+    /// How many spellings in digits are under way, one inside the other.
+    pub nesting: usize,
     /// By the last atom of their value.
     pub written: FxHashMap<Id, Vec<Written>>,
     /// Combinations that are 0 on the domain.
@@ -42,19 +51,31 @@ struct Partial {
 }
 
 impl<'a> Speller<'a> {
-    pub fn spell_again(question: Question<'a>, expr: &Expr) -> Answer<Option<Expr>> {
+    pub fn new(mut question: Question<'a>, expr: &Expr) -> Answer<Speller<'a>> {
         let mut speller = Speller {
+            value: question.lower(expr)?,
             question,
+            user_subtracts: subtractions(expr) > 0,
+            digit_use: DigitUse::Never,
+            cuts: Vec::new(),
+            nesting: 0,
+            chosen: ChosenDigits::default(),
             written: FxHashMap::default(),
             zeros: Vec::new(),
             places: FxHashMap::default(),
             spellings: FxHashMap::default(),
             atom_costs: Vec::new(),
         };
-        let value = speller.question.lower(expr)?;
         speller.study(expr)?;
-        speller.zeros = relations(&mut speller.question, &value)?;
-        speller.spell(&value)?.map(|sum| sum.expr()).transpose()
+        speller.zeros = relations(&mut speller.question, &speller.value)?;
+        Ok(speller)
+    }
+
+    /// The best spelling of the expression that is found. It is not yet proved equal.
+    pub fn respell(&mut self, digit_use: DigitUse) -> Answer<Option<Expr>> {
+        (self.digit_use, self.chosen) = (digit_use, ChosenDigits::default());
+        self.spellings.clear();
+        self.spell(&self.value.clone())?.map(|sum| sum.expr()).transpose()
     }
 
     /// Notes the user's operations, and the order of the terms, outer sums first.
@@ -76,6 +97,9 @@ impl<'a> Speller<'a> {
                         }
                         if let Some(divisor) = rhs.as_constant().filter(|_| node.op.is_division()) {
                             self.note_merged(&node.lhs, divisor)?;
+                        }
+                        if matches!(node.op, Op::FloorDiv | Op::Mod) {
+                            self.note_cut(&node.lhs, rhs.clone(), node.op == Op::Mod)?;
                         }
                         self.note(Written { op: node.op, lhs, rhs })?
                     }
@@ -117,12 +141,12 @@ impl<'a> Speller<'a> {
         if let Some(known) = self.spellings.get(a) {
             return Ok(known.clone());
         }
-        let best = with_stack(|| self.search(a))?;
+        let best = with_stack(|| self.search(a)?.map(|terse| self.in_digits_if_better(terse)).transpose())?;
         self.spellings.insert(a.clone(), best.clone());
         Ok(best)
     }
 
-    fn search(&mut self, a: &Linear) -> Answer<Option<Sum>> {
+    pub fn search(&mut self, a: &Linear) -> Answer<Option<Sum>> {
         let mut beam = vec![Partial { spelled: Sum::default(), rest: a.clone() }];
         while let Some(last) = beam.iter().filter_map(|partial| partial.rest.atoms().last()).max() {
             let mut next = Vec::new();
@@ -147,7 +171,7 @@ impl<'a> Speller<'a> {
         }
         let sums =
             beam.into_iter().map(|Partial { spelled, rest }| Sum { constant: rest.constant, ..spelled });
-        Ok(sums.min_by_key(Sum::effort))
+        Ok(sums.min_by_key(|sum| self.effort(sum)))
     }
 
     /// Each way to account for the last atom of what is left.
@@ -173,7 +197,7 @@ impl<'a> Speller<'a> {
 
     pub fn part(&self, expr: Expr, value: Linear) -> Part {
         let place = value.atoms().last().and_then(|id| self.places.get(&id)).copied().unwrap_or(usize::MAX);
-        Part { cost: expr.cost(), expr, value, place }
+        Part { cost: expr.cost(), subtractions: subtractions(&expr), expr, value, place }
     }
 
     /// `lhs op rhs`, unless it cannot be written.
@@ -207,8 +231,21 @@ impl<'a> Speller<'a> {
         }
     }
 
+    /// How many operators it is worth to avoid a minus sign.
+    fn subtraction_price(&self) -> usize {
+        if self.user_subtracts { 0 } else { 3 }
+    }
+
+    pub fn effort(&self, sum: &Sum) -> Effort {
+        sum.effort(self.subtraction_price())
+    }
+
     fn estimate(&self, Partial { spelled, rest }: &Partial) -> Effort {
         let parts = spelled.parts.iter().map(|(part, by)| (part.cost, *by));
-        effort(parts.chain(rest.terms.iter().map(|(id, by)| (self.atom_costs[*id], *by))), rest.constant)
+        effort(
+            parts.chain(rest.terms.iter().map(|(id, by)| (self.atom_costs[*id], *by))),
+            rest.constant,
+            self.subtraction_price() * spelled.subtractions(),
+        )
     }
 }

@@ -13,6 +13,7 @@ pub struct Part {
     pub expr: Expr,
     pub value: Linear,
     pub cost: Cost,
+    pub subtractions: usize,
     /// Where the user had it.
     pub place: usize,
 }
@@ -24,6 +25,14 @@ pub struct Sum {
 }
 
 impl Sum {
+    pub fn of(part: Part) -> Sum {
+        Sum { parts: vec![(Rc::new(part), 1)], constant: 0 }
+    }
+
+    pub fn subtractions(&self) -> usize {
+        self.parts.iter().map(|(part, by)| part.subtractions + usize::from(*by < 0)).sum()
+    }
+
     pub fn value(&self) -> Answer<Linear> {
         self.parts
             .iter()
@@ -37,8 +46,9 @@ impl Sum {
         Sum { parts: parts.collect(), constant }
     }
 
-    pub fn effort(&self) -> Effort {
-        effort(self.parts.iter().map(|(part, by)| (part.cost, *by)), self.constant)
+    pub fn effort(&self, subtraction_price: usize) -> Effort {
+        let terms = self.parts.iter().map(|(part, by)| (part.cost, *by));
+        effort(terms, self.constant, subtraction_price * self.subtractions())
     }
 
     /// Keeps the user's order, but starts with a positive term, and multiplies once for each coefficient.
@@ -82,11 +92,11 @@ fn joined(mut terms: Vec<(Expr, i64)>) -> Answer<Expr> {
 pub type Effort = (Cost, usize);
 
 /// Shared coefficients earn nothing here, or the search would contrive them.
-pub fn effort(terms: impl Iterator<Item = (Cost, i128)> + Clone, constant: i128) -> Effort {
+pub fn effort(terms: impl Iterator<Item = (Cost, i128)> + Clone, constant: i128, surcharge: usize) -> Effort {
     let count = |test: fn(i128) -> bool| terms.clone().filter(|(_, by)| test(*by)).count();
     let all = count(|_| true);
     let needs_negation = all > 0 && count(|by| by == -1) == all;
     let additions = (all + usize::from(constant != 0)).saturating_sub(1) + usize::from(needs_negation);
-    let own = Cost { divisions: 0, operators: additions + count(|by| by.abs() > 1) };
+    let own = Cost { divisions: 0, operators: additions + count(|by| by.abs() > 1) + surcharge };
     (terms.clone().map(|(cost, _)| cost).chain([own]).sum(), count(|by| by < 0))
 }

@@ -121,6 +121,7 @@ fn bounds_and_counts_agree_with_enumeration() {
 
 #[test]
 fn layout_questions_agree_with_enumeration() {
+    let (mut inverted, mut left_open) = (0, 0);
     for (generator, map) in maps(400, 1..4, 2).filter(|(generator, _)| !generator.has_huge_constants) {
         let (solver, graph) = (Solver::default(), graph(&map));
         let counts = graph.iter().map(|(_, image)| image).counts();
@@ -138,6 +139,7 @@ fn layout_questions_agree_with_enumeration() {
         }
         match solver.inverse(&map) {
             Ok(Some(inverse)) => {
+                inverted += 1;
                 assert_eq!(solver.count(inverse.domain()), Ok(Some(graph.len() as u128)), "{map} {inverse}");
                 for (point, value) in &graph {
                     let undone = image(&inverse, &Point::of_dims(value.iter().map(|v| *v as i64).collect()));
@@ -149,9 +151,14 @@ fn layout_questions_agree_with_enumeration() {
                 }
             }
             Ok(None) => assert!(fullest > 1, "{map}"),
-            Err(why) => assert_eq!(why, Unknown::NoClosedForm, "{map}"),
+            Err(why) => {
+                assert_eq!(why, Unknown::NoClosedForm, "{map}");
+                left_open += 1;
+            }
         }
     }
+    // Some random maps are injective only by chance, on a few points.
+    assert!(inverted >= 9 * left_open, "{inverted} against {left_open}");
 }
 
 #[test]
@@ -162,7 +169,11 @@ fn simplifying_keeps_values_never_worsens_and_is_idempotent() {
         let solver = Solver::default();
         for source in [map.clone(), map.without_domain()] {
             let simple = solver.simplify(&source);
-            assert!(simple.cost() <= source.cost(), "{source}");
+            let minus_signs = |map: &Map| map.results()[0].to_string().matches('-').count();
+            assert!(
+                simple.cost() <= source.cost() || minus_signs(&simple) < minus_signs(&source),
+                "{source}"
+            );
             assert_eq!(solver.simplify(&simple).results(), simple.results(), "{source}");
             for (point, value) in graph(&map) {
                 assert!(
@@ -192,10 +203,10 @@ fn set_questions_agree_with_enumeration() {
 #[test]
 fn a_witness_is_the_smallest() {
     let i = Expr::dim(0);
-    let needle = Constraint::equal(&i.plus(23_313).unwrap().modulo(1_000_003).unwrap(), 1_000_002).unwrap();
+    let needle = Constraint::equal(&i.plus(777).unwrap().modulo(5_000_011).unwrap(), 5_000_000).unwrap();
     let set =
         Set::of_shape(Space::new(1, 0).unwrap(), &[Range::new(0, 1 << 40)]).unwrap().and([needle]).unwrap();
-    assert_eq!(Solver::default().sample(&set), Ok(Some(Point::of_dims(vec![976_689]))));
+    assert_eq!(Solver::default().sample(&set), Ok(Some(Point::of_dims(vec![5_000_000 - 777]))));
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod bits;
 mod constant;
 pub(crate) mod generate;
+mod layouts;
 mod params;
 mod symbolic;
 
