@@ -60,7 +60,7 @@ impl Prover<'_> {
         if !has_xor && !problem.is_symbolic(&question.terms) {
             return Ok(false);
         }
-        Ok(self.budget.attempt(SHORTCUT_STEPS, || self.left_inverse(map))?.is_some()
+        Ok(self.budget.attempt(5 * SHORTCUT_STEPS, || self.left_inverse(map))?.is_some()
             || (has_xor
                 && self
                     .budget

@@ -61,18 +61,20 @@ impl Terms<'_> {
     /// A bound on one variable goes into that variable's range.
     pub fn assert(&mut self, fact: Fact) -> Answer<()> {
         self.propagate(&fact)?;
-        // If `s * t >= 1` and `s >= 0`, then `t >= 1`.
-        if let ([(id, 1..)], ..0) = (&fact.0.terms[..], fact.0.constant) {
-            let open =
-                self.factors(*id).into_iter().filter(|factor| !self.atom_range(*factor).is_at_least(0));
-            if let Ok(only) = open.exactly_one()
-                && only < self.variables
-            {
-                self.narrow(only, Interval::at_least(1));
+        // If `s * t >= 1` and `s >= 0`, then both are at least 1.
+        if let ([(id, 1..)], ..0, Relation::NonNegative | Relation::Zero) =
+            (&fact.0.terms[..], fact.0.constant, fact.1)
+        {
+            let factors = self.factors(*id);
+            if factors.iter().filter(|factor| !self.atom_range(**factor).is_at_least(0)).count() <= 1 {
+                for factor in factors.into_iter().filter(|factor| *factor < self.variables).collect_vec() {
+                    self.narrow(factor, Interval::at_least(1));
+                }
             }
         }
-        if !matches!(fact.0.terms[..], [(id, _)] if id < self.variables) && self.verdict(&fact) != Some(true)
-        {
+        let is_a_range =
+            fact.1 != Relation::NonZero && matches!(fact.0.terms[..], [(id, _)] if id < self.variables);
+        if !is_a_range && self.verdict(&fact) != Some(true) {
             self.facts.push(fact);
         }
         Ok(())

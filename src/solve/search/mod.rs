@@ -3,7 +3,9 @@
 
 mod extremes;
 mod nonlinear;
+mod refutation;
 mod shrink;
+mod substitution;
 mod system;
 
 pub use system::first_found;

@@ -87,9 +87,14 @@ impl Problem {
         ])
     }
 
-    /// The cases of the first `min` that the relaxed point gets wrong.
-    pub(super) fn split_at(&self, terms: &Terms, relaxed: &[i128]) -> Answer<Option<[Problem; 2]>> {
-        for &id in &self.atoms {
+    /// The cases of the first `min` among the atoms that the relaxed point gets wrong.
+    pub(super) fn split_at<'i>(
+        &self,
+        terms: &Terms,
+        atoms: impl IntoIterator<Item = &'i Id>,
+        relaxed: &[i128],
+    ) -> Answer<Option<[Problem; 2]>> {
+        for &id in atoms {
             if let Atom::Negative(a) = terms.atom(id)
                 && a.value(relaxed)?.min(0) != relaxed[id]
             {
@@ -119,7 +124,12 @@ impl Terms<'_> {
                 if problem.holds(self, &mut values)? {
                     return Ok(Some(values));
                 }
-                problem.split_at(self, &relaxed)?.ok_or(Unknown::UnboundedXor)?
+                // A `min` that only satisfied facts depend on may stay wrong for now, and splitting it doubles the work.
+                let broken = problem.facts.iter().find(|fact| fact.holds(&values) != Ok(true));
+                let suspects = self.reachable(broken.map(|fact| &fact.0));
+                problem
+                    .split_at(self, suspects.iter().chain(&problem.atoms), &relaxed)?
+                    .ok_or(Unknown::UnboundedXor)?
             }
         };
         first_found(cases.iter().map(|case| with_stack(|| self.solve_cases(case, depth + 1))))

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::generate::Generator;
 use super::{graph, image, seeds};
-use crate::affine::{Expr, Map, Param, Range, Set, Space};
+use crate::affine::{Constraint, Expr, Map, Param, Range, Set, Space};
 use crate::solve::{Solver, Unknown};
 
 fn generators(usual: u64) -> impl Iterator<Item = Generator> {
@@ -69,4 +69,52 @@ fn answers_agree_with_enumeration() {
             );
         }
     }
+}
+
+/// An equality between params only ever leaves out choices, so the answer has to be that of the choices that remain.
+#[test]
+fn equalities_between_params_agree_with_enumeration() {
+    let [a, b, c] = ["A", "B", "C"].map(|name| Expr::Param(Param::new(name)));
+    let (mut asked, mut known) = (0, 0);
+    for mut generator in generators(60) {
+        generator.space = Space::new(1, 0).unwrap();
+        generator.sizes = vec![a.clone(), b.clone()];
+        let (lhs, rhs) = match generator.rng.u8(..5) {
+            0 => (a.modulo(&b), Ok(0.into())),
+            1 => (a.modulo(2), Ok(generator.rng.i64(0..2).into())),
+            2 => (a.minus(&c).unwrap().modulo(&b), Ok(0.into())),
+            3 => (Ok(a.clone()), b.times(&c)),
+            _ => (Ok(a.clone()), b.plus(1)),
+        };
+        let equality = Constraint::equal(&lhs.unwrap(), rhs.unwrap()).unwrap();
+        let x = generator.expr(1);
+        let (first, second) = match generator.rng.u8(..3) {
+            0 => (x.modulo(&a).unwrap().modulo(&b), x.modulo(&b)),
+            1 => (x.times(&a).unwrap().floordiv(&b), x.times(a.floordiv(&b).unwrap())),
+            _ => (x.times(&a).unwrap().modulo(2), x.times(&b).unwrap().modulo(2)),
+        };
+        let domain = Set::of_shape(generator.space.clone(), &[Range::new(-2, 6)]).unwrap();
+        let both =
+            Map::on_domain(domain.and([equality.clone()]).unwrap(), vec![first.unwrap(), second.unwrap()])
+                .unwrap();
+        let [first, second] =
+            [0, 1].map(|at| Map::on_domain(domain.clone(), vec![both.results()[at].clone()]).unwrap());
+        asked += 1;
+        match Solver::default()
+            .with_budget(Solver::FULL_BUDGET / 20)
+            .assuming([equality])
+            .counterexample(&first, &second)
+        {
+            Ok(None) => assert!(graph(&both).iter().all(|(_, image)| image[0] == image[1]), "{both}"),
+            Ok(Some(point)) => {
+                assert!(image(&both, &point).is_some_and(|image| image[0] != image[1]), "{both}")
+            }
+            Err(why) => {
+                assert_ne!(why, Unknown::Unconfirmed, "{both}");
+                continue;
+            }
+        }
+        known += 1;
+    }
+    assert!(known * 100 >= asked * 95, "{known} of {asked}");
 }
