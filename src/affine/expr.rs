@@ -32,16 +32,16 @@ impl std::ops::Deref for Shared {
 
 /// An unknown integer that is fixed for a whole question, identified by its name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Param(Arc<Unknown>);
+pub struct Param(Arc<ParamData>);
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Unknown {
+struct ParamData {
     name: String,
     is_size: bool,
 }
 
 /// Hashes order the terms of a printed bound, which should depend on names alone.
-impl Hash for Unknown {
+impl Hash for ParamData {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.name.hash(state);
     }
@@ -50,12 +50,12 @@ impl Hash for Unknown {
 impl Param {
     /// A size, which is at least 1.
     pub fn new(name: impl Into<String>) -> Param {
-        Param(Arc::new(Unknown { name: name.into(), is_size: true }))
+        Param(Arc::new(ParamData { name: name.into(), is_size: true }))
     }
 
     /// An integer of any sign, such as where a buffer starts.
     pub(crate) fn signed(name: impl Into<String>) -> Param {
-        Param(Arc::new(Unknown { name: name.into(), is_size: false }))
+        Param(Arc::new(ParamData { name: name.into(), is_size: false }))
     }
 
     pub fn name(&self) -> &str {

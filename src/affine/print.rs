@@ -7,19 +7,19 @@ use itertools::Itertools;
 use super::{Constraint, Expr, Map, Op, Point, Range, Set, Space, params_in};
 
 /// An expression together with the names of its dims and symbols. Those without a name print by position.
-struct Named<'a, S> {
+struct NamedExpr<'a, S> {
     expr: &'a Expr,
     dims: &'a [S],
     symbols: &'a [S],
 }
 
-impl<S: AsRef<str>> Display for Named<'_, S> {
+impl<S: AsRef<str>> Display for NamedExpr<'_, S> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         self.write(self.expr, f)
     }
 }
 
-impl<S: AsRef<str>> Named<'_, S> {
+impl<S: AsRef<str>> NamedExpr<'_, S> {
     fn write(&self, expr: &Expr, f: &mut Formatter) -> fmt::Result {
         let mut variable = |names: &[S], letter: char, position: u32| match names.get(position as usize) {
             Some(name) => f.write_str(name.as_ref()),
@@ -94,7 +94,7 @@ impl<S: AsRef<str>> Named<'_, S> {
 impl Expr {
     /// Prints with these names for the dims and symbols, which need not be valid in a literal: `%i * 32 + %j`.
     pub fn named<'a, S: AsRef<str>>(&'a self, dims: &'a [S], symbols: &'a [S]) -> impl Display + 'a {
-        Named { expr: self, dims, symbols }
+        NamedExpr { expr: self, dims, symbols }
     }
 }
 

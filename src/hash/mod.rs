@@ -38,7 +38,7 @@ impl Identity {
     }
 }
 
-enum Item<'a> {
+enum NodeItem<'a> {
     Value(u64),
     Text(&'a str),
     Child { node: &'a dyn Structural, map_free_vars: bool },
@@ -53,20 +53,20 @@ pub struct Reducer<'a, 'run> {
 impl<'a> Reducer<'a, '_> {
     /// Adds a ready number.
     pub fn hashed_value(&mut self, value: u64) {
-        self.run.add(Item::Value(value));
+        self.run.add(NodeItem::Value(value));
     }
 
     pub fn text(&mut self, text: &'a str) {
-        self.run.add(Item::Text(text));
+        self.run.add(NodeItem::Text(text));
     }
 
     pub fn child(&mut self, node: &'a dyn Structural) {
-        self.run.add(Item::Child { node, map_free_vars: self.map_free_vars });
+        self.run.add(NodeItem::Child { node, map_free_vars: self.map_free_vars });
     }
 
     /// Adds a child that binds the variables in it, so that they count by order whatever the run's flag.
     pub fn binding(&mut self, node: &'a dyn Structural) {
-        self.run.add(Item::Child { node, map_free_vars: true });
+        self.run.add(NodeItem::Child { node, map_free_vars: true });
     }
 
     /// Adds how many there are, then each.
@@ -78,7 +78,8 @@ impl<'a> Reducer<'a, '_> {
     /// Says that the node is a variable. With `map_free_vars` it counts by order of first use, and
     /// otherwise by `name`.
     pub fn free_var(&mut self, name: &'a str) {
-        let item = if self.map_free_vars { Item::Value(self.run.next_variable()) } else { Item::Text(name) };
+        let item =
+            if self.map_free_vars { NodeItem::Value(self.run.next_variable()) } else { NodeItem::Text(name) };
         self.run.add(item);
     }
 

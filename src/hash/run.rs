@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Identity, Item, Reducer, Structural};
+use super::{Identity, NodeItem, Reducer, Structural};
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Outcome {
+pub(super) struct Reduced {
     pub hash: u64,
     /// When comparing: a number that two nodes share exactly if their descriptions are the same.
     pub class: usize,
@@ -19,15 +19,15 @@ enum Description<'a> {
 }
 
 enum Job<'a> {
-    Start(Item<'a>),
+    Start(NodeItem<'a>),
     Finish { node: &'a dyn Structural, first_result: usize, is_graph_node: bool },
 }
 
 #[derive(Default)]
 pub(super) struct Run<'a> {
     jobs: Vec<Job<'a>>,
-    results: Vec<Outcome>,
-    memo: FxHashMap<(&'static str, Identity), Outcome>,
+    results: Vec<Reduced>,
+    memo: FxHashMap<(&'static str, Identity), Reduced>,
     variables: u64,
     graph_nodes: u64,
     /// Of the node that is describing itself.
@@ -41,18 +41,18 @@ impl<'a> Run<'a> {
     }
 
     /// Only the classes outlive a call.
-    pub fn reduce(&mut self, node: &'a dyn Structural, map_free_vars: bool) -> Outcome {
+    pub fn reduce(&mut self, node: &'a dyn Structural, map_free_vars: bool) -> Reduced {
         *self = Run { classes: self.classes.take(), ..Run::default() };
-        self.add(Item::Child { node, map_free_vars });
+        self.add(NodeItem::Child { node, map_free_vars });
         while let Some(job) = self.jobs.pop() {
             let outcome = match job {
-                Job::Start(Item::Value(hash)) => {
-                    Outcome { hash, class: self.class(|_| Description::Value(hash)) }
+                Job::Start(NodeItem::Value(hash)) => {
+                    Reduced { hash, class: self.class(|_| Description::Value(hash)) }
                 }
-                Job::Start(Item::Text(text)) => {
-                    Outcome { hash: hash_text(text), class: self.class(|_| Description::Text(text)) }
+                Job::Start(NodeItem::Text(text)) => {
+                    Reduced { hash: hash_text(text), class: self.class(|_| Description::Text(text)) }
                 }
-                Job::Start(Item::Child { node, map_free_vars }) => match self.memoised(node) {
+                Job::Start(NodeItem::Child { node, map_free_vars }) => match self.memoised(node) {
                     Some(outcome) => outcome,
                     None => {
                         self.expand(node, map_free_vars);
@@ -76,7 +76,7 @@ impl<'a> Run<'a> {
         self.jobs[first_job..].reverse();
     }
 
-    fn finish(&mut self, node: &dyn Structural, first_result: usize, is_graph_node: bool) -> Outcome {
+    fn finish(&mut self, node: &dyn Structural, first_result: usize, is_graph_node: bool) -> Reduced {
         let graph_number = is_graph_node.then_some(self.graph_nodes);
         self.graph_nodes += u64::from(is_graph_node);
         let kind = node.kind();
@@ -87,21 +87,21 @@ impl<'a> Run<'a> {
             Description::Node { kind, items, graph_number }
         });
         self.results.truncate(first_result);
-        let outcome = Outcome { hash, class };
+        let outcome = Reduced { hash, class };
         if let Some(identity) = node.identity() {
             self.memo.insert((kind, identity), outcome);
         }
         outcome
     }
 
-    fn class(&mut self, description: impl FnOnce(&[Outcome]) -> Description<'a>) -> usize {
+    fn class(&mut self, description: impl FnOnce(&[Reduced]) -> Description<'a>) -> usize {
         self.classes.as_mut().map_or(0, |classes| {
             let fresh = classes.len();
             *classes.entry(description(&self.results)).or_insert(fresh)
         })
     }
 
-    fn memoised(&self, node: &dyn Structural) -> Option<Outcome> {
+    fn memoised(&self, node: &dyn Structural) -> Option<Reduced> {
         self.memo.get(&(node.kind(), node.identity()?)).copied()
     }
 
@@ -109,7 +109,7 @@ impl<'a> Run<'a> {
         self.memoised(node).map(|outcome| outcome.hash)
     }
 
-    pub fn add(&mut self, item: Item<'a>) {
+    pub fn add(&mut self, item: NodeItem<'a>) {
         self.jobs.push(Job::Start(item));
     }
 

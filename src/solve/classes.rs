@@ -43,7 +43,7 @@ struct Bucket {
 }
 
 enum Content {
-    Classes(SmallVec<[Weak<Class>; 1]>),
+    Classes(SmallVec<[Weak<MapClass>; 1]>),
     /// Its maps are in further buckets, by their values at a point, or else by their canonical forms.
     Split(Option<Arc<Point>>),
 }
@@ -52,13 +52,13 @@ enum Content {
 pub(crate) struct Key {
     id: u64,
     map: Arc<Map>,
-    class: OnceLock<Arc<Class>>,
+    class: OnceLock<Arc<MapClass>>,
     /// The largest budget that was too small to find its class.
     failed_budget: AtomicU64,
 }
 
 /// All maps of one domain and the same values.
-struct Class {
+struct MapClass {
     id: u64,
     map: Arc<Map>,
 }
@@ -136,7 +136,7 @@ impl Classes {
     }
 
     /// The lock is not held during a proof, so each turn looks at the bucket anew.
-    fn place(&self, map: &Arc<Map>, solver: &Solver) -> Answer<Arc<Class>> {
+    fn place(&self, map: &Arc<Map>, solver: &Solver) -> Answer<Arc<MapClass>> {
         let (mut path, mut parent, mut depth) = (self.fingerprint(map), None, 0);
         let mut undecided = Vec::new();
         loop {
@@ -160,7 +160,7 @@ impl Classes {
                 .filter_map(Weak::upgrade)
                 .find(|c| !undecided.contains(&c.id));
             let Some(other) = untried else {
-                let class = Arc::new(Class { id: fresh_id(), map: map.clone() });
+                let class = Arc::new(MapClass { id: fresh_id(), map: map.clone() });
                 classes.push(Arc::downgrade(&class));
                 return Ok(class);
             };

@@ -12,7 +12,7 @@ use super::search::Problem;
 use crate::affine::{Map, Set};
 
 /// Variables with the facts and results that mention them.
-struct Group {
+struct TiedVariables {
     variables: Vec<Id>,
     facts: Vec<Fact>,
     results: Vec<Linear>,
@@ -85,7 +85,7 @@ fn bound(terms: &mut Terms, id: Id, start: &[i128]) -> Answer<bool> {
     Ok(terms.atom_range(id).size().is_some())
 }
 
-fn groups(terms: &Terms, results: &[Linear]) -> Vec<Group> {
+fn groups(terms: &Terms, results: &[Linear]) -> Vec<TiedVariables> {
     let mut leaders = (0..terms.variables).collect_vec();
     for a in terms.facts.iter().map(|fact| &fact.0).chain(results) {
         let joined = terms.variables_of(a).into_iter().map(|id| leaders[id]).collect_vec();
@@ -94,7 +94,7 @@ fn groups(terms: &Terms, results: &[Linear]) -> Vec<Group> {
     let leader_of = |a: &Linear| terms.variables_of(a).first().map(|id| leaders[*id]);
     let mut facts = terms.facts.iter().cloned().into_group_map_by(|fact| leader_of(&fact.0));
     let mut results = results.iter().cloned().into_group_map_by(leader_of);
-    let group = |&leader: &Id| Group {
+    let group = |&leader: &Id| TiedVariables {
         variables: leaders.iter().positions(|other| *other == leader).collect(),
         facts: facts.remove(&Some(leader)).unwrap_or_default(),
         results: results.remove(&Some(leader)).unwrap_or_default(),
@@ -103,7 +103,7 @@ fn groups(terms: &Terms, results: &[Linear]) -> Vec<Group> {
 }
 
 /// The widest variable that is inside no atom is not enumerated: the facts leave it an interval.
-fn count_group(terms: &Terms, group: &Group) -> Answer<u128> {
+fn count_group(terms: &Terms, group: &TiedVariables) -> Answer<u128> {
     let atoms = terms.reachable(group.facts.iter().map(|fact| &fact.0));
     let is_bare = |id: &&Id| atoms.iter().all(|atom| !terms.atom(*atom).parts().contains(id));
     let inner =
@@ -134,7 +134,7 @@ fn count_group(terms: &Terms, group: &Group) -> Answer<u128> {
     Ok(count)
 }
 
-fn tally_group(terms: &Terms, group: &Group) -> Answer<Tally> {
+fn tally_group(terms: &Terms, group: &TiedVariables) -> Answer<Tally> {
     if group.results.is_empty() {
         return Ok(Tally { images: 1, fullest: count_group(terms, group)? });
     }

@@ -9,7 +9,7 @@ use std::ops::Range;
 use super::matrix::{BitMatrix, positions, set_bits};
 use crate::affine::{self, Expr, Map, Op, Result, Set, Space};
 
-struct Run {
+struct BitRun {
     input: usize,
     /// Its first bit in the input.
     from: u32,
@@ -43,7 +43,7 @@ pub(super) fn spell(rows: &[u128], inputs: &[Expr], widths: &[u32]) -> Result<Ex
     let mut fields = Vec::new();
     while let Some(first) = runs.first() {
         let (start, mut end) = (first.onto.start, first.onto.end);
-        let mut overlaps = |run: &&Run| {
+        let mut overlaps = |run: &&BitRun| {
             let is_inside = run.onto.start < end;
             end = if is_inside { end.max(run.onto.end) } else { end };
             is_inside
@@ -55,18 +55,18 @@ pub(super) fn spell(rows: &[u128], inputs: &[Expr], widths: &[u32]) -> Result<Ex
 }
 
 /// The longest runs that make up the rows, by where they start to land.
-fn runs(rows: &[u128], widths: &[u32]) -> Vec<Run> {
+fn runs(rows: &[u128], widths: &[u32]) -> Vec<BitRun> {
     let bits: Vec<(usize, u32)> =
         widths.iter().enumerate().flat_map(|(input, bits)| (0..*bits).map(move |bit| (input, bit))).collect();
-    let mut runs: Vec<Run> = Vec::new();
+    let mut runs: Vec<BitRun> = Vec::new();
     for (to, row) in (0..).zip(rows) {
         for (input, from) in set_bits(*row).map(|bit| bits[bit as usize]) {
-            let leads_here = |run: &&mut Run| {
+            let leads_here = |run: &&mut BitRun| {
                 (run.input, run.onto.end, run.from + run.onto.len() as u32) == (input, to, from)
             };
             match runs.iter_mut().find(leads_here) {
                 Some(run) => run.onto.end += 1,
-                None => runs.push(Run { input, from, onto: to..to + 1 }),
+                None => runs.push(BitRun { input, from, onto: to..to + 1 }),
             }
         }
     }
@@ -74,10 +74,10 @@ fn runs(rows: &[u128], widths: &[u32]) -> Vec<Run> {
 }
 
 /// Overlapping runs, counted from bit `start`, as an `xor` of few sums. The longest run comes first.
-fn field(mut runs: Vec<Run>, start: u32, inputs: &[Expr], widths: &[u32]) -> Result<Expr> {
+fn field(mut runs: Vec<BitRun>, start: u32, inputs: &[Expr], widths: &[u32]) -> Result<Expr> {
     runs.sort_by_key(|run| (Reverse(run.onto.len()), run.from, Reverse(run.input)));
     let mut sums: Vec<(u64, Expr)> = Vec::new();
-    for Run { input, from, onto } in runs {
+    for BitRun { input, from, onto } in runs {
         let (length, shifted) = (onto.len() as u32, inputs[input].floordiv(1 << from)?);
         let digit = if from + length == widths[input] { shifted } else { shifted.modulo(1 << length)? };
         let (mask, term) = (((1 << length) - 1) << onto.start, digit.times(1 << (onto.start - start))?);

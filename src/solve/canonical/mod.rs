@@ -48,7 +48,7 @@ impl Atom {
 }
 
 #[derive(Clone)]
-struct Entry {
+struct InternedAtom {
     atom: Atom,
     range: Interval,
     /// Orders atoms by structure: variables by position, then the others by depth and hash.
@@ -105,13 +105,13 @@ pub struct Terms<'a> {
     pub budget: &'a Budget,
     pub variables: usize,
     pub facts: Vec<Fact>,
-    entries: Vec<Entry>,
+    entries: Vec<InternedAtom>,
     by_hash: FxHashMap<u64, Id>,
 }
 
 impl<'a> Terms<'a> {
     pub fn new(variables: usize, budget: &'a Budget) -> Terms<'a> {
-        let variable = |at: usize| Entry {
+        let variable = |at: usize| InternedAtom {
             atom: Atom::Variable,
             range: Interval::ALL,
             rank: (0, at as u64),
@@ -178,7 +178,7 @@ impl<'a> Terms<'a> {
         let depth = parts.iter().map(|id| self.rank(*id).0).max().unwrap_or(0) + 1;
         let variables = parts.iter().fold(0, |mask, id| mask | self.entries[*id].variables);
         self.by_hash.insert(hash, self.entries.len());
-        self.entries.push(Entry { atom, range, rank: (depth, hash), variables });
+        self.entries.push(InternedAtom { atom, range, rank: (depth, hash), variables });
         self.entries.len() - 1
     }
 

@@ -26,7 +26,7 @@ impl Basic {
 }
 
 #[derive(Clone, Copy)]
-enum Place {
+enum TableauPlace {
     Basic(usize),
     Outside(usize),
 }
@@ -35,7 +35,7 @@ enum Place {
 pub struct Simplex<'a> {
     budget: &'a Budget,
     bounds: Vec<[Option<Int>; 2]>,
-    places: Vec<Place>,
+    places: Vec<TableauPlace>,
     basis: Vec<Basic>,
     outside: Vec<usize>,
     values: Vec<Int>,
@@ -55,7 +55,10 @@ impl<'a> Simplex<'a> {
         let mut simplex = Simplex {
             budget,
             bounds: std::iter::repeat_n([None, None], columns).chain(row_bounds).collect(),
-            places: (0..columns).map(Place::Outside).chain((0..rows.len()).map(Place::Basic)).collect(),
+            places: (0..columns)
+                .map(TableauPlace::Outside)
+                .chain((0..rows.len()).map(TableauPlace::Basic))
+                .collect(),
             basis: rows.iter().enumerate().map(basic).collect(),
             outside: (0..columns).collect(),
             values: vec![Int::ZERO; columns],
@@ -108,8 +111,8 @@ impl<'a> Simplex<'a> {
             pivot.coefficients.iter_mut().for_each(|entry| *entry = -&*entry);
         }
         std::mem::swap(&mut pivot.variable, &mut self.outside[column]);
-        self.places[pivot.variable] = Place::Basic(row);
-        self.places[self.outside[column]] = Place::Outside(column);
+        self.places[pivot.variable] = TableauPlace::Basic(row);
+        self.places[self.outside[column]] = TableauPlace::Outside(column);
         self.values[column] = value;
         pivot.numerator = Int::dot(&pivot.coefficients, &self.values);
 
@@ -135,8 +138,10 @@ impl<'a> Simplex<'a> {
     pub fn extreme(&mut self, variable: usize, greatest: bool) -> Answer<Option<Int>> {
         loop {
             let step = match self.places[variable] {
-                Place::Basic(row) => self.mover(row, greatest),
-                Place::Outside(column) => self.has_room(column, greatest).then_some((column, greatest)),
+                TableauPlace::Basic(row) => self.mover(row, greatest),
+                TableauPlace::Outside(column) => {
+                    self.has_room(column, greatest).then_some((column, greatest))
+                }
             };
             let Some((column, rises)) = step else {
                 let (numerator, denominator) = self.value(variable);
@@ -145,14 +150,14 @@ impl<'a> Simplex<'a> {
             };
             match self.first_obstacle(column, rises) {
                 None => return Ok(None),
-                Some((Place::Basic(row), bound)) => self.pivot(row, column, bound)?,
-                Some((Place::Outside(_), bound)) => self.move_to(column, bound)?,
+                Some((TableauPlace::Basic(row), bound)) => self.pivot(row, column, bound)?,
+                Some((TableauPlace::Outside(_), bound)) => self.move_to(column, bound)?,
             }
         }
     }
 
     /// The variable that first meets a bound as a column moves, with that bound.
-    fn first_obstacle(&self, column: usize, rises: bool) -> Option<(Place, Int)> {
+    fn first_obstacle(&self, column: usize, rises: bool) -> Option<(TableauPlace, Int)> {
         let own = self.outside[column];
         let own_limit =
             self.bound(own, rises).map(|bound| ((bound - &self.values[column]).abs(), Int::ONE, own, bound));
@@ -184,8 +189,10 @@ impl<'a> Simplex<'a> {
     /// As a numerator and a positive denominator.
     fn value(&self, variable: usize) -> (Int, Int) {
         match self.places[variable] {
-            Place::Basic(row) => (self.basis[row].numerator.clone(), self.basis[row].denominator.clone()),
-            Place::Outside(column) => (self.values[column].clone(), Int::ONE),
+            TableauPlace::Basic(row) => {
+                (self.basis[row].numerator.clone(), self.basis[row].denominator.clone())
+            }
+            TableauPlace::Outside(column) => (self.values[column].clone(), Int::ONE),
         }
     }
 

@@ -43,7 +43,7 @@ impl Images {
 }
 
 /// `variable = step * K + offset`, where neither `step` nor `offset` holds the variable.
-struct Definition {
+struct VariableDefinition {
     variable: Id,
     step: Linear,
     offset: Linear,
@@ -82,7 +82,7 @@ impl<'a> Terms<'a> {
         Ok(Some(values))
     }
 
-    fn definition_in(&mut self, problem: &Problem) -> Answer<Option<Definition>> {
+    fn definition_in(&mut self, problem: &Problem) -> Answer<Option<VariableDefinition>> {
         for Fact(zero, _) in problem.facts.iter().filter(|fact| fact.1 == Relation::Zero) {
             for &(variable, sign) in zero.terms.iter().rev() {
                 if variable < self.variables && sign.abs() == 1 {
@@ -97,12 +97,12 @@ impl<'a> Terms<'a> {
     }
 
     /// The variable equals `value`, which may hold it only as `(variable floordiv step) * step`.
-    fn as_definition(&mut self, variable: Id, value: Linear) -> Answer<Option<Definition>> {
+    fn as_definition(&mut self, variable: Id, value: Linear) -> Answer<Option<VariableDefinition>> {
         let holds_it = |terms: &Terms, a: &Linear| terms.variables_of(a).contains(&variable);
         let factors: Vec<Id> = value.atoms().flat_map(|id| self.factors(id)).collect();
         let Some(quotient) = factors.into_iter().find(|id| holds_it(self, &Linear::atom(*id))) else {
             let (step, multiples) = (Linear::default(), Interval::point(0));
-            return Ok(Some(Definition { variable, step, offset: value, multiples }));
+            return Ok(Some(VariableDefinition { variable, step, offset: value, multiples }));
         };
         let Some((dividend, divisor)) = self.as_division(quotient) else { return Ok(None) };
         let sign = dividend.coefficient(variable);
@@ -110,11 +110,20 @@ impl<'a> Terms<'a> {
         let beside = dividend.plus(&Linear::atom(variable), -sign)?;
         let is_multiple = sign.abs() == 1 && step == divisor.scaled(sign)?;
         let is_solved = is_multiple && ![&step, &offset, &beside].into_iter().any(|a| holds_it(self, a));
-        Ok(is_solved.then_some(Definition { variable, step, offset, multiples: self.atom_range(quotient) }))
+        Ok(is_solved.then_some(VariableDefinition {
+            variable,
+            step,
+            offset,
+            multiples: self.atom_range(quotient),
+        }))
     }
 
-    fn with_defined(&self, definition: &Definition, problem: &Problem) -> Answer<(Terms<'a>, Images)> {
-        let Definition { variable, step, offset, multiples } = definition;
+    fn with_defined(
+        &self,
+        definition: &VariableDefinition,
+        problem: &Problem,
+    ) -> Answer<(Terms<'a>, Images)> {
+        let VariableDefinition { variable, step, offset, multiples } = definition;
         let (mut terms, mut images) = (Terms::new(self.variables, self.budget), Images::unchanged(self));
         for id in 0..self.variables {
             terms.narrow(id, if id == *variable { *multiples } else { self.atom_range(id) });

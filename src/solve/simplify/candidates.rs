@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::speller::{Speller, Written};
+use super::speller::{Speller, WrittenOperation};
 use super::sum::{Part, Sum};
 use crate::affine::Op;
 use crate::solve::budget::Answer;
@@ -24,7 +24,7 @@ impl Speller<'_> {
         // Operands hold only earlier atoms, so the search ends.
         seeds.retain(|seed| seed.lhs.atoms().chain(seed.rhs.atoms()).all(|atom| atom < id));
         let (mut parts, mut divisions) = (Vec::new(), Vec::new());
-        for Written { op, lhs, rhs } in seeds {
+        for WrittenOperation { op, lhs, rhs } in seeds {
             match rhs.as_constant().filter(|divisor| op.is_division() && *divisor > 0) {
                 Some(divisor) => {
                     let dividend = lhs.offset(if op == Op::CeilDiv { divisor - 1 } else { 0 })?;
@@ -49,9 +49,10 @@ impl Speller<'_> {
         Ok(parts)
     }
 
-    fn canonical_seeds(&mut self, id: Id, sum: &Linear) -> Answer<Vec<Written>> {
+    fn canonical_seeds(&mut self, id: Id, sum: &Linear) -> Answer<Vec<WrittenOperation>> {
         let terms = &mut self.question.terms;
-        let seed = |op: Op, lhs: &Linear, rhs: &Linear| Written { op, lhs: lhs.clone(), rhs: rhs.clone() };
+        let seed =
+            |op: Op, lhs: &Linear, rhs: &Linear| WrittenOperation { op, lhs: lhs.clone(), rhs: rhs.clone() };
         Ok(match terms.atom(id).clone() {
             Atom::Variable => Vec::new(),
             Atom::Floor(a, divisor) => {

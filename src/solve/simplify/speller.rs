@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::digits::{ChosenDigits, DigitUse, WrittenCut};
 use super::reading::subtractions;
 use super::relations::relations;
-use super::sum::{Effort, Part, Sum, effort};
+use super::sum::{Part, SpellingCost, Sum, effort};
 use crate::affine::{Cost, Expr, MAX_NODES, Op};
 use crate::solve::budget::{Answer, Unknown, with_stack};
 use crate::solve::canonical::linear::{LARGEST_CONSTANT, divides, multiply};
@@ -20,7 +20,7 @@ const BEAM_WIDTH: usize = 4;
 
 /// An operation as the user wrote it.
 #[derive(Clone, PartialEq)]
-pub struct Written {
+pub struct WrittenOperation {
     pub op: Op,
     pub lhs: Linear,
     pub rhs: Linear,
@@ -36,7 +36,7 @@ pub struct Speller<'a> {
     /// How many spellings in digits are under way, one inside the other.
     pub nesting: usize,
     /// By the last atom of their value.
-    pub written: FxHashMap<Id, Vec<Written>>,
+    pub written: FxHashMap<Id, Vec<WrittenOperation>>,
     /// Combinations that are 0 on the domain.
     zeros: Vec<Linear>,
     places: FxHashMap<Id, usize>,
@@ -93,7 +93,7 @@ impl<'a> Speller<'a> {
                         pending.extend([&node.lhs, &node.rhs]);
                         let (lhs, rhs) = (self.question.lower(&node.lhs)?, self.question.lower(&node.rhs)?);
                         if node.op == Op::FloorDiv && rhs.as_constant().is_none() {
-                            self.note(Written { op: Op::Mod, lhs: lhs.clone(), rhs: rhs.clone() })?;
+                            self.note(WrittenOperation { op: Op::Mod, lhs: lhs.clone(), rhs: rhs.clone() })?;
                         }
                         if let Some(divisor) = rhs.as_constant().filter(|_| node.op.is_division()) {
                             self.note_merged(&node.lhs, divisor)?;
@@ -101,7 +101,7 @@ impl<'a> Speller<'a> {
                         if matches!(node.op, Op::FloorDiv | Op::Mod) {
                             self.note_cut(&node.lhs, rhs.clone(), node.op == Op::Mod)?;
                         }
-                        self.note(Written { op: node.op, lhs, rhs })?
+                        self.note(WrittenOperation { op: node.op, lhs, rhs })?
                     }
                     leaf => self.question.lower(leaf)?,
                 };
@@ -121,13 +121,13 @@ impl<'a> Speller<'a> {
             let Ok(merged @ ..=LARGEST_CONSTANT) = multiply(divisor, by.into()) else { continue };
             let others = self.question.lower(dividend)?.minus(&self.question.lower(term)?)?;
             let lhs = self.question.lower(inner)?.plus(&others, by.into())?;
-            self.note(Written { op: Op::FloorDiv, lhs, rhs: Linear::constant(merged) })?;
+            self.note(WrittenOperation { op: Op::FloorDiv, lhs, rhs: Linear::constant(merged) })?;
             self.note_merged(inner, merged)?;
         }
         Ok(())
     }
 
-    fn note(&mut self, written: Written) -> Answer<Linear> {
+    fn note(&mut self, written: WrittenOperation) -> Answer<Linear> {
         let value = self.question.terms.apply(written.op, written.lhs.clone(), written.rhs.clone())?;
         let known = value.atoms().last().map(|id| self.written.entry(id).or_default());
         if let Some(known) = known.filter(|known| !known.contains(&written)) {
@@ -236,11 +236,11 @@ impl<'a> Speller<'a> {
         if self.user_subtracts { 0 } else { 3 }
     }
 
-    pub fn effort(&self, sum: &Sum) -> Effort {
+    pub fn effort(&self, sum: &Sum) -> SpellingCost {
         sum.effort(self.subtraction_price())
     }
 
-    fn estimate(&self, Partial { spelled, rest }: &Partial) -> Effort {
+    fn estimate(&self, Partial { spelled, rest }: &Partial) -> SpellingCost {
         let parts = spelled.parts.iter().map(|(part, by)| (part.cost, *by));
         effort(
             parts.chain(rest.terms.iter().map(|(id, by)| (self.atom_costs[*id], *by))),

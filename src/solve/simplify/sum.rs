@@ -46,7 +46,7 @@ impl Sum {
         Sum { parts: parts.collect(), constant }
     }
 
-    pub fn effort(&self, subtraction_price: usize) -> Effort {
+    pub fn effort(&self, subtraction_price: usize) -> SpellingCost {
         let terms = self.parts.iter().map(|(part, by)| (part.cost, *by));
         effort(terms, self.constant, subtraction_price * self.subtractions())
     }
@@ -89,10 +89,14 @@ fn joined(mut terms: Vec<(Expr, i64)>) -> Answer<Expr> {
 }
 
 /// The cost of a sum and then its negative terms, of which a reader wants few.
-pub type Effort = (Cost, usize);
+pub type SpellingCost = (Cost, usize);
 
 /// Shared coefficients earn nothing here, or the search would contrive them.
-pub fn effort(terms: impl Iterator<Item = (Cost, i128)> + Clone, constant: i128, surcharge: usize) -> Effort {
+pub fn effort(
+    terms: impl Iterator<Item = (Cost, i128)> + Clone,
+    constant: i128,
+    surcharge: usize,
+) -> SpellingCost {
     let count = |test: fn(i128) -> bool| terms.clone().filter(|(_, by)| test(*by)).count();
     let all = count(|_| true);
     let needs_negation = all > 0 && count(|by| by == -1) == all;
