@@ -7,8 +7,11 @@ use super::{Constraint, Expr, Map, Op, Param};
 /// A value for each variable.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Point {
+    /// By position.
     pub dims: Vec<i64>,
+    /// By position.
     pub symbols: Vec<i64>,
+    /// In any order.
     pub params: Vec<(Param, i64)>,
 }
 
@@ -25,6 +28,7 @@ pub enum NoValue {
 }
 
 impl Point {
+    /// A point without symbols and params.
     pub fn of_dims(dims: Vec<i64>) -> Point {
         Point { dims, ..Point::default() }
     }
@@ -42,6 +46,7 @@ impl Point {
 }
 
 impl Expr {
+    /// The value at a point, in 128 bits.
     pub fn evaluate(&self, point: &Point) -> Result<i128, NoValue> {
         self.evaluate_with(&|variable| point.value_of(variable).map(i128::from), false)
     }
@@ -78,6 +83,7 @@ impl Expr {
 }
 
 impl Constraint {
+    /// Whether the point meets it.
     pub fn holds_at(&self, point: &Point) -> Result<bool, NoValue> {
         self.expr.evaluate(point).map(|value| self.accepts(value))
     }

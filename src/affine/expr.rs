@@ -11,10 +11,15 @@ use crate::hash::portable_hash;
 /// A locally folded expression. Cloning shares the tree, and `==` compares structure.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Expr {
+    /// An integer.
     Const(i64),
+    /// The dim at this position.
     Dim(u32),
+    /// The symbol at this position.
     Symbol(u32),
+    /// A named unknown.
     Param(Param),
+    /// An operator with its operands.
     Binary(Shared),
 }
 
@@ -58,6 +63,7 @@ impl Param {
         Param(Arc::new(ParamData { name: name.into(), is_size: false }))
     }
 
+    /// The name that it prints under.
     pub fn name(&self) -> &str {
         &self.0.name
     }
@@ -71,18 +77,26 @@ impl Param {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Op {
+    /// `a + b`.
     Add,
+    /// `a * b`.
     Mul,
+    /// The quotient, rounded down.
     FloorDiv,
+    /// The quotient, rounded up.
     CeilDiv,
+    /// The remainder of `FloorDiv`, which is never negative.
     Mod,
+    /// The lesser operand.
     Min,
+    /// The greater operand.
     Max,
     /// On two's complement of unlimited width.
     Xor,
 }
 
 impl Op {
+    /// Whether it is `floordiv`, `ceildiv` or `mod`, which need a positive right operand.
     pub fn is_division(self) -> bool {
         matches!(self, Op::FloorDiv | Op::CeilDiv | Op::Mod)
     }
@@ -92,6 +106,7 @@ impl Op {
         matches!(self, Op::Min | Op::Max | Op::Xor)
     }
 
+    /// How it is written: `+`, `floordiv`, `min`.
     pub fn name(self) -> &'static str {
         match self {
             Op::Add => "+",
@@ -109,8 +124,11 @@ impl Op {
 /// An inner node. A constant divisor is at least 1.
 #[derive(Eq)]
 pub struct Binary {
+    /// The operator.
     pub op: Op,
+    /// The left operand.
     pub lhs: Expr,
+    /// The right operand.
     pub rhs: Expr,
     summary: Summary,
 }
@@ -146,6 +164,7 @@ impl Hash for Binary {
 /// How much an expression or map asks of its reader, as printed. A lower cost is simpler.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Cost {
+    /// How often `floordiv`, `ceildiv` and `mod` occur.
     pub divisions: usize,
     /// Divisions included.
     pub operators: usize,
@@ -173,10 +192,12 @@ impl From<&Expr> for Expr {
 }
 
 impl Expr {
+    /// `d0` for position 0.
     pub fn dim(position: usize) -> Expr {
         Expr::Dim(position.try_into().unwrap_or(u32::MAX))
     }
 
+    /// `s0` for position 0.
     pub fn symbol(position: usize) -> Expr {
         Expr::Symbol(position.try_into().unwrap_or(u32::MAX))
     }
@@ -195,10 +216,12 @@ impl Expr {
         }
     }
 
+    /// `self + rhs`, folded.
     pub fn plus(&self, rhs: impl Into<Expr>) -> Result<Expr> {
         Expr::binary(Op::Add, self.clone(), rhs.into())
     }
 
+    /// `self - rhs`, folded.
     pub fn minus(&self, rhs: impl Into<Expr>) -> Result<Expr> {
         match (self, rhs.into()) {
             (Expr::Const(a), Expr::Const(b)) => a.checked_sub(b).map(Expr::Const).ok_or(Error::Overflow),
@@ -206,30 +229,37 @@ impl Expr {
         }
     }
 
+    /// `-self`, folded.
     pub fn negated(&self) -> Result<Expr> {
         self.times(-1)
     }
 
+    /// `self * rhs`, folded.
     pub fn times(&self, rhs: impl Into<Expr>) -> Result<Expr> {
         Expr::binary(Op::Mul, self.clone(), rhs.into())
     }
 
+    /// `self floordiv rhs`, folded.
     pub fn floordiv(&self, rhs: impl Into<Expr>) -> Result<Expr> {
         Expr::binary(Op::FloorDiv, self.clone(), rhs.into())
     }
 
+    /// `self ceildiv rhs`, folded.
     pub fn ceildiv(&self, rhs: impl Into<Expr>) -> Result<Expr> {
         Expr::binary(Op::CeilDiv, self.clone(), rhs.into())
     }
 
+    /// `self mod rhs`, folded.
     pub fn modulo(&self, rhs: impl Into<Expr>) -> Result<Expr> {
         Expr::binary(Op::Mod, self.clone(), rhs.into())
     }
 
+    /// `min(self, rhs)`, folded.
     pub fn min(&self, rhs: impl Into<Expr>) -> Result<Expr> {
         Expr::binary(Op::Min, self.clone(), rhs.into())
     }
 
+    /// `max(self, rhs)`, folded.
     pub fn max(&self, rhs: impl Into<Expr>) -> Result<Expr> {
         Expr::binary(Op::Max, self.clone(), rhs.into())
     }
@@ -282,10 +312,12 @@ impl Expr {
         }
     }
 
+    /// The value, if this is a constant as it stands.
     pub fn as_const(&self) -> Option<i64> {
         if let Expr::Const(value) = self { Some(*value) } else { None }
     }
 
+    /// The position, if this is a bare dim.
     pub fn as_dim(&self) -> Option<usize> {
         if let Expr::Dim(position) = self { Some(*position as usize) } else { None }
     }
@@ -308,10 +340,12 @@ impl Expr {
         self.summary().dims.into()
     }
 
+    /// One more than the highest position of a symbol in it.
     pub fn symbols_needed(&self) -> usize {
         self.summary().symbols.into()
     }
 
+    /// Whether a dim occurs in it.
     pub fn has_dims(&self) -> bool {
         self.dims_needed() > 0
     }
@@ -321,6 +355,7 @@ impl Expr {
         !self.has_dims() && self.symbols_needed() == 0
     }
 
+    /// Whether a param occurs in it.
     pub fn has_params(&self) -> bool {
         self.summary().has_params
     }
@@ -344,6 +379,7 @@ impl Expr {
         self.summary().divisor
     }
 
+    /// Counts the operators as they print: `a - b` has one.
     pub fn cost(&self) -> Cost {
         let Expr::Binary(node) = self else { return Cost::default() };
         let subtracted = node.rhs.as_op_const(Op::Mul).filter(|(_, k)| node.op == Op::Add && *k == -1);
@@ -361,6 +397,7 @@ impl Expr {
         visit(self);
     }
 
+    /// Whether `part` is this tree or a subtree of it.
     pub fn contains(&self, part: &Expr) -> bool {
         self == part
             || matches!(self, Expr::Binary(node) if node.lhs.contains(part) || node.rhs.contains(part))

@@ -10,10 +10,12 @@ pub struct Map {
 }
 
 impl Map {
+    /// A map without constraints. The results may use only inputs of the space.
     pub fn new(space: Space, results: Vec<Expr>) -> Result<Map> {
         Map::on_domain(Set::universe(space), results)
     }
 
+    /// A map in the space of the set, restricted to it.
     pub fn on_domain(domain: Set, results: Vec<Expr>) -> Result<Map> {
         if results.len() > MAX_RANK {
             return Err(Error::Limit { what: "results", most: MAX_RANK });
@@ -31,26 +33,32 @@ impl Map {
         Map { domain, results: Vec::new() }
     }
 
+    /// Its dims and symbols.
     pub fn space(&self) -> &Space {
         self.domain.space()
     }
 
+    /// How many dims it takes.
     pub fn dims(&self) -> usize {
         self.space().dims()
     }
 
+    /// How many symbols it takes.
     pub fn symbols(&self) -> usize {
         self.space().symbols()
     }
 
+    /// An expression for each result.
     pub fn results(&self) -> &[Expr] {
         &self.results
     }
 
+    /// The constraints on its inputs. A result with a symbolic divisor may be undefined at further points.
     pub fn domain(&self) -> &Set {
         &self.domain
     }
 
+    /// Whether there is any constraint on its inputs.
     pub fn has_domain(&self) -> bool {
         !self.domain.constraints().is_empty()
     }
@@ -60,6 +68,7 @@ impl Map {
         Map::on_domain(self.domain.clone(), results)
     }
 
+    /// The same results, without constraints.
     pub fn without_domain(&self) -> Map {
         Map { domain: Set::universe(self.space().clone()), results: self.results.clone() }
     }
@@ -107,6 +116,7 @@ impl Map {
         })
     }
 
+    /// The sum over its results. The domain costs nothing.
     pub fn cost(&self) -> Cost {
         self.results.iter().map(Expr::cost).sum()
     }

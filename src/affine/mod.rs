@@ -2,6 +2,8 @@
 //!
 //! Arithmetic is over the integers: what does not fit in 64 bits is an [`Error`], and never wraps.
 
+#![warn(missing_docs)]
+
 mod error;
 mod evaluate;
 mod expr;

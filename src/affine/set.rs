@@ -5,27 +5,34 @@ use super::{Error, Expr, Op, Result, Space, counted};
 /// `expr >= 0`, or `expr == 0`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Constraint {
+    /// What is compared with 0.
     pub expr: Expr,
+    /// `==` if true, and `>=` if false.
     pub is_equality: bool,
 }
 
 impl Constraint {
+    /// `expr >= 0`.
     pub fn non_negative(expr: Expr) -> Constraint {
         Constraint { expr, is_equality: false }
     }
 
+    /// `a >= b`.
     pub fn at_least(a: &Expr, b: impl Into<Expr>) -> Result<Constraint> {
         a.minus(b).map(Constraint::non_negative)
     }
 
+    /// `a <= b`.
     pub fn at_most(a: &Expr, b: impl Into<Expr>) -> Result<Constraint> {
         Constraint::at_least(&b.into(), a)
     }
 
+    /// `a < b`.
     pub fn less(a: &Expr, b: impl Into<Expr>) -> Result<Constraint> {
         Constraint::at_most(a, b.into().minus(1)?)
     }
 
+    /// `a == b`.
     pub fn equal(a: &Expr, b: impl Into<Expr>) -> Result<Constraint> {
         Ok(Constraint { expr: a.minus(b)?, is_equality: true })
     }
@@ -36,10 +43,12 @@ impl Constraint {
         if self.is_equality { below.or(&Constraint::at_least(&self.expr, 1)?) } else { Ok(below) }
     }
 
+    /// Holds where either does: `max(a, b) >= 0` for `a >= 0` and `b >= 0`.
     pub fn or(&self, other: &Constraint) -> Result<Constraint> {
         self.margin()?.max(other.margin()?).map(Constraint::non_negative)
     }
 
+    /// Holds where both do: `min(a, b) >= 0` for `a >= 0` and `b >= 0`.
     pub fn and(&self, other: &Constraint) -> Result<Constraint> {
         self.margin()?.min(other.margin()?).map(Constraint::non_negative)
     }
@@ -87,15 +96,19 @@ impl Constraint {
 /// A half-open range whose ends may use params. `None` is an open end.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Range {
+    /// The least member.
     pub start: Option<Expr>,
+    /// One more than the greatest member.
     pub end: Option<Expr>,
 }
 
 impl Range {
+    /// `start..end`.
     pub fn new(start: impl Into<Expr>, end: impl Into<Expr>) -> Range {
         Range { start: Some(start.into()), end: Some(end.into()) }
     }
 
+    /// The ends, if both are constants.
     pub fn as_const(&self) -> Option<std::ops::Range<i64>> {
         Some(self.start.as_ref()?.as_const()?..self.end.as_ref()?.as_const()?)
     }
@@ -129,6 +142,7 @@ pub struct Set {
 }
 
 impl Set {
+    /// The constraints may use only inputs of the space.
     pub fn new(space: Space, constraints: Vec<Constraint>) -> Result<Set> {
         if constraints.len() > MAX_CONSTRAINTS {
             return Err(Error::Limit { what: "constraints", most: MAX_CONSTRAINTS });
@@ -137,6 +151,7 @@ impl Set {
         Ok(Set { space, constraints })
     }
 
+    /// Every point of the space.
     pub fn universe(space: Space) -> Set {
         Set { space, constraints: Vec::new() }
     }
@@ -156,10 +171,12 @@ impl Set {
         Set::new(space, constraints)
     }
 
+    /// Its dims and symbols.
     pub fn space(&self) -> &Space {
         &self.space
     }
 
+    /// All of them hold at each of its points.
     pub fn constraints(&self) -> &[Constraint] {
         &self.constraints
     }
@@ -175,6 +192,7 @@ impl Set {
         Set::new(self.space.clone(), all)
     }
 
+    /// The points of both, which have to be in the same space.
     pub fn intersect(&self, other: &Set) -> Result<Set> {
         self.check_same_space(other)?;
         self.and(other.constraints.iter().cloned())

@@ -28,6 +28,7 @@ impl Space {
         Ok(Space { dims, symbols, names: None })
     }
 
+    /// Inputs that print under these names.
     pub fn named(dims: &[impl AsRef<str>], symbols: &[impl AsRef<str>]) -> Result<Space> {
         fn own(letter: char, position: usize, name: &str) -> &str {
             let digits = name.strip_prefix(letter).filter(|d| *d == "0" || !d.starts_with(['0', '+']));
@@ -40,14 +41,17 @@ impl Space {
         Ok(Space { names, ..Space::new(dims.len(), symbols.len())? })
     }
 
+    /// How many dims there are.
     pub fn dims(&self) -> usize {
         self.dims
     }
 
+    /// How many symbols there are.
     pub fn symbols(&self) -> usize {
         self.symbols
     }
 
+    /// How many dims and symbols there are together.
     pub fn inputs(&self) -> usize {
         self.dims + self.symbols
     }

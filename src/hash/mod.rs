@@ -3,6 +3,8 @@
 //! A node describes itself once, as a list of items, and that description serves both to hash it and to
 //! compare it. Nothing here recurses, and a hash is the same on every run and platform.
 
+#![warn(missing_docs)]
+
 mod portable;
 mod run;
 
@@ -24,6 +26,7 @@ pub trait Structural {
     fn describe<'a>(&'a self, reducer: &mut Reducer<'a, '_>);
 }
 
+/// What tells a node that is met again from an equal copy of it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Identity {
     /// Counts within one run only, and never reaches the hash.
@@ -33,6 +36,7 @@ pub enum Identity {
 }
 
 impl Identity {
+    /// The identity that a node has by its address.
     pub fn of<T>(node: &T) -> Identity {
         Identity::Address(std::ptr::from_ref(node).addr())
     }
@@ -56,10 +60,12 @@ impl<'a> Reducer<'a, '_> {
         self.run.add(NodeItem::Value(value));
     }
 
+    /// Adds a text, such as a name.
     pub fn text(&mut self, text: &'a str) {
         self.run.add(NodeItem::Text(text));
     }
 
+    /// Adds another node, which is then asked to describe itself.
     pub fn child(&mut self, node: &'a dyn Structural) {
         self.run.add(NodeItem::Child { node, map_free_vars: self.map_free_vars });
     }
@@ -94,6 +100,8 @@ impl<'a> Reducer<'a, '_> {
     }
 }
 
+/// The same for nodes that are structurally equal. With `map_free_vars`, variables count by order of first use and
+/// not by name, so `M + N` and `A + B` hash alike.
 pub fn structural_hash(node: &dyn Structural, map_free_vars: bool) -> u64 {
     Run::new(false).reduce(node, map_free_vars).hash
 }

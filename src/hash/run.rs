@@ -1,4 +1,7 @@
-//! The traversal: a stack of jobs, a stack of results, a memo and two counters.
+//! One traversal of a structure, with a stack of jobs in place of recursion.
+//!
+//! Starting a node asks it for its items, and pushes a job for each above one that finishes the node. Finishing it
+//! combines their results. For `M + 1`, the order is: start `+`, start `M`, finish `M`, start `1`, finish `1`, finish `+`.
 
 use rustc_hash::FxHashMap;
 

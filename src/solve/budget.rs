@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+/// See `Solver::FULL_BUDGET`.
 pub const FULL_BUDGET: u64 = 20_000_000;
 
 /// What was proved, or why nothing was.
@@ -13,22 +14,31 @@ pub type Answer<T> = Result<T, Unknown>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Unknown {
+    /// The steps ran out. A larger budget may give an answer.
     #[error("the prover's work budget ran out")]
     Budget,
+    /// The [`Cancel`] flag was set.
     #[error("the question was cancelled")]
     Cancelled,
+    /// Products or quotients of unknowns stood in the way.
     #[error("with a symbolic multiplier or divisor, neither a proof nor a counterexample was found")]
     Symbolic,
+    /// Both operands of an `xor` are too free to be taken bit by bit.
     #[error("`xor` is decided only on a bounded domain; give one with `.on(...)`")]
     UnboundedXor,
+    /// The question needs a finite domain without params.
     #[error("this needs a domain of constant size; give one with `.on(...)`")]
     Unbounded,
+    /// A number or an expression on the way was too large.
     #[error("the answer does not fit in 64 signed bits, or is past the limits on expressions")]
     TooLarge,
+    /// The answer exists, but no expression for it was found.
     #[error("no closed form was found")]
     NoClosedForm,
+    /// The maps, sets or shapes do not fit each other.
     #[error("the numbers of dims, symbols or results do not fit")]
     Arity,
+    /// A witness did not show what it should when it was evaluated.
     #[error("a witness failed its check, which is a fault of affine-ls; please report it")]
     Unconfirmed,
 }
@@ -44,10 +54,12 @@ impl From<crate::affine::Error> for Unknown {
 pub struct Cancel(Arc<AtomicBool>);
 
 impl Cancel {
+    /// Sets the flag, for good.
     pub fn cancel(&self) {
         self.0.store(true, Ordering::Relaxed);
     }
 
+    /// Whether this flag or a clone of it has been set.
     pub fn is_cancelled(&self) -> bool {
         self.0.load(Ordering::Relaxed)
     }
@@ -64,6 +76,7 @@ impl Budget {
         Budget { left: Cell::new(steps), cancel }
     }
 
+    /// Fails once the steps are used up or the question is cancelled.
     #[inline]
     pub fn spend(&self, steps: usize) -> Answer<()> {
         if self.cancel.is_cancelled() {
@@ -74,6 +87,7 @@ impl Budget {
         left.map(drop).ok_or(Unknown::Budget)
     }
 
+    /// Whether that many steps are left.
     pub fn affords(&self, steps: u128) -> bool {
         steps <= self.left.get().into()
     }

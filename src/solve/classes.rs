@@ -1,8 +1,14 @@
 //! Sorts maps into classes of equal ones, without ever comparing all pairs.
 //!
-//! Maps that are written alike share a key, by their structural hash. A key's values at some fixed points
-//! choose its bucket, which is nearly always empty or holds its equal. Where it holds another map, the point
-//! that tells the two apart splits the bucket for all later ones, so the buckets form a tree of questions.
+//! Maps that are written alike share a *key*, by their structural hash. Maps with the same domain and values share a
+//! *class*. A map's *fingerprint* is a hash of its values at four fixed points, and chooses its *bucket*, which is nearly
+//! always empty or holds its equal. Where it holds another map, the point that tells the two apart *splits* the bucket:
+//! from then on, the value at that point chooses a further bucket. A bucket's *path* is the hash of all those values.
+//!
+//! `i` comes first, finds its bucket empty and starts a class. `(i floordiv 4) * 4 + i mod 4` has the same fingerprint,
+//! is proved equal, and joins it. `i mod 5000` has that fingerprint too, since the fixed points are small. The prover
+//! tells it from `i`, say at 5000, and that splits the bucket. `i mod 9000` is then compared with `i` alone, which has
+//! its value there, and never with `i mod 5000`.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
@@ -15,16 +21,16 @@ use super::{Answer, Solver, Unknown};
 use crate::affine::{Constraint, Expr, Map, Param, Point, Set, params_in};
 use crate::hash::{portable_hash, structural_hash};
 
-/// A bucket's budget: past this many points, its maps are told apart by their canonical forms alone.
+/// After this many splits along one path, maps are told apart by their canonical forms alone.
 const MOST_SPLITS: usize = 64;
-/// How many maps that could be neither told apart nor proved equal a new one is compared with.
+/// A bucket holds several classes where the prover left their equality open. A new map is compared with this many.
 const MOST_UNDECIDED: usize = 4;
 /// For each fixed point, how far its coordinates reach. Most domains are small boxes at the origin.
 const REACHES: [u64; 4] = [2, 7, 61, 4093];
 
 /// The classes under one set of assumptions. It holds a map only as long as someone holds its key.
 pub(crate) struct Classes {
-    /// Values that meet the assumptions; `None` if none were found.
+    /// The values of params at the fixed points, which meet the assumptions; `None` if none were found.
     assumed: Option<Vec<(Param, i64)>>,
     tables: Mutex<Tables>,
 }
@@ -64,7 +70,7 @@ struct MapClass {
 }
 
 impl Key {
-    /// No other key has it, nor ever will.
+    /// A number that no other key has, nor ever will.
     pub fn id(&self) -> u64 {
         self.id
     }
@@ -76,7 +82,7 @@ fn fresh_id() -> u64 {
 }
 
 impl Classes {
-    /// Every later solver has to have this one's assumptions.
+    /// No classes yet. The solvers that are passed to [`Classes::class`] have to have this one's assumptions.
     pub fn new(solver: &Solver) -> Classes {
         let solver =
             Solver::default().with_budget(10 * Solver::QUICK_BUDGET).assuming(solver.assumptions().to_vec());
@@ -135,7 +141,7 @@ impl Classes {
         }
     }
 
-    /// The lock is not held during a proof, so each turn looks at the bucket anew.
+    /// Finds or starts the class of a map. The lock is not held during a proof, so each turn looks at the bucket anew.
     fn place(&self, map: &Arc<Map>, solver: &Solver) -> Answer<Arc<MapClass>> {
         let (mut path, mut parent, mut depth) = (self.fingerprint(map), None, 0);
         let mut undecided = Vec::new();

@@ -2,6 +2,8 @@
 //!
 //! An answer is a proof, or a witness that was checked by evaluation. Anything else is [`Unknown`].
 
+#![warn(missing_docs)]
+
 mod bits;
 mod bounds;
 mod budget;
@@ -73,18 +75,22 @@ impl Solver {
         self
     }
 
+    /// Its questions end as [`Unknown::Cancelled`] once the flag is set.
     pub fn cancelled_by(self, cancel: Cancel) -> Solver {
         Solver { cancel, ..self }
     }
 
+    /// Each of its questions may take this many steps, and then ends as [`Unknown::Budget`].
     pub fn with_budget(self, steps: u64) -> Solver {
         Solver { steps, ..self }
     }
 
+    /// The facts about params that it has been given.
     pub fn assumptions(&self) -> &[Constraint] {
         &self.assumptions
     }
 
+    /// Whether its flag has been set.
     pub fn is_cancelled(&self) -> bool {
         self.cancel.is_cancelled()
     }
@@ -123,10 +129,12 @@ impl Solver {
         self.prover().point_outside(a, b, WitnessSize::Small)
     }
 
+    /// Whether every point of `a` is in `b`.
     pub fn is_subset(&self, a: &Set, b: &Set) -> Answer<bool> {
         self.prover().is_subset(a, b)
     }
 
+    /// Whether they have the same points.
     pub fn same_set(&self, a: &Set, b: &Set) -> Answer<bool> {
         let prover = self.prover();
         let outside = [(a, b), (b, a)].into_iter().map(|(a, b)| Ok((!prover.is_subset(a, b)?).then_some(())));
@@ -168,6 +176,7 @@ impl Solver {
         self.prover().interval(expr, domain).unwrap_or_default()
     }
 
+    /// Whether no two points share an image, for any symbols and params.
     pub fn is_injective(&self, map: &Map) -> Answer<bool> {
         self.prover().is_injective(map)
     }
@@ -192,6 +201,7 @@ impl Solver {
         self.prover().missed_point(map, shape)
     }
 
+    /// Whether it is injective, and surjective onto the box.
     pub fn is_bijective(&self, map: &Map, shape: &[Range]) -> Answer<bool> {
         self.prover().is_bijective(map, shape)
     }
@@ -203,7 +213,6 @@ impl Solver {
 
     /// The map as a matrix over GF(2), with as few output bits as hold its results. `None` if it is not linear, or if
     /// its domain is no box of powers of two that starts at 0.
-    #[allow(dead_code)]
     pub(crate) fn bit_matrix(&self, map: &Map) -> Answer<Option<BitMatrix>> {
         self.prover().bit_matrix(map)
     }

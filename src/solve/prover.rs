@@ -3,7 +3,7 @@
 use super::budget::{Answer, Budget, FULL_BUDGET};
 use crate::affine::Constraint;
 
-/// What a way to the answer may spend if a slower one is sure to get there.
+/// The steps that a shortcut, such as counting a small domain, may take before the general method has its turn.
 pub const SHORTCUT_STEPS: u64 = 400_000;
 
 /// One question being answered. The questions that it asks on the way share its budget.

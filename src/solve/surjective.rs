@@ -32,7 +32,7 @@ impl Prover<'_> {
         self.covers(map, shape, self.holds(|| self.is_injective(map))?)
     }
 
-    /// Whether the image is the box.
+    /// Whether the image is the box. `is_injective` may be false where that is not known.
     fn covers(&self, map: &Map, shape: &[Range], is_injective: bool) -> Answer<bool> {
         if shape.len() != map.results().len() {
             return Err(Unknown::Arity);

@@ -4,10 +4,12 @@ use super::{broken, check_gap, check_position};
 use crate::affine::{Expr, Map, Result, Space};
 
 impl Map {
+    /// `() -> (value)`.
     pub fn constant(value: i64) -> Result<Map> {
         Map::new(Space::default(), vec![Expr::Const(value)])
     }
 
+    /// `(d0, d1) -> (d0, d1)` for 2.
     pub fn identity(dims: usize) -> Result<Map> {
         Map::minor_identity(dims, dims)
     }
@@ -23,6 +25,7 @@ impl Map {
         Map::with_targets(dims, &kept.iter().copied().sorted().dedup().collect_vec())
     }
 
+    /// Result `i` is dim `targets[i]`, and each dim is one result.
     pub fn permutation(targets: &[usize]) -> Result<Map> {
         if targets.is_empty() || !targets.iter().copied().sorted().eq(0..targets.len()) {
             let message = "a permutation is not empty, and holds each number from 0 up to its length once";

@@ -7,6 +7,7 @@ use crate::affine::{Expr, Map, Result};
 const ZERO: Expr = Expr::Const(0);
 
 impl Map {
+    /// The result at a position, counted from 0.
     pub fn result(&self, position: usize) -> Result<&Expr> {
         check_position(0, position, self.results().len(), "result")?;
         Ok(&self.results()[position])
@@ -24,6 +25,7 @@ impl Map {
         dim.as_dim().and_then(|_| self.results().iter().position(|result| result == dim))
     }
 
+    /// The value of a map whose one result is a constant.
     pub fn single_constant_result(&self) -> Result<i64> {
         match self.results() {
             [Expr::Const(value)] => Ok(*value),
@@ -31,6 +33,7 @@ impl Map {
         }
     }
 
+    /// The values of a map whose results are all constants.
     pub fn constant_results(&self) -> Result<Vec<i64>> {
         let constants: Option<_> = self.results().iter().map(Expr::as_const).collect();
         constants
@@ -60,14 +63,17 @@ impl Map {
         self.space().inputs() == 0 && self.results().is_empty()
     }
 
+    /// Whether every result is a constant.
     pub fn is_constant(&self) -> bool {
         self.results().iter().all(|result| result.as_const().is_some())
     }
 
+    /// Whether there is one result, and it is a constant.
     pub fn is_single_constant(&self) -> bool {
         self.results().len() == 1 && self.is_constant()
     }
 
+    /// Whether the results are all the dims, in order.
     pub fn is_identity(&self) -> bool {
         self.results_are_dims(0..self.dims())
     }
@@ -77,6 +83,7 @@ impl Map {
         self.results_are_dims(0..self.symbols())
     }
 
+    /// Whether there are no symbols and the results are the last dims, in order: `(d0, d1, d2) -> (d1, d2)`.
     pub fn is_minor_identity(&self) -> bool {
         self.symbols() == 0
             && self.results_are_dims(self.dims().saturating_sub(self.results().len())..self.dims())
@@ -86,6 +93,7 @@ impl Map {
         self.results().iter().map(Expr::as_dim).eq(dims.map(Some))
     }
 
+    /// Whether each result is 0 or the dim that a minor identity has there: `(d0, d1, d2) -> (0, d2)`.
     pub fn is_minor_identity_with_broadcasting(&self) -> bool {
         self.dims().checked_sub(self.results().len()).is_some_and(|first| {
             self.results()
@@ -107,6 +115,7 @@ impl Map {
         slots.iter().map(|slot| slot.or_else(|| free.next())).collect()
     }
 
+    /// Whether there are no symbols and the results are distinct dims, or 0 with `allow_zero`.
     pub fn is_projected_permutation(&self, allow_zero: bool) -> bool {
         let mut dims =
             self.results().iter().filter(|result| !(allow_zero && **result == ZERO)).map(Expr::as_dim);
@@ -116,6 +125,7 @@ impl Map {
             && dims.all_unique()
     }
 
+    /// Whether there are no symbols and the results are all the dims, in any order.
     pub fn is_permutation(&self) -> bool {
         self.results().len() == self.dims() && self.is_projected_permutation(false)
     }

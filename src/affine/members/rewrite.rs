@@ -10,6 +10,7 @@ impl Map {
         self.rewritten(Space::named(&names, &self.space().own_symbol_names())?, |e| e.substitute(&moved, &[]))
     }
 
+    /// Adds `shift` to the position of each symbol from `from` on.
     pub fn shift_symbols(&self, shift: usize, from: usize) -> Result<Map> {
         let (names, moved) = shifted(self.space().own_symbol_names(), shift, from, "symbol", Expr::symbol)?;
         self.rewritten(Space::named(&self.space().own_dim_names(), &names)?, |e| e.substitute(&[], &moved))
@@ -37,6 +38,7 @@ impl Map {
         self.rewritten(Space::new(dims, symbols)?, replace)
     }
 
+    /// Substitutes by position, in the domain too. `counts` are the new numbers of dims and symbols.
     pub fn replace_dims_and_symbols(
         &self,
         dims: &[Expr],
@@ -123,10 +125,12 @@ impl Map {
         Map::on_domain(domain, [self.results(), other.results()].concat())
     }
 
+    /// Drops the dims that no result uses, and renumbers the others.
     pub fn compress_unused_dims(&self) -> Result<Map> {
         self.without_inputs(|input| input.as_dim().is_some() && !self.is_function_of(input))
     }
 
+    /// Drops the symbols that no result uses, and renumbers the others.
     pub fn compress_unused_symbols(&self) -> Result<Map> {
         self.without_inputs(|input| input.as_dim().is_none() && !self.is_function_of(input))
     }

@@ -4,6 +4,7 @@ use super::{broken, check_gap, check_position};
 use crate::affine::{Error, Expr, Map, Result};
 
 impl Map {
+    /// Without the results at these positions.
     pub fn drop_results(&self, positions: &[usize]) -> Result<Map> {
         positions.iter().try_for_each(|at| check_position(0, *at, self.results().len(), "result"))?;
         if let Some(repeated) = positions.iter().duplicates().next() {
@@ -12,10 +13,12 @@ impl Map {
         self.sub_map(&(0..self.results().len()).filter(|at| !positions.contains(at)).collect_vec())
     }
 
+    /// Without the results that are the constant 0.
     pub fn drop_zero_results(&self) -> Result<Map> {
         self.drop_results(&self.broadcast_dims())
     }
 
+    /// With one more result, which then has this position.
     pub fn insert_result(&self, expr: Expr, position: usize) -> Result<Map> {
         check_gap(1, position, self.results().len(), "result")?;
         let mut results = self.results().to_vec();
@@ -26,10 +29,12 @@ impl Map {
         })
     }
 
+    /// The results at these positions, in this order.
     pub fn sub_map(&self, positions: &[usize]) -> Result<Map> {
         self.with_results(positions.iter().map(|at| self.result(*at).cloned()).collect::<Result<_>>()?)
     }
 
+    /// `length` results, from position `start` on.
     pub fn slice_map(&self, start: usize, length: usize) -> Result<Map> {
         check_gap(0, start, self.results().len(), "result")?;
         check_gap(1, start.saturating_add(length), self.results().len(), "result")?;

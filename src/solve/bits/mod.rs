@@ -7,11 +7,9 @@
 
 mod layout;
 mod mask;
-#[allow(dead_code)]
 mod matrix;
 mod parity;
 mod reader;
-#[allow(dead_code)]
 mod spelling;
 
 pub use layout::BitLayout;

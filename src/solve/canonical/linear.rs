@@ -8,7 +8,7 @@ use crate::solve::budget::{Answer, Unknown};
 /// An atom's place in its arena. What an atom is built from has a lower one.
 pub type Id = usize;
 
-/// The largest that an expression can hold.
+/// The largest constant that an expression can hold.
 pub const LARGEST_CONSTANT: i128 = i64::MAX as i128;
 
 /// Sorted by atom, with no zero coefficient. No number in it is `i128::MIN`, so each can be negated.
@@ -30,7 +30,7 @@ pub fn multiply(a: i128, b: i128) -> Answer<i128> {
     a.checked_mul(b).filter(|product| *product != i128::MIN).ok_or(Unknown::TooLarge)
 }
 
-/// The divisor is positive. Dividing in 64 bits is several times as fast.
+/// The quotient by a positive divisor, rounded down. Dividing in 64 bits is several times as fast.
 #[inline]
 pub fn floor_div(a: i128, divisor: i128) -> i128 {
     match (i64::try_from(a), i64::try_from(divisor)) {
@@ -43,7 +43,7 @@ pub fn ceil_div(a: i128, divisor: i128) -> i128 {
     -floor_div(-a, divisor)
 }
 
-/// The divisor is not 0.
+/// Whether `a` is a multiple of the divisor, which is not 0.
 #[inline]
 pub fn divides(divisor: i128, a: i128) -> bool {
     match (u64::try_from(a.unsigned_abs()), u64::try_from(divisor.unsigned_abs())) {

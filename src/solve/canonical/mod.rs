@@ -1,4 +1,12 @@
-//! The canonical form: a linear combination of variables and interned atoms.
+//! The canonical form, in which most equal expressions are the same value.
+//!
+//! A *form* ([`Linear`]) is a constant plus multiples of atoms. An *atom* is a variable or an operation that is not
+//! linear, such as `a floordiv 4`, whose operands are forms again. The *arena* ([`Terms`]) holds the atoms of one question,
+//! each once, so that like terms cancel. A *fact* says that a form is 0, is not 0, or is not negative.
+//!
+//! With `q` for the atom `i floordiv 4`, `i mod 4` is the form `i - 4 * q`. So `(i floordiv 4) * 4 + i mod 4` adds up to
+//! `i`. And with `j` in `0..4`, `(i * 4 + j) floordiv 8` drops `j`, which cannot reach the next multiple of 4, and
+//! becomes the atom `i floordiv 2`.
 //!
 //! Every constructor simplifies with the facts that are known so far, so a form is equal to its source at
 //! the points that satisfy them. Choices are made by an atom's structure, never by its place in the arena.
@@ -25,9 +33,9 @@ pub type Factors = SmallVec<[Id; 4]>;
 pub enum Atom {
     /// The variables are the first atoms of their arena.
     Variable,
-    /// `a floordiv c`. With it `a mod c` is linear.
+    /// `a floordiv c`. `a mod c` is `a` minus `c` times this atom.
     Floor(Linear, i128),
-    /// `min(a, 0)`. With it `min` and `max` are linear.
+    /// `min(a, 0)`. `min(x, y)` is `y` plus this atom for `x - y`, and `max(x, y)` is `x` minus it.
     Negative(Linear),
     /// Two or more atoms that are not products, sorted.
     Product(Factors),
@@ -146,7 +154,7 @@ impl<'a> Terms<'a> {
         a.atoms().fold(0, |mask, id| mask | self.entries[id].variables)
     }
 
-    /// The same for the same structure in any arena.
+    /// A hash that forms of the same structure share, even in different arenas.
     pub fn hash(&self, a: &Linear) -> u64 {
         let terms = a.terms.iter().map(|(id, coefficient)| scramble((self.rank(*id), coefficient)));
         terms.fold(scramble(a.constant), u64::wrapping_add)
@@ -157,7 +165,7 @@ impl<'a> Terms<'a> {
         a.terms.iter().copied().min_by_key(|(id, _)| self.rank(*id))
     }
 
-    /// `range` holds wherever the facts do.
+    /// The id of the atom, which is added if it is new. Its value lies in `range` wherever the facts hold.
     fn intern(&mut self, atom: Atom, range: Interval) -> Id {
         let hash = match &atom {
             Atom::Variable => 0,
@@ -214,7 +222,7 @@ impl<'a> Terms<'a> {
         Linear::atom(self.intern(Atom::Negative(a.divided(scale)), range)).scaled(scale)
     }
 
-    /// The atoms that these depend on, themselves included, in order.
+    /// The atoms of the forms, and all atoms inside those, by rising id.
     pub fn reachable<'l>(&self, roots: impl IntoIterator<Item = &'l Linear>) -> Vec<Id> {
         let mut is_reached = vec![false; self.entries.len()];
         roots.into_iter().flat_map(Linear::atoms).for_each(|id| is_reached[id] = true);

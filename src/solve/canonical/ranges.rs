@@ -58,7 +58,7 @@ impl Terms<'_> {
         Ok(self.range_by_terms(&rest).plus(settled).unscaled(scale))
     }
 
-    /// A bound on one variable goes into that variable's range.
+    /// Makes a fact known. One such as `i >= 3` only narrows its variable's range, and is not kept beside it.
     pub fn assert(&mut self, fact: Fact) -> Answer<()> {
         self.propagate(&fact)?;
         // If `s * t >= 1` and `s >= 0`, then both are at least 1.

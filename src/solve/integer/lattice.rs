@@ -1,4 +1,15 @@
 //! A system under changes of variables that keep its integer points: solving equalities, and reducing the basis.
+//!
+//! A *column* holds one variable's coefficients in all rows. Subtracting a whole multiple of one column from another, or
+//! swapping two, only renames the integer points. `originals` records the changes, to translate a point back.
+//!
+//! An equality is solved by Euclid's algorithm on its coefficients. In `3 * x + 5 * y = 1`, put `x = u - 2 * y`, which
+//! gives `3 * u - y = 1`, and then `y = v + 3 * u`, which gives `v = -1`. So `v` is fixed and removed, and `u` is free:
+//! `x = 2 - 5 * u`, `y = 3 * u - 1`.
+//!
+//! *Reduction* (LLL) uses the same steps to make the columns short and nearly orthogonal, with each row measured against
+//! its own width. For `3 <= 1000 * x - 999 * y <= 5` and `0 <= x <= 10^9` it arrives at `v = 1000 * x - 999 * y` as the
+//! last variable, which takes three values where `x` and `y` take a billion.
 
 use num_bigint::BigInt;
 use num_traits::FromPrimitive;

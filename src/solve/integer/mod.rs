@@ -1,9 +1,17 @@
 //! The one exact procedure: has this system of linear inequalities an integer point?
 //!
-//! It follows Lenstra (1983). Rows that are unbounded on the polyhedron can all be made as large as one
-//! likes at once, along a ray that leaves the other rows alone, so only the bounded rows decide. Among those,
-//! basis reduction finds a direction in which the polytope is thin, and the search tries each of its few
-//! slices. For `3 <= 1000x - 999y <= 5, 0 <= x <= 10^9` that direction is `1000x - 999y`, with three slices.
+//! It follows Lenstra (1983). A *row* bounds a linear combination of the variables. A *slice* is what is left of the
+//! system when one variable is given a value.
+//!
+//! 1. Equalities are solved over the integers, and each removes a variable (`lattice`).
+//! 2. The simplex looks for a rational point. If there is none, or it is an integer point, that is the answer.
+//! 3. Rows that are unbounded on the polyhedron can all be made as large as one likes at once, along a ray that leaves
+//!    the other rows alone. So only the bounded rows decide, and a point that is found is moved along that ray.
+//! 4. Basis reduction finds a direction in which the polytope is thin, and the search tries each of its few slices, from
+//!    the middle outwards, each with one variable less.
+//!
+//! For `3 <= 1000x - 999y <= 5, 0 <= x <= 10^9` that direction is `1000x - 999y`, with the three slices 4, 5 and 3. In
+//! the first, `x = 4 + 999t` and `y = 4 + 1000t`, so `t = 0` gives the point `(4, 4)`.
 
 mod int;
 mod lattice;
@@ -97,7 +105,8 @@ pub fn rational_maximum(
         .transpose()
 }
 
-/// Every row is bounded on both sides, and the columns are independent.
+/// Tries the slices of a system whose rows are bounded on both sides, and whose columns are independent. `is_tight`
+/// says that each row already has the narrowest bounds that the others allow.
 fn search(mut lattice: Lattice, is_tight: bool, budget: &Budget) -> Answer<Option<Vec<Int>>> {
     if !lattice.solve_equalities(budget)? {
         return Ok(None);

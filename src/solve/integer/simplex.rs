@@ -1,7 +1,19 @@
-//! Exact linear programming over bounded variables, with Bland's rule, which cannot cycle.
+//! Exact linear programming: has a system of rows a rational point, and how far can a variable go?
 //!
-//! The variables are the system's columns, which are free, and then one for each row, with that row's
-//! bounds. A variable outside the basis always has an integer value: 0 at first, and later one of its bounds.
+//! The *variables* are the system's columns, which are free, and then one for each row, with that row's bounds. The
+//! *tableau* writes some of them, the *basis*, in terms of the others. A variable outside the basis always has an integer
+//! value: 0 at first, and later one of its bounds. A *pivot* swaps a variable of the basis with one outside it.
+//!
+//! Take the rows `r = x + y` with `r >= 3`, and `s = x - y` with `s <= 0`.
+//!
+//! 1. `x = y = 0` gives `r = 0`, which is too low. Raising `x` would help, so `r` and `x` swap and `r` is set to 3. The
+//!    tableau is now `x = r - y` and `s = r - 2 * y`.
+//! 2. That gives `s = 3`, which is too high. `r` is at its bound and cannot fall, but `y` can rise. So `s` and `y` swap and
+//!    `s` is set to 0: `2 * x = r + s` and `2 * y = r - s`.
+//! 3. Every bound holds, at `x = y = 3/2`. If `y` had had no room in step 2, there would have been no point.
+//!
+//! To find an extreme, a variable outside the basis moves the wanted way until some variable meets a bound, and those two
+//! swap. Every choice takes the lowest-numbered candidate. That is Bland's rule, with which the pivots cannot cycle.
 
 use super::{Int, Row};
 use crate::solve::budget::{Answer, Budget};

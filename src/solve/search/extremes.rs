@@ -10,7 +10,7 @@ use crate::solve::integer::Int;
 use crate::solve::question::Values;
 
 impl Terms<'_> {
-    /// `None` if it has no bound. `start` is a point that satisfies the facts.
+    /// The greatest value of the objective; `None` if it has no bound. `start` is a point that satisfies the facts.
     pub fn maximum(&mut self, objective: &Linear, start: &[i128]) -> Answer<Option<i128>> {
         let problem = self.problem_about(objective);
         let mut best = self.best_sample(&problem, objective, start)?;

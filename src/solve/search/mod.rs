@@ -1,5 +1,9 @@
-//! Looks for a point that satisfies some facts, by the cheapest means that settles it: ranges, a few
-//! evaluations, a small box in full, and only then the exact procedure.
+//! Looks for a point that satisfies some facts, by the cheapest means that settles it.
+//!
+//! The *goal* is what the caller asks of the point, beyond the facts of the domain. For `i mod 8 != i` with `i` in
+//! `0..1000`, the steps are: the goal's range, which could show that it never holds; a few evaluations, of which the one
+//! at 999 succeeds; every point, if the box is small; and only then the exact procedure (`system`), or with symbolic sizes
+//! `nonlinear`.
 
 mod extremes;
 mod nonlinear;

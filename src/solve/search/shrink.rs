@@ -5,7 +5,7 @@ use crate::solve::budget::Answer;
 use crate::solve::canonical::{Fact, Id, Interval, Linear, Terms};
 use crate::solve::question::Values;
 
-/// A witness is a witness at any size, so a smaller one is worth only so much.
+/// The steps spent on making a witness the smallest. If they run out, a larger one is shown, which is just as true.
 const EXACT_SHRINKING_STEPS: u64 = 300_000;
 /// Indices are seldom negative, so a witness without negative values is better, up to this size.
 const LARGEST_PREFERRED: i128 = 1 << 24;

@@ -1,7 +1,7 @@
-//! The simplifier: fewest divisions, then fewest operators.
+//! The simplifier: few divisions, then few operators, in the digits and without the minus signs that a person would use.
 //!
 //! The canonical form has done the algebra, but nobody wants to read it: it has no `mod`, `ceildiv` or
-//! `max`. What is left is a search for its cheapest spelling.
+//! `max`. What is left is a search for its cheapest spelling (`speller`), which may then give way to digits (`digits`).
 
 mod candidates;
 mod digits;

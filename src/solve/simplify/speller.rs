@@ -1,5 +1,8 @@
 //! The search for a spelling. It takes the last atom of a canonical form, writes some operation that accounts
-//! for it, subtracts that operation's value, and goes on with the rest. A beam keeps the few best ways.
+//! for it, subtracts that operation's value, and goes on with the rest. A *beam* keeps the few best ways.
+//!
+//! In `i + j - 4 * q`, where `q` is `i floordiv 4`, the last atom is `q`. Writing `(i floordiv 4) * -4` leaves `i + j`, and
+//! writing `i mod 4` leaves only `j`. The second ends as `i mod 4 + j`, with two operators against four.
 
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -35,7 +38,7 @@ pub struct Speller<'a> {
     pub cuts: Vec<WrittenCut>,
     /// How many spellings in digits are under way, one inside the other.
     pub nesting: usize,
-    /// By the last atom of their value.
+    /// The user's operations, by the last atom of their value.
     pub written: FxHashMap<Id, Vec<WrittenOperation>>,
     /// Combinations that are 0 on the domain.
     zeros: Vec<Linear>,

@@ -14,7 +14,7 @@ pub struct Part {
     pub value: Linear,
     pub cost: Cost,
     pub subtractions: usize,
-    /// Where the user had it.
+    /// Its position among the terms that the user wrote, by which the sum is ordered.
     pub place: usize,
 }
 
@@ -91,7 +91,8 @@ fn joined(mut terms: Vec<(Expr, i64)>) -> Answer<Expr> {
 /// The cost of a sum and then its negative terms, of which a reader wants few.
 pub type SpellingCost = (Cost, usize);
 
-/// Shared coefficients earn nothing here, or the search would contrive them.
+/// The cost of a sum of terms, each a cost and a coefficient, with `surcharge` more operators. `a * 4 + b * 4` counts
+/// as three operators, though it prints as `(a + b) * 4`: otherwise the search would contrive equal coefficients.
 pub fn effort(
     terms: impl Iterator<Item = (Cost, i128)> + Clone,
     constant: i128,
