@@ -6,7 +6,9 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use affine_ls::affine::{Expr, Map, Op, Range, Space};
 use affine_ls::internals::{FileKind, Request, open};
+use affine_ls::solve::Solver;
 use fastrand::Rng;
 
 const RUNS: usize = 3;
@@ -21,12 +23,45 @@ fn main() -> std::io::Result<()> {
         times.entry(kind(question)).or_default().extend((0..RUNS).map(|_| time(question)).min());
     }
     println!("{:16} {:>6} {:>10} {:>10}", "question", "count", "median", "worst");
-    for (kind, mut times) in times {
-        times.sort();
-        let (median, worst) = (times[times.len() / 2], times[times.len() - 1]);
-        println!("{kind:16} {:6} {median:10.1?} {worst:10.1?}", times.len());
-    }
+    times.into_iter().for_each(|(kind, times)| report(kind, times));
+    swizzled_tile();
     Ok(())
+}
+
+/// Questions about a swizzled tile of 128 x 128, put to the solver itself.
+fn swizzled_tile() {
+    let (row, column) = (Expr::dim(0), Expr::dim(1));
+    let tile = |offset: affine_ls::affine::Result<Expr>| {
+        let shape = [Range::new(0, 128), Range::new(0, 128)];
+        offset.and_then(|offset| Map::new(Space::new(2, 0)?, vec![offset])?.on_shape(&shape)).unwrap()
+    };
+    let by_offset = tile((|| {
+        let offset = row.times(128)?.plus(&column)?;
+        Expr::binary(Op::Xor, offset.clone(), offset.floordiv(128)?.modulo(8)?.times(8)?)
+    })());
+    let by_chunk = tile((|| {
+        let chunk = Expr::binary(Op::Xor, column.floordiv(8)?, row.modulo(8)?)?;
+        row.times(128)?.plus(chunk.times(8)?)?.plus(column.modulo(8)?)
+    })());
+    let solver = Solver::default();
+    let questions: [(&str, &dyn Fn() -> bool); 2] = [
+        ("swizzle ==", &|| solver.equal(&by_offset, &by_chunk) == Ok(true)),
+        ("swizzle inverse", &|| matches!(solver.inverse(&by_offset), Ok(Some(_)))),
+    ];
+    for (kind, is_answered) in questions {
+        let time = |_| {
+            let start = Instant::now();
+            assert!(is_answered(), "{kind}");
+            start.elapsed()
+        };
+        report(kind, (0..1000).map(time).collect());
+    }
+}
+
+fn report(kind: &str, mut times: Vec<Duration>) {
+    times.sort();
+    let (median, worst) = (times[times.len() / 2], times[times.len() - 1]);
+    println!("{kind:16} {:6} {median:10.1?} {worst:10.1?}", times.len());
 }
 
 fn time(question: &str) -> Duration {

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::generate::Generator;
 use super::{graph, image, seeds};
-use crate::affine::{Expr, Map, Op, Point, Range, Space};
+use crate::affine::{Expr, Map, Op, Param, Point, Range, Set, Space};
 use crate::solve::Solver;
 
 /// Splits some dims into digits, shuffles the digits, and joins them into one or two results. A plain layout does no
@@ -109,4 +109,19 @@ fn swizzled_and_padded_layouts_have_an_inverse_in_any_spelling() {
         }
     }
     assert!(missed.len() * 100 <= asked * 2, "{} of {asked}: {}", missed.len(), missed.iter().format("\n"));
+}
+
+#[test]
+fn simplify_keeps_digits_and_restores_them() {
+    let (t, [d, m]) = (Expr::dim(0), ["D", "M"].map(|name| Expr::Param(Param::new(name))));
+    let simplified = |expr: &Expr, shape: Range| {
+        let domain = Set::of_shape(Space::new(1, 0).unwrap(), &[shape]).unwrap();
+        Solver::default().simplify_expr(expr, &domain).to_string()
+    };
+    let transposed = t.modulo(4).unwrap().times(32).unwrap().plus(t.floordiv(4).unwrap()).unwrap();
+    for spelling in [flattened(&transposed), transposed] {
+        assert_eq!(simplified(&spelling, Range::new(0, 128)), "(d0 mod 4) * 32 + d0 floordiv 4");
+    }
+    let digit = t.modulo(d.times(&m).unwrap()).unwrap().floordiv(&d).unwrap().modulo(&m).unwrap();
+    assert_eq!(simplified(&digit, Range::default()), "(d0 floordiv D) mod M");
 }
