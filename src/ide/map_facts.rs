@@ -18,7 +18,7 @@ pub(crate) fn of_map(map: &Map, solver: &Solver, language: &str) -> Vec<String> 
         return vec!["Its domain is empty.".to_owned()];
     }
     let simplest = solver.simplify(map);
-    let simpler = (simplest.cost() < map.cost())
+    let simpler = (simplest.results() != map.results())
         .then(|| format!("Simplifies to\n{}", block(language, &simplest.to_string())));
     simpler.into_iter().chain(behaviour(&simplest, &solver)).collect()
 }

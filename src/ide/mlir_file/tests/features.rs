@@ -25,7 +25,7 @@ fn each_op_keeps_its_own_rounding_and_sign() {
         ("%r = arith.floordivsi %i, %n : index", "%r: index"),
         (
             "%a = arith.subi %i, %c1 : index; %r = arith.remsi %a, %c4 : index",
-            "%r = max(%i - 1, 0) mod 4 - max(-%i + 1, 0) mod 4, in -1..4",
+            "%r = %i - (max(%i, 1) ceildiv 4) * 4 + 3, in -1..4",
         ),
         ("%r = arith.remui %n, %c4 : index", "%r = %n mod 4, in 0..4"),
         ("%r = arith.remui %n, %c3 : index", "%r in 0..3"),

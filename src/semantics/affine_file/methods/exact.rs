@@ -25,7 +25,7 @@ pub(super) const MAPS: MethodGroup = MethodGroup {
             }),
         method("domain", &[""], "set", "The set that `on` has restricted the map to.", |c| give(c.map()?.domain().clone())),
         method("simplify", &[""], "map",
-            "The simplest equal map found: fewest divisions, then fewest operators. It uses the domain, and is never worse.",
+            "The simplest equal map found: few divisions, then few operators, with a layout in its digits. It uses the domain.",
             |c| { let map = c.map()?; c.ask_in_full(|solver| Ok(solver.simplify(map))) }),
         method("counterexample", &["other"], "list",
             "A small point, dims then symbols, where the two maps differ; `none` if they are equal.",
