@@ -94,7 +94,7 @@ impl Speller<'_> {
             DigitUse::Always => true,
             _ if divisions(&digits) > divisions(&terse) => false,
             DigitUse::InLayouts if kinds.written_layout => true,
-            _ => digits.subtractions() < terse.subtractions(),
+            _ => digits.subtractions() < terse.subtractions() || self.effort(&digits) < self.effort(&terse),
         };
         if !is_better {
             return Ok(terse);
