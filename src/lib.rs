@@ -19,6 +19,8 @@ pub mod schedule;
 
 mod syntax;
 
+mod diff;
+
 mod semantics;
 
 mod ide;

@@ -6,6 +6,7 @@
 mod analyze;
 mod check;
 mod completions;
+mod diff;
 mod draw;
 mod eval;
 mod explain;
@@ -50,6 +51,7 @@ commands! {
     Serve => serve,
     Check => check,
     Analyze => analyze,
+    Diff => diff,
     Eval => eval,
     Explain => explain,
     Simplify => simplify,
@@ -70,6 +72,7 @@ struct Program {
 const EXAMPLES: &str = "\
 Examples:
   affine-ls check .
+  affine-ls diff before.mlir after.mlir
   affine-ls eval -e 'affine_map<(i) -> (i floordiv 4 * 4 + i mod 4)>.simplify()'
   affine-ls explain kernel.mlir:9:7
   affine-ls lower blur.affine --schedule tiled

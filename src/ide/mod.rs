@@ -21,6 +21,7 @@ mod types;
 mod unanalysed;
 
 pub use language::{Document, Language, OtherFiles};
+pub use mlir_file::diff::{Comparison, DiffQuery, Verdict, diff, diff_log};
 pub use open::{FileKind, STACK_BYTES, open, open_unread};
 pub use types::*;
 pub use unanalysed::MAX_FILE_BYTES;

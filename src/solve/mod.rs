@@ -14,6 +14,7 @@ mod equality;
 mod injective;
 mod integer;
 mod inverse;
+mod parametric;
 mod prover;
 mod question;
 mod search;
@@ -24,9 +25,11 @@ use std::sync::Arc;
 
 pub(crate) use bits::BitMatrix;
 use budget::Budget;
+pub(crate) use budget::with_stack;
 pub use budget::{Answer, Cancel, Unknown};
-pub(crate) use canonical::Interval;
+pub(crate) use canonical::{Fact, Interval, Linear, Relation};
 pub(crate) use classes::{Classes, Key};
+pub(crate) use parametric::{AffineHull, Conjunction, Substitution, VARIABLES, Workspace};
 use prover::{Prover, WitnessSize};
 
 use crate::affine::{Constraint, Expr, Map, Point, Range, Set};

@@ -2,6 +2,7 @@
 
 mod alias_actions;
 mod completion;
+pub(super) mod diff;
 mod exports;
 mod hints;
 mod hover;
@@ -32,6 +33,7 @@ use super::{
     Occurrences, PlacedMap, Request, Symbol, Trace, TraceQuery,
 };
 use crate::semantics::diagnostic::Fix;
+use crate::semantics::mlir_file::comparison::LogVerdicts;
 use crate::semantics::mlir_file::{Ir, Pace};
 use crate::text::{Span, TextEdit};
 
@@ -39,10 +41,18 @@ struct MlirDocument {
     ir: Ir,
     /// Built when it is first needed: a check that finds nothing never does.
     text: OnceLock<Rope>,
+    log: OnceLock<LogVerdicts>,
+}
+
+impl MlirDocument {
+    /// It is empty unless the file is a log of passes.
+    fn log(&self) -> &LogVerdicts {
+        self.log.get_or_init(|| LogVerdicts::new(&self.ir))
+    }
 }
 
 pub(super) fn read(text: &str) -> Document {
-    Arc::new(MlirDocument { ir: Ir::new(text), text: OnceLock::new() })
+    Arc::new(MlirDocument { ir: Ir::new(text), text: OnceLock::new(), log: OnceLock::new() })
 }
 
 impl Language for MlirDocument {
@@ -59,11 +69,14 @@ impl Language for MlirDocument {
         if text.len_bytes() > MAX_FILE_BYTES {
             return Unanalysed::document(text, read);
         }
-        Arc::new(MlirDocument { ir: self.ir.edited(edit), text: text.into() })
+        Arc::new(MlirDocument { ir: self.ir.edited(edit), text: text.into(), log: OnceLock::new() })
     }
 
     fn diagnostics(&self, effort: Effort, request: &Request) -> Findings {
-        self.ir.diagnostics(Pace { effort, cancel: &request.cancel }, request.most_per_code)
+        let mut findings =
+            self.ir.diagnostics(Pace { effort, cancel: &request.cancel }, request.most_per_code);
+        diff::add_findings(&self.ir, self.log(), effort, request, &mut findings);
+        findings
     }
 
     fn export(&self, name: &str) -> Result<Arc<Export>, String> {
@@ -75,7 +88,7 @@ impl Language for MlirDocument {
     }
 
     fn hover(&self, offset: usize, request: &Request) -> Option<Hover> {
-        hover::hover(&self.ir, offset, request)
+        diff::hover(&self.ir, self.log(), offset, request).or_else(|| hover::hover(&self.ir, offset, request))
     }
 
     fn refactorings(&self, span: Span, request: &Request) -> Vec<Fix> {
@@ -96,7 +109,11 @@ impl Language for MlirDocument {
     }
 
     fn inlay_hints(&self, span: Span, request: &Request) -> Vec<InlayHint> {
-        hints::within(&self.ir, span, request)
+        let mut all =
+            [hints::within(&self.ir, span, request), diff::hints(&self.ir, self.log(), span, request)]
+                .concat();
+        all.sort_by_key(|hint| hint.offset);
+        all
     }
 
     fn folds(&self) -> Vec<Span> {

@@ -6,12 +6,14 @@
 //! | `integers`, `selects`, `conditions`, `leaf_facts`, `kernel`, `gpu_ids` | what single ops add to that |
 //! | `problem`, `prover`, `numbering` | questions to the solver at a place in that function |
 //! | `views`, `lanes`, `findings`, `verdicts` | what its ops touch, and what is wrong with them |
+//! | `meaning`, `comparison` | what a whole function computes, and whether two versions of it agree |
 //! | `version`, `section*`, `scan`, `signatures`, `*alias*` | a whole file's findings, and what an edit leaves standing |
 
 mod alias_edits;
 mod aliases;
 mod analysis;
 mod chains;
+pub(crate) mod comparison;
 mod conditions;
 mod equal_aliases;
 mod findings;
@@ -23,6 +25,7 @@ mod kernel;
 pub(crate) mod lanes;
 mod leaf_facts;
 mod literals;
+mod meaning;
 mod numbering;
 mod pace;
 mod problem;

@@ -65,14 +65,14 @@ struct InternedAtom {
     variables: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Relation {
     NonNegative,
     Zero,
     NonZero,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Fact(pub Linear, pub Relation);
 
 impl Fact {

@@ -79,6 +79,19 @@ impl Terms<'_> {
         }))
     }
 
+    /// As [`Terms::find`], without trying scattered points first. The point is then near zero, and a set that is
+    /// seldom met by chance is settled sooner.
+    pub fn find_by_reasoning(&mut self, goal: &[Fact]) -> Answer<Option<Values>> {
+        let problem = Problem::with_goal(self, goal);
+        if problem.is_symbolic(self) {
+            return self.find(goal);
+        }
+        let mut origin = self.origin();
+        let found =
+            if problem.holds(self, &mut origin)? { Some(origin) } else { self.solve_exactly(problem)? };
+        Ok(found.map(|values| values[..self.variables].to_vec()))
+    }
+
     fn solve(&mut self, problem: Problem) -> Answer<Option<Values>> {
         let (is_symbolic, has_xor) = (problem.is_symbolic(self), problem.has_xor(self));
         let samples = if is_symbolic || has_xor { 20 * SAMPLES } else { SAMPLES };

@@ -122,6 +122,11 @@ impl Aliases {
         numbers.filter_map(|number| Some((number, self.get(number)?)))
     }
 
+    /// The entries that are markers.
+    pub(super) fn markers(&self) -> &[usize] {
+        &self.names().markers
+    }
+
     /// The entries of the chunk that holds the place before entry `before`.
     pub(crate) fn chunk(&self, before: usize) -> Range<usize> {
         let markers = &self.names().markers;

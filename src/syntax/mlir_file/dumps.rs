@@ -6,7 +6,6 @@ use itertools::Itertools;
 
 use super::file::File;
 use super::pages::{Line, StatementId};
-use super::statement::StatementKind;
 use crate::text::Span;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -35,7 +34,7 @@ impl File {
     pub(crate) fn dumps(&self) -> Vec<Dump<'_>> {
         let all = self.pages.everything();
         let markers =
-            self.pages.lines(all.clone()).filter(|line| line.kind() == StatementKind::Marker).collect_vec();
+            self.aliases().markers().iter().filter_map(|entry| self.pages.entry_line(*entry)).collect_vec();
         let ends = markers.iter().skip(1).map(|line| line.place).chain([all.end]);
         markers.iter().zip(ends).filter_map(|(marker, end)| dump(*marker, end)).collect()
     }

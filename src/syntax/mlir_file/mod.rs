@@ -5,7 +5,6 @@
 
 mod aliases;
 mod body;
-#[cfg_attr(not(test), allow(dead_code))]
 mod dumps;
 mod entries;
 mod file;
@@ -26,18 +25,18 @@ mod value_types;
 mod walk;
 
 pub(crate) use aliases::{AliasChange, Aliases};
-pub(crate) use body::{Body, Definition, Occurrence, OpRef, RegionRef, ValueId};
-#[allow(unused_imports)]
-pub(crate) use dumps::{Dump, DumpMoment};
+pub(crate) use body::{BlockRef, Body, Definition, Occurrence, OpRef, RegionRef, ValueId};
+pub(crate) use dumps::DumpMoment;
 pub(crate) use entries::Alias;
 pub(crate) use file::File;
 pub(crate) use forms::{
-    Accessed, Applied, Bound, GpuAxis, GpuLevel, GpuQuantity, IndexOperand, LoopBounds, MapText, ScalarBody,
-    ScalarTerm, Slice, Structured, Subscripts,
+    Accessed, Applied, Bound, DataType, GpuAxis, GpuLevel, GpuQuantity, IndexOperand, LoopBounds, MapText,
+    ScalarBody, ScalarTerm, Slice, Structured, Subscripts,
 };
 pub(crate) use lexer::{Scanner, Token};
 pub(crate) use ops::{
-    AccessKind, Combine, Effects, Flow, IntegerOp, Kind, Needs, OpId, Operator, Sign, ViewKind, Width,
+    AccessKind, Arithmetic, Combine, Effects, Flow, IntegerOp, Kind, Needs, OpId, Operator, Orderings, Sign,
+    ViewKind, Width,
 };
 pub(crate) use pages::{Line, Name, Page, StatementId};
 pub(crate) use reading::Reading;

@@ -259,7 +259,7 @@ impl Pages {
         self.ends.partition_point(|end| end.bytes <= offset).min(self.pages.len().saturating_sub(1))
     }
 
-    fn slice(&self, range: Range<usize>) -> String {
+    pub(crate) fn slice(&self, range: Range<usize>) -> String {
         let pages = (self.page_at(range.start)..self.pages.len()).take_while(|&p| self.base(p) < range.end);
         let piece = |page: usize| {
             let (base, text) = (self.base(page), &self.pages[page].text);
@@ -348,6 +348,14 @@ impl Pages {
     /// The function around a statement, with whatever follows it up to the next function.
     pub(crate) fn unit(&self, place: StatementId) -> Range<StatementId> {
         self.stretch(place, Statement::starts_unit)
+    }
+
+    /// The stretches between `// -----` markers, in order.
+    pub(crate) fn chunks(&self) -> impl Iterator<Item = Range<StatementId>> {
+        let all = self.everything();
+        let markers = self.lines(all.clone()).filter(|line| line.kind() == StatementKind::Marker);
+        let cuts = markers.map(|line| line.place).chain([all.end]);
+        cuts.scan(all.start, |start, end| Some(std::mem::replace(start, end)..end))
     }
 
     /// The statements between the `// -----` markers around one.

@@ -6,6 +6,7 @@ use super::body::{Body, Occurrence, OpRef, ValueId};
 use super::file::File;
 use super::lexer::{self, Scanner, Token};
 use super::ops::Kind;
+use super::pages::Line;
 use crate::text::Span;
 
 /// Aliases are written in until an op has this many tokens.
@@ -290,6 +291,15 @@ pub(crate) struct Reading<'a> {
 }
 
 impl<'a> Body<'a> {
+    /// The words of one statement, whether or not it belongs to an op.
+    pub(crate) fn words_of(&self, line: Line<'a>) -> Vec<Word<'a>> {
+        let all = self.occurrences();
+        let mut words = Words::new(self.file);
+        let own = &all[all.partition_point(|one| (one.span.start as usize) < line.start())..];
+        words.add(line.text(), line.start(), own, |_| false);
+        words.words
+    }
+
     pub(crate) fn read(&self, op: OpRef) -> Reading<'a> {
         let mut words = Words::new(self.file);
         for (line, values) in self.statements(op) {

@@ -1,6 +1,7 @@
 //! The type of a value: from the op that defines it, or else from an op that uses it.
 
 use super::body::{Body, Definition, ValueId};
+use super::forms::DataType;
 use super::lexer::Token;
 use super::ops::{AccessKind, Flow, Kind, OpId, Width};
 use super::reading::{Reading, Run, Words};
@@ -90,13 +91,21 @@ impl<'a> Body<'a> {
 
     /// The type in `%name: type`.
     fn annotation(&self, argument: ValueId) -> Option<ValueType<'a>> {
+        self.read_annotation(argument, ValueType::new)
+    }
+
+    pub(crate) fn argument_type(&self, argument: ValueId) -> Option<DataType<'a>> {
+        self.read_annotation(argument, DataType::new)?
+    }
+
+    fn read_annotation<T>(&self, argument: ValueId, read: impl FnOnce(Run<'_, 'a>) -> T) -> Option<T> {
         let end = self.value(argument).span().end as usize;
         let line = self.file.pages.line_at(end - 1)?;
         let mut words = Words::new(self.file);
         let ends = |token: Token| matches!(token, Token::Comma | Token::OpenBrace) || token.is_closer();
         words.add(line.text().get(end - line.start()..)?, end, &[], ends);
         let run = words.run();
-        run.after(":").filter(|_| run.is(Token::Colon)).map(|rest| ValueType::new(leading(rest)))
+        run.after(":").filter(|_| run.is(Token::Colon)).map(|rest| read(leading(rest)))
     }
 }
 

@@ -36,7 +36,7 @@ impl OpRef {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct RegionRef(u32);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct BlockRef(u32);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -5,6 +5,7 @@
 
 mod accesses;
 mod control;
+mod data;
 mod effects;
 mod integers;
 mod launch;
@@ -16,6 +17,7 @@ mod views;
 
 pub(crate) use accesses::{Accessed, Subscripts};
 pub(crate) use control::{Bound, LoopBounds};
+pub(crate) use data::DataType;
 pub(crate) use launch::{GpuAxis, GpuLevel, GpuQuantity};
 pub(crate) use linalg::Structured;
 pub(crate) use parts::{Applied, IndexOperand, MapText};

@@ -12,6 +12,7 @@ mod gpu;
 mod iree;
 mod kinds;
 mod linalg;
+mod meanings;
 mod memory;
 mod named_linalg;
 mod row;
@@ -25,6 +26,7 @@ pub(crate) use self::effects::Effects;
 pub(crate) use self::kinds::{
     AccessKind, Combine, Flow, IntegerOp, Kind, Needs, Operator, Sign, ViewKind, Width,
 };
+pub(crate) use self::meanings::{Arithmetic, Orderings};
 pub(super) use self::named_linalg::{Formula, Indexing, named_op};
 use self::row::OpRow;
 
