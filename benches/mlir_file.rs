@@ -166,3 +166,26 @@ fn one_function_inlay_hints(bencher: Bencher, lines: usize) {
     let (document, request, start) = (checked(&text), request(), in_the_middle(&text, " = affine.apply"));
     bencher.bench(|| document.inlay_hints(Span::new(start, start + 5000), &request));
 }
+
+/// Divan's `max alloc` is the figure: it stays within a few times the file's size.
+#[divan::bench(args = [10, 98], sample_count = 1)]
+fn requests_beside_megabytes_of_literal(bencher: Bencher, megabytes: usize) {
+    let rows = megabytes * 1_000_000 / "[1, 0, 3, 4], ".len();
+    let (shape, data) = (format!("tensor<{}x4xi32>", rows + 1), "[1, 0, 3, 4], ".repeat(rows));
+    let body = format!(
+        "  %table = arith.constant dense<[{data}[1, 0, 3, 4]]> : {shape}
+  %row = tensor.extract_slice %table[0, 0] [1, 4] [1, 1] : {shape} to tensor<4xi32>"
+    );
+    let (text, request) = (function(0, &body), request());
+    let offsets = ["%table", "arith.constant", "%row", "tensor.extract"]
+        .map(|name| text.find(name).expect("it is there"));
+    bencher.counter(BytesCount::of_str(&text)).bench(|| {
+        let document = checked(&text);
+        for offset in offsets {
+            document.hover(offset, &request);
+            document.refactorings(Span::empty_at(offset), &request);
+            document.completions(offset + 1, &request);
+        }
+        document.inlay_hints(Span::new(0, text.len()), &request)
+    });
+}

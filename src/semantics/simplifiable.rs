@@ -15,7 +15,7 @@ pub(crate) struct Simplification {
     after: Cost,
     /// Whether the map stays undefined at the same points.
     keeps_domain: bool,
-    /// Whether it does no more than turn `a * 4 + b * 4` into `(a + b) * 4`, which MLIR's passes undo.
+    /// Whether it does no more than turn `a * 4 + b * 4` into `(a + b) * 4`, or `-a + b` into `b - a`, which MLIR's passes undo.
     only_factors: bool,
 }
 
@@ -62,7 +62,10 @@ impl Simplification {
                 edits.push(TextEdit::replace(written.span(), new.named(&dims, &symbols).to_string()));
                 before.push(cost);
                 after.push(new.cost());
-                only_factors &= old.cost() == cost && distributed_cost(new) >= distributed_cost(old);
+                let only_reorders = old.terms().len() == new.terms().len()
+                    && new.terms().iter().all(|term| old.terms().contains(term));
+                only_factors &=
+                    old.cost() == cost && (only_reorders || distributed_cost(new) >= distributed_cost(old));
                 keeps_domain &= !old.has_variable_divisor();
             }
         }

@@ -9,7 +9,7 @@ use crate::ide::Request;
 use crate::semantics::diagnostic::Fix;
 use crate::semantics::mlir_file::Ir;
 use crate::solve::Solver;
-use crate::syntax::mlir_file::{Name, Role, StatementKind};
+use crate::syntax::mlir_file::{Line, Name, Pages, Role, StatementKind};
 use crate::text::TextEdit;
 
 pub(super) fn at(ir: &Ir, offset: usize, request: &Request) -> Vec<Fix> {
@@ -25,8 +25,7 @@ pub(super) fn at(ir: &Ir, offset: usize, request: &Request) -> Vec<Fix> {
             inline(ir, name, &written).into_iter().chain(ir.merge_all_aliases(quick(request))).collect()
         }
     };
-    let is_layout = || written.alias.is_some_and(|(_, number)| ir.is_layout(number, quick(request)));
-    simplify(ir, name, request).filter(|_| !is_layout()).into_iter().chain(others).collect()
+    simplify(ir, name, request).into_iter().chain(others).collect()
 }
 
 /// What the hint `simplifiable` does not offer: a rewrite that is hard to find, or that saves only divisions.
@@ -37,6 +36,9 @@ fn simplify(ir: &Ir, name: Name, request: &Request) -> Option<Fix> {
     }
     let solver = quick(request).solver().with_budget(10 * Solver::QUICK_BUDGET);
     let Fix { title, edits, .. } = literal.simplification(name.text, &solver)?.fix();
+    if !ir.can_respell(name, &edits, quick(request)) {
+        return None;
+    }
     Some(Fix::on_request(
         title,
         edits.into_iter().map(|edit| TextEdit { span: edit.span.shifted(name.start), ..edit }).collect(),
@@ -73,7 +75,7 @@ fn extract(ir: &Ir, literal: Name) -> Option<Vec<Fix>> {
         .filter(|alias| alias.text()[alias.span().len()..].starts_with(['\n', '\r']))
     {
         Some(alias) => TextEdit::insert(alias.span().end as usize, format!("\n{name} = {}", literal.text)),
-        None => TextEdit::insert(first.start(), format!("{name} = {}\n", literal.text)),
+        None => TextEdit::insert(above_comments(pages, first), format!("{name} = {}\n", literal.text)),
     };
     let in_ops = pages
         .lines(first.place..chunk.end)
@@ -96,4 +98,20 @@ fn extract(ir: &Ir, literal: Name) -> Option<Vec<Fix>> {
             .chain(all)
             .collect(),
     )
+}
+
+/// Where the comment lines start that stand directly above a statement. A test's commands and rulers are not its own.
+fn above_comments(pages: &Pages, statement: Line) -> usize {
+    let Some(before) = statement.start().checked_sub(1).and_then(|at| pages.line_at(at)) else { return 0 };
+    let text = before.text().trim_end_matches([' ', '\t']);
+    let is_own = |line: &&str| {
+        let line = line.trim_start_matches([' ', '\t', '\u{FEFF}']);
+        let words = line.trim_start_matches(['/', ' ']);
+        line.starts_with("//") && !words.starts_with("RUN:") && !words.starts_with("---")
+    };
+    let comments = text.split_inclusive('\n').rev().take_while(is_own);
+    match comments.map(|line| line.trim_start_matches('\u{FEFF}').len()).sum() {
+        0 => statement.start(),
+        length => before.start() + text.len() - length,
+    }
 }

@@ -1,17 +1,12 @@
-//! Maps with their operands written in, as inlay hints and for hovers.
+//! Maps with their operands written in, for inlay hints and hovers.
 
 use itertools::{Itertools, izip};
 
-use super::pace::quick;
-use crate::ide::{InlayHint, Request};
-use crate::semantics::mlir_file::{Analysis, Ir};
+use crate::semantics::mlir_file::Analysis;
 use crate::syntax::mlir_file::{
     Applied, Body, Bound, Combine, Kind, MapText, OpRef, Reading, Role, Subscripts,
 };
-use crate::text::{Span, shortened};
-
-/// A longer hint is cut short.
-const MAX_HINT: usize = 120;
+use crate::text::Span;
 
 /// How one map of an op reads.
 pub(super) struct MapReading {
@@ -21,7 +16,7 @@ pub(super) struct MapReading {
     /// The buffer that the text is the subscripts of, if any.
     subject: String,
     /// What a hint puts before the text.
-    lead: &'static str,
+    pub(super) lead: &'static str,
     pub(super) text: String,
 }
 
@@ -31,31 +26,7 @@ impl MapReading {
     }
 }
 
-pub(super) fn within(ir: &Ir, span: Span, request: &Request) -> Vec<InlayHint> {
-    let pages = &ir.file.pages;
-    let (Some(first), Some(last)) = (pages.line_at(span.start as usize), pages.line_at(span.end as usize))
-    else {
-        return Vec::new();
-    };
-    let mut hints = Vec::new();
-    for unit in pages.units(pages.unit(first.place).start..pages.unit(last.place).end) {
-        let body = Body::new(&ir.file, [unit]);
-        let mut analysis = ir.analysis(&body, quick(request));
-        let shown = body.ops().filter(|&op| (first.place..=last.place).contains(&body.head(op).place));
-        // A named op shows no map, so there is none to explain.
-        let shown = shown.filter(|&op| has_map(&body, op));
-        for reading in
-            shown.take_while(|_| !request.cancel.is_cancelled()).flat_map(|op| readings(&mut analysis, op))
-        {
-            let label = format!("{}{}", reading.lead, shortened(&reading.text, MAX_HINT));
-            hints.push(InlayHint { offset: reading.after, label });
-        }
-    }
-    hints.retain(|hint| span.touches(hint.offset) && !hint.label.is_empty());
-    hints
-}
-
-fn has_map(body: &Body, op: OpRef) -> bool {
+pub(super) fn has_map(body: &Body, op: OpRef) -> bool {
     let mut names = body.statements(op).flat_map(|(line, _)| line.names());
     names.any(|name| matches!(name.role, Role::Literal | Role::AliasUse))
 }

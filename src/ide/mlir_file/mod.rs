@@ -10,6 +10,7 @@ mod hover_buffers;
 mod hover_indices;
 mod hover_nests;
 mod hover_ops;
+mod inlay_hints;
 mod maps;
 mod navigation;
 mod op_actions;
@@ -110,7 +111,7 @@ impl Language for MlirDocument {
 
     fn inlay_hints(&self, span: Span, request: &Request) -> Vec<InlayHint> {
         let mut all =
-            [hints::within(&self.ir, span, request), diff::hints(&self.ir, self.log(), span, request)]
+            [inlay_hints::within(&self.ir, span, request), diff::hints(&self.ir, self.log(), span, request)]
                 .concat();
         all.sort_by_key(|hint| hint.offset);
         all

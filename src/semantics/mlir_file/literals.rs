@@ -47,12 +47,6 @@ impl Literal {
         }))
     }
 
-    /// Whether no result is spelled with more operators than in `other`, which is an equal map.
-    pub(super) fn is_as_plain_as(&self, other: &Literal) -> bool {
-        let Some((own, other)) = self.map().zip(other.map()) else { return true };
-        own.results().iter().zip(other.results()).all(|(a, b)| a.cost().operators <= b.cost().operators)
-    }
-
     /// Whether [`Literal::hint`] answers at once.
     pub(super) fn is_quick_to_simplify(&self) -> bool {
         let is_small = |map: &Map| map.cost().divisions <= 1 && map.cost().operators <= 16;

@@ -7,7 +7,7 @@
 //! | `problem`, `prover`, `numbering` | questions to the solver at a place in that function |
 //! | `views`, `lanes`, `findings`, `verdicts` | what its ops touch, and what is wrong with them |
 //! | `meaning`, `comparison` | what a whole function computes, and whether two versions of it agree |
-//! | `version`, `section*`, `scan`, `signatures`, `*alias*` | a whole file's findings, and what an edit leaves standing |
+//! | `version`, `section*`, `scan`, `signatures`, `usage`, `unread`, `*alias*` | a whole file's findings, and what an edit leaves standing |
 
 mod alias_edits;
 mod aliases;
@@ -41,6 +41,7 @@ mod signatures;
 mod sizes;
 mod source;
 mod unread;
+mod usage;
 mod variables;
 pub(crate) mod verdicts;
 mod version;

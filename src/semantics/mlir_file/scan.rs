@@ -1,5 +1,6 @@
 //! One pass over the names and literals of a section.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use super::alias_edits::Topics;
@@ -9,6 +10,7 @@ use super::pace::Pace;
 use super::section::{AliasUse, AllowComment, Repeat, SectionFindings};
 use super::source::CachedFile;
 use super::unread;
+use super::usage::Usage;
 use crate::semantics::allow::Allowances;
 use crate::semantics::diagnostic::Code;
 use crate::semantics::equal_maps::Sameness;
@@ -32,10 +34,11 @@ pub(super) struct Scan<'a> {
 
 impl Scan<'_> {
     pub(super) fn line(&mut self, line: Line) {
+        let usage = LazyCell::new(|| Usage::in_statement(line));
         for name in line.names() {
             match name.role {
-                Role::Literal => self.literal(line, name),
-                Role::AliasUse => self.alias_use(line, name),
+                Role::Literal => self.literal(line, name, usage.for_name(name)),
+                Role::AliasUse => self.alias_use(line, name, || usage.for_name(name)),
                 Role::Directive => self.directive(line, name),
                 Role::Unread => self.unread(name),
                 _ => {}
@@ -55,36 +58,41 @@ impl Scan<'_> {
         Span::new(0, name.text.len()).shifted(name.start - self.base)
     }
 
-    fn literal(&mut self, line: Line, name: Name) {
+    fn literal(&mut self, line: Line, name: Name, usage: Usage) {
         let (literal, span) = (self.source.literal(name.text), self.span(name));
         let before = self.source.file.pages.entries_before(line.start());
-        let is_whole_alias = line.kind() == StatementKind::Alias
-            && self.source.file.aliases().get(before).is_some_and(|a| a.is_literal);
+        let alias = (line.kind() == StatementKind::Alias).then_some(before);
+        let is_whole_alias =
+            alias.is_some() && self.source.file.aliases().get(before).is_some_and(|a| a.is_literal);
         if let Err(mistake) = &literal.value {
             self.checked.of_text.push(mistake.clone().shifted(span.start as usize));
-        } else if !name.is_in_type {
-            // Types are equal only if their layouts are written alike, so a layout is left as it is.
-            self.simplifiable(&literal, name, is_whole_alias.then_some(before));
+        } else if usage < Usage::Type {
+            self.simplifiable(&literal, name, usage, alias);
         }
         if !is_whole_alias {
-            self.repeat(&literal, name, before);
+            self.repeat(&literal, name, usage, before);
         }
         self.literals.push(literal);
     }
 
-    fn simplifiable(&mut self, literal: &Literal, name: Name, alias: Option<usize>) {
+    fn simplifiable(&mut self, literal: &Literal, name: Name, usage: Usage, alias: Option<usize>) {
         if self.pace.is_quick() && !literal.is_quick_to_simplify() {
             self.checked.is_incomplete = true;
         } else if let Some(hint) = literal.hint(name.text, self.pace.cancel) {
-            let hint = hint.clone().shifted(name.start - self.base);
+            let edits = hint.fixes.first().map_or(&[][..], |fix| &fix.edits);
+            let (tolerated, hint) = (
+                self.source.usage_tolerating(name.text, edits),
+                hint.clone().shifted(name.start - self.base),
+            );
             match alias {
-                Some(alias) => self.checked.alias_hints.push((alias, hint)),
+                _ if usage > tolerated => {}
+                Some(alias) => self.checked.alias_hints.push((alias, tolerated, hint)),
                 None => self.checked.of_text.push(hint),
             }
         }
     }
 
-    fn repeat(&mut self, literal: &Literal, name: Name, before: usize) {
+    fn repeat(&mut self, literal: &Literal, name: Name, usage: Usage, before: usize) {
         if !self.equal.has_member_around(before) {
             self.needs.is_open_ended = true;
             return;
@@ -101,32 +109,28 @@ impl Scan<'_> {
                 .get(alias)
                 .into_iter()
                 .for_each(|alias| self.needs.add_name(&alias.name));
-            self.checked.repeats.push(Repeat { span: self.span(name), alias, sameness });
+            self.checked.repeats.push(Repeat { span: self.span(name), alias, sameness, usage });
         }
     }
 
-    fn alias_use(&mut self, line: Line, name: Name) {
+    fn alias_use(&mut self, line: Line, name: Name, usage: impl FnOnce() -> Usage) {
         self.needs.add_name(name.text);
         let (aliases, before) =
             (self.source.file.aliases(), self.source.file.pages.entries_before(name.start));
         let Some((number, alias)) = aliases.meant(name.text, before).and_then(|n| Some((n, aliases.get(n)?)))
         else {
             self.aliases = None;
+            self.checked.strays.push(name.text.into());
             return;
         };
         if alias.value.starts_with("loc(") {
             return;
         }
-        // After `#b = #a`, any use of `#b` may put `#a` in a type.
-        let is_renamed = line.kind() == StatementKind::Alias
-            && before
-                .checked_sub(1)
-                .and_then(|own| aliases.get(own))
-                .is_some_and(|own| *own.value == *name.text);
         self.checked.uses.push(AliasUse {
             span: self.span(name),
             alias: number as u32,
-            is_in_type: name.is_in_type || is_renamed,
+            usage: usage(),
+            is_in_alias: line.kind() == StatementKind::Alias,
         });
         let stands_alone = alias.value.len() <= MAX_SEARCHED_BYTES && !alias.value.contains(['#', '!']);
         match &mut self.aliases {

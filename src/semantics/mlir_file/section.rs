@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 
 use super::alias_edits::{Impact, Topics};
 use super::literals::Literal;
+use super::usage::Usage;
 use super::verdicts::AccessCounts;
 use crate::semantics::allow::Codes;
 use crate::semantics::diagnostic::Diagnostic;
@@ -27,8 +28,10 @@ pub(super) struct SectionFindings {
     pub(super) uses: Vec<AliasUse>,
     /// The literals that are written in place and equal an alias.
     pub(super) repeats: Vec<Repeat>,
-    /// The `simplifiable` hints of aliases, which stand unless the alias is a layout.
-    pub(super) alias_hints: Vec<(usize, Diagnostic)>,
+    /// The `simplifiable` hints inside aliases. Each stands unless its alias has a more caring usage than the one given.
+    pub(super) alias_hints: Vec<(usize, Usage, Diagnostic)>,
+    /// The aliases that are used but not defined in their chunk. Unless the file is split, an earlier one is meant.
+    pub(super) strays: Vec<Box<str>>,
     pub(super) directives: Vec<AllowComment>,
     pub(super) of_text: Vec<Diagnostic>,
     pub(super) is_incomplete: bool,
@@ -41,7 +44,9 @@ pub(super) struct SectionFindings {
 pub(super) struct AliasUse {
     pub(super) span: Span,
     pub(super) alias: u32,
-    pub(super) is_in_type: bool,
+    pub(super) usage: Usage,
+    /// Whether it is in the definition of another alias, whose usage it then shares.
+    pub(super) is_in_alias: bool,
 }
 
 #[derive(Clone)]
@@ -49,6 +54,7 @@ pub(super) struct Repeat {
     pub(super) span: Span,
     pub(super) alias: usize,
     pub(super) sameness: Sameness,
+    pub(super) usage: Usage,
 }
 
 /// An `allow` comment.
@@ -95,7 +101,7 @@ impl SectionFindings {
         checked.is_incomplete |= !impact.is_settled;
         checked.uses.iter_mut().for_each(|one| one.alias = impact.renumbered(one.alias as usize) as u32);
         checked.repeats.iter_mut().for_each(|repeat| repeat.alias = impact.renumbered(repeat.alias));
-        checked.alias_hints.iter_mut().for_each(|(alias, _)| *alias = impact.renumbered(*alias));
+        checked.alias_hints.iter_mut().for_each(|(alias, ..)| *alias = impact.renumbered(*alias));
         Arc::new(checked)
     }
 }

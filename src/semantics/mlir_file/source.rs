@@ -2,14 +2,17 @@
 
 use std::sync::Arc;
 
+use ropey::Rope;
+
 use super::analysis::Analysis;
 use super::literals::{Literal, Literals};
 use super::pace::Pace;
 use super::prover::{CachedSolver, Proofs};
+use super::usage::Usage;
 use crate::semantics::equal_maps::{EqualMaps, Member};
 use crate::solve::Solver;
 use crate::syntax::mlir_file::{Body, File};
-use crate::text::{Span, TextEdit};
+use crate::text::{Span, TextEdit, apply};
 
 pub(super) struct Caches {
     equal_maps: EqualMaps,
@@ -33,6 +36,11 @@ pub(crate) struct CachedFile<'a> {
 impl<'a> CachedFile<'a> {
     pub(super) fn literal(&self, text: &str) -> Arc<Literal> {
         self.caches.literals.get(text)
+    }
+
+    /// The most caring usage under which the literal `text` may be edited so. The edits count from its start.
+    pub(super) fn usage_tolerating(&self, text: &str, edits: &[TextEdit]) -> Usage {
+        Usage::tolerating(&self.literal(text), &self.literal(&apply(&Rope::from_str(text), edits)))
     }
 
     pub(super) fn analysis<'t>(self, body: &'a Body<'t>, pace: Pace) -> Analysis<'a, 't> {

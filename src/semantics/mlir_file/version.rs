@@ -16,11 +16,12 @@ use super::section_checker::SectionChecker;
 use super::signatures::SoundOps;
 use super::source::{CachedFile, Caches};
 use super::unread;
+use super::usage::Usage;
 use super::verdicts::AccessCounts;
 use crate::semantics::allow::Codes;
 use crate::semantics::diagnostic::{Diagnostic, Fix};
 use crate::semantics::findings::Findings;
-use crate::syntax::mlir_file::{Body, File, Page};
+use crate::syntax::mlir_file::{Body, File, Name, Page};
 use crate::text::TextEdit;
 
 /// What stands for as long as the definitions of the aliases do.
@@ -94,11 +95,8 @@ impl Ir {
 
     fn alias_review(&self, pace: Pace) -> AliasReview<'_> {
         let redefined = self.alias_facts.redefined.get_or_init(|| aliases::redefined(self.file.aliases()));
-        AliasReview {
-            source: self.source(),
-            redefined,
-            equal: self.alias_facts.groups.get(self.source(), pace),
-        }
+        let sections = self.sections(pace);
+        AliasReview::new(self.source(), redefined, self.alias_facts.groups.get(self.source(), pace), sections)
     }
 
     /// Each section's offset and findings.
@@ -119,15 +117,15 @@ impl Ir {
 
     /// Past `most_per_code` findings of one code, the rest may be only counted.
     pub(crate) fn diagnostics(&self, pace: Pace, most_per_code: Option<usize>) -> Findings {
-        let sections = self.sections(pace);
+        let review = self.alias_review(pace);
+        let sections = &review.sections;
         // What is only counted cannot be silenced.
         let has_directives = sections.iter().any(|(_, section)| !section.directives.is_empty());
         let mut report = Gatherer::new(most_per_code.filter(|_| !has_directives));
-        let review = self.alias_review(pace);
-        review.report(&mut report, &sections);
+        review.report(&mut report);
         for run in [SectionFindings::of_text, SectionFindings::of_ops] {
             report.start_run();
-            for (base, section) in &sections {
+            for (base, section) in sections {
                 for diagnostic in run(section) {
                     report.add(diagnostic.code, || Some(diagnostic.clone().shifted(*base)));
                 }
@@ -137,9 +135,17 @@ impl Ir {
             review.equal.is_complete() && sections.iter().all(|(_, section)| section.is_complete());
         let mut report = report.finish(is_complete && !pace.cancel.is_cancelled());
         if has_directives {
-            self.drop_allowed(&mut report.diagnostics, &sections);
+            self.drop_allowed(&mut report.diagnostics, sections);
         }
         unread::keep_first(&mut report, &self.file);
+        if self.file.pages.is_test() {
+            // FileCheck matches the spelling, so no fix is applied unasked.
+            report
+                .diagnostics
+                .iter_mut()
+                .flat_map(|one| &mut one.fixes)
+                .for_each(|fix| fix.keeps_meaning = false);
+        }
         report
     }
 
@@ -169,13 +175,16 @@ impl Ir {
         });
     }
 
-    /// Whether an alias is part of a type, which another spelling would change.
-    pub(crate) fn is_layout(&self, alias: usize, pace: Pace) -> bool {
-        aliases::layouts(&self.sections(pace)).contains(&alias)
+    /// Whether all that uses a literal takes it with these edits, which count from its start and keep it equal.
+    pub(crate) fn can_respell(&self, literal: Name, edits: &[TextEdit], pace: Pace) -> bool {
+        let own =
+            self.file.pages.line_at(literal.start).map_or(Usage::Type, Usage::in_statement).for_name(literal);
+        self.alias_review(pace).usage_at(literal.span(), own)
+            <= self.source().usage_tolerating(literal.text, edits)
     }
 
     /// One change that merges every alias into the first that equals it.
     pub(crate) fn merge_all_aliases(&self, pace: Pace) -> Option<Fix> {
-        self.alias_review(pace).merge_of_all(&self.sections(pace))
+        self.alias_review(pace).merge_of_all()
     }
 }

@@ -38,7 +38,7 @@ pub(crate) use ops::{
     AccessKind, Arithmetic, Combine, Effects, Flow, IntegerOp, Kind, Needs, OpId, Operator, Orderings, Sign,
     ViewKind, Width,
 };
-pub(crate) use pages::{Line, Name, Page, StatementId};
+pub(crate) use pages::{Line, Name, Page, Pages, StatementId};
 pub(crate) use reading::Reading;
 pub(crate) use statement::{Role, StatementKind};
 pub(crate) use types::{Container, Layout, Shaped};

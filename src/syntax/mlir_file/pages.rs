@@ -221,7 +221,6 @@ impl Pages {
     }
 
     /// Whether the file has a `RUN:` or `CHECK` line.
-    #[allow(dead_code)]
     pub(crate) fn is_test(&self) -> bool {
         self.preamble_before(self.pages.len()).is_test
     }

@@ -14,6 +14,10 @@ const MAX_EXPANDED_TOKENS: usize = 1 << 14;
 /// A larger alias is opaque, since every op that uses it would pay for its size.
 const MAX_ALIAS_TOKENS: usize = 512;
 const MAX_ALIAS_BYTES: usize = 8 * 1024;
+/// What a pair of brackets holds is skipped past this many tokens: a `dense<[...]>` may have millions.
+const MAX_GROUP_TOKENS: usize = 1 << 14;
+/// An op of more tokens outside such brackets is not whole.
+const MAX_TOKENS: usize = 1 << 17;
 /// How far aliases of aliases are followed.
 const MAX_ALIAS_DEPTH: usize = 16;
 
@@ -151,11 +155,12 @@ pub(super) struct Words<'a> {
     file: &'a File,
     words: Vec<Word<'a>>,
     open: SmallVec<[usize; 8]>,
+    is_cut_short: bool,
 }
 
 impl<'a> Words<'a> {
     pub(super) fn new(file: &'a File) -> Words<'a> {
-        Words { file, words: Vec::with_capacity(64), open: SmallVec::new() }
+        Words { file, words: Vec::with_capacity(64), open: SmallVec::new(), is_cut_short: false }
     }
 
     pub(super) fn run(&self) -> Run<'_, 'a> {
@@ -195,6 +200,29 @@ impl<'a> Words<'a> {
                     let value = found.map(|occurrence| occurrence.value);
                     self.push(Word { token, text, span, value, covers: 1, is_from_alias: false });
                 }
+            }
+            if self.open.first().is_some_and(|&opener| self.words.len() - opener > MAX_GROUP_TOKENS) {
+                self.skip_outermost_group(&mut scanner, start);
+            }
+            if self.words.len() > MAX_TOKENS {
+                self.is_cut_short = true;
+                return;
+            }
+        }
+    }
+
+    /// Reads on to the end of the outermost open brackets, and leaves one meaningless word between them.
+    fn skip_outermost_group(&mut self, scanner: &mut Scanner<'a>, start: usize) {
+        let (opener, mut depth) = (self.open[0], self.open.len());
+        self.open.truncate(1);
+        self.words.truncate(opener + 1);
+        let filler = Word { token: Token::Other, text: "...", value: None, ..self.words[opener] };
+        self.push(filler);
+        while let Some(token) = scanner.next() {
+            depth = depth + usize::from(token.closer().is_some()) - usize::from(token.is_closer());
+            if depth == 0 {
+                let span = Span::new(0, scanner.slice().len()).shifted(start + scanner.start());
+                return self.push(Word { token, text: scanner.slice(), span, ..filler });
             }
         }
     }
@@ -316,7 +344,7 @@ impl<'a> Body<'a> {
 impl<'a> Reading<'a> {
     /// Whether every bracket is closed. What is half typed is not judged.
     pub(crate) fn is_whole(&self) -> bool {
-        self.words.open.is_empty()
+        self.words.open.is_empty() && !self.words.is_cut_short
     }
 
     pub(crate) fn is_generic(&self) -> bool {

@@ -4,6 +4,7 @@ mod diff;
 mod edits;
 mod features;
 mod findings;
+mod fixes;
 mod integers;
 mod logs;
 mod verdicts;

@@ -33,9 +33,9 @@ fn what_a_caller_can_prevent_is_only_a_condition() {
         "affine.for %i = 0 to %k {; affine.store %x, %b[%iB]; affine.store %x, %a[%iA]; }
         memref.store %x, %b[%c3B]; memref.store %x, %a[%kA]; affine.store %x, %b[symbol(%n) - 1B]",
         expect![[r#"
-            only if dim(%b, 0) >= %k
+            only if %n >= %k
             only if %k <= 8
-            only if dim(%b, 0) >= 4
+            only if %n >= 4
             only if %k >= 0 and %k <= 7
             only if %n >= 1"#]],
     );
@@ -105,9 +105,9 @@ fn copies_atomics_and_nests_are_accesses() {
         linalg.generic {indexing_maps = [affine_map<(i) -> (i * 2)>, affine_map<(i) -> (i)>], iterator_types = [\"parallel\"]} \
         ins(%b : memref<?xf32>) outs(%a : memref<8xf32>) {; ^bb0(%p: f32, %q: f32):; linalg.yield %p : f32; }",
         expect![[r#"
-            only if dim(%b, 0) >= 8
+            only if %n >= 8
             out of bounds
-            only if dim(%b, 0) >= 15
+            only if %n >= 15
             4: out-of-bounds: this op reaches index 8 in dimension 0 of `%a`, whose size is 8"#]],
     );
 }

@@ -10,9 +10,9 @@ fn a_dependence_names_its_accesses_its_element_and_its_distance() {
         "affine.for %i = 0 to 6 {; affine.for %j = 0 to 8 {; %y = affine.load %m[%i, %jM]; affine.store %y, %m[%i + 2, %jM]; }; }
         affine.for %i = 0 to %n {; %y = affine.load %b[%iB]; affine.store %y, %b[symbol(%n) - 1 - %iB]; }",
         expect![[r#"
-            %i false `%m[%i + 2, %j]` (line 6) writes `%m[2, 0]` at `%i = 0, %j = 0`, and `%m[%i, %j]` (line 5) reads it at `%i = 2, %j = 0`. The distance is 2 iterations
+            %i false `%m[%i + 2, %j]` (line 6) writes `%m[2, 0]` at `%i = 0, %j = 0`, and `%m[%i, %j]` (line 5) reads it at `%i = 2, %j = 0`. The distance is always 2 iterations
             %j true
-            %i false `%b[-%i + %n - 1]` (line 11) writes `%b[1]` at `%i = 0`, and `%b[%i]` (line 10) reads it at `%i = 1`, when `%n = 2`. The distance is 1 iteration here, and not always the same"#]],
+            %i false `%b[-%i + %n - 1]` (line 11) writes `%b[1]` at `%i = 0`, and `%b[%i]` (line 10) reads it at `%i = 1`, when `%n = 2`. The distance there is 1 iteration"#]],
     );
 }
 
