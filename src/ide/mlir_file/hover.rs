@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::maps::{WrittenLiteral, written_at};
+use super::maps::{WrittenLiteral, written_at, xla_map_at};
 use super::pace::quick;
 use super::wording::{MAX_LISTED, context, quoted};
 use super::{hints, hover_buffers, hover_indices, hover_ops, navigation, verdicts};
@@ -13,7 +13,7 @@ use crate::syntax::mlir_file::{Body, File, Kind, Name, Occurrence, Role};
 
 pub(super) fn hover(ir: &Ir, offset: usize, request: &Request) -> Option<Hover> {
     let pages = &ir.file.pages;
-    if let Some(written) = written_at(ir, offset)
+    if let Some(written) = written_at(ir, offset).or_else(|| xla_map_at(ir, offset))
         && let Some(facts) = literal(ir, &written, request)
     {
         let applied = in_place(ir, &written, request).map(|text| block("mlir", &text));
@@ -63,7 +63,7 @@ fn value(analysis: &mut Analysis, occurrence: &Occurrence, request: &Request) ->
     }
     if body.type_of(value).is_some_and(|found| found.is_buffer() && !found.is_guess) {
         let in_op = match body.kind(op) {
-            Kind::Structured | Kind::InsertSlice if occurrence.defines => {
+            Kind::Structured | Kind::InsertSlice | Kind::Relayout(_) if occurrence.defines => {
                 hover_ops::describe(analysis, op, request)
             }
             Kind::Structured => {
@@ -79,7 +79,8 @@ fn value(analysis: &mut Analysis, occurrence: &Occurrence, request: &Request) ->
     }
     let members =
         if occurrence.defines { body.namesakes(value).take(MAX_LISTED).collect() } else { vec![value] };
-    hover_indices::index(analysis, &members, &context(body, occurrence))
+    let context = context(analysis, occurrence);
+    hover_indices::index(analysis, &members, &context)
 }
 
 fn literal(ir: &Ir, written: &WrittenLiteral, request: &Request) -> Option<String> {

@@ -3,8 +3,8 @@
 use itertools::{Itertools, izip};
 
 use super::hover_nests::nest;
-use super::wording::{leaf_range, show_element, simplest, simplified, where_clause};
-use super::{hover_buffers, hover_indices};
+use super::wording::{leaf_range, show_element, simplest, simplified, site_of, where_clause};
+use super::{hover_buffers, hover_indices, hover_moves};
 use crate::affine::{Expr, counted};
 use crate::ide::Request;
 use crate::ide::markdown::{block, code};
@@ -13,16 +13,18 @@ use crate::syntax::mlir_file::{AccessKind, Accessed, Kind, OpRef, Reading, Width
 
 pub(super) fn describe(analysis: &mut Analysis, op: OpRef, request: &Request) -> Option<String> {
     let body = analysis.body;
-    let context = Site::from(body.parent_region(op));
+    let context = site_of(analysis, op);
     match body.kind(op) {
-        Kind::Access(access) => self::access(analysis, op, access, &context),
+        Kind::Access(access) => self::access(analysis, op, access, &context, request),
         Kind::AffineFor | Kind::AffineParallel | Kind::For | Kind::Forall | Kind::Parallel | Kind::Launch => {
             loops(analysis, op)
         }
         Kind::Masking => describe(analysis, body.masked_op(op)?, request),
         Kind::AffineIf => condition(analysis, op),
-        Kind::InsertSlice => insertion(analysis, op, &context),
-        Kind::View(_) => {
+        Kind::InsertSlice => hover_moves::insertion(analysis, op, &context, request),
+        Kind::Relayout(_) => hover_moves::relayout(analysis, op, &context),
+        Kind::Opaque if body.read(op).name() == "memref.copy" => hover_moves::copy(analysis, op, &context),
+        Kind::View(_) | Kind::Allocate => {
             let result = body.occurrence_at(body.head(op).start())?;
             Some(hover_buffers::buffer(analysis, &result, request))
         }
@@ -33,6 +35,8 @@ pub(super) fn describe(analysis: &mut Analysis, op: OpRef, request: &Request) ->
         | Kind::Linearize
         | Kind::Delinearize
         | Kind::Select
+        | Kind::Metadata
+        | Kind::ApplyIndexing
         | Kind::Dim => {
             let results = body
                 .results(op)
@@ -44,7 +48,13 @@ pub(super) fn describe(analysis: &mut Analysis, op: OpRef, request: &Request) ->
     }
 }
 
-fn access(analysis: &mut Analysis, op: OpRef, access: AccessKind, context: &Site) -> Option<String> {
+fn access(
+    analysis: &mut Analysis,
+    op: OpRef,
+    access: AccessKind,
+    context: &Site,
+    request: &Request,
+) -> Option<String> {
     let reading = analysis.body.read(op);
     let accessed = reading.accessed(access)?;
     let composed = lanes::subscripts(analysis, &accessed)?;
@@ -55,6 +65,7 @@ fn access(analysis: &mut Analysis, op: OpRef, access: AccessKind, context: &Site
         views::linear(analysis, root, &element).map(|position| simplest(analysis, position, context));
     let mut text = show_element(analysis, accessed.buffer, &Element::At(indices.clone()));
     let mut shown = indices.clone();
+    let origins = hover_buffers::origins_of(analysis, root, &element, context, request);
     if root != accessed.buffer {
         let element = views::settled(analysis, root, element);
         let element = simplified(analysis, element, context);
@@ -73,6 +84,7 @@ fn access(analysis: &mut Analysis, op: OpRef, access: AccessKind, context: &Site
         parts.push(format!("Linear offset: {}{range}", code(&analysis.variables.show(&position))));
     }
     parts.extend(width(analysis, &reading, access, &accessed));
+    parts.extend(origins);
     Some(parts.join("\n\n"))
 }
 
@@ -108,21 +120,6 @@ fn width<'a>(
         (if access.writes { "Writes" } else { "Reads" }, accessed.mask.map(|mask| analysis.body.name(mask)));
     let mask = mask.map_or(String::new(), |mask| format!(", under the mask {}", code(&mask)));
     (!runs.is_empty()).then(|| format!("{verb} {runs}{mask}."))
-}
-
-fn insertion(analysis: &mut Analysis, op: OpRef, context: &Site) -> Option<String> {
-    let reading = analysis.body.read(op);
-    let (slice, source, shape) =
-        (reading.slice()?, *reading.operands.first()?, reading.source_and_result().0?);
-    let sizes = analysis.sizes(source, &shape)?;
-    let (indices, _) = analysis.variables.any_element(&sizes);
-    let target = views::sliced(analysis, &slice, &shape, &indices)?;
-    let [from, to] = [(source, indices), (slice.buffer, target.clone())]
-        .map(|(buffer, at)| show_element(analysis, buffer, &Element::At(at)));
-    let parts = [block("mlir", &format!("{to} = {from}"))]
-        .into_iter()
-        .chain(where_clause(analysis, &target, context));
-    Some({ parts }.join("\n\n"))
 }
 
 fn loops(analysis: &mut Analysis, op: OpRef) -> Option<String> {

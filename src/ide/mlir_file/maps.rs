@@ -1,5 +1,7 @@
 //! The maps that a file writes out, names or computes.
 
+use itertools::Itertools;
+
 use super::pace::quick;
 use crate::ide::{PlacedMap, Request};
 use crate::semantics::mlir_file::{Ir, Numbering, variables};
@@ -17,7 +19,40 @@ pub(super) struct WrittenLiteral<'a> {
 pub(super) fn written_at(ir: &Ir, offset: usize) -> Option<WrittenLiteral<'_>> {
     let pages = &ir.file.pages;
     let line = pages.line_at(offset)?;
-    pages.name_at(offset).map_or_else(|| unmarked(line, offset), |name| written(ir, line, name))
+    let is_in_xla_map = || xla_map_at(ir, offset).is_some();
+    pages
+        .name_at(offset)
+        .map_or_else(|| unmarked(line, offset).filter(|_| !is_in_xla_map()), |name| written(ir, line, name))
+}
+
+/// The string of an `#xla.indexing_map<"...">` under the cursor, in place or behind an alias.
+pub(super) fn xla_map_at(ir: &Ir, offset: usize) -> Option<WrittenLiteral<'_>> {
+    const OPENING: &str = ".indexing_map<";
+    fn strings(text: &str) -> impl Iterator<Item = (usize, &str)> {
+        text.match_indices(OPENING).filter_map(|(at, _)| {
+            let mut scanner = Scanner::new(&text[at + OPENING.len()..]);
+            (scanner.next_solid()? == Token::String)
+                .then(|| (at + OPENING.len() + scanner.start(), scanner.slice()))
+        })
+    }
+    let line = ir.file.pages.line_at(offset)?;
+    if let Some(name) = ir.file.pages.name_at(offset) {
+        let definition = match name.role {
+            Role::AliasUse => &*ir.file.alias(name.text, name.start)?.1.value,
+            role => Some(line.text()).filter(|_| role == Role::AliasName)?,
+        };
+        return Some(WrittenLiteral {
+            text: strings(definition).exactly_one().ok()?.1,
+            span: name.span(),
+            alias: None,
+        });
+    }
+    let placed = |(at, text): (usize, _)| WrittenLiteral {
+        text,
+        span: Span::new(0, str::len(text)).shifted(line.start() + at),
+        alias: None,
+    };
+    strings(line.text()).map(placed).find(|written| written.span.touches(offset))
 }
 
 fn written<'a>(ir: &'a Ir, line: Line, name: Name<'a>) -> Option<WrittenLiteral<'a>> {
@@ -93,7 +128,7 @@ fn placed(ir: &Ir, written: &WrittenLiteral) -> Option<PlacedMap> {
 }
 
 pub(super) fn at(ir: &Ir, offset: usize, request: &Request) -> Option<PlacedMap> {
-    if let Some(written) = written_at(ir, offset) {
+    if let Some(written) = written_at(ir, offset).or_else(|| xla_map_at(ir, offset)) {
         return placed(ir, &written);
     }
     let body = Body::around(&ir.file, offset)?;
@@ -102,7 +137,8 @@ pub(super) fn at(ir: &Ir, offset: usize, request: &Request) -> Option<PlacedMap>
     if !matches!(exprs[0], crate::affine::Expr::Binary(_)) {
         return None;
     }
-    let domain = analysis.domain(&variables(&exprs), &super::wording::context(&body, &occurrence));
+    let site = super::wording::context(&mut analysis, &occurrence);
+    let domain = analysis.domain(&variables(&exprs), &site);
     let numbering = Numbering::of(&exprs);
     let map = numbering.map(&exprs)?.on_set(&numbering.set(&domain)?).ok()?;
     Some(PlacedMap {

@@ -8,6 +8,7 @@ mod hints;
 mod hover;
 mod hover_buffers;
 mod hover_indices;
+mod hover_moves;
 mod hover_nests;
 mod hover_ops;
 mod inlay_hints;

@@ -2,7 +2,6 @@
 
 use super::wording::{context, simplified};
 use crate::affine::Expr;
-use crate::ide::Request;
 use crate::semantics::mlir_file::{Analysis, Element, Site, views};
 use crate::syntax::mlir_file::{Occurrence, UseDefWalk, ValueId};
 
@@ -15,18 +14,13 @@ pub(super) struct Sources {
     pub(super) endless: Option<String>,
 }
 
-pub(super) fn sources(
-    analysis: &mut Analysis,
-    occurrence: &Occurrence,
-    until: Option<&str>,
-    request: &Request,
-) -> Sources {
+pub(super) fn sources(analysis: &mut Analysis, occurrence: &Occurrence, walk: &UseDefWalk) -> Sources {
     let (body, value) = (analysis.body, occurrence.value);
-    let walk = UseDefWalk::new(body, value, request.settings.traversal, until);
     let sizes = analysis.shape(value).and_then(|shape| analysis.sizes(value, &shape));
     let (indices, supposing) = analysis.variables.any_element(sizes.as_deref().unwrap_or_default());
-    let context = Site { supposing, ..context(body, occurrence) };
-    let elements = views::elements(analysis, &walk, value, sizes.map(|_| indices.clone()));
+    let outer = context(analysis, occurrence);
+    let context = Site { supposing: [outer.supposing, supposing].concat(), region: outer.region };
+    let elements = views::elements(analysis, walk, value, sizes.map(|_| indices.clone()));
     let elements = elements.into_iter().map(|element| Some(simplified(analysis, element?, &context)));
     let origins = walk.origins.iter().copied().zip(elements).collect();
     let endless = walk.endless.map(|value| {

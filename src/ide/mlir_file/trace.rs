@@ -60,7 +60,7 @@ fn find(body: &Body, query: &TraceQuery) -> Result<Occurrence, Failure> {
 }
 
 fn trace_index(analysis: &mut Analysis, occurrence: &Occurrence) -> Option<Trace> {
-    let (context, composed) = (context(analysis.body, occurrence), analysis.expr(occurrence.value));
+    let (context, composed) = (context(analysis, occurrence), analysis.expr(occurrence.value));
     let expr = [simplest(analysis, composed, &context)];
     let (numbering, domain) = (Numbering::of(&expr), analysis.domain(&variables(&expr), &context));
     let (map, operands) =
@@ -80,8 +80,9 @@ fn trace_buffer(
     query: &TraceQuery,
     request: &Request,
 ) -> Result<Trace, Failure> {
-    let Sources { indices, origins, endless, .. } =
-        sources(analysis, occurrence, query.until.as_deref(), request);
+    let walk =
+        UseDefWalk::new(analysis.body, occurrence.value, request.settings.traversal, query.until.as_deref());
+    let Sources { indices, origins, endless, .. } = sources(analysis, occurrence, &walk);
     if let Some(reason) = endless {
         return Err(Failure::Input(reason));
     }

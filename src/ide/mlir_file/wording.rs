@@ -4,8 +4,8 @@ use itertools::Itertools;
 
 use crate::affine::{Expr, Range};
 use crate::ide::markdown::code;
-use crate::semantics::mlir_file::{Analysis, Element, Numbering, Site};
-use crate::syntax::mlir_file::{Body, Occurrence, ValueId};
+use crate::semantics::mlir_file::{Analysis, Element, Numbering, Site, blocks, variables};
+use crate::syntax::mlir_file::{Body, Kind, Occurrence, OpRef, ValueId};
 
 /// The most leaves or origins that a hover lists.
 pub(super) const MAX_LISTED: usize = 12;
@@ -13,9 +13,16 @@ pub(super) const MAX_LISTED: usize = 12;
 const MAX_QUOTE: usize = 600;
 
 /// What is known where a value's name is written.
-pub(super) fn context(body: &Body, occurrence: &Occurrence) -> Site {
-    let around = body.op_at(occurrence.span.start as usize).and_then(|op| body.parent_region(op));
-    if occurrence.defines { body.region_of(occurrence.value) } else { around }.into()
+pub(super) fn context(analysis: &mut Analysis, occurrence: &Occurrence) -> Site {
+    let body = analysis.body;
+    let around =
+        body.op_at(occurrence.span.start as usize).map(|op| site_of(analysis, op)).unwrap_or_default();
+    if occurrence.defines { Site { region: body.region_of(occurrence.value), ..around } } else { around }
+}
+
+/// What is known where an op runs.
+pub(super) fn site_of(analysis: &mut Analysis, op: OpRef) -> Site {
+    Site { region: analysis.body.parent_region(op), supposing: blocks::holding_at(analysis, op) }
 }
 
 pub(super) fn simplified(analysis: &mut Analysis, element: Element, context: &Site) -> Element {
@@ -46,23 +53,28 @@ pub(super) fn equation(analysis: &mut Analysis, value: ValueId, expr: &Expr, con
     if shown == name {
         return leaf_range(analysis, expr, context).unwrap_or(name);
     }
-    match analysis.range(expr, context) {
+    let (range, is_tight) = analysis.range_and_tightness(expr, context);
+    let caveat = if is_tight && !has_computed_leaf(analysis, expr) { "" } else { " (perhaps less)" };
+    match range {
         None => format!("{name} = {shown}, which never runs"),
         Some(range) if range == Range::default() || expr.as_const().is_some() => format!("{name} = {shown}"),
-        Some(range) => format!("{name} = {shown}, in {range}"),
+        Some(range) => format!("{name} = {shown}, in {range}{caveat}"),
     }
+}
+
+/// Whether a chain ends at an integer op. Its result is taken to be anything, though the op may not reach all that.
+fn has_computed_leaf(analysis: &Analysis, expr: &Expr) -> bool {
+    let op = |leaf: &Expr| analysis.body.defining_op(analysis.variables.value_behind(leaf)?);
+    variables([expr])
+        .iter()
+        .filter_map(op)
+        .any(|op| matches!(analysis.body.kind(op), Kind::Binary(_) | Kind::Select | Kind::Apply(_)))
 }
 
 /// `%i in 0..%n step 4` for a loop, and else the constant range if there is one.
 pub(super) fn leaf_range(analysis: &mut Analysis, leaf: &Expr, context: &Site) -> Option<String> {
     let name = analysis.variables.name(leaf);
-    let frame = analysis
-        .variables
-        .value_behind(leaf)
-        .and_then(|value| analysis.body.region_of(value))
-        .map(|r| analysis.frame(r));
-    let Some(own) = frame.as_ref().and_then(|frame| frame.loops.iter().find(|own| own.variable == *leaf))
-    else {
+    let Some(own) = blocks::induction_of(analysis, leaf) else {
         let range = analysis.range(leaf, context).filter(|range| *range != Range::default())?;
         return Some(format!("{name} in {range}"));
     };

@@ -5,6 +5,7 @@
 //! example `divsi %i, 4` is `%i floordiv 4` only if the range of `%i` starts at 0, and that range ends at another
 //! value's expression. Whatever only reads these answers, such as `views` and `findings`, is a set of functions.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -16,7 +17,7 @@ use super::prover::CachedSolver;
 use super::variables::Variables;
 use crate::affine::{Constraint, Expr};
 use crate::solve::Interval;
-use crate::syntax::mlir_file::{Body, MapText, RegionRef, ValueId};
+use crate::syntax::mlir_file::{BlockRef, Body, MapText, OpRef, RegionRef, ValueId};
 
 /// How many views, sizes and ranges deep a question goes.
 pub(super) const MAX_CHAIN: usize = 1024;
@@ -31,6 +32,9 @@ pub(crate) struct Analysis<'b, 'a> {
     pub(super) exprs: FxHashMap<ValueId, Expr>,
     pub(super) sizes: FxHashMap<(ValueId, usize), Expr>,
     pub(super) frames: FxHashMap<RegionRef, Rc<Frame>>,
+    pub(super) block_frames: FxHashMap<BlockRef, Rc<Frame>>,
+    /// The ops of the kind `ApplyIndexing` in the first block of each region.
+    pub(super) xla_ops: OnceCell<FxHashMap<RegionRef, Vec<OpRef>>>,
     pub(super) facts: FxHashMap<Expr, Rc<[Constraint]>>,
     pub(super) intervals: FxHashMap<Expr, Interval>,
     /// Whether chains end at every value that `affine.apply` could not compute from `index` operands.
@@ -50,6 +54,8 @@ impl<'b, 'a> Analysis<'b, 'a> {
             exprs: FxHashMap::default(),
             sizes: FxHashMap::default(),
             frames: FxHashMap::default(),
+            block_frames: FxHashMap::default(),
+            xla_ops: OnceCell::new(),
             facts: FxHashMap::default(),
             intervals: FxHashMap::default(),
             stays_expressible: false,

@@ -37,6 +37,7 @@ fn is_composed(kind: Kind) -> bool {
             | Delinearize
             | Dim
             | Metadata
+            | Kind::ApplyIndexing
             | Kind::Processor { .. }
     )
 }
@@ -151,6 +152,7 @@ impl Analysis<'_, '_> {
                 bits(reading.result_type_name()).and_then(|_| select(self, [condition, a, b], region))
             }
             (Kind::Processor { .. }, _) => gpu_ids::composed(self, op),
+            (Kind::ApplyIndexing, _) => self.apply(&reading.xla_map()?)?.into_iter().nth(position),
             (Apply(combine), _) => {
                 let results = self.apply(&reading.applied()?)?;
                 match combine {

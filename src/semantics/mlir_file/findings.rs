@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::analysis::Analysis;
 use super::literals::LiteralValue;
 use super::verdicts::quick_finding;
+use super::{unread, view_types};
 use crate::affine::{Constraint, Space, counted};
 use crate::semantics::diagnostic::{Code, Diagnostic};
 use crate::semantics::spelling::{closest, suggesting};
@@ -35,7 +36,7 @@ pub(super) fn is_checked(kind: Kind) -> bool {
             | Structured
             | InsertSlice
             | Kind::Access(_)
-            | Kind::View(ViewKind::Slice)
+            | Kind::View(_)
     )
 }
 
@@ -45,15 +46,28 @@ pub(super) fn finding(analysis: &mut Analysis, op: OpRef) -> Option<Diagnostic> 
     if !reading.is_whole() {
         return None;
     }
+    if let Kind::View(kind) = reading.kind {
+        let mismatch = view_types::mismatch(analysis, op, &reading);
+        if mismatch.is_some() || kind != ViewKind::Slice {
+            return mismatch;
+        }
+    }
     let checked = match reading.kind {
         Kind::Apply(combine) => check_apply(analysis, &reading, combine),
-        Kind::AffineFor | Kind::AffineParallel => check_bounds(analysis, &reading),
+        Kind::AffineFor | Kind::AffineParallel => check_bounds(analysis, op, &reading),
         Kind::AffineIf => check_condition(analysis, op, &reading),
         Kind::Access(access) => check_access(analysis, op, &reading, access),
         Kind::Structured => check_nest(analysis, &reading),
         _ => return quick_finding(analysis, op, &reading),
     };
     checked.err().flatten().map(|diagnostic| *diagnostic)
+}
+
+/// The warning for an op that is not written as MLIR writes it. Until it has its region or its types, it may be half typed.
+fn unread_form(analysis: &Analysis, op: OpRef, reading: &Reading) -> Option<Box<Diagnostic>> {
+    let is_finished =
+        !analysis.body.op(op).regions.is_empty() || reading.shaped_types().next().flatten().is_some();
+    is_finished.then(|| Box::new(unread::at(reading.name_span().start as usize)))
 }
 
 /// The inputs of a map or set that is of the wanted kind, and the number of a map's results.
@@ -123,8 +137,9 @@ fn check_apply(analysis: &mut Analysis, reading: &Reading, combine: Combine) -> 
     mistake(Code::Arity, applied.map_span, message)
 }
 
-fn check_bounds(analysis: &mut Analysis, reading: &Reading) -> OrMistake<()> {
-    for bound in reading.loops().ok_or(None)?.iter().flat_map(|own| [&own.lower, &own.upper]) {
+fn check_bounds(analysis: &mut Analysis, op: OpRef, reading: &Reading) -> OrMistake<()> {
+    let loops = reading.loops().ok_or_else(|| unread_form(analysis, op, reading))?;
+    for bound in loops.iter().flat_map(|own| [&own.lower, &own.upper]) {
         if let Bound::Map(applied, _) = bound
             && check_applied(analysis, applied, false)? == 0
         {
@@ -135,7 +150,7 @@ fn check_bounds(analysis: &mut Analysis, reading: &Reading) -> OrMistake<()> {
 }
 
 fn check_condition(analysis: &mut Analysis, op: OpRef, reading: &Reading) -> OrMistake<()> {
-    let applied = reading.applied().ok_or(None)?;
+    let applied = reading.applied().ok_or_else(|| unread_form(analysis, op, reading))?;
     check_applied(analysis, &applied, true)?;
     let is_taken =
         analysis.is_reached_exactly(op).then(|| is_taken(analysis, op, &applied)).flatten().ok_or(None)?;
@@ -172,7 +187,7 @@ fn check_access<'a>(
     reading: &Reading<'a>,
     access: AccessKind,
 ) -> OrMistake<()> {
-    let accessed = reading.accessed(access).ok_or(None)?;
+    let accessed = reading.accessed(access).ok_or_else(|| unread_form(analysis, op, reading))?;
     let count = match &accessed.subscripts {
         Subscripts::Values(values) => values.len(),
         Subscripts::Map(applied) => check_applied(analysis, applied, false)?,

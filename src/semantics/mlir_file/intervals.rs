@@ -1,6 +1,7 @@
 //! Bounds from the loops alone. They settle most questions before a problem is even set up.
 
 use super::analysis::Analysis;
+use super::blocks::induction_of;
 use super::leaf_facts::range_of_type;
 use crate::affine::{Expr, Op};
 use crate::solve::Interval;
@@ -45,15 +46,14 @@ impl Analysis<'_, '_> {
     }
 
     fn interval_of_leaf(&mut self, variable: &Expr) -> Option<Interval> {
-        let Some(value) = self
+        if !self
             .variables
             .value_behind(variable)
-            .filter(|&value| self.variables.is_induction_variable(value))
-        else {
+            .is_some_and(|value| self.variables.is_induction_variable(value))
+        {
             return Some(self.interval_of_facts(variable));
-        };
-        let frame = self.frame(self.body.region_of(value)?);
-        let induction = frame.loops.iter().find(|induction| induction.variable == *variable)?;
+        }
+        let induction = induction_of(self, variable)?;
         let last = self.interval(&induction.upper).plus(Interval::point(-1)).high;
         let on_step = || {
             let (first, step) = (induction.lower.as_const()?, induction.step.as_const()?);

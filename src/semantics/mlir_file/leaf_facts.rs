@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::analysis::Analysis;
+use super::blocks::loop_frame;
 use super::gpu_ids;
 use super::integers::{INDEX_BITS, bits};
 use super::variables::Hidden;
@@ -30,6 +31,9 @@ impl Analysis<'_, '_> {
                 .then(|| vec![Constraint::non_negative(variable.clone())]);
         }
         let value = self.variables.value_behind(variable)?;
+        if let Some(own) = self.variables.counted_loop(value) {
+            return Some(loop_frame(self, own)?.constraints);
+        }
         let mut facts = facts_of_op(self, variable, value).unwrap_or_default();
         if let Some(range) = range_of_type(self, value).filter(|range| range.end <= 1 << MAX_TELLING_BITS) {
             facts.extend(Range::new(range.start, range.end).constraints_on(variable).ok()?);

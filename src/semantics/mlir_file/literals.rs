@@ -6,12 +6,15 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use crate::affine::{Map, Set};
-use crate::semantics::diagnostic::Diagnostic;
+use crate::semantics::diagnostic::{Code, Diagnostic};
 use crate::semantics::equal_maps::{EqualMaps, MapKey};
 use crate::semantics::literal::{MapOrSet, read_mlir};
+use crate::semantics::notation;
 use crate::semantics::simplifiable::Simplification;
 use crate::solve::{Cancel, Solver};
 use crate::syntax::affine_file::{Kind, LoneLiteral};
+use crate::syntax::notation::Notation;
+use crate::text::Span;
 
 /// Texts that no version uses any more are dropped once there are this many more than at the last sweep.
 const SLACK: usize = 256;
@@ -77,6 +80,15 @@ impl Literal {
     }
 }
 
+/// A literal of MLIR, or the string of `#xla.indexing_map<"...">` with its quotes.
+fn read(text: &str) -> Result<MapOrSet, Box<Diagnostic>> {
+    let Some(quoted) = text.strip_prefix('"') else { return read_mlir(text) };
+    let unread = |_| {
+        Box::new(Diagnostic::new(Code::Syntax, Span::new(0, text.len()), "this is no indexing map of XLA"))
+    };
+    notation::read(Notation::Xla, quoted.trim_end_matches('"'), None).map_err(unread)
+}
+
 #[derive(Default)]
 pub(crate) struct Literals(Mutex<Table>);
 
@@ -92,7 +104,7 @@ impl Literals {
         if let Some(known) = table().by_text.get(text) {
             return known.clone();
         }
-        let value = read_mlir(text).map(|value| match value {
+        let value = read(text).map(|value| match value {
             MapOrSet::Map(map) => LiteralValue::Map(Arc::new(map)),
             MapOrSet::Set(set) => LiteralValue::Set(Box::new(set)),
         });

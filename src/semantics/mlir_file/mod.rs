@@ -3,15 +3,16 @@
 //! | Files | About |
 //! | --- | --- |
 //! | `analysis`, `variables`, `chains`, `sizes`, `ranges`, `intervals` | what is known of one function's values |
-//! | `integers`, `selects`, `conditions`, `leaf_facts`, `kernel`, `gpu_ids` | what single ops add to that |
+//! | `integers`, `selects`, `conditions`, `leaf_facts`, `kernel`, `gpu_ids`, `blocks`, `xla` | what single ops add to that |
 //! | `problem`, `prover`, `numbering` | questions to the solver at a place in that function |
-//! | `views`, `lanes`, `findings`, `verdicts` | what its ops touch, and what is wrong with them |
+//! | `views`, `unflatten`, `relayouts`, `view_types`, `lanes`, `findings`, `verdicts` | what its ops touch, and what is wrong with them |
 //! | `meaning`, `comparison` | what a whole function computes, and whether two versions of it agree |
 //! | `version`, `section*`, `scan`, `signatures`, `usage`, `unread`, `*alias*` | a whole file's findings, and what an edit leaves standing |
 
 mod alias_edits;
 mod aliases;
 mod analysis;
+pub(crate) mod blocks;
 mod chains;
 pub(crate) mod comparison;
 mod conditions;
@@ -31,6 +32,7 @@ mod pace;
 mod problem;
 mod prover;
 mod ranges;
+pub(crate) mod relayouts;
 mod report;
 mod row_major;
 mod scan;
@@ -40,12 +42,15 @@ mod selects;
 mod signatures;
 mod sizes;
 mod source;
+mod unflatten;
 mod unread;
 mod usage;
 mod variables;
 pub(crate) mod verdicts;
 mod version;
+mod view_types;
 pub(crate) mod views;
+mod xla;
 
 pub(crate) use analysis::Analysis;
 pub(crate) use findings::is_taken;

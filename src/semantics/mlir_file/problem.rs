@@ -70,8 +70,15 @@ impl Analysis<'_, '_> {
         let frames = self.frames(context.region);
         let around = frames.iter().rev().flat_map(|frame| &frame.constraints);
         let mut known = around.chain(&context.supposing).cloned().collect_vec();
-        for leaf in variables(exprs_of(&known).chain(about)) {
-            known.extend(self.facts(&leaf).iter().cloned());
+        // A fact may name further leaves: the bound of one loop of branches is the variable of another.
+        let (mut leaves, mut next) = (variables(exprs_of(&known).chain(about)), 0);
+        while let Some(leaf) = leaves.get(next).cloned() {
+            let facts = self.facts(&leaf);
+            let further =
+                variables(exprs_of(&facts)).into_iter().filter(|own| !leaves.contains(own)).collect_vec();
+            leaves.extend(further);
+            known.extend(facts.iter().filter(|fact| !context.supposing.contains(fact)).cloned());
+            next += 1;
         }
         known
     }
@@ -142,16 +149,21 @@ impl Analysis<'_, '_> {
     /// The constant range of an expression in a context: tight, unless the solver gives up. `None` where
     /// nothing runs.
     pub(crate) fn range(&mut self, expr: &Expr, context: &Site) -> Option<Range> {
+        self.range_and_tightness(expr, context).0
+    }
+
+    /// As [`Analysis::range`], with whether the solver found it.
+    pub(crate) fn range_and_tightness(&mut self, expr: &Expr, context: &Site) -> (Option<Range>, bool) {
         let loose = self.interval(expr);
         let tight =
             self.map_in(std::slice::from_ref(expr), context).map(|(map, _)| self.prover.solver.bounds(&map));
         match tight {
-            Some(Ok(bounds)) => bounds?.pop(),
+            Some(Ok(bounds)) => (bounds.and_then(|mut ranges| ranges.pop()), true),
             _ => {
                 let end = |end: Option<i128>, past: i64| {
                     i64::try_from(end?).ok()?.checked_add(past).map(Expr::Const)
                 };
-                Some(Range { start: end(loose.low, 0), end: end(loose.high, 1) })
+                (Some(Range { start: end(loose.low, 0), end: end(loose.high, 1) }), false)
             }
         }
     }

@@ -3,17 +3,18 @@
 use std::rc::Rc;
 
 use super::analysis::Analysis;
+use super::blocks::frames_of_blocks;
 use super::conditions::condition;
 use super::frame::{Frame, Induction};
-use super::gpu_ids;
 use super::numbering::variables;
 use super::row_major::combined;
 use super::variables::Hidden;
+use super::{gpu_ids, xla};
 use crate::affine::{Constraint, Expr, Op};
-use crate::syntax::mlir_file::{Applied, Bound, Kind, LoopBounds, OpRef, RegionRef, ValueId};
+use crate::syntax::mlir_file::{Applied, Bound, Definition, Kind, LoopBounds, OpRef, RegionRef, ValueId};
 
 /// Only this many regions around an op are read.
-const MAX_NESTING: usize = 128;
+pub(super) const MAX_NESTING: usize = 128;
 
 impl Analysis<'_, '_> {
     /// The frames of `region` and of the regions around it, from the inside out.
@@ -35,10 +36,8 @@ impl Analysis<'_, '_> {
     /// Whether `op` runs exactly where the frames around it say.
     pub(super) fn is_reached_exactly(&mut self, op: OpRef) -> bool {
         let body = self.body;
-        let is_plain =
-            |op| !body.op(op).is_orphan && body.op(op).block.is_none_or(|block| body.is_entry(block));
         body.ancestors(op).nth(MAX_NESTING).is_none()
-            && body.ancestors(op).all(is_plain)
+            && body.ancestors(op).all(|op| !body.op(op).is_orphan) && frames_of_blocks(self, op).iter().all(|frame| frame.is_exact)
             && self.frames(body.parent_region(op)).iter().all(|frame| frame.is_exact)
     }
 
@@ -48,10 +47,17 @@ impl Analysis<'_, '_> {
         }
         self.frames.insert(region, Rc::default());
         let mut frame = self.deeper(|analysis| analysis.read_frame(region)).unwrap_or_default();
-        let leaves = variables(frame.constraints.iter().chain(&frame.strides).map(|c| &c.expr));
-        frame.is_exact &= leaves.iter().all(|leaf| self.is_understood(leaf));
+        frame = self.judged(frame);
+        frame.constraints.extend(xla::promised_in(self, region));
         let frame = Rc::new(frame);
         self.frames.insert(region, frame.clone());
+        frame
+    }
+
+    /// A frame is exact only if it is known how each of its leaves changes.
+    pub(super) fn judged(&self, mut frame: Frame) -> Frame {
+        let leaves = variables(frame.constraints.iter().chain(&frame.strides).map(|c| &c.expr));
+        frame.is_exact &= leaves.iter().all(|leaf| self.is_understood(leaf));
         frame
     }
 
@@ -67,6 +73,9 @@ impl Analysis<'_, '_> {
             return false;
         };
         let is_result = self.body.defining_op(value).is_some();
+        let is_first = |op| self.body.op(op).block.is_none_or(|block| self.body.is_entry(block));
+        let is_in_first_blocks = self.body.ancestors(owner).take(MAX_NESTING).all(is_first)
+            && !matches!(self.body.value(value).definition, Definition::Argument { block, .. } if !self.body.is_entry(block));
         let runs_once = |op| {
             matches!(
                 self.body.kind(op),
@@ -76,6 +85,7 @@ impl Analysis<'_, '_> {
         self.variables.is_induction_variable(value)
             || matches!(self.body.kind(owner), Kind::Processor { .. })
             || self.body.ancestors(owner).skip(is_result.into()).take(MAX_NESTING).all(runs_once)
+                && is_in_first_blocks
     }
 
     fn read_frame(&mut self, region: RegionRef) -> Option<Frame> {
@@ -130,7 +140,7 @@ impl Analysis<'_, '_> {
         Some(frame)
     }
 
-    fn add_loop(&mut self, frame: &mut Frame, variable: Expr, bounds: &LoopBounds) -> Option<()> {
+    pub(super) fn add_loop(&mut self, frame: &mut Frame, variable: Expr, bounds: &LoopBounds) -> Option<()> {
         let (lowers, uppers, step) =
             (self.bound(&bounds.lower)?, self.bound(&bounds.upper)?, self.index(bounds.step));
         if step.as_const().is_some_and(|step| step < 1) {

@@ -46,6 +46,10 @@ impl SoundOps {
     /// One for each op, in order; `None` for an op that depends on a later one. `seed` stands for the aliases in scope.
     pub(super) fn recall(&mut self, body: &Body, seed: usize) -> Vec<Option<KnownOp>> {
         let (mut known, mut bytes, mut next) = (Vec::with_capacity(body.ops().len()), Vec::new(), 0);
+        // Ops that are not behind it bear on an op in a graph of blocks, or beside one of XLA's promises.
+        if body.ops().any(|op| matches!(body.kind(op), Kind::Branch | Kind::ApplyIndexing)) {
+            return Vec::new();
+        }
         for op in body.ops() {
             bytes.clear();
             let position = spell(body, op, seed, &known, &mut bytes).map(|()| self.position(&bytes, next));
@@ -133,6 +137,14 @@ fn spell(body: &Body, op: OpRef, seed: usize, known: &[Option<KnownOp>], bytes: 
         part(bytes, b't', line.text().len() as u64);
         bytes.extend_from_slice(line.text().as_bytes());
         for operand in occurrences.iter().filter(|one| !one.defines) {
+            // What a loop carries depends on what it yields further down.
+            let carries = |own| {
+                matches!(body.kind(own), Kind::For | Kind::AffineFor | Kind::Masking)
+                    && body.results(own).len() > 0
+            };
+            if body.owner(operand.value).is_some_and(carries) && body.is_buffer(operand.value) {
+                return None;
+            }
             let position = match body.value(operand.value).definition {
                 Definition::Result { op, position } => {
                     id(op).map(|id| part(bytes, b'r', id)).map(|()| position)?

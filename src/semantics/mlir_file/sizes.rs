@@ -5,7 +5,7 @@ use super::row_major::{combined, suffix_products};
 use super::variables::Hidden;
 use crate::affine::{Expr, Op};
 use crate::syntax::mlir_file::{
-    Flow, IndexOperand, Kind, Layout, Reading, Shaped, Slice, Structured, ValueId, ViewKind,
+    IndexOperand, Kind, Layout, Reading, RelayoutKind, Shaped, Slice, Structured, ValueId, ViewKind,
 };
 
 /// The dimensions of a slice that its type still has. Only those of size 1 can be dropped.
@@ -53,12 +53,15 @@ impl<'a> Analysis<'_, 'a> {
     }
 
     fn dynamic_size(&mut self, buffer: ValueId, shape: &Shaped, dim: usize) -> Option<Expr> {
-        let op = self.body.defining_op(buffer).filter(|&op| self.body.op(op).id.flow() != Flow::Unknown)?;
+        if let Some(same) = self.body.unchanged_from(buffer).or_else(|| self.body.written_into(buffer)) {
+            return self.size(same, shape, dim);
+        }
+        let op = self.body.defining_op(buffer)?;
         let reading = self.body.read(op);
+        let dynamic = |sizes: &[Option<i64>]| sizes.iter().filter(|size| size.is_none()).count();
         let source = || Some((*reading.operands.first()?, reading.source_and_result().0?));
         let size = match reading.kind {
             Kind::Allocate => {
-                let dynamic = |sizes: &[Option<i64>]| sizes.iter().filter(|size| size.is_none()).count();
                 let sizes = reading.operands.get(..dynamic(&shape.sizes));
                 let is_copy = reading.rest().after("copy").is_some()
                     || reading.segments().is_some_and(|segments| matches!(segments[..], [[], ..]));
@@ -80,10 +83,21 @@ impl<'a> Analysis<'_, 'a> {
                 let ((source, shape), group) = (source()?, groups(&reading)?.get(dim)?.clone());
                 return combined(Op::Mul, self.sizes(source, &shape)?.get(group)?.to_vec());
             }
-            _ if self.body.op(op).id.flow() == Flow::Destination && reading.kind != Kind::Opaque => {
-                return self.size(*reading.operands.get(1)?, shape, dim);
+            Kind::Relayout(RelayoutKind::Pad) => {
+                let ((source, shape), [low, high]) = (source()?, reading.padding()?);
+                let [low, high] = [low.get(dim)?, high.get(dim)?].map(|&own| self.index(own));
+                return combined(Op::Add, [self.size(source, &shape, dim)?, low, high]);
             }
-            _ => return None,
+            Kind::Relayout(RelayoutKind::Concat) => {
+                let parts = if reading.concatenated_dim()? == dim { reading.operands.len() } else { 1 };
+                let size = |(&part, shape): (&ValueId, Option<Shaped>)| self.size(part, &shape?, dim);
+                let sizes = reading.operands.iter().zip(reading.shaped_types()).take(parts).map(size);
+                return combined(Op::Add, sizes.collect::<Option<Vec<_>>>()?);
+            }
+            _ => {
+                let sizes = reading.binding_sizes().filter(|sizes| sizes.len() == dynamic(&shape.sizes))?;
+                IndexOperand::Value(sizes[dynamic(&shape.sizes[..dim])])
+            }
         };
         Some(self.index(size))
     }

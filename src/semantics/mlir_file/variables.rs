@@ -3,7 +3,8 @@
 //! An induction variable is a dim, any other leaf is a symbol, and the position of either is the value's number: if
 //! `%i` is the body's sixth value, it is `d5`. Hidden variables are numbered after the last value.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -11,7 +12,9 @@ use rustc_hash::FxHashMap;
 use super::kernel::Kernels;
 use super::numbering::{Numbering, number_of};
 use crate::affine::{Constraint, Expr, Range};
-use crate::syntax::mlir_file::{Body, Definition, GpuQuantity, Kind, ValueId};
+use crate::syntax::mlir_file::{
+    Body, CountedLoop, Definition, FlowGraph, GpuQuantity, Kind, RegionRef, ValueId,
+};
 
 /// A variable that no value of the program has to stand for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -29,11 +32,34 @@ pub(crate) struct Variables<'b, 'a> {
     hidden: Vec<(Hidden, Option<ValueId>)>,
     hidden_numbers: FxHashMap<Hidden, usize>,
     kernels: OnceCell<Kernels>,
+    flow_graphs: RefCell<FxHashMap<RegionRef, Option<Rc<FlowGraph>>>>,
 }
 
 impl<'b, 'a> Variables<'b, 'a> {
     pub(super) fn new(body: &'b Body<'a>) -> Self {
-        Variables { body, hidden: Vec::new(), hidden_numbers: FxHashMap::default(), kernels: OnceCell::new() }
+        Variables {
+            body,
+            hidden: Vec::new(),
+            hidden_numbers: FxHashMap::default(),
+            kernels: OnceCell::new(),
+            flow_graphs: RefCell::default(),
+        }
+    }
+
+    pub(super) fn flow_graph(&self, region: RegionRef) -> Option<Rc<FlowGraph>> {
+        self.flow_graphs
+            .borrow_mut()
+            .entry(region)
+            .or_insert_with(|| FlowGraph::new(self.body, region).map(Rc::new))
+            .clone()
+    }
+
+    /// The loop of branches whose variable a value is.
+    pub(super) fn counted_loop(&self, value: ValueId) -> Option<CountedLoop> {
+        let Definition::Argument { block, .. } = self.body.value(value).definition else { return None };
+        let graph =
+            (!self.body.is_entry(block)).then(|| self.flow_graph(self.body.block(block).region))??;
+        graph.counted_loop(block).filter(|own| own.variable == value)
     }
 
     pub(super) fn kernels(&self) -> &Kernels {
@@ -55,14 +81,16 @@ impl<'b, 'a> Variables<'b, 'a> {
             return false;
         };
         let op = self.body.region(self.body.block(block).region).op;
-        self.body.is_entry(block)
-            && match self.body.kind(op) {
-                Kind::AffineFor | Kind::For => position == 0,
-                Kind::AffineParallel | Kind::Parallel => true,
-                Kind::Launch => matches!(self.body.launch_quantity(value), Some(GpuQuantity::Id(_))),
-                Kind::Forall => position + self.body.results(op).len() < self.body.arguments(block).len(),
-                _ => false,
-            }
+        if !self.body.is_entry(block) {
+            return self.counted_loop(value).is_some();
+        }
+        match self.body.kind(op) {
+            Kind::AffineFor | Kind::For => position == 0,
+            Kind::AffineParallel | Kind::Parallel => true,
+            Kind::Launch => matches!(self.body.launch_quantity(value), Some(GpuQuantity::Id(_))),
+            Kind::Forall => position + self.body.results(op).len() < self.body.arguments(block).len(),
+            _ => false,
+        }
     }
 
     pub(crate) fn hidden(&mut self, what: Hidden) -> Expr {

@@ -4,8 +4,10 @@ use itertools::{Itertools, izip};
 use rustc_hash::FxHashMap;
 
 use super::analysis::{Analysis, MAX_CHAIN};
+use super::relayouts;
 use super::row_major::{combined, delinearize, linearize};
 use super::sizes::{groups, kept_dims};
+use super::unflatten::unflatten;
 use crate::affine::{Expr, Op};
 use crate::syntax::mlir_file::{
     Container, Flow, Kind, Layout, Reading, Shaped, Slice, UseDefWalk, ValueId, ViewKind,
@@ -31,22 +33,6 @@ impl Element {
     }
 }
 
-/// `expr` as `factor * variable + rest`, where neither part holds the variable.
-fn split_off(expr: &Expr, variable: &Expr) -> Option<(Expr, Expr)> {
-    let Expr::Binary(node) = expr else {
-        let is_it = expr == variable;
-        return Some((Expr::Const(is_it.into()), if is_it { Expr::Const(0) } else { expr.clone() }));
-    };
-    let ((a, x), (b, y)) = (split_off(&node.lhs, variable)?, split_off(&node.rhs, variable)?);
-    match (node.op, a == Expr::Const(0), b == Expr::Const(0)) {
-        (_, true, true) => Some((a, expr.clone())),
-        (Op::Add, ..) => Some((a.plus(b).ok()?, x.plus(y).ok()?)),
-        (Op::Mul, _, true) => Some((a.times(&y).ok()?, x.times(y).ok()?)),
-        (Op::Mul, true, _) => Some((b.times(&x).ok()?, x.times(y).ok()?)),
-        _ => None,
-    }
-}
-
 fn strided_position(offset: Expr, indices: &[Expr], strides: &[Expr]) -> Option<Expr> {
     let terms = indices.iter().zip(strides).map(|(index, stride)| index.times(stride).ok());
     let terms = terms.collect::<Option<Vec<_>>>().filter(|_| indices.len() == strides.len())?;
@@ -69,31 +55,6 @@ pub(crate) fn linear(analysis: &mut Analysis, buffer: ValueId, element: &Element
     strided_position(offset, indices, &strides)
 }
 
-/// Indices of `buffer` that have this linear position.
-fn unflatten(analysis: &mut Analysis, buffer: ValueId, position: &Expr) -> Option<Vec<Expr>> {
-    let shape = analysis.shape(buffer).filter(|shape| shape.rank() > 0)?;
-    if shape.layout == Layout::RowMajor {
-        return delinearize(position, &analysis.sizes(buffer, &shape)?[1..]);
-    }
-    let (offset, strides) = analysis.strided(buffer, &shape)?;
-    let mut rest = match offset.as_const() {
-        Some(offset) => position.minus(offset).ok()?,
-        None => split_off(position, &offset).filter(|(factor, _)| *factor == Expr::Const(1))?.1,
-    };
-    let mut indices = vec![Expr::Const(0); shape.rank()];
-    // Unknown strides first, and then from the largest down.
-    let order =
-        strides.iter().enumerate().sorted_by_key(|(_, stride)| stride.as_const().map(std::cmp::Reverse));
-    for (dim, stride) in order {
-        (indices[dim], rest) = match stride.as_const() {
-            None => split_off(&rest, stride)?,
-            Some(_) if shape.sizes[dim] == Some(1) => continue,
-            Some(stride) => (rest.floordiv(stride).ok()?, rest.modulo(stride).ok()?),
-        };
-    }
-    (rest == Expr::Const(0)).then_some(indices)
-}
-
 /// Indices where the layout of `buffer` allows them.
 pub(crate) fn settled(analysis: &mut Analysis, buffer: ValueId, element: Element) -> Element {
     let Element::Linear(position) = &element else { return element };
@@ -101,7 +62,11 @@ pub(crate) fn settled(analysis: &mut Analysis, buffer: ValueId, element: Element
 }
 
 /// If `view` is one, the buffer that it is a view of, and the same element there.
-fn step(analysis: &mut Analysis, view: ValueId, element: &Element) -> Option<(ValueId, Element)> {
+pub(super) fn step(analysis: &mut Analysis, view: ValueId, element: &Element) -> Option<(ValueId, Element)> {
+    // A loop that yields the memref that it was given only passes it on. A tensor changes on the way.
+    if let Some(initial) = analysis.body.unchanged_from(view) {
+        return (analysis.shape(view)?.container == Container::Memref).then(|| (initial, element.clone()));
+    }
     let op = analysis
         .body
         .defining_op(view)
@@ -148,6 +113,15 @@ fn through(analysis: &mut Analysis, kind: ViewKind, reading: &Reading, indices: 
                 linearize(indices.get(group.clone())?, sizes.get(group)?.get(1..)?)
             };
             groups(reading)?.into_iter().map(merge).collect::<Option<_>>()?
+        }
+        ViewKind::Reshape => {
+            let sizes: Vec<_> =
+                result.sizes.iter().skip(1).map(|size| size.map(Expr::Const)).collect::<Option<_>>()?;
+            let source = source.as_ref().filter(|source| source.layout == Layout::RowMajor)?;
+            delinearize(
+                &linearize(indices, &sizes)?,
+                analysis.sizes(*reading.operands.first()?, source)?.get(1..)?,
+            )?
         }
         ViewKind::Collapse if indices.is_empty() => vec![Expr::Const(0); source.as_ref()?.rank()],
         ViewKind::Collapse | ViewKind::Same => {
@@ -222,6 +196,12 @@ fn across(
     let id = analysis.body.op(analysis.body.owner(value)?).id;
     if matches!(id.kind(), Kind::View(_) | Kind::Metadata) {
         return step(analysis, value, &element).map(|(_, element)| element);
+    }
+    if let (Some(_), Element::At(indices)) =
+        (analysis.body.moved_from(value).filter(|_| !is_equivalent), &element)
+    {
+        return relayouts::source_indices(analysis, analysis.body.defining_op(value)?, indices)
+            .map(Element::At);
     }
     let sizes = |value| analysis.shape(value).map(|shape| shape.sizes);
     (is_equivalent && id.flow() != Flow::Whole && sizes(value)? == sizes(operand)?).then_some(element)

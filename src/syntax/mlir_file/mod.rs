@@ -5,6 +5,8 @@
 
 mod aliases;
 mod body;
+mod carried;
+mod control_flow;
 mod dumps;
 mod entries;
 mod file;
@@ -26,6 +28,7 @@ mod walk;
 
 pub(crate) use aliases::{AliasChange, Aliases};
 pub(crate) use body::{BlockRef, Body, Definition, Occurrence, OpRef, RegionRef, ValueId};
+pub(crate) use control_flow::{BlockEntry, CountedLoop, FlowGraph};
 pub(crate) use dumps::DumpMoment;
 pub(crate) use entries::Alias;
 pub(crate) use file::File;
@@ -35,7 +38,7 @@ pub(crate) use forms::{
 };
 pub(crate) use lexer::{Scanner, Token};
 pub(crate) use ops::{
-    AccessKind, Arithmetic, Combine, Effects, Flow, IntegerOp, Kind, Needs, OpId, Operator, Orderings, Sign,
+    AccessKind, Arithmetic, Combine, Effects, Flow, IntegerOp, Kind, Needs, OpId, Operator, Orderings, RelayoutKind, Sign,
     ViewKind, Width,
 };
 pub(crate) use pages::{Line, Name, Page, Pages, StatementId};

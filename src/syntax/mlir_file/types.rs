@@ -42,6 +42,7 @@ pub(crate) struct Shaped<'a> {
 
 impl<'a> Shaped<'a> {
     pub(super) fn new(run: Run<'_, 'a>) -> Option<Shaped<'a>> {
+        let run = bound_tensor(run).unwrap_or(run);
         let (name, sizes) = run.first().filter(|word| word.token == Token::Shaped)?.text.split_once('<')?;
         let container = match name {
             "memref" => Container::Memref,
@@ -62,6 +63,14 @@ impl<'a> Shaped<'a> {
     pub(crate) fn rank(&self) -> usize {
         self.sizes.len()
     }
+}
+
+/// The tensor type in IREE's `!flow.dispatch.tensor<readonly:tensor<4xf32>>`, or in the brackets of that.
+fn bound_tensor<'r, 'a>(run: Run<'r, 'a>) -> Option<Run<'r, 'a>> {
+    let brackets =
+        run.items().take(2).find(|item| item.is(Token::OpenAngle)).filter(|_| !run.is(Token::Shaped))?;
+    let (access, tensor) = brackets.inside().split_at(|word| word.token == Token::Colon)?;
+    ["readonly", "writeonly", "readwrite"].iter().any(|word| access.is_word(word)).then_some(tensor)
 }
 
 fn layout<'a>(run: Run<'_, 'a>) -> Layout<'a> {
@@ -98,7 +107,9 @@ impl<'a> Reading<'a> {
         let items = self.rest().after(":").unwrap_or_default().items();
         let flat =
             items.flat_map(|item| if item.is(Token::OpenParen) { item.inside() } else { item }.items());
-        flat.filter(|item| item.is(Token::Shaped)).map(Shaped::new)
+        flat.map(|item| bound_tensor(item).unwrap_or(item))
+            .filter(|item| item.is(Token::Shaped))
+            .map(Shaped::new)
     }
 
     /// The first and the last of them: a view's source and result.

@@ -25,7 +25,9 @@ impl<'a> ValueType<'a> {
     }
 
     pub(crate) fn is_buffer(&self) -> bool {
-        self.text.starts_with("tensor<") || self.text.starts_with("memref<")
+        self.text.starts_with("tensor<")
+            || self.text.starts_with("memref<")
+            || self.shaped.as_ref().is_some_and(|own| own.container == Container::Tensor)
     }
 }
 
@@ -38,7 +40,9 @@ impl<'a> Body<'a> {
                 let written = || reading.result_type(position, self.results(owner).len());
                 match reading.kind {
                     _ if reading.is_generic() => written().map(ValueType::new),
-                    Kind::Apply(_) | Kind::Dim | Kind::Processor { .. } => Some(ValueType::named("index")),
+                    Kind::Apply(_) | Kind::ApplyIndexing | Kind::Dim | Kind::Processor { .. } => {
+                        Some(ValueType::named("index"))
+                    }
                     Kind::Compare => None,
                     Kind::Access(AccessKind { writes: false, width: Width::Element, .. }) => {
                         written()?.inside().list().next().map(ValueType::new)
@@ -127,6 +131,7 @@ impl<'a> Reading<'a> {
         }
         let is_the_buffer = match self.kind {
             Kind::View(_) | Kind::Dim | Kind::Metadata => position == 0,
+            Kind::InsertSlice if position == 1 => return self.rest().after(":")?.after("->").map(leading),
             Kind::Access(access) => self.accessed(access)?.buffer == value,
             _ => return self.listed_types().nth(position),
         };

@@ -64,8 +64,7 @@ impl UseDefWalk {
         flags: TraversalSettings,
         until: Option<&str>,
     ) -> UseDefWalk {
-        let graph =
-            Graph { body, edges: RefCell::default(), branches: OnceCell::new(), functions: OnceCell::new() };
+        let graph = Graph::new(body);
         let is_wanted = |value| {
             let name = |op| body.read(op).name();
             until.zip(body.defining_op(value).map(name)).is_some_and(|(until, name)| {
@@ -99,6 +98,39 @@ impl UseDefWalk {
         if flags.revisit_already_visited_values {
             walk.endless = walk.cycle();
         }
+        walk
+    }
+
+    /// Where the data of `start` may come from. MLIR's walk stops at a loop's arguments, takes a loop's result to be
+    /// its initial value even where the loop swaps buffers, and leads from a transpose to the `tensor.empty` that it fills.
+    pub(crate) fn of_data(body: &Body, start: ValueId) -> UseDefWalk {
+        let (graph, mut walk) = (Graph::new(body), UseDefWalk::default());
+        let (mut pending, mut seen) = (vec![start], FxHashSet::from_iter([start]));
+        let is_empty =
+            |value| body.defining_op(value).is_some_and(|op| body.read(op).name() == "tensor.empty");
+        while let Some(value) = pending.pop() {
+            let fills_empty = || {
+                body.defining_op(value).is_some_and(|op| body.op(op).id.flow() == Flow::Outs)
+                    && body.written_into(value).is_some_and(is_empty)
+            };
+            let behind = match (body.incoming(value), body.moved_from(value)) {
+                (Some(incoming), _) => incoming.into_iter().map(|own| (own, true)).collect(),
+                (_, Some(source)) => vec![(source, false)],
+                _ if fills_empty() => Vec::new(),
+                _ => graph
+                    .open_edges(value, TraversalSettings::default())
+                    .0
+                    .iter()
+                    .map(|edge| (edge.value, edge.is_equivalent))
+                    .collect_vec(),
+            };
+            walk.origins.extend(behind.is_empty().then_some(value));
+            walk.steps.extend(behind.iter().map(|&(operand, is_equivalent)| (value, operand, is_equivalent)));
+            pending.extend(
+                behind.into_iter().map(|(operand, _)| operand).filter(|&operand| seen.insert(operand)),
+            );
+        }
+        walk.origins.sort();
         walk
     }
 
@@ -136,7 +168,11 @@ struct Graph<'b, 'a> {
 
 type Branches<'a> = FxHashMap<(RegionRef, &'a str), Vec<(OpRef, Range<usize>)>>;
 
-impl<'a> Graph<'_, 'a> {
+impl<'b, 'a> Graph<'b, 'a> {
+    fn new(body: &'b Body<'a>) -> Self {
+        Graph { body, edges: RefCell::default(), branches: OnceCell::new(), functions: OnceCell::new() }
+    }
+
     /// The edges that the flags let through, and whether they block one.
     fn open_edges(&self, value: ValueId, flags: TraversalSettings) -> (Vec<Edge>, bool) {
         let id = self.body.owner(value).map(|op| self.body.op(op).id);
@@ -255,11 +291,8 @@ impl<'a> Graph<'_, 'a> {
         }
     }
 
-    /// The second operand, which `linalg.pack` writes after `into`, behind its padding and tile sizes.
     fn destination(&self, op: OpRef) -> Option<Edge> {
-        let (reading, edge) = (self.body.read(op), self.edge(op, 1, true, true)?);
-        let written = reading.clause().after("into").and_then(|rest| rest.first()?.value);
-        Some(Edge { value: written.unwrap_or(edge.value), ..edge })
+        Some(Edge { value: self.body.read(op).destination()?, ..self.edge(op, 1, true, true)? })
     }
 
     fn every_buffer(&self, op: OpRef) -> Vec<Edge> {

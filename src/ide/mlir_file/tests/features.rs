@@ -282,7 +282,7 @@ fn only_affine_ops_are_given_a_longer_spelling() {
     let offers = |first: &str, second: &str, op: &str| {
         let merged = format!("#a = {first}\n#$0b = {second}\n{}", op.replace("MAP", "#b"));
         let in_place = format!("#a = {first}\n{}", op.replace("MAP", &format!("$0{second}")));
-        [after_action(&merged, "Merge").is_some(), after_action(&in_place, "Use").is_some()]
+        [after_action(&merged, "Merge `#b`").is_some(), after_action(&in_place, "Use").is_some()]
     };
     let transfer =
         "%v = vector.transfer_read %m[%i], %p {permutation_map = MAP} : memref<8xf32>, vector<4xf32>";

@@ -1,14 +1,14 @@
 //! What `--fix` and the actions leave alone.
 
 use super::*;
-use crate::ide::{apply, fix_all};
+use crate::ide::findings::{apply, fix_all};
 use crate::text::Span;
 
 const DEAR: &str = "affine_map<(d0) -> ((d0 floordiv 2) * 2 + d0 mod 2)>";
 const PLAIN: &str = "affine_map<(d0) -> (d0)>";
 
 fn is_changed(text: &str) -> bool {
-    fix_all(FileKind::Mlir, &open(FileKind::Mlir, text), &Request::default()).1 > 0
+    fix_all(&open(FileKind::Mlir, text), &Request::default()).1 > 0
 }
 
 #[test]

@@ -56,13 +56,14 @@ fn a_log_has_only_the_findings_of_its_dumps() {
 fn a_log_lists_its_dumps_and_its_output() {
     let text = log();
     let file = File::new(&text);
-    let describe = |dump: &crate::syntax::mlir_file::Dump| {
+    let describe = |number: usize| {
+        let dump = &file.dumps()[number];
         let line = text[..dump.header.start as usize].lines().count() + 1;
         let ops = crate::syntax::mlir_file::Body::new(&file, [dump.statements.clone()]).ops().len();
         format!("{line} {:?} `{}` {ops}", dump.moment, dump.pass)
     };
     assert_eq!(
-        file.dumps().iter().map(describe).join(", "),
+        (0..file.dumps().len()).map(describe).join(", "),
         "10 Before `cse` 6, 31 AfterFailure `tile` 1, 34 After `Canonicalizer` 6, 48 Output `` 6"
     );
 }
@@ -135,4 +136,14 @@ fn a_tests_command_says_what_divides_it() {
     assert_eq!(parts("ROUNDTRIP", "// -----"), "5 undefined-name");
     assert_eq!(parts("split-file %s %t", "//--- b.mlir"), "5 undefined-name");
     assert_eq!(parts("mlir-opt %s", "//--- Helpers"), "");
+}
+
+#[test]
+fn a_known_op_in_an_unknown_form_is_not_passed_in_silence() {
+    assert_eq!(codes(&function("", "affine.for %i in 0..8 {\n}")), "2 unread");
+    assert_eq!(
+        codes(&function("%a: memref<4xf32>", "%x = memref.load %a[%c4 + 1] : memref<4xf32>")),
+        "2 unread"
+    );
+    assert_eq!(codes(&function("", "affine.for %i = 0 to\n%x = memref.load %a")), "");
 }

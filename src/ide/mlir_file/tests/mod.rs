@@ -1,5 +1,6 @@
 //! Short files through the same functions as the editor. `$0` marks the cursor.
 
+mod buffers;
 mod diff;
 mod edits;
 mod features;

@@ -80,6 +80,8 @@ impl<'a> Lowering<'_, 'a> {
                 self.builder.copy_into(&from, &to)?;
                 return Ok(Some(Self::written(to)));
             }
+            // IREE's loads and stores are indexed like slices, but they go to memory that is not modelled.
+            (_, name) if name.contains(".dispatch.tensor.") => return Ok(None),
             (Kind::InsertSlice, _) => return self.insert_slice(op, reading).map(Some),
             (Kind::Allocate, _) => self.allocation(&name, reading)?,
             (_, "bufferization.to_tensor") => {
@@ -103,7 +105,7 @@ impl<'a> Lowering<'_, 'a> {
                 return Ok(Some(Vec::new()));
             }
             (_, "memref.assume_alignment") => self.array(first()?)?,
-            (Kind::View(kind), _) if kind != ViewKind::Same => {
+            (Kind::View(kind), _) if !matches!(kind, ViewKind::Same | ViewKind::Reshape) => {
                 let source = self.array(first()?)?;
                 let view = self.view(kind, &source, reading)?;
                 // The last user of a whole tensor may overwrite it, so no view of one may last.

@@ -12,6 +12,7 @@ use super::surroundings::Surroundings;
 use crate::accesses::WeightedSum;
 use crate::affine::{Constraint, Expr, Op};
 use crate::semantics::mlir_file::analysis::Analysis;
+use crate::semantics::mlir_file::blocks::induction_of;
 use crate::semantics::mlir_file::frame::Induction;
 use crate::semantics::mlir_file::row_major::combined;
 use crate::semantics::mlir_file::views::{self, Element};
@@ -251,7 +252,3 @@ fn is_non_negative_within(
     }
 }
 
-fn induction_of(analysis: &mut Analysis, variable: &Expr) -> Option<Induction> {
-    let region = analysis.body.region_of(analysis.variables.value_behind(variable)?)?;
-    analysis.frame(region).loops.iter().find(|own| own.variable == *variable).cloned()
-}

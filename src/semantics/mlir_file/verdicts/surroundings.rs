@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use crate::affine::{Constraint, Expr};
 use crate::semantics::mlir_file::analysis::Analysis;
+use crate::semantics::mlir_file::blocks;
 use crate::semantics::mlir_file::frame::Induction;
 use crate::semantics::mlir_file::numbering::variables;
 use crate::semantics::mlir_file::problem::{Site, connected, exprs_of};
@@ -32,13 +33,14 @@ impl Surroundings {
         about: &[Expr],
     ) -> Surroundings {
         let region = analysis.body.parent_region(op);
-        let frames = analysis.frames(region);
+        let frames = [blocks::frames_of_blocks(analysis, op), analysis.frames(region)].concat();
+let supposing = [&blocks::holding_at(analysis, op)[..], provided].concat();
         let outside_in = || frames.iter().rev();
         let branches =
             outside_in().filter(|frame| frame.loops.is_empty()).flat_map(|frame| &frame.constraints);
         Surroundings {
             loops: outside_in().flat_map(|frame| frame.loops.iter().cloned()).collect(),
-            known: analysis.known(&Site { region, supposing: provided.to_vec() }, about),
+            known: analysis.known(&Site { region, supposing }, about),
             strides: outside_in().flat_map(|frame| frame.strides.iter().cloned()).collect(),
             branches: branches.chain(provided).cloned().collect(),
             is_exact: analysis.is_reached_exactly(op),

@@ -2,11 +2,11 @@
 
 use itertools::Itertools;
 
-use super::parts::{Applied, DYNAMIC, IndexOperand, applied, indices};
+use super::parts::{Applied, DYNAMIC, IndexOperand, MapText, applied, indices};
 use crate::syntax::mlir_file::body::ValueId;
 use crate::syntax::mlir_file::lexer::Token;
 use crate::syntax::mlir_file::ops::{Combine, Kind};
-use crate::syntax::mlir_file::reading::{Reading, Run};
+use crate::syntax::mlir_file::reading::{Reading, Run, Word};
 
 /// What `util.assume.int` promises of one operand.
 #[derive(Debug, Default)]
@@ -68,7 +68,22 @@ impl<'a> Reading<'a> {
     }
 
     pub(crate) fn upper_bound(&self) -> Option<i64> {
-        self.attribute("upper_bound").or_else(|| self.rest().after("upper_bound"))?.integer()
+        // XLA's range includes its last value, which for an id is one below the bound.
+        let of_xla = || {
+            self.attribute("xla.range")?.integers()?.get(1)?.checked_add(self.name().ends_with("_id").into())
+        };
+        self.attribute("upper_bound")
+            .or_else(|| self.rest().after("upper_bound"))
+            .map_or_else(of_xla, Run::integer)
+    }
+
+    /// The map of `xla.apply_indexing`, whose text is the string in `#xla.indexing_map<"...">`.
+    pub(crate) fn xla_map(&self) -> Option<Applied<'a>> {
+        let is_map =
+            |words: &&[Word]| words[0].text.ends_with(".indexing_map") && words[2].token == Token::String;
+        let word = self.rest().words().windows(3).find(is_map)?[2];
+        let (map, operands) = (MapText::Literal(word.text), self.operands.to_vec());
+        Some(Applied { map, operands, dims: None, map_span: word.span, span: word.span })
     }
 
     /// The promises about one operand of `util.assume.int`. At least one of them holds.

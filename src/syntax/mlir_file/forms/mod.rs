@@ -12,6 +12,7 @@ mod launch;
 mod linalg;
 mod named_linalg;
 mod parts;
+mod relayout;
 mod scalar_body;
 mod views;
 

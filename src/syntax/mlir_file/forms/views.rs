@@ -24,6 +24,10 @@ impl<'a> Reading<'a> {
     pub(crate) fn slice(&self) -> Option<Slice> {
         let position = usize::from(self.kind == Kind::InsertSlice);
         let (&buffer, mut operands) = self.operands.get(position..)?.split_first()?;
+        if self.is_generic() && self.name().contains(".dispatch.") {
+            // IREE passes the binding's dynamic sizes before the offsets.
+            operands = operands.get(self.segments()?.get(position + 1)?.len()..)?;
+        }
         let mut groups = self.rest().groups(Token::OpenSquare);
         let mut list =
             |key| if self.is_generic() { self.mixed(key, &mut operands) } else { indices(groups.next()?) };
@@ -54,6 +58,15 @@ impl<'a> Reading<'a> {
         }
         let (dims, results) = self.clause().groups(Token::OpenParen).next_tuple()?;
         Some(Cow::Owned(format!("({}) -> ({})", dims.printed(), results.printed())))
+    }
+
+    /// The dynamic sizes that IREE writes after the type of a binding, as in `tensor<?x?xf32>>{%m, %n}`.
+    pub(crate) fn binding_sizes(&self) -> Option<Vec<ValueId>> {
+        let types = self
+            .rest()
+            .after(":")
+            .filter(|_| self.name().ends_with("binding.subspan") && !self.is_generic())?;
+        Some(types.groups(Token::OpenBrace).last()?.values().collect())
     }
 
     /// For each operand, whether the analysis left it in place; `None` if no analysis has run.

@@ -40,6 +40,10 @@ pub(crate) enum Kind {
     Allocate,
     View(ViewKind),
     InsertSlice,
+    /// A new tensor whose elements are those of others, in other places.
+    Relayout(RelayoutKind),
+    /// `xla.apply_indexing`: each result is one of an indexing map.
+    ApplyIndexing,
     Metadata,
     Access(AccessKind),
     Mask,
@@ -120,6 +124,16 @@ pub(crate) enum ViewKind {
     /// The same elements at the same indices.
     Same,
     Reinterpret,
+    /// The same elements in the same row-major order, in any shape.
+    Reshape,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum RelayoutKind {
+    Pack,
+    Unpack,
+    Pad,
+    Concat,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -24,7 +24,7 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use self::effects::Effects;
 pub(crate) use self::kinds::{
-    AccessKind, Combine, Flow, IntegerOp, Kind, Needs, Operator, Sign, ViewKind, Width,
+    AccessKind, Combine, Flow, IntegerOp, Kind, Needs, Operator, RelayoutKind, Sign, ViewKind, Width,
 };
 pub(crate) use self::meanings::{Arithmetic, Orderings};
 pub(super) use self::named_linalg::{Formula, Indexing, named_op};

@@ -24,7 +24,7 @@ fn two_views_of_one_buffer_overlap_and_two_arguments_do_not() {
         affine.for %i = 0 to 7 {; %y = affine.load %flat[%i * 8 + 9] : memref<64xf32>; affine.store %y, %m[%i, 0M]; }
         affine.for %i = 0 to 7 {; %y = affine.load %a[%i + 1A]; affine.store %y, %b[%iB]; }",
         expect![[r#"
-            %i false `%flat[%i * 8 + 8]` (line 5) reads `%m[1, 0]` at `%i = 0`, and `%m[%i, 0]` (line 6) writes it at `%i = 1`. The distance is 1 iteration
+            %i false `%flat[%i * 8 + 8]` (line 5) reads `%m[1, 0]` at `%i = 0`, and `%m[%i, 0]` (line 6) writes it at `%i = 1`. The distance is always 1 iteration
             %i true
             %i true"#]],
     );
@@ -69,8 +69,8 @@ fn two_mentions_of_a_global_and_a_stride_of_zero_are_one_place() {
         %z = x.buffer : memref<8xf32, strided<[0]>>
         affine.for %i = 0 to 8 {; affine.store %x, %z[%i] : memref<8xf32, strided<[0]>>; }",
         expect![[r#"
-            %i false `%h[%i + 1]` (line 7) writes `%h[1]` at `%i = 0`, and `%g[%i]` (line 6) reads it at `%i = 1`. The distance is 1 iteration
-            %i false `%z[%i]` (line 11) writes `%z at offset 0` at `%i = 0`, and `%z[%i]` (line 11) writes it at `%i = 1`. The distance is 1 iteration here, and not always the same"#]],
+            %i false `%h[%i + 1]` (line 7) writes `%h[1]` at `%i = 0`, and `%g[%i]` (line 6) reads it at `%i = 1`. The distance is always 1 iteration
+            %i false `%z[%i]` (line 11) writes `%z at offset 0` at `%i = 0`, and `%z[%i]` (line 11) writes it at `%i = 1`. The distance there is 1 iteration"#]],
     );
 }
 
@@ -112,5 +112,5 @@ fn an_unrolled_body_is_decided_within_the_budget() {
         verdicts(&body, true)
     };
     expect!["%i true"].assert_eq(&unrolled(3));
-    expect!["%i unknown the prover's work budget ran out"].assert_eq(&unrolled(577));
+    expect!["%i false `%b[%i * 300 + 577]` (line 304) writes `%b[577]` at `%i = 0`, and `%b[%i * 300 + 277]` (line 280) reads it at `%i = 1`. The distance is always 1 iteration"].assert_eq(&unrolled(577));
 }

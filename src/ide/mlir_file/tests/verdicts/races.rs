@@ -90,14 +90,14 @@ fn launch(body: &str) -> String {
 #[test]
 fn a_barrier_orders_the_threads_of_one_block() {
     let (store, load) = ("memref.store %x, %tile[%txS]", "%y = memref.load %tile[%otherS]");
-    expect!["two threads race: `%bx = 0, %tx = 0` writes `%tile[0]`, and `%bx = 1, %tx = 0` writes it too"]
+    expect!["two threads race: `%tx = 0` writes `%tile[0]`, and `%tx = 3` reads it"]
         .assert_eq(&races(&launch(&format!("{store}; {load}"))));
     assert_eq!(races(&launch(&format!("{store}; gpu.barrier; {load}"))), "");
     let looped =
         |end| launch(&format!("scf.for %i = %c0 to %k step %c1 {{; {store}; gpu.barrier; {load}; {end}; }}"));
-    expect![].assert_eq(&races(&looped("")));
+    expect!["two threads race: `%tx = 0, %i = 0` reads `%tile[3]`, and `%tx = 3, %i = 1` writes it"].assert_eq(&races(&looped("")));
     assert_eq!(races(&looped("gpu.barrier")), "");
-    expect![].assert_eq(&races(&launch("memref.store %x, %a[%txA]")));
+    expect!["two threads race: `%bx = 0, %tx = 0` writes `%a[0]`, and `%bx = 1, %tx = 0` writes it too"].assert_eq(&races(&launch("memref.store %x, %a[%txA]")));
 }
 
 #[test]
@@ -105,7 +105,7 @@ fn a_barrier_that_may_not_run_proves_nothing() {
     let body = launch(
         "memref.store %x, %tile[%txS]; scf.if %flag {; gpu.barrier; }; %y = memref.load %tile[%otherS]",
     );
-    expect!["**Race**: `%tile[%tx]` (line 5) writes `%tile[0]` at `%bx = 0, %tx = 0`, and `%tile[%tx]` (line 5) writes it at `%bx = 1, %tx = 0`."].assert_eq(hover(&program(&body.replace("gpu.launch", "gpu.$0launch"))).lines().last().unwrap());
+    expect!["Whether its threads race is **unknown**: a barrier inside `scf.if` may not run (line 6)."].assert_eq(hover(&program(&body.replace("gpu.launch", "gpu.$0launch"))).lines().last().unwrap());
 }
 
 #[test]
