@@ -165,7 +165,7 @@ impl Rewriter<'_, '_> {
     fn inputs(&mut self, applied: &Applied, exprs: &[Expr]) -> Option<(Numbering, Space)> {
         let literal = self.analysis.literal(&applied.map)?;
         let old = literal.map().map(Map::space).or(literal.set().map(Set::space))?;
-        // Only an op that is written anew can lose operands in the generic form.
+        // In the generic form only the map is replaced, and the list of operands stays. `affine.apply` alone is written anew.
         let keeps_all = self.reading.is_generic() && !matches!(self.reading.kind, Kind::Apply(_));
         let (used, mut seen) = (variables(exprs), FxHashSet::default());
         let leaves = applied.operands.iter().map(|&value| self.analysis.variables.leaf(value)).enumerate();
@@ -234,7 +234,7 @@ impl Rewriter<'_, '_> {
         Some(TextEdit::replace(self.reading.name_span().cover(end), text))
     }
 
-    /// With these operands the result may count as a dim, which a later `affine.apply` cannot take as a symbol.
+    /// Whether the rewritten op would depend on an affine loop while a later `affine.apply` takes its result as a symbol, which MLIR refuses.
     fn would_be_a_dim_in_place_of_a_symbol(&self, numbering: &Numbering) -> bool {
         let body = self.analysis.body;
         let is_affine_loop = |leaf: &Expr| {

@@ -1,4 +1,8 @@
 //! Which sections an edit to the aliases leaves standing, so that they need not be read again.
+//!
+//! A section records its *topics*: the names of the aliases that it uses, and the groups of equal maps that its literals
+//! are in. An edit has the topics of the aliases that it changes. If `#a = affine_map<(i) -> (i)>` becomes `(i + 1)`, only
+//! sections that use `#a`, or hold a literal equal to either map, are checked again.
 
 use std::hash::BuildHasher;
 use std::ops::Range;
@@ -12,13 +16,13 @@ use super::source::CachedFile;
 use crate::semantics::equal_maps::{MapGroup, Member};
 use crate::syntax::mlir_file::{AliasChange, Aliases};
 
-/// Some of what aliases give: what a section depends on, or what an edit has changed.
+/// The aliases and groups of equal maps that a section depends on, or that an edit has changed.
 #[derive(Default)]
 pub(super) struct Topics {
     /// Hashes. Two names that share one only cost a section a second reading.
     names: FxHashSet<u64>,
     groups: FxHashSet<MapGroup>,
-    /// Whether a section depends on more than the two list.
+    /// Whether a section also depends on aliases that are not listed, as it does if it uses one that is undefined.
     pub(super) is_open_ended: bool,
 }
 
@@ -88,7 +92,7 @@ impl Impact {
     }
 }
 
-/// Those that one pass has needed. Nearly always all sections were last checked against the same aliases.
+/// The impacts that one pass over the sections has needed, by the old aliases. Nearly always all sections were last checked against the same aliases.
 #[derive(Default)]
 pub(super) struct Impacts(Vec<(Arc<Aliases>, Impact)>);
 

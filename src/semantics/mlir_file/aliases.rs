@@ -83,7 +83,7 @@ impl<'a> AliasReview<'a> {
         )
     }
 
-    /// A broken alias has its one diagnostic already.
+    /// The aliases that nothing uses. One that is broken or defined twice has its diagnostic already, and is left out.
     fn unused(&self) -> Vec<usize> {
         let mut is_unused = self.equal.is_sound.clone();
         self.redefined.iter().flat_map(|&(a, b)| [a, b]).for_each(|number| is_unused[number] = false);
@@ -210,7 +210,7 @@ impl<'a> AliasReview<'a> {
     pub(super) fn merge_of_all(&self) -> Option<Fix> {
         let twins = &self.equal.twins;
         let uses = uses_of(twins, &self.sections);
-        // An alias that is merged away cannot take in another.
+        // If `#c` equals `#b` and `#b` equals `#a`, `#c` has to go to `#a`, since `#b` is merged away.
         let first = |twin: &Twin| match twins.binary_search_by_key(&twin.earlier, |other| other.alias) {
             Ok(at) => Twin { alias: twin.alias, ..twins[at] },
             Err(_) => *twin,

@@ -27,7 +27,7 @@ pub(crate) struct Analysis<'b, 'a> {
     pub(crate) variables: Variables<'b, 'a>,
     pub(crate) prover: CachedSolver<'b>,
     literals: &'b Literals,
-    /// The literals in use, which this keeps in the table.
+    /// The literals that were asked for, by address. Holding them keeps the table from dropping them.
     pub(super) used: FxHashMap<usize, Arc<Literal>>,
     pub(super) exprs: FxHashMap<ValueId, Expr>,
     pub(super) sizes: FxHashMap<(ValueId, usize), Expr>,
@@ -37,8 +37,9 @@ pub(crate) struct Analysis<'b, 'a> {
     pub(super) xla_ops: OnceCell<FxHashMap<RegionRef, Vec<OpRef>>>,
     pub(super) facts: FxHashMap<Expr, Rc<[Constraint]>>,
     pub(super) intervals: FxHashMap<Expr, Interval>,
-    /// Whether chains end at every value that `affine.apply` could not compute from `index` operands.
+    /// Set for the action that writes a chain as one `affine.apply`: a cast, a `dim` or a `min` is then a leaf.
     pub(crate) stays_expressible: bool,
+    /// How many calls of [`Analysis::deeper`] are under way.
     pub(super) depth: usize,
     pub(super) is_working_forwards: bool,
 }

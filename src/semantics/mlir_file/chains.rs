@@ -1,4 +1,7 @@
 //! Index chains: each integer value as one expression over the leaves.
+//!
+//! A *leaf* is a value that no expression spells: an argument, a loop's variable, a load, or the result of an op that is not
+//! proved affine. After `%a = arith.muli %i, %c32` and `%b = arith.addi %a, %j`, the chain of `%b` is `%i * 32 + %j`.
 
 use rustc_hash::FxHashSet;
 
@@ -16,7 +19,7 @@ use crate::syntax::mlir_file::{
 const LONG_CHAIN: usize = 256;
 /// A value whose expression would be larger than this is a leaf.
 const MAX_CHAIN_NODES: usize = 1024;
-/// So is one with more divisions inside each other: every level makes each proof dearer.
+/// A value whose expression has more divisions inside each other is a leaf too: every level makes each proof dearer.
 const MAX_NESTED_DIVISIONS: usize = 32;
 
 pub(super) fn nested_divisions(expr: &Expr) -> usize {
@@ -51,7 +54,7 @@ impl Analysis<'_, '_> {
         let Definition::Result { op, position } = self.body.value(value).definition else {
             return self.launched_count(value).unwrap_or_else(|| self.variables.leaf(value));
         };
-        // A value that is defined by itself meets this entry.
+        // In broken IR a value may be defined by itself. The recursion then meets this entry, and ends.
         self.exprs.insert(value, self.variables.leaf(value));
         if self.depth >= LONG_CHAIN && !self.is_working_forwards {
             self.work_forwards_to(op);

@@ -2,6 +2,7 @@
 
 use crate::affine::{Constraint, Expr};
 
+/// A loop: `variable` runs from `lower` up to, but not including, `upper`.
 #[derive(Debug, Clone)]
 pub(crate) struct Induction {
     pub(crate) variable: Expr,
@@ -15,7 +16,7 @@ pub(crate) struct Induction {
 pub(crate) struct Frame {
     pub(crate) loops: Vec<Induction>,
     pub(super) constraints: Vec<Constraint>,
-    /// Steps of unknown size: needed to find an iteration that runs, and a burden to any other proof.
+    /// `(%i - lower) mod %step == 0` for a step that is no constant. A witness needs it, but it slows every proof, so it is kept apart.
     pub(super) strides: Vec<Constraint>,
     /// Whether the region runs exactly where the constraints hold, for given inputs of the function.
     pub(super) is_exact: bool,

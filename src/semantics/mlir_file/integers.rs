@@ -6,7 +6,7 @@ use crate::syntax::mlir_file::{IntegerOp, Needs, Operator, Reading, RegionRef, S
 
 /// `index` is taken to be this wide, and arithmetic of this width not to overflow.
 pub(super) const INDEX_BITS: u32 = 64;
-/// Unless it has a factor this large, which is no stride but a hash's multiplier or a shift that drops bits.
+/// A factor this large is no stride but a hash's multiplier or a shift that drops bits, so it has to be proved to fit.
 const LEAST_WRAPPING_FACTOR: u64 = 1 << 32;
 
 /// The width of `index` or `iN`. The ops of the `index` dialect write no type.
@@ -69,7 +69,7 @@ pub(super) fn binary(
     result.ok().filter(|result| !grows || is_promised || fits(analysis, result, bits))
 }
 
-/// Whether `low` lies below the lowest bit that `high` can have.
+/// Whether `low` lies below the lowest bit that `high` can have, as `0..8` does for `%i * 8`.
 fn share_no_bit(analysis: &mut Analysis, high: &Expr, low: &Expr) -> bool {
     let lowest_bit = 1_i64 << high.known_divisor().trailing_zeros().min(62);
     analysis.lies_within(low, 0, lowest_bit - 1)
@@ -98,7 +98,7 @@ pub(super) fn cast(
     is_kept.then_some(expr)
 }
 
-/// `value & mask`, where the bits of the mask are in one run.
+/// `value & mask`, where the bits of the mask are in one run: `a & 12` is `((a floordiv 4) mod 4) * 4`.
 fn masked(value: &Expr, mask: &Expr) -> Option<Expr> {
     let mask = mask.as_const().filter(|&mask| mask != 0 && mask != i64::MIN)?;
     let unit = 1_i64 << mask.trailing_zeros();

@@ -1,4 +1,7 @@
-//! Bounds from the loops alone. They settle most questions before a problem is even set up.
+//! Bounds from the loops alone, by interval arithmetic. They settle most questions before the solver is asked.
+//!
+//! With `%i` in `0..8` and `%j` in `0..4`, `%i * 4 + %j` is within `0..32`. They are loose where a variable comes twice:
+//! `%i - %i floordiv 2` gets `-3..8`, though it stays in `0..5`.
 
 use super::analysis::Analysis;
 use super::blocks::induction_of;

@@ -78,7 +78,7 @@ fn extent_of_index(analysis: &mut Analysis, index: OpRef) -> Option<Expr> {
     analysis.extent(&nest, analysis.body.read(index).loop_number()?)
 }
 
-/// For an op on bits that ends a chain but cannot be negative, a number above its result, if there is one.
+/// `Some` for an op that ends a chain but cannot be negative, with a number above its result if there is one: 6 for `a & 5`.
 fn end_of_bits(analysis: &mut Analysis, op: OpRef, binary: IntegerOp) -> Option<Option<i64>> {
     let right = analysis.expr(*analysis.body.operands(op).get(1)?).as_const().filter(|&right| right > 0)?;
     match binary {
@@ -89,7 +89,7 @@ fn end_of_bits(analysis: &mut Analysis, op: OpRef, binary: IntegerOp) -> Option<
     }
 }
 
-/// Unsigned promises bound the signed value only where they keep it below the sign bit.
+/// What `util.assume.int` says of one result. Its bounds are unsigned, so they count only with a `umax` below the sign bit.
 fn promised(variable: &Expr, assume: &Reading, position: usize) -> Option<Vec<Constraint>> {
     let promises = assume.promises(position)?;
     let largest = i64::MAX >> (64 - bits(Some(assume.operand_type_name(position)?))?);

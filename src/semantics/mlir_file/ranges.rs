@@ -1,4 +1,8 @@
 //! What holds inside a region.
+//!
+//! Each region has a [`Frame`]. That of `scf.for %i = 0 to %n step 4` has `0 <= %i < %n` and `%i mod 4 == 0`. A frame is
+//! *exact* if the region runs for all values that meet it, which a witness needs and a proof does not. A bound that is
+//! loaded inside another loop makes it inexact, and the region of an unknown op has an empty, inexact frame.
 
 use std::rc::Rc;
 

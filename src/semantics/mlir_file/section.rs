@@ -22,8 +22,9 @@ pub(super) struct SectionSlot(pub(super) Mutex<Option<(Arc<Aliases>, Arc<Section
 /// Spans count from the start of the section.
 #[derive(Clone, Default)]
 pub(super) struct SectionFindings {
-    /// Its own part of the table of aliases.
+    /// The numbers of the aliases and markers that the section itself holds.
     pub(super) entries: Range<usize>,
+    /// An edit to other aliases leaves these findings standing.
     pub(super) needs: Arc<Topics>,
     pub(super) uses: Vec<AliasUse>,
     /// The literals that are written in place and equal an alias.
@@ -33,6 +34,7 @@ pub(super) struct SectionFindings {
     /// The aliases that are used but not defined in their chunk. Unless the file is split, an earlier one is meant.
     pub(super) strays: Vec<Box<str>>,
     pub(super) directives: Vec<AllowComment>,
+    /// The findings that need no scopes, such as a broken literal.
     pub(super) of_text: Vec<Diagnostic>,
     pub(super) is_incomplete: bool,
     pub(super) of_ops: Arc<OpFindings>,
@@ -73,7 +75,8 @@ pub(super) struct OpFindings {
     /// Only full effort counts them.
     pub(super) accesses: AccessCounts,
     pub(super) is_incomplete: bool,
-    /// What each use of an alias stood for; `None` if other aliases matter too.
+    /// The definition behind each use of an alias, in order. While those stay the same, so do the findings. `None` if one
+    /// is undefined or names further aliases.
     pub(super) aliases: Option<Vec<Arc<Alias>>>,
     pub(super) _literals: Vec<Arc<Literal>>,
 }

@@ -63,7 +63,8 @@ impl SectionChecker<'_> {
         checked
     }
 
-    /// `old` is of the same text, and `is_current` says that it is also of the same aliases.
+    /// Checks the pages anew. `old` holds earlier findings for the same text, of which those about ops may be reused.
+    /// `is_current` says that no alias which they depend on has changed since.
     fn check(
         &self,
         pages: Range<usize>,
@@ -142,7 +143,8 @@ impl SectionChecker<'_> {
         drop(memory);
         let recalled = |op: OpRef| *recalled.get(op.number())?;
         let (mut sound, mut found) = (Vec::new(), Vec::new());
-        // The wording must not depend on which ops without a finding were looked at.
+        // A size is named after the first `memref.dim` that was looked at, so messages come from an analysis that has seen
+        // only ops with findings. They are then the same whichever ops were skipped.
         let mut wording = self.source.analysis(body, pace);
         for op in checked_ops(body, pace).filter(|&op| !recalled(op).is_some_and(|op| op.is_sound)) {
             if let Some(first) = finding(analysis, op) {

@@ -3,6 +3,9 @@
 //! Whether an op has a finding depends only on its text, on the ops behind its operands and on those around it. Its
 //! signature spells all that out, with each other op as the id of that op's own signature. Signatures are compared
 //! byte for byte, so two ops share an id only if they are the same in every one of those respects.
+//!
+//! If `affine.for %i = 0 to 4` becomes `0 to 9`, the loop gets a new id, and with it every op inside. The loops beside it
+//! keep theirs, and their ops are not checked again.
 
 use std::hash::BuildHasher;
 use std::ops::Range;
@@ -43,7 +46,7 @@ impl SoundOps {
         self.signatures.is_empty()
     }
 
-    /// One for each op, in order; `None` for an op that depends on a later one. `seed` stands for the aliases in scope.
+    /// What is known of each op, in order; `None` for one that depends on ops which are not behind it. `seed` stands for the aliases in scope.
     pub(super) fn recall(&mut self, body: &Body, seed: usize) -> Vec<Option<KnownOp>> {
         let (mut known, mut bytes, mut next) = (Vec::with_capacity(body.ops().len()), Vec::new(), 0);
         // Ops that are not behind it bear on an op in a graph of blocks, or beside one of XLA's promises.
@@ -62,7 +65,7 @@ impl SoundOps {
         known
     }
 
-    /// Notes that these have no finding.
+    /// Notes that these ops have no finding.
     pub(super) fn remember(&mut self, sound: &[KnownOp]) {
         for op in sound {
             if let Ok(position) = self.signatures.binary_search_by_key(&op.id, |signature| signature.op.id) {
@@ -105,7 +108,7 @@ impl SoundOps {
     }
 }
 
-/// Each part has a tag or a length before it, so that no two ops can spell alike by chance.
+/// Writes the signature of an op. Each part has a tag or a length before it, so that no two ops can spell alike by chance.
 fn spell(body: &Body, op: OpRef, seed: usize, known: &[Option<KnownOp>], bytes: &mut Vec<u8>) -> Option<()> {
     fn part(bytes: &mut Vec<u8>, tag: u8, number: u64) {
         let mut spelled = [tag; 9];

@@ -1,4 +1,8 @@
 //! View chains: from an element of a view to the element of the buffer behind it.
+//!
+//! A *step* goes back through one op, and the *root* is the buffer at which no further step is possible. With
+//! `%rows = subview %a[8, 0]` and `%flat = collapse_shape %rows` over rows of 64, `%flat[70]` is `%rows[1, 6]`, and that is
+//! `%a[9, 6]`. `reinterpret_cast` forgets the indices, so behind it an element is a linear position until it is *settled*.
 
 use itertools::{Itertools, izip};
 use rustc_hash::FxHashMap;

@@ -16,7 +16,7 @@ pub(super) fn entries_of(pages: &[Arc<Page>]) -> impl Iterator<Item = &AliasEntr
 
 #[derive(Debug, Default)]
 pub(crate) struct Aliases {
-    /// Each with the number of the entry after its last.
+    /// The entries of each page that has any, with how many entries the file has up to that page's end.
     runs: Vec<(usize, PageEntries)>,
     /// Shared by the versions that differ only in values.
     names: Arc<OnceLock<Names>>,
@@ -39,7 +39,7 @@ pub(crate) struct AliasChange {
 }
 
 impl Aliases {
-    /// `namesake` has the same entries, apart from their values.
+    /// `namesake` is an earlier table that differs only in the aliases' values, and whose index of names is reused.
     pub(super) fn new(pages: &[Arc<Page>], namesake: Option<&Aliases>) -> Aliases {
         let runs = pages.iter().filter(|page| !page.entries.is_empty()).scan(0, |end, page| {
             *end += page.entries.len();

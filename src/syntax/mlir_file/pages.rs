@@ -1,4 +1,11 @@
-//! A file as a list of pages: runs of whole statements that snapshots share until an edit touches them.
+//! A file as a list of *pages*: runs of whole statements that versions share until an edit touches them.
+//!
+//! After an edit, reading starts one page before it, since a statement's end depends on what follows. It stops at the first
+//! old boundary between pages at which a statement ends again, in the same [`Preamble`]. So a digit typed into page 7 of 100
+//! reads pages 6 and 7, and the other 98 are shared. An edit that changes how later text reads, as a new `RUN:` line does,
+//! goes on through 1, 2, 4, ... more pages.
+//!
+//! A *unit* is a function with what follows it up to the next, and a *chunk* is what lies between two `// -----`.
 
 use std::ops::Range;
 use std::sync::Arc;

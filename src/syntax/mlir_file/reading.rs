@@ -1,4 +1,7 @@
 //! One op as tokens, with its aliases written in and its locations left out.
+//!
+//! A [`Word`] is a token with its place, and a [`Run`] is a stretch of them that is searched only outside brackets. In the
+//! run `%a[%i, %j] : memref<4x4xf32>`, `after(":")` is the type, and `list()` has one part, since the comma is in brackets.
 
 use smallvec::SmallVec;
 

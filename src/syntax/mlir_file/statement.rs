@@ -1,8 +1,17 @@
 //! Cuts text into statements without knowing any dialect.
 //!
-//! A statement is an op up to the `{` of its first region, the piece of an op from a region's `}` on, a
-//! block label, an alias definition or a marker. How one is read depends only on a [`Preamble`] of a few bits, and on no
-//! more than the next two statements, which is what lets an edit be read locally.
+//! A *statement* is an op up to the `{` of its first region, the piece of an op from a region's `}` on (a *tail*), a
+//! block label, an alias definition or a marker. A *mention* is a name or a literal in one. These are four statements:
+//!
+//! ```text
+//! %r = scf.if %c -> (f32) {     an op, with the mentions `%r` (a result) and `%c` (a use)
+//!   scf.yield %a : f32          an op
+//! } else {                      a tail
+//! }                             a tail
+//! ```
+//!
+//! How one is read depends only on a [`Preamble`] of a few bits, and on no more than the next two statements, which is
+//! what lets an edit be read locally.
 
 use std::ops::Range;
 

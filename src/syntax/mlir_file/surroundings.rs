@@ -49,7 +49,8 @@ impl<'a> Body<'a> {
         Some(Body::new(file, units))
     }
 
-    /// A function that holds another is cut short there, since each starts a unit.
+    /// Whether the body has all of the function around `offset`. It does not if another function is nested in that one, since
+    /// each function starts a unit.
     fn is_in_whole_function(&self, offset: usize) -> bool {
         let is_closed =
             |op| self.statements(op).last().is_some_and(|(line, _)| !line.statement().opens_region);

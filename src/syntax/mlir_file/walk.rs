@@ -1,4 +1,14 @@
 //! The reverse use-def walk of MLIR's `findValueInReverseUseDefChain`, for tensors and for memrefs.
+//!
+//! An *edge* leads from a value to an operand whose buffer it may share. It is *equivalent* if the two are the same whole
+//! buffer, and *in place* unless the op needs a copy. An *origin* is a value at which the walk stops. For
+//!
+//! ```text
+//! %f = linalg.fill ins(%zero) outs(%t)
+//! %s = tensor.extract_slice %f[0] [4] [1]
+//! ```
+//!
+//! the walk from `%s` ends at `%t`. With `follow_equivalent_only` it ends at `%s` itself, which is only a part of `%f`.
 
 use std::cell::{OnceCell, RefCell};
 use std::ops::Range;

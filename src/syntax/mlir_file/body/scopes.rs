@@ -1,4 +1,7 @@
 //! Builds a [`Body`] from statements: opens and closes regions, and finds the definition that each name means.
+//!
+//! A block may use a value that a later block defines. Such a use gets a *stand-in*, which `finish` replaces by the
+//! definition if one turned up in the same region or in one around it.
 
 use std::ops::Range;
 

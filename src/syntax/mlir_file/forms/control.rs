@@ -10,7 +10,7 @@ use crate::syntax::mlir_file::lexer::Token;
 use crate::syntax::mlir_file::ops::Kind;
 use crate::syntax::mlir_file::reading::{Reading, Run, Word};
 
-/// The greatest of some results of a map for a lower bound, and the least for an upper one.
+/// One end of a loop. Of a map's results, or of those in the range, the greatest is a lower bound and the least an upper one.
 #[derive(Debug, Clone)]
 pub(crate) enum Bound<'a> {
     Index(IndexOperand),
@@ -121,7 +121,7 @@ impl<'a> Reading<'a> {
     fn generic_parallel(&self) -> Option<Vec<LoopBounds<'a>>> {
         let steps = self.attribute("steps")?.integers()?;
         let MapText::Literal(lower) = map_text(self.attribute("lowerBoundsMap")?)?.0 else { return None };
-        // Only the lower map's own inputs tell where its operands end.
+        // The operands of both maps are in one list, so the inputs of the lower map have to be counted to split it.
         let inputs = lower.split_once("->")?.0.split_once('(')?.1.split([',', '(', ')', '[', ']']);
         let (first, second) =
             self.operands.split_at_checked(inputs.filter(|n| !n.trim().is_empty()).count())?;
