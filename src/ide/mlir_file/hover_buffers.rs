@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::sources::{Sources, sources};
-use super::wording::{MAX_LISTED, show_element, simplest, simplified, typed, where_clause};
+use super::wording::{MAX_LISTED, linear_offset, show_element, simplified, typed, where_clause};
 use crate::ide::Request;
 use crate::ide::markdown::{block, code, prose};
 use crate::semantics::mlir_file::{Analysis, Element, Site, variables, views};
@@ -15,7 +15,7 @@ pub(super) fn buffer(analysis: &mut Analysis, occurrence: &Occurrence, request: 
         sources(analysis, occurrence, &walk(body, value, request));
     let own = show_element(analysis, value, &Element::At(indices.clone()));
     let (root, element) = views::root(analysis, value, indices.clone());
-    let position = views::linear(analysis, root, &element).filter(|_| !indices.is_empty());
+    let position = linear_offset(analysis, root, &element, &context).filter(|_| !indices.is_empty());
     let (mut lines, mut shown) = (vec![typed(body, value)], Vec::new());
     if root != value && analysis.shape(value).is_some() {
         let element = views::settled(analysis, root, element);
@@ -26,7 +26,6 @@ pub(super) fn buffer(analysis: &mut Analysis, occurrence: &Occurrence, request: 
     let mut parts = vec![block("mlir", &lines.join("\n"))];
     parts.extend(where_clause(analysis, &shown, &context));
     if let Some(position) = position {
-        let position = simplest(analysis, position, &context);
         parts.push(format!("Linear offset of {}: {}", code(&own), code(&analysis.variables.show(&position))));
     }
     let is_news = |origin, element: &Element| origin != root && *element != Element::At(indices.clone());

@@ -3,7 +3,7 @@
 use itertools::{Itertools, izip};
 
 use super::hover_nests::nest;
-use super::wording::{leaf_range, show_element, simplest, simplified, site_of, where_clause};
+use super::wording::{leaf_range, linear_offset, show_element, simplest, simplified, site_of, where_clause};
 use super::{hover_buffers, hover_indices, hover_moves};
 use crate::affine::{Expr, counted};
 use crate::ide::Request;
@@ -20,6 +20,9 @@ pub(super) fn describe(analysis: &mut Analysis, op: OpRef, request: &Request) ->
             loops(analysis, op)
         }
         Kind::Masking => describe(analysis, body.masked_op(op)?, request),
+        Kind::LoopIndex | Kind::Processor { .. } | Kind::Assume => {
+            hover_indices::index(analysis, &body.results(op).collect_vec(), &context)
+        }
         Kind::AffineIf => condition(analysis, op),
         Kind::InsertSlice => hover_moves::insertion(analysis, op, &context, request),
         Kind::Relayout(_) => hover_moves::relayout(analysis, op, &context),
@@ -61,8 +64,7 @@ fn access(
     accessed.shape.as_ref().filter(|shape| shape.rank() == composed.len())?;
     let indices = analysis.simplified(&composed, context);
     let (root, element) = views::root(analysis, accessed.buffer, indices.clone());
-    let position =
-        views::linear(analysis, root, &element).map(|position| simplest(analysis, position, context));
+    let position = linear_offset(analysis, root, &element, context);
     let mut text = show_element(analysis, accessed.buffer, &Element::At(indices.clone()));
     let mut shown = indices.clone();
     let origins = hover_buffers::origins_of(analysis, root, &element, context, request);
@@ -83,7 +85,7 @@ fn access(
         let range = range.map_or(String::new(), |range| format!(", in {range}"));
         parts.push(format!("Linear offset: {}{range}", code(&analysis.variables.show(&position))));
     }
-    parts.extend(width(analysis, &reading, access, &accessed));
+    parts.extend(width(analysis, &reading, access, &accessed, context));
     parts.extend(origins);
     Some(parts.join("\n\n"))
 }
@@ -94,6 +96,7 @@ fn width<'a>(
     reading: &Reading,
     access: AccessKind,
     accessed: &Accessed,
+    context: &Site,
 ) -> Option<String> {
     let (vector, lanes, promised) =
         (accessed.vector.as_ref()?, lanes::lanes(analysis, reading, accessed), reading.in_bounds());
@@ -101,7 +104,7 @@ fn width<'a>(
     let elements = |count: i64| counted(usize::try_from(count).unwrap_or(0), "element");
     let run = |(position, dim, size): (usize, Option<usize>, &Option<i64>)| {
         let count = match (&lanes, size) {
-            (Some(lanes), _) => match lanes.get(position)? {
+            (Some(lanes), _) => match &simplest(analysis, lanes.get(position)?.clone(), context) {
                 Expr::Const(count) => elements(*count),
                 count => format!("{} elements", code(&analysis.variables.show(count))),
             },

@@ -4,8 +4,8 @@ use itertools::Itertools;
 
 use crate::affine::{Expr, Range};
 use crate::ide::markdown::code;
-use crate::semantics::mlir_file::{Analysis, Element, Numbering, Site, blocks, variables};
-use crate::syntax::mlir_file::{Body, Kind, Occurrence, OpRef, ValueId};
+use crate::semantics::mlir_file::{Analysis, Element, Numbering, Site, blocks, variables, views};
+use crate::syntax::mlir_file::{Body, Kind, Layout, Occurrence, OpRef, ValueId};
 
 /// The most leaves or origins that a hover lists.
 pub(super) const MAX_LISTED: usize = 12;
@@ -34,6 +34,22 @@ pub(super) fn simplified(analysis: &mut Analysis, element: Element, context: &Si
 
 pub(super) fn simplest(analysis: &mut Analysis, expr: Expr, context: &Site) -> Expr {
     analysis.simplified(std::slice::from_ref(&expr), context).pop().unwrap_or(expr)
+}
+
+/// How far from the start of its allocation an element of a memref lies. Strides that are not known get one term each.
+pub(super) fn linear_offset(
+    analysis: &mut Analysis,
+    buffer: ValueId,
+    element: &Element,
+    context: &Site,
+) -> Option<Expr> {
+    if matches!(analysis.shape(buffer).map(|shape| shape.layout), Some(Layout::Strided { strides, .. }) if strides.contains(&None))
+    {
+        let element = views::settled(analysis, buffer, element.clone());
+        let element = simplified(analysis, element, context);
+        return views::linear(analysis, buffer, &element);
+    }
+    views::linear(analysis, buffer, element).map(|position| simplest(analysis, position, context))
 }
 
 /// `%A[%i, 0]`.

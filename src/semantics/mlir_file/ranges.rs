@@ -41,7 +41,8 @@ impl Analysis<'_, '_> {
     pub(super) fn is_reached_exactly(&mut self, op: OpRef) -> bool {
         let body = self.body;
         body.ancestors(op).nth(MAX_NESTING).is_none()
-            && body.ancestors(op).all(|op| !body.op(op).is_orphan) && frames_of_blocks(self, op).iter().all(|frame| frame.is_exact)
+            && body.ancestors(op).all(|op| !body.op(op).is_orphan)
+            && frames_of_blocks(self, op).iter().all(|frame| frame.is_exact)
             && self.frames(body.parent_region(op)).iter().all(|frame| frame.is_exact)
     }
 

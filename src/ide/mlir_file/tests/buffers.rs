@@ -189,5 +189,8 @@ fn an_access_in_a_loop_of_branches_is_checked() {
     assert_eq!(found("cf.br ^inner(%j1 : index)", "cf.cond_br %flag, ^inner(%j1 : index), ^end"), "");
     let guard = "%k = arith.cmpi slt, %d, %c4 : index\ncf.cond_br %k, ^then, ^join\n^then:\n%x = memref.load %a[%d] : memref<7xf32>\ncf.br ^join\n^join:";
     assert_eq!(found("%x = memref.load %a[%d] : memref<7xf32>", guard), "");
-    assert_eq!(found("%x = memref.load %a[%d] : memref<7xf32>", &guard.replace("slt", "sge")), "14 out-of-bounds");
+    assert_eq!(
+        found("%x = memref.load %a[%d] : memref<7xf32>", &guard.replace("slt", "sge")),
+        "14 out-of-bounds"
+    );
 }

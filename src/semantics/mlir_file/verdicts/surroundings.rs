@@ -34,7 +34,7 @@ impl Surroundings {
     ) -> Surroundings {
         let region = analysis.body.parent_region(op);
         let frames = [blocks::frames_of_blocks(analysis, op), analysis.frames(region)].concat();
-let supposing = [&blocks::holding_at(analysis, op)[..], provided].concat();
+        let supposing = [&blocks::holding_at(analysis, op)[..], provided].concat();
         let outside_in = || frames.iter().rev();
         let branches =
             outside_in().filter(|frame| frame.loops.is_empty()).flat_map(|frame| &frame.constraints);
