@@ -38,8 +38,8 @@ pub(crate) use forms::{
 };
 pub(crate) use lexer::{Scanner, Token};
 pub(crate) use ops::{
-    AccessKind, Arithmetic, Combine, Effects, Flow, IntegerOp, Kind, Needs, OpId, Operator, Orderings, RelayoutKind, Sign,
-    ViewKind, Width,
+    AccessKind, Arithmetic, Combine, Effects, Flow, IntegerOp, Kind, Needs, OpId, Operator, Orderings,
+    RelayoutKind, Sign, ViewKind, Width,
 };
 pub(crate) use pages::{Line, Name, Page, Pages, StatementId};
 pub(crate) use reading::Reading;

@@ -18,11 +18,20 @@ into %e : tensor<30x64xf32> -> tensor<2x4x32x8xf32>";
 operandSegmentSizes = array<i32: 1, 1, 1, 1>, static_inner_tiles = array<i64: 32, -9223372036854775808>}> \
 : (tensor<30x64xf32>, tensor<2x4x32x8xf32>, f32, index) -> tensor<2x4x32x8xf32>";
     let shown = hover(&function(arguments, &pack.replace("%p", "%$0p")));
-    expect![[r#""#]].assert_eq(&shown);
+    expect![[r#"
+        %p[d0, d1, d2, d3] = %a[d1 * 8 + d3, d0 * 32 + d2] if d1 * 8 + d3 <= 29
+        %p[d0, d1, d2, d3] = %z otherwise
+        %p: tensor<2x4x32x8xf32>
+        Comes from `%a: tensor<30x64xf32>`, at `%a[d1 * 8 + d3, d0 * 32 + d2]`"#]]
+    .assert_eq(&shown);
     assert_eq!(first_lines(2, arguments, &generic.replace("%p", "%$0p")), shown.lines().take(2).join("\n"));
     let unpack = "%$0u = linalg.unpack %p outer_dims_perm = [1, 0] inner_dims_pos = [1, 0] inner_tiles = [32, 8] \
 into %f : tensor<2x4x32x8xf32> -> tensor<30x64xf32>";
-    expect![[r#""#]].assert_eq(&hover(&function(arguments, &format!("{pack}\n{unpack}"))));
+    expect![[r#"
+        %u[d0, d1] = %p[d1 floordiv 32, d0 floordiv 8, d1 mod 32, d0 mod 8]
+        %u: tensor<30x64xf32>
+        Comes from `%a: tensor<30x64xf32>`"#]]
+    .assert_eq(&hover(&function(arguments, &format!("{pack}\n{unpack}"))));
 }
 
 #[test]
@@ -31,9 +40,15 @@ fn pad_and_concat_say_where_each_source_is() {
     let pad =
         "%p = tensor.$0pad %a low[1, 0] high[%c2, 0] {\n^bb0(%i: index, %j: index):\ntensor.yield %z : f32
 } : tensor<?x4xf32> to tensor<?x4xf32>";
-    expect![[r#""#]].assert_eq(&first_lines(2, arguments, pad));
+    expect![[r#"
+        %p[d0, d1] = %a[d0 - 1, d1] if d0 >= 1 and d0 - 1 < dim(%a, 0)
+        %p[d0, d1] = %z otherwise"#]]
+    .assert_eq(&first_lines(2, arguments, pad));
     let concat = "%j = tensor.$0concat dim(0) %b, %a : (tensor<3x4xf32>, tensor<?x4xf32>) -> tensor<?x4xf32>";
-    expect![[r#""#]].assert_eq(&first_lines(2, arguments, concat));
+    expect![[r#"
+        %j[d0, d1] = %b[d0, d1] if d0 <= 2
+        %j[d0, d1] = %a[d0 - 3, d1] if d0 >= 3"#]]
+    .assert_eq(&first_lines(2, arguments, concat));
 }
 
 #[test]
@@ -48,7 +63,14 @@ scf.yield %y : tensor<8xf32>
 }
 }
 %n = tensor.dim %r, %c0 : tensor<?xf32>";
-    expect![[r#""#]].assert_eq(&hover(&function("%t: tensor<?xf32>", body)));
+    expect![[r#"
+        %pair[d0] = %x[%j + d0]
+        %pair: tensor<2xf32>
+        where `%j in 0..8 step 2`
+        Comes from `%t: tensor<?xf32>`, at `%t[%i * 8 + %j + d0]`
+        Footprint: 2 elements, 8 bytes.
+        **In bounds** for every input."#]]
+    .assert_eq(&hover(&function("%t: tensor<?xf32>", body)));
     let sized =
         format!("%t = tensor.empty(%k) : tensor<?xf32>\n{}", body.replace("$0", "").replace("%n", "%$0n"));
     assert_eq!(first_lines(1, "%k: index", &sized), "%n = %k");
@@ -85,7 +107,7 @@ fn a_dynamic_view_reads_by_dimension_after_its_metadata_is_expanded() {
     };
     let tile =
         view("1, 4, 3, 6", "%s#0, %s#1, 6, 1", "memref<1x4x3x6xf32, strided<[?, ?, 6, 1], offset: ?>>");
-    expect![[r#""#]].assert_eq(&tile);
+    expect!["%v[d0, d1, d2, d3] = %a[0, d1 + %i * 4, d2 + %j, d3]"].assert_eq(&tile);
 }
 
 #[test]
@@ -134,7 +156,10 @@ cf.br ^outer(%i1 : index)
 
 #[test]
 fn a_counted_loop_of_branches_gives_a_range() {
-    expect![[r#""#]].assert_eq(&first_lines(2, "%a: memref<8xf32>", BRANCHES));
+    expect![[r#"
+        %d = %j - %i, in 0..8
+        where `%i in 0..8 step 3`, `%j in %i..8`"#]]
+    .assert_eq(&first_lines(2, "%a: memref<8xf32>", BRANCHES));
     for (from, to) in [
         ("^end:", "^end:\nx.use %i"),
         ("%i, %c3", "%i, %n"),

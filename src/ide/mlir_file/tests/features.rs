@@ -94,7 +94,8 @@ fn an_access_through_views_names_the_element_of_the_buffer() {
     expect![[r#"
         %row[1] = %a[1, %k]
         Linear offset: `%strides#0 + %k * %strides#1 + %offset`
-        Reads 2 elements along dimension 0."#]]
+        Reads 2 elements along dimension 0.
+        **In bounds only if** `%k >= 0` and `%k <= 7`; `%k = -1` reaches index -1 in dimension 1 of `%a`, whose size is 8."#]]
     .assert_eq(&hover(&(types.to_owned() + &function("%a: !any, %k: index", body))));
 }
 
@@ -129,7 +130,9 @@ fn a_nest_shows_its_accesses_and_loops() {
         | --- | --- | --- |
         | `m` | `4` | parallel |
         | `k` | `dim(%A, 1)` | reduction |
-        `linalg.generic`: A nest of loops that reaches each operand through its indexing map."#]]
+        `linalg.generic`: A nest of loops that reaches each operand through its indexing map.
+        **No race** between the iterations of its parallel loops.
+        **In bounds** for every input."#]]
     .assert_eq(&hover(NEST));
 }
 

@@ -251,4 +251,3 @@ fn is_non_negative_within(
         None => false,
     }
 }
-

@@ -95,9 +95,11 @@ fn a_barrier_orders_the_threads_of_one_block() {
     assert_eq!(races(&launch(&format!("{store}; gpu.barrier; {load}"))), "");
     let looped =
         |end| launch(&format!("scf.for %i = %c0 to %k step %c1 {{; {store}; gpu.barrier; {load}; {end}; }}"));
-    expect!["two threads race: `%tx = 0, %i = 0` reads `%tile[3]`, and `%tx = 3, %i = 1` writes it"].assert_eq(&races(&looped("")));
+    expect!["two threads race: `%tx = 0, %i = 0` reads `%tile[3]`, and `%tx = 3, %i = 1` writes it"]
+        .assert_eq(&races(&looped("")));
     assert_eq!(races(&looped("gpu.barrier")), "");
-    expect!["two threads race: `%bx = 0, %tx = 0` writes `%a[0]`, and `%bx = 1, %tx = 0` writes it too"].assert_eq(&races(&launch("memref.store %x, %a[%txA]")));
+    expect!["two threads race: `%bx = 0, %tx = 0` writes `%a[0]`, and `%bx = 1, %tx = 0` writes it too"]
+        .assert_eq(&races(&launch("memref.store %x, %a[%txA]")));
 }
 
 #[test]
@@ -105,7 +107,8 @@ fn a_barrier_that_may_not_run_proves_nothing() {
     let body = launch(
         "memref.store %x, %tile[%txS]; scf.if %flag {; gpu.barrier; }; %y = memref.load %tile[%otherS]",
     );
-    expect!["Whether its threads race is **unknown**: a barrier inside `scf.if` may not run (line 6)."].assert_eq(hover(&program(&body.replace("gpu.launch", "gpu.$0launch"))).lines().last().unwrap());
+    expect!["Whether its threads race is **unknown**: a barrier inside `scf.if` may not run (line 6)."]
+        .assert_eq(hover(&program(&body.replace("gpu.launch", "gpu.$0launch"))).lines().last().unwrap());
 }
 
 #[test]
