@@ -7,6 +7,7 @@ mod hover;
 mod imports;
 mod navigation;
 mod outline;
+mod pasted;
 #[cfg(test)]
 mod reference;
 mod signature;
@@ -16,7 +17,7 @@ mod tests;
 mod typing;
 
 use std::io::Write;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use cursor::Cursor;
 use ropey::Rope;
@@ -38,13 +39,24 @@ use crate::text::{FilePath, Span, TextEdit};
 pub(super) struct AffineDocument {
     text: Rope,
     file: AffineFile,
+    pasted: OnceLock<Option<Document>>,
 }
 
 pub(super) fn read(text: &str) -> Document {
-    Arc::new(AffineDocument { text: Rope::from_str(text), file: AffineFile::new(text) })
+    Arc::new(AffineDocument {
+        pasted: OnceLock::new(),
+        text: Rope::from_str(text),
+        file: AffineFile::new(text),
+    })
 }
 
 impl AffineDocument {
+    fn pasted(&self) -> Option<&Document> {
+        let (model, wanted) = (self.file.model(), Wanted { only_errors: false, most_per_code: Some(1) });
+        let findings = || model.inquiry(Effort::Quick, &Default::default()).findings(wanted).diagnostics;
+        self.pasted.get_or_init(|| pasted::interpreted(&self.text, model, findings)).as_ref()
+    }
+
     fn inquiry(&self, request: &Request) -> Inquiry<'_> {
         self.file.model().inquiry(Effort::Full, &request.cancel)
     }
@@ -76,7 +88,7 @@ impl Language for AffineDocument {
         if text.len_bytes() > MAX_FILE_BYTES {
             return Unanalysed::document(text, read);
         }
-        Arc::new(AffineDocument { file: self.file.edited(edit, &text), text })
+        Arc::new(AffineDocument { pasted: OnceLock::new(), file: self.file.edited(edit, &text), text })
     }
 
     fn linked(&self, own: &FilePath, others: &mut dyn OtherFiles) -> Option<Document> {
@@ -105,11 +117,17 @@ impl Language for AffineDocument {
     }
 
     fn diagnostics(&self, effort: Effort, request: &Request) -> Findings {
+        if let Some(pasted) = self.pasted() {
+            return pasted.diagnostics(effort, request);
+        }
         let wanted = Wanted { only_errors: false, most_per_code: request.most_per_code };
         self.file.model().inquiry(effort, &request.cancel).findings(wanted)
     }
 
     fn errors(&self, request: &Request) -> Vec<Diagnostic> {
+        if let Some(pasted) = self.pasted() {
+            return pasted.errors(request);
+        }
         self.inquiry(request).findings(Wanted { only_errors: true, most_per_code: None }).diagnostics
     }
 
@@ -131,10 +149,16 @@ impl Language for AffineDocument {
     }
 
     fn hover(&self, offset: usize, request: &Request) -> Option<Hover> {
+        if let Some(pasted) = self.pasted() {
+            return pasted.hover(offset, request);
+        }
         hover::hover(self.cursor(offset)?, &self.inquiry(request))
     }
 
     fn refactorings(&self, span: Span, request: &Request) -> Vec<Fix> {
+        if let Some(pasted) = self.pasted() {
+            return pasted.refactorings(span, request);
+        }
         // A selection of whole lines starts in the indentation, and stands for the statement.
         let start = self.cursor(span.start as usize).map(|cursor| {
             let statement = cursor.unit.span().range().start;
@@ -175,6 +199,9 @@ impl Language for AffineDocument {
     }
 
     fn inlay_hints(&self, span: Span, request: &Request) -> Vec<InlayHint> {
+        if let Some(pasted) = self.pasted() {
+            return pasted.inlay_hints(span, request);
+        }
         let inquiry = self.inquiry(request);
         let hint = |index: usize| {
             let Statement::Show(written) = inquiry.model.unit(index).statement() else { return None };
@@ -226,6 +253,9 @@ impl Language for AffineDocument {
     }
 
     fn map_at(&self, offset: usize, request: &Request) -> Option<PlacedMap> {
+        if let Some(pasted) = self.pasted() {
+            return pasted.map_at(offset, request);
+        }
         let (cursor, inquiry) = (self.cursor(offset)?, self.inquiry(request));
         if let Some((stage, schedule)) = cursor.spot(inquiry.solver()).and_then(Spot::stage) {
             let (program, word) = (cursor.model.program(), cursor.word()?);
@@ -281,7 +311,10 @@ impl Language for AffineDocument {
         Some(notation.print(&value, inquiry.solver()))
     }
 
-    fn lowering(&self, offset: usize, form: LoweringForm, _: &Request) -> Option<View> {
+    fn lowering(&self, offset: usize, form: LoweringForm, request: &Request) -> Option<View> {
+        if let Some(pasted) = self.pasted() {
+            return pasted.lowering(offset, form, request);
+        }
         let model = self.file.model();
         halide::view(
             model.program(),
@@ -295,8 +328,11 @@ impl Language for AffineDocument {
         schedule: Option<&str>,
         form: LoweringForm,
         out: &mut dyn Write,
-        _: &Request,
+        request: &Request,
     ) -> Result<(), Failure> {
+        if let Some(pasted) = self.pasted() {
+            return pasted.lower(schedule, form, out, request);
+        }
         halide::lower(self.file.model().program(), schedule, form, out)
     }
 

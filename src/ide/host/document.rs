@@ -13,7 +13,7 @@ use super::{answers, pipelines};
 use crate::ide::language::OtherFiles;
 use crate::ide::*;
 use crate::semantics::diagnostic::{Code, Diagnostic, Fix, Severity};
-use crate::semantics::host::{HostAnalysis, Project};
+use crate::semantics::host::{HostAnalysis, Project, SourceFile};
 use crate::solve::Solver;
 use crate::syntax::host::MAX_HOST_BYTES;
 use crate::syntax::host::tree::HostLanguage;
@@ -33,6 +33,17 @@ pub(in crate::ide) fn read_cpp(text: &str) -> Document {
 
 pub(in crate::ide) fn read_python(text: &str) -> Document {
     read(HostLanguage::Python, text)
+}
+
+/// `None` unless the text is C++ without a syntax error, and all of it that bears on a func can be followed.
+pub(in crate::ide) fn read_pasted(text: &Rope) -> Option<Document> {
+    let source = SourceFile::pasted(text.to_string().into()).filter(|source| source.module.errors == 0)?;
+    let version =
+        Version::new(HostLanguage::Cpp, text.clone(), Arc::default(), Arc::new(Parse::Done(source).into()));
+    version
+        .analysis()?
+        .is_whole()
+        .then(|| Arc::new(HostFile { version: Arc::new(version), last_good: None }) as Document)
 }
 
 fn read(language: HostLanguage, text: &str) -> Document {

@@ -8,4 +8,4 @@ mod pipelines;
 mod tests;
 mod version;
 
-pub(super) use document::{read_cpp, read_python};
+pub(super) use document::{read_cpp, read_pasted, read_python};

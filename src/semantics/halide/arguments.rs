@@ -42,6 +42,10 @@ impl Reader<'_> {
 
     pub(super) fn argument(&mut self, node: Node<'_>) -> Read<Argument> {
         let value = self.value(node)?;
+        // After `Expr one = 1;` the number is an `int32`, and does not take the type of what it meets.
+        if value.as_int().is_some() && self.declared_types(node).any(|ty| ty == "Expr") {
+            return Ok(self.tagged(Operand::Value(value), node.span()));
+        }
         Ok(self.of_value(value, node.span()))
     }
 

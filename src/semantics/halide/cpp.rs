@@ -2,13 +2,16 @@
 
 use super::builtins::type_named;
 use super::directives::{self, Entry};
+use super::operand::{Argument, Operand};
 use super::reader::{Read, Reader};
 use super::{Location, Meaning};
 use crate::affine::{Expr, Param};
 use crate::schedule::{Buffer, Extent, Input, MAX_DIMENSIONS, Measure, Type, Value};
 use crate::semantics::diagnostic::Code;
 use crate::semantics::literal::Stop;
-use crate::syntax::affine_file::{AssignOp, Declarator, Declarators, Kind, Link, Name, Node, Nodes};
+use crate::syntax::affine_file::{
+    AssignOp, BinaryOp, Declarator, Declarators, Form, Kind, Link, Name, Node, Nodes, Statement,
+};
 
 impl<'a> Reader<'a> {
     /// The warning for the statement that is being read.
@@ -103,6 +106,9 @@ impl<'a> Reader<'a> {
         let initial = own.value.or(arguments.first().copied());
         let scalar = type_named(if types.is_empty() { ty } else { types });
         let meaning = match (ty, initial) {
+            ("RVar", Some(value)) if self.value(value).is_ok_and(|own| own.as_rvar().is_some()) => {
+                Meaning::Values(self.values(value)?)
+            }
             ("Var" | "RVar", _) => {
                 self.loop_kinds.insert(name.text.into(), ty == "RVar");
                 self.program.loop_mentions.push(Location { item: self.item, span: name.span });
@@ -148,6 +154,35 @@ impl<'a> Reader<'a> {
         };
         self.bind(name, meaning);
         Ok(())
+    }
+
+    /// The C++ type that a name in the expression was declared with, for each such name.
+    pub(super) fn declared_types<'n>(&'n self, node: Node<'n>) -> impl Iterator<Item = &'n str> {
+        let symbols = node.descendants().filter_map(|part| self.program.symbol(part.name()?.text));
+        symbols.filter_map(|symbol| match self.items[symbol.location.item].unit.statement() {
+            Statement::Declare { ty, .. } => Some(ty.text),
+            _ => None,
+        })
+    }
+
+    /// `-size / 2` over C++ integers rounds towards zero, where Halide and this language round down.
+    pub(super) fn cpp_quotient(
+        &self,
+        node: Node<'_>,
+        op: BinaryOp,
+        a: &Argument,
+        b: &Argument,
+    ) -> Option<Value> {
+        let (BinaryOp::Div | BinaryOp::Rem, &Operand::Literal(a), &Operand::Literal(b)) =
+            (op, &a.operand, &b.operand)
+        else {
+            return None;
+        };
+        let is_cpp =
+            self.items[self.item].unit.form() == Form::Declare || self.declared_types(node).next().is_some();
+        if op == BinaryOp::Div { a.checked_div(b) } else { a.checked_rem(b) }
+            .filter(|_| is_cpp)
+            .map(Value::int)
     }
 
     /// C++ may use names and calls that mean nothing here. That is no error of the user's.

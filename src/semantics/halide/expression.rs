@@ -62,7 +62,8 @@ impl Reader<'_> {
             }
             Kind::Binary(op, left, right) => {
                 let (left, right) = (self.argument(left)?, self.argument(right)?);
-                self.binary(op, &left, &right, span)?
+                self.cpp_quotient(node, op, &left, &right)
+                    .map_or_else(|| self.binary(op, &left, &right, span), Ok)?
             }
             Kind::Conditional(condition, a, b) => {
                 let (condition, a, b) = (self.argument(condition)?, self.argument(a)?, self.argument(b)?);

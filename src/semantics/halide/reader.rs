@@ -224,7 +224,8 @@ impl<'a> Reader<'a> {
 
     pub(super) fn rdom(&mut self, name: Name<'_>, bounds: Nodes<'_>) -> Read<Meaning> {
         let whole = bounds.get(0).filter(|_| bounds.len() == 1).and_then(|only| self.buffer(only));
-        let bounds: Vec<Node<'_>> = bounds.flat_map(flattened).collect();
+        let bounds: Vec<Node<'_>> =
+            bounds.flat_map(flattened).filter(|own| !matches!(own.kind(), Kind::Str)).collect();
         let extents: Vec<Extent> = match whole
             .and_then(|buffer| Some((buffer, self.pipeline.dimensions(buffer)?)))
         {

@@ -29,6 +29,15 @@ impl HostAnalysis {
         &self.project.files[0].text
     }
 
+    /// Whether it has funcs, and nothing that they depend on was skipped or assumed.
+    pub(crate) fn is_whole(&self) -> bool {
+        let is_gap = |report: &Report| {
+            matches!(report.diagnostic.code, Code::UnsupportedDirective | Code::Limit | Code::AssumedParam)
+        };
+        self.pipelines().next().is_some()
+            && !self.runs.iter().any(|run| run.has_unfollowed_sizes || run.reports.iter().any(is_gap))
+    }
+
     /// Those that Halide would lower come first.
     pub(crate) fn pipelines(&self) -> impl Iterator<Item = &HostPipeline> {
         self.runs.iter().flat_map(|run| &run.pipelines).sorted_by_key(|pipeline| !pipeline.is_closed)

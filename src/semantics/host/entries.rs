@@ -25,7 +25,10 @@ pub(super) fn run_entries(project: &Project) -> Vec<Outcome> {
     let module = &project.files[0].module;
     for (ty, name) in &module.registrations {
         runs.run(false, |machine| match machine.evaluate(ty) {
-            Thing::Class(class) => machine.run_generator(class, &name.text),
+            Thing::Class(class) if machine.classes[class].is_generator => {
+                machine.run_generator(class, &name.text)
+            }
+            Thing::Class(_) => {}
             other => {
                 let cause = machine.cause_of(&[other], ty.span);
                 machine.blame(cause);

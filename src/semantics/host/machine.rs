@@ -12,7 +12,7 @@ use crate::affine::Param;
 use crate::schedule::{Buffer, Name, RdomId, Value};
 use crate::semantics::diagnostic::{Code, Diagnostic};
 use crate::semantics::halide::{Location, Recording};
-use crate::syntax::host::tree::{Function, HostLanguage};
+use crate::syntax::host::tree::{Class, Function, HostLanguage};
 use crate::text::Span;
 
 /// For one generator, or for `main`. The largest of Halide's own apps takes under a tenth of this.
@@ -47,6 +47,9 @@ pub(super) struct Machine<'t> {
     /// The methods that are defined outside their class, by the name of the class.
     pub(super) outlined: FxHashMap<&'t str, Vec<(&'t Function, FileId)>>,
     pub(super) prototypes: FxHashMap<&'t str, Vec<&'t Function>>,
+    pub(super) specializations: Vec<(&'t Class, ScopeId, FileId)>,
+    /// The `static` variables of functions, by file and place.
+    pub(super) statics: FxHashMap<(FileId, Span), Slot>,
     /// The functions that have been called, by file and place.
     pub(super) called: FxHashSet<(FileId, Span)>,
     /// Those that have not yet returned.
@@ -75,6 +78,8 @@ pub(super) struct Machine<'t> {
     pub(super) pending: Vec<Pending<'t>>,
     /// The inputs and outputs of generators, in order of declaration.
     pub(super) ports: Vec<Port>,
+    /// Whether the `Input` or `Output` that was just made is an output, until a declaration takes it.
+    pub(super) new_port: Option<bool>,
     pub(super) mentions: FxHashMap<Span, Vec<Named>>,
     pub(super) outcome: Outcome,
     /// The generator that is running.
@@ -163,6 +168,8 @@ impl<'t> Machine<'t> {
             loaded: FxHashMap::default(),
             outlined: FxHashMap::default(),
             prototypes: FxHashMap::default(),
+            specializations: Vec::new(),
+            statics: FxHashMap::default(),
             called: FxHashSet::default(),
             running: Vec::new(),
             is_script: false,
@@ -177,6 +184,7 @@ impl<'t> Machine<'t> {
             unsure_rdoms: FxHashMap::default(),
             pending: Vec::new(),
             ports: Vec::new(),
+            new_port: None,
             mentions: FxHashMap::default(),
             outcome: Outcome::default(),
             generator: None,

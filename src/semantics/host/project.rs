@@ -11,8 +11,8 @@ use std::sync::Arc;
 use super::options::{HostOptions, Requests, warning};
 use super::target::{DEFAULT_TARGET, HalideTarget};
 use crate::semantics::diagnostic::{Code, Diagnostic};
-use crate::syntax::host::tree::{HostLanguage, Identifier, Module};
-use crate::syntax::host::{MAX_HOST_BYTES, parse};
+use crate::syntax::host::tree::{HostLanguage, Identifier, Include, Module};
+use crate::syntax::host::{MAX_HOST_BYTES, parse, parse_pasted};
 use crate::text::{FilePath, FileText, Span};
 
 const MAX_FILES: usize = 64;
@@ -46,8 +46,15 @@ pub(crate) struct SourceFile {
 
 impl SourceFile {
     pub(crate) fn parsed(language: HostLanguage, text: Arc<str>) -> Option<SourceFile> {
-        let module = Arc::new(parse(language, &text)?);
-        Some(SourceFile { text, module, origin: None, name: None, includes: Vec::new() })
+        Some(SourceFile::new(parse(language, &text)?, text))
+    }
+
+    pub(crate) fn pasted(text: Arc<str>) -> Option<SourceFile> {
+        Some(SourceFile::new(parse_pasted(&text)?, text))
+    }
+
+    fn new(module: Module, text: Arc<str>) -> SourceFile {
+        SourceFile { text, module: Arc::new(module), origin: None, name: None, includes: Vec::new() }
     }
 }
 
@@ -106,15 +113,16 @@ impl Project {
         let (mut next, is_cpp) = (0, self.language == HostLanguage::Cpp);
         while let Some(file) = self.files.get(next).cloned() {
             let from = file.origin.as_ref().map_or(own, |origin| &origin.path);
-            for include in &file.module.includes {
+            for Include { path: include, is_system } in &file.module.includes {
                 let above = (1..=MAX_FOLDERS_UP)
                     .map(|up| own.beside(&format!("{}{}", "../".repeat(up), include.text)));
                 let in_searched =
                     searched.iter().map(|folder| FilePath::new(folder.as_path().join(&*include.text)));
-                let places = [from.beside(&include.text)]
+                let places = Some(from.beside(&include.text))
+                    .filter(|_| !is_system)
                     .into_iter()
                     .chain(in_searched)
-                    .chain(above.filter(|_| is_cpp));
+                    .chain(above.filter(|_| is_cpp && !is_system));
                 let is_library = is_halides_own(&include.text);
                 let mut places = places.filter(|path| !is_library && is_allowed(path));
                 let header = places.find_map(|path| Some((self.load(&path, own, earlier, read)?, path)));
@@ -129,7 +137,7 @@ impl Project {
                         )
                     })
                 });
-                if header.is_none() && !is_library && is_cpp {
+                if header.is_none() && !is_library && !is_system && is_cpp {
                     self.missing.push(Identifier { text: include.text.clone(), span: entrance });
                 }
                 self.files[next]

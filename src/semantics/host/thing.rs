@@ -132,7 +132,7 @@ pub(super) struct Passed<'t> {
     pub(super) slot: Option<Slot>,
     pub(super) span: Span,
     pub(super) term: Option<&'t Term>,
-    pub(super) keyword: Option<&'t str>,
+    pub(super) keyword: Option<Rc<str>>,
 }
 
 impl<'t> Passed<'t> {
@@ -227,6 +227,10 @@ pub(super) struct Handle {
     /// A func gets it with its first definition, and an input with its first use.
     pub(super) buffer: Option<Buffer>,
     pub(super) declared_type: Option<Type>,
+    /// For a func that is declared with a tuple of types.
+    pub(super) declared_types: Vec<Type>,
+    /// Whether a pipeline has been made of it, after which it cannot change.
+    pub(super) is_frozen: bool,
     pub(super) dimensions: Option<usize>,
     pub(super) shape: Option<Vec<Extent>>,
     /// In the file itself.

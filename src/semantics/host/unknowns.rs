@@ -119,13 +119,16 @@ impl<'t> Machine<'t> {
             std::mem::take(&mut self.causes[own].reads)
                 .into_iter()
                 .for_each(|buffer| self.recording.pipeline.doubt(buffer));
-            std::mem::take(&mut self.causes[own].funcs)
-                .into_iter()
-                .for_each(|handle| self.give_up_on(handle, cause));
+            for handle in std::mem::take(&mut self.causes[own].funcs) {
+                self.give_up_on(handle, cause);
+                if let Some(Buffer::Func(func)) = self.handles[handle].buffer {
+                    self.recording.silence(func);
+                }
+            }
         }
     }
 
-    /// Something unknown may have defined, updated, read or scheduled the func.
+    /// Something unknown may have defined, updated or read the func.
     pub(super) fn give_up_on(&mut self, handle: HandleId, cause: CauseId) {
         let own = &mut self.handles[handle];
         match own.buffer {
@@ -152,6 +155,7 @@ impl<'t> Machine<'t> {
             match argument.thing {
                 Thing::Pointer(slot) => self.spoil(slot, cause),
                 Thing::Iterator(list, _) => self.lists[list].spoilt = Some(cause),
+                Thing::List(list) if argument.slot.is_some() => self.lists[list].spoilt = Some(cause),
                 Thing::Functions(ref overloads) if overloads.len() == 1 => {
                     let parameters = &overloads[0].function.parameters;
                     let unknowns = vec![Passed::new(Thing::Unknown(cause), argument.span); parameters.len()];

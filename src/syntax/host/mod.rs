@@ -34,7 +34,12 @@ pub(crate) fn parse(language: HostLanguage, text: &str) -> Option<Module> {
         return None;
     }
     match language {
-        HostLanguage::Cpp => cpp::parse(text),
+        HostLanguage::Cpp => cpp::parse(text, false),
         HostLanguage::Python => python::parse(text),
     }
+}
+
+/// C++ whose statements may stand outside any function.
+pub(crate) fn parse_pasted(text: &str) -> Option<Module> {
+    cpp::parse(text, true)
 }

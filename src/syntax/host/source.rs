@@ -3,9 +3,10 @@
 use std::cell::{Cell, RefCell};
 use std::ops::ControlFlow;
 
+use itertools::Itertools;
 use tree_sitter::{Language, Node, ParseOptions, ParseState, Parser, Tree};
 
-use super::tree::{Identifier, Module, Step, StepKind, Term, TermKind};
+use super::tree::{Identifier, Include, Module, Step, StepKind, Term, TermKind};
 use crate::text::Span;
 
 /// Deeper nodes are left unread, so that recursion over a lowered tree is safe.
@@ -41,7 +42,7 @@ pub(super) struct Source<'a> {
     /// What turns an offset in `text` into one in the file. It is not 0 for a piece that is parsed on its own.
     shift: isize,
     nesting: Cell<usize>,
-    includes: RefCell<Vec<Identifier>>,
+    includes: RefCell<Vec<Include>>,
 }
 
 impl<'a> Source<'a> {
@@ -98,9 +99,24 @@ impl<'a> Source<'a> {
     }
 
     /// Gives its position in [`Module::includes`].
-    pub(super) fn include(&self, path: Identifier) -> usize {
-        self.includes.borrow_mut().push(path);
+    pub(super) fn include(&self, path: Identifier, is_system: bool) -> usize {
+        self.includes.borrow_mut().push(Include { path, is_system });
         self.includes.borrow().len() - 1
+    }
+
+    /// `f.` above `g.split(...)` parses as `f.g.split(...)`. A chain that is meant to go on is indented further.
+    fn dangling_dots(&self, root: Node<'_>) -> usize {
+        let indentation = |line: &str| line.len() - line.trim_start().len();
+        let start_of = |line: &str| line.as_ptr().addr() - self.text.as_ptr().addr();
+        let lines = self.text.lines().map(str::trim_end).filter(|line| !line.is_empty());
+        let ends = lines
+            .tuple_windows()
+            .filter(|(line, next)| line.ends_with('.') && indentation(next) <= indentation(line));
+        let dots = ends.map(|(line, _)| start_of(line) + line.len());
+        dots.filter(|end| {
+            root.descendant_for_byte_range(end - 1, *end).is_some_and(|node| node.kind() == ".")
+        })
+        .count()
     }
 
     pub(super) fn into_module(self, root: Node<'_>, body: Vec<Step>) -> Module {
@@ -112,7 +128,15 @@ impl<'a> Source<'a> {
         let errors = descendants(root, |node| node.has_error())
             .filter(|node| node.is_error() || node.is_missing())
             .count();
-        Module { body, includes: self.includes.into_inner(), comments, registrations: Vec::new(), errors }
+        let errors = errors + self.dangling_dots(root);
+        Module {
+            body,
+            includes: self.includes.into_inner(),
+            comments,
+            registrations: Vec::new(),
+            errors,
+            is_pasted: false,
+        }
     }
 }
 

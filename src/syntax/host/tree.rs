@@ -15,14 +15,24 @@ pub(crate) enum HostLanguage {
 #[derive(Debug, Default)]
 pub(crate) struct Module {
     pub(crate) body: Vec<Step>,
-    /// The quoted headers, or the modules that it imports, as paths such as `lib/filters.h` or `lib/filters.py`.
-    pub(crate) includes: Vec<Identifier>,
+    /// Its headers, or the modules that it imports.
+    pub(crate) includes: Vec<Include>,
     /// The comments that start with `affine-ls:`.
     pub(crate) comments: Vec<Span>,
     /// The type and the name in each `HALIDE_REGISTER_GENERATOR`.
     pub(crate) registrations: Vec<(Term, Identifier)>,
     /// How many places the parser could not read.
     pub(crate) errors: usize,
+    /// Whether it is a piece of C++ in a `.affine` file, whose unread funcs are its outputs.
+    pub(crate) is_pasted: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Include {
+    /// Such as `lib/filters.h` or `lib/filters.py`.
+    pub(crate) path: Identifier,
+    /// Whether it stands between `<` and `>`, so that only `-I` can lead to it.
+    pub(crate) is_system: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -127,7 +137,7 @@ pub(crate) enum StepKind {
     Import(Import),
     /// Python's `global` and `nonlocal`.
     Outer(Vec<Identifier>),
-    /// A `#define`. Its body runs in the scope of each use.
+    /// A `#define`, or a template of another name for a type. Its body runs in the scope of each use.
     Macro {
         function: Function,
         takes_arguments: bool,
@@ -171,6 +181,8 @@ pub(crate) struct Function {
     /// The class in `void Blur::generate() {...}`.
     pub(crate) owner: Option<Identifier>,
     pub(crate) generics: Vec<Parameter>,
+    /// The `float` of `template <> Func blur<float>(...)`.
+    pub(crate) specialized_for: Vec<Term>,
     pub(crate) parameters: Vec<Parameter>,
     pub(crate) result: Option<Term>,
     pub(crate) returns_reference: bool,
@@ -188,6 +200,7 @@ impl Function {
             name,
             owner: None,
             generics: Vec::new(),
+            specialized_for: Vec::new(),
             parameters,
             result: None,
             returns_reference: false,
@@ -221,6 +234,8 @@ pub(crate) enum Passing {
 pub(crate) struct Class {
     pub(crate) name: Identifier,
     pub(crate) generics: Vec<Parameter>,
+    /// The `float` of `template <> struct Wider<float>`.
+    pub(crate) specialized_for: Vec<Term>,
     pub(crate) bases: Vec<Term>,
     pub(crate) decorators: Vec<Term>,
     pub(crate) members: Vec<Step>,

@@ -39,8 +39,8 @@ fn a_new_loop_has_its_extent_as_a_hint() {
 
 #[test]
 fn fixes_are_in_the_hosts_syntax() {
-    let renamed = "f(x) = x; Var xo(\"x_outer\"), typo(\"x_outr\"); f.split(x, xo, xi, 4); f.parallel(typo);";
-    assert_eq!(first_fix(&cpp(renamed)), cpp(&renamed.replace("(typo)", "(xo)")));
+    let renamed = "f(x) = x; Var xo(\"x_outer\"), x_outr; f.split(x, xo, xi, 4); f.parallel(x_outr);";
+    assert_eq!(first_fix(&cpp(renamed)), cpp(&renamed.replace("(x_outr)", "(xo)")));
     let short = cpp("f(x) = x; f.vectorize(x, 8); f.realize({3});");
     assert_eq!(first_fix(&short), short.replace("x, 8", "x, 8, TailStrategy::GuardWithIf"));
     let short = python("f[x] = x\nf.vectorize(x, 8)\nf.realize([3])");

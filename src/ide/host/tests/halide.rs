@@ -64,7 +64,7 @@ fn a_variable_is_known_by_its_name_or_else_by_its_declaration() {
 fn a_placement_waits_for_its_funcs_and_its_level() {
     let late = "LoopLevel level; f.compute_at(level); f(x, y) = x; g(x, y) = f(x, y); level.set({g, y}); g.realize({4, 4});";
     let plain = "f(x, y) = x; f.compute_at(g, y); g(x, y) = f(x, y); g.realize({4, 4});";
-    assert!(nest(&cpp(plain)).contains("f(x, y)"));
+    assert!(nest(&cpp(plain)).contains("produce f"));
     assert_eq!(nest(&cpp(late)), nest(&cpp(plain)));
     assert_eq!(found(&cpp(&late.replace("level.set({g, y});", ""))), "bad-placement `level`");
 }
@@ -96,4 +96,32 @@ fn a_func_is_defined_before_it_is_read() {
 fn a_function_that_nothing_calls_is_checked_on_its_own() {
     let text = "#include \"Halide.h\"\nFunc twice(ImageParam in) { Var x, y; Func f; f(x) = x; f.unroll(y); return f; }";
     assert_eq!(found(text), "unknown-loop `y`");
+}
+
+#[test]
+fn an_older_generator_returns_its_output_from_build() {
+    let text = "struct G : Halide::Generator<G> { Func build() { Var x; Func f, g; f(x) = x; g(x) = x; return f; } };";
+    assert!(nest(text).starts_with("produce f") && !nest(text).contains("produce g"));
+}
+
+#[test]
+fn an_assertion_about_the_target_is_passed_and_another_ends_the_run() {
+    let asserting =
+        |condition| found(&generator("", &format!("assert({condition}); out(x) = in(x); out.unroll(_0);")));
+    assert!(asserting("get_target().has_feature(Target::NoAsserts)").ends_with("unknown-loop `_0`"));
+    assert_eq!(asserting("1 > 2"), "unsupported-directive `assert(1 > 2)`");
+}
+
+#[test]
+fn what_halide_refuses_at_run_time_is_found() {
+    let cases = [
+        ("f.realize({4}); f(x) += 1;", "bad-definition `f(x)`"),
+        ("Buffer<float> out = f.realize({4});", "type `f.realize({4})`"),
+        ("Buffer<int> a(4), b(4); f.realize({a, b});", "arity `f.realize({a, b})`"),
+        ("ImageParam in(Int(32), 1); in.set(Buffer<int>(4, 4));", "arity `in.set(Buffer<int>(4, 4))`"),
+        ("Func h({UInt(8), Int(32)}, 1, \"h\"); h(x) = {x, x};", "type `h(x)`"),
+    ];
+    for (body, expected) in cases {
+        assert_eq!(found(&cpp(&format!("f(x) = x; {body}"))), expected);
+    }
 }

@@ -64,6 +64,18 @@ fn cpp_is_run_in_order() {
             9,
         ),
         (
+            "template <typename T> struct W { static const int k = 1; };\ntemplate <> struct W<float> { static const int k = 2; };\ntemplate <typename T> using V = W<T>;",
+            "int n = V<int>::k + 4 * V<float>::k;",
+            9,
+        ),
+        ("int next() { static int count = 0; return ++count; }", "next(); int n = next();", 2),
+        (
+            "",
+            "std::vector<int> a{1, 2, 3}, b; std::copy(a.begin() + 1, a.end(), std::back_inserter(b)); int n = std::accumulate(b.begin(), b.end(), 0);",
+            5,
+        ),
+        ("", "int n = 1\n#ifdef OTHER\n+ 2\n#else\n+ 4\n#endif\n;", 5),
+        (
             "namespace a::b { constexpr int k = 3; }",
             "int n = std::max(a::b::k, 2) + get_host_target().natural_vector_size<uint8_t>();",
             35,
@@ -85,6 +97,7 @@ fn python_is_run_in_order() {
             "def k(a, b=2, *c, d=0):\n    return a + b + len(c) + d\nn = k(1) + k(1, 1, 0, 0, d=5) + k(*[1, 1])",
             14,
         ),
+        ("def k(a, b):\n    return a - b\nn = k(**{'b': 1, 'a': 4})", 3),
         ("a = [1, 2]\nb = a\nb.append(4)\nb += [8]\nn = sum(a[1:]) + a[-1]", 22),
         (
             "d = {'a': 2}\nd['b'] = 3\nn = 1\nfor key, value in d.items():\n    n *= value\nn += 'c' not in d",

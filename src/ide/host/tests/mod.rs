@@ -3,6 +3,7 @@
 mod features;
 mod halide;
 mod languages;
+mod pasted;
 mod unknowns;
 
 use itertools::Itertools;

@@ -113,3 +113,11 @@ fn no_piece_of_a_file_is_answered_with_a_place_outside_it() {
         }
     }
 }
+
+#[test]
+fn an_unknown_function_may_change_a_list() {
+    assert_eq!(
+        found(&cpp("std::vector<int> n{0}; load(n); f(x) = x; f.vectorize(x, n[0]);")),
+        "unsupported-directive `load`"
+    );
+}

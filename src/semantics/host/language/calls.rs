@@ -13,7 +13,7 @@ const MAX_CALL_DEPTH: usize = 200;
 impl<'t> Machine<'t> {
     pub(super) fn argument(&mut self, term: &'t Term) -> Passed<'t> {
         let (keyword, term) = match &term.kind {
-            TermKind::Keyword(name, value) => (Some(&*name.text), &**value),
+            TermKind::Keyword(name, value) => (Some((*name.text).into()), &**value),
             _ => (None, term),
         };
         let place = self.place(term);
@@ -30,12 +30,17 @@ impl<'t> Machine<'t> {
                 continue;
             };
             let whole = self.evaluate(inner);
-            match self
-                .elements(&whole)
-                .filter(|_| !matches!(whole, Thing::List(list) if self.lists[list].kind == ListKind::Map))
-            {
-                Some(items) => arguments.extend(items.into_iter().map(|item| Passed::new(item, term.span))),
-                None if matches!(whole, Thing::List(list) if self.lists[list].items.is_empty()) => {}
+            let is_map = matches!(whole, Thing::List(list) if self.lists[list].kind == ListKind::Map);
+            let items = self.elements(&whole);
+            let passed =
+                |item: Thing<'t>| match &self.elements(&item).filter(|_| is_map).unwrap_or_default()[..] {
+                    [Thing::Text(name), value] => {
+                        Some(Passed { keyword: Some(name.clone()), ..Passed::new(value.clone(), term.span) })
+                    }
+                    _ => (!is_map).then(|| Passed::new(item, term.span)),
+                };
+            match items.and_then(|items| items.into_iter().map(passed).collect::<Option<Vec<_>>>()) {
+                Some(items) => arguments.extend(items),
                 None => arguments.push(Passed::new(self.unknown_from(&[whole], term.span), term.span)),
             }
         }
@@ -232,15 +237,15 @@ impl<'t> Machine<'t> {
                 }
                 Passing::Keywords => {
                     let is_other =
-                        |keyword: &&str| function.parameters.iter().all(|own| *own.name.text != **keyword);
+                        |keyword: &Rc<str>| function.parameters.iter().all(|own| *own.name.text != **keyword);
                     self.new_map(arguments.iter().filter_map(|own| {
-                        Some((Thing::Text(own.keyword.filter(is_other)?.into()), own.thing.clone()))
+                        Some((Thing::Text(own.keyword.clone().filter(is_other)?), own.thing.clone()))
                     }))
                 }
                 Passing::Value | Passing::Reference => {
                     let given = positional
                         .next()
-                        .or_else(|| arguments.iter().find(|own| own.keyword == Some(name)))
+                        .or_else(|| arguments.iter().find(|own| own.keyword.as_deref() == Some(name)))
                         .cloned();
                     let given = given.or_else(|| Some(self.argument(self.default_of(function, position)?)));
                     match given {

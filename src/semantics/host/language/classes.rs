@@ -16,7 +16,14 @@ const MAX_ANCESTORS: usize = 32;
 impl<'t> Machine<'t> {
     pub(super) fn define_class(&mut self, class: &'t Class) {
         let (scope, file) = (self.frame.scope, self.frame.file);
-        let thing = match class.generics.is_empty() {
+        if !class.specialized_for.is_empty() {
+            self.specializations.push((class, scope, file));
+            // The template itself may be only declared.
+            if self.lookup(&class.name.text).is_some() {
+                return;
+            }
+        }
+        let thing = match class.generics.is_empty() && class.specialized_for.is_empty() {
             true => self.instantiate_template(class, scope, file, Vec::new(), class.name.span),
             false => Thing::Template(class, scope, file),
         };
@@ -83,6 +90,10 @@ impl<'t> Machine<'t> {
                     self.classes[base].is_used = true;
                     self.classes[base].is_generator
                 }
+                // A base that is not at hand is taken for a generator if the class looks like one.
+                Thing::Unknown(_) => self.classes[class].definition.members.iter().any(
+                    |member| matches!(&member.kind, StepKind::Function(own) if &*own.name.text == "generate"),
+                ),
                 _ => base.is_library("Generator"),
             };
             self.classes[class].bases.push(base);
@@ -276,7 +287,15 @@ impl<'t> Machine<'t> {
         fields.retain(|(_, slot)| !matches!(self.slots[*slot], Thing::Functions(_) | Thing::Class(_)));
         fields.sort_by_key(|(_, slot)| *slot);
         for (position, argument) in arguments.iter().enumerate() {
-            if let Some(name) = argument.keyword.or(fields.get(position).map(|(name, _)| *name)) {
+            if let Some(name) = fields
+                .iter()
+                .enumerate()
+                .map(|(at, (name, _))| (at, *name))
+                .find(|(at, name)| {
+                    argument.keyword.as_deref().map_or(*at == position, |keyword| keyword == *name)
+                })
+                .map(|(_, name)| name)
+            {
                 let slot = self.new_slot(argument.thing.clone());
                 self.scopes[instance].names.insert(name, slot);
             }

@@ -9,8 +9,18 @@ use crate::text::Span;
 
 impl<'t> Machine<'t> {
     pub(super) fn declare(&mut self, declaration: &'t Declaration) {
-        let thing = self.initial_value(declaration, &declaration.initializer);
+        let place = (self.frame.file, declaration.target.span);
+        let is_kept = declaration.is_static && !self.running.is_empty();
+        let thing = match self.statics.get(&place).filter(|_| is_kept) {
+            Some(slot) => Thing::Reference(*slot),
+            None => self.initial_value(declaration, &declaration.initializer),
+        };
         self.declare_as(declaration, thing);
+        if let Some(Thing::Reference(slot)) =
+            declaration.target.last_name().filter(|_| is_kept).and_then(|name| self.lookup(name))
+        {
+            self.statics.insert(place, slot);
+        }
     }
 
     pub(super) fn declare_as(&mut self, declaration: &'t Declaration, thing: Thing<'t>) {
@@ -22,12 +32,8 @@ impl<'t> Machine<'t> {
             self.causes[cause].variable.get_or_insert_with(|| (**name).into());
         }
         let slot = self.define(name, thing);
-        let ty =
-            if let TermKind::ArrayOf(element, _) = &declaration.ty.kind { element } else { &declaration.ty };
-        if let Some(port @ ("Input" | "Output")) =
-            ty.last_name().map(|own| own.trim_start_matches("Generator"))
-        {
-            self.ports.push(Port { generator: self.frame.scope, slot, is_output: port == "Output" });
+        if let Some(is_output) = self.new_port.take() {
+            self.ports.push(Port { generator: self.frame.scope, slot, is_output });
         }
     }
 
@@ -36,6 +42,7 @@ impl<'t> Machine<'t> {
         declaration: &'t Declaration,
         initializer: &'t Initializer,
     ) -> Thing<'t> {
+        self.new_port = None;
         let (name, span) = (declaration.target.last_name().unwrap_or_default(), declaration.target.span);
         let arguments = match initializer {
             Initializer::Default => Vec::new(),

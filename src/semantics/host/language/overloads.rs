@@ -135,13 +135,39 @@ impl<'t> Machine<'t> {
     ) -> Thing<'t> {
         match base {
             Thing::Template(class, scope, file) => {
-                self.instantiate_template(class, scope, file, generics, span)
+                let mut others = self
+                    .specializations
+                    .clone()
+                    .into_iter()
+                    .filter(|(own, ..)| own.name.text == class.name.text);
+                match others.find_map(|(own, scope, file)| {
+                    Some((own, scope, file, self.matched(&own.generics, &own.specialized_for, &generics)?))
+                }) {
+                    Some((own, scope, file, generics)) => {
+                        self.instantiate_template(own, scope, file, generics, span)
+                    }
+                    None if class.specialized_for.is_empty() => {
+                        self.instantiate_template(class, scope, file, generics, span)
+                    }
+                    None => self.unknown(span, "has no definition in the files at hand"),
+                }
+            }
+            Thing::Macro(alias, file, true) => {
+                let arguments: Vec<_> = generics.into_iter().map(|own| Passed::new(own, span)).collect();
+                self.expand(alias, file, &arguments, span)
             }
             Thing::Class(class) if !self.classes[class].definition.generics.is_empty() => {
                 let DefinedClass { definition, scope, file, .. } = self.classes[class];
                 self.instantiate_template(definition, scope, file, generics, span)
             }
             Thing::Functions(overloads) => {
+                let is_it = |own: &&Closure<'t>| {
+                    !own.function.specialized_for.is_empty()
+                        && self.matched(&[], &own.function.specialized_for, &generics).is_some()
+                };
+                if let Some(specialization) = overloads.iter().find(is_it) {
+                    return Thing::Functions([specialization.clone()].into());
+                }
                 let templates = overloads.iter().filter(|own| !own.function.generics.is_empty());
                 Thing::Functions(
                     templates.map(|own| Closure { generics: generics.clone(), ..own.clone() }).collect(),
@@ -150,6 +176,30 @@ impl<'t> Machine<'t> {
             Thing::Library(library) => self.library_template(&library, generics),
             other => other,
         }
+    }
+
+    /// The values of a specialization's own parameters, if its patterns fit the template's arguments.
+    fn matched(
+        &mut self,
+        parameters: &'t [Parameter],
+        patterns: &'t [Term],
+        actual: &[Thing<'t>],
+    ) -> Option<Vec<Thing<'t>>> {
+        let pairs = || patterns.iter().zip(actual);
+        let value_of = |name: &str, (pattern, actual): (&Term, &Thing<'t>)| {
+            self.deduced(name, pattern, Some(actual.clone()))
+        };
+        let values = parameters
+            .iter()
+            .map(|own| pairs().find_map(|pair| value_of(&own.name.text, pair)))
+            .collect::<Option<_>>()?;
+        let fixed: Vec<_> = pairs()
+            .filter(|pair| parameters.iter().all(|own| value_of(&own.name.text, *pair).is_none()))
+            .collect();
+        fixed
+            .into_iter()
+            .all(|(pattern, actual)| self.evaluate(pattern).equals(actual) == Some(true))
+            .then_some(values)
     }
 
     /// Defines each parameter of a function's template: as given, as deduced from the arguments, or as its default.

@@ -277,8 +277,11 @@ impl<'t> Machine<'t> {
         let (project, name) = (self.project, &*import.name.text);
         let own = &project.files[self.frame.file];
         let Some(&file) = own.includes.get(import.module).and_then(|found| found.first()) else {
-            let module =
-                own.module.includes.get(import.module).map_or("", |path| path.text.trim_end_matches(".py"));
+            let module = own
+                .module
+                .includes
+                .get(import.module)
+                .map_or("", |own| own.path.text.trim_end_matches(".py"));
             return self.import_library(module, import);
         };
         let scope = self.loaded.get(&file).copied().unwrap_or_else(|| {

@@ -124,7 +124,7 @@ impl<'t> Machine<'t> {
         let mut items = Vec::new();
         for argument in self.arguments(terms) {
             items.push(match argument.keyword {
-                Some(name) => self.new_map([(Thing::Text(name.into()), argument.thing)]),
+                Some(name) => self.new_map([(Thing::Text(name), argument.thing)]),
                 None => argument.thing,
             });
         }

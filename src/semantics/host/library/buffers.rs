@@ -25,6 +25,20 @@ impl<'t> Machine<'t> {
         let numbers =
             things.iter().filter(|own| !matches!(own.thing, Thing::Type(_) | Thing::Text(_))).collect_vec();
         match (call.name, call.first()) {
+            ("Buffer", Some(Thing::Func(other)))
+                if let Some((has, wanted)) = self.handles[*other]
+                    .declared_type
+                    .zip(declared_type)
+                    .filter(|(has, wanted)| has != wanted)
+                    && call.arguments[0].slot.is_none()
+                    && self.handles[*other].role == HandleRole::Image =>
+            {
+                return Some(self.mistake(
+                    Code::Type,
+                    call.span,
+                    format!("this buffer holds `{}`, and cannot be one of `{}`", has.name(), wanted.name()),
+                ));
+            }
             (_, Some(same @ Thing::Func(other))) => {
                 let other = &mut self.handles[*other];
                 (other.declared_type, other.name) =
@@ -195,6 +209,18 @@ impl<'t> Machine<'t> {
                 } else {
                     None
                 };
+                if let Some((given, own)) = given
+                    .as_ref()
+                    .map(Vec::len)
+                    .zip(self.dimension_count(handle))
+                    .filter(|(given, own)| given != own)
+                {
+                    self.mistake(
+                        Code::Arity,
+                        call.span,
+                        format!("the input has {}, but this buffer has {given}", counted(own, "dimension")),
+                    );
+                }
                 self.set_shape(
                     handle,
                     given.filter(|shape| Some(shape.len()) == self.dimension_count(handle)),

@@ -12,14 +12,19 @@ impl<'t> Machine<'t> {
         let element = call.generics.first().cloned().or((call.name == "Region").then_some(range));
         let mut items = match (call.name, &things[..]) {
             (_, [unknown @ Thing::Unknown(_)]) if !is_braced => return Some(unknown.clone()),
-            ("auto" | "function" | "unique_ptr" | "shared_ptr" | "string" | "Realization", [only]) => {
+            ("auto" | "function" | "unique_ptr" | "shared_ptr" | "string", [only]) => {
                 return Some(only.clone());
             }
             ("auto" | "function" | "unique_ptr" | "shared_ptr", []) => return Some(Thing::Nothing),
+            ("Realization", [only]) => return Some(only.clone()),
+            ("Realization", _) => return Some(self.new_list(ListKind::Sequence, things)),
             ("string", []) => return Some(self.text("")),
             ("auto", _) => return Some(self.new_list(ListKind::Braces, things)),
             ("pair" | "tuple" | "Range", [Thing::List(_)]) if !is_braced => {
                 return Some(self.copied(things[0].clone()));
+            }
+            ("Range", []) => {
+                return Some(self.new_list(ListKind::Sequence, [Thing::UndefinedExpr, Thing::UndefinedExpr]));
             }
             ("pair" | "tuple" | "Range", _) => return Some(self.new_tuple(call)),
             ("map" | "unordered_map", _) => return self.new_typed_map(call, is_braced),
@@ -154,7 +159,7 @@ impl<'t> Machine<'t> {
         Some(())
     }
 
-    fn between(&mut self, start: &Thing<'t>, end: &Thing<'t>) -> Option<Vec<Thing<'t>>> {
+    pub(super) fn between(&mut self, start: &Thing<'t>, end: &Thing<'t>) -> Option<Vec<Thing<'t>>> {
         let (Thing::Iterator(list, start), Thing::Iterator(_, end)) = (start, end) else { return None };
         let items = Some(self.items(*list)).filter(|_| self.lists[*list].spoilt.is_none())?;
         Some(items.get(usize::try_from(*start).ok()?..usize::try_from(*end).ok()?)?.to_vec())
@@ -393,7 +398,7 @@ impl<'t> Machine<'t> {
                 let entries: Option<Vec<_>> = call
                     .arguments
                     .iter()
-                    .map(|own| Some((Thing::Text(own.keyword?.into()), own.thing.clone())))
+                    .map(|own| Some((Thing::Text(own.keyword.clone()?), own.thing.clone())))
                     .collect();
                 return Some(self.new_map(entries?));
             }

@@ -139,6 +139,9 @@ impl<'t> Machine<'t> {
         if matches!(own.role, HandleRole::Input | HandleRole::Image) {
             return Thing::Nothing;
         }
+        if own.is_frozen && own.buffer.is_some() && self.doubt.is_none() {
+            return self.mistake(Code::BadDefinition, access.span, "this func has already been realized or compiled, so it cannot change; move this update above that");
+        }
         self.last_activity = self.steps;
         if self.recording.stage_count() >= MAX_STAGES {
             self.stop_at_limit(access.span, &format!("the funcs have more than {MAX_STAGES} definitions"));
@@ -257,15 +260,18 @@ impl<'t> Machine<'t> {
                 ),
             ));
         }
-        if let (Some(declared), [only]) = (declared_type, &values[..])
-            && only.ty() != declared
-        {
-            let message = format!(
-                "this is declared as `{}`, but its definition gives `{}`; cast that",
-                declared.name(),
-                only.ty().name()
-            );
-            self.recording.refuse(Refusal::new(Code::Type, tag, message));
+        let declared =
+            declared_type.map_or(self.handles[access.handle].declared_types.clone(), |ty| vec![ty]);
+        let given = values.iter().map(Value::ty).collect_vec();
+        // Of several types that a generator declares, only the first is kept.
+        if !declared.is_empty() && declared != given && (declared_type.is_none() || given.len() == 1) {
+            let [declared, given] =
+                [declared, given].map(|types| types.into_iter().map(Type::name).join(", "));
+            self.recording.refuse(Refusal::new(
+                Code::Type,
+                tag,
+                format!("this is declared as `{declared}`, but its definition gives `{given}`; cast that"),
+            ));
         }
         self.first_definition(access, left, values)
     }

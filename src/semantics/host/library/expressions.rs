@@ -227,6 +227,7 @@ impl<'t> Machine<'t> {
                 self.followed(value.map(|value| vec![value]), call.arguments)
             }
             ("serialize_pipeline", _) => Thing::Nothing,
+            ("user_context_value", []) => Thing::Expr(Value::scalar(call.name, Type::UInt(64))),
             // Either end of the promise may be left out.
             ("unsafe_promise_clamped", [_, _, _]) => {
                 let mut arguments = call.arguments.to_vec();
@@ -254,7 +255,9 @@ impl<'t> Machine<'t> {
                 self.new_list(ListKind::Sequence, made)
             }
             ("type_of" | "halide_type_of", []) => call.generics.first()?.clone(),
-            ("simplify" | "common_subexpression_elimination" | "unique_name", [only]) => only.clone(),
+            ("simplify" | "common_subexpression_elimination" | "unique_name" | "EvictionKey", [only]) => {
+                only.clone()
+            }
             ("evaluate" | "evaluate_may_gpu", _) => self.opaque(span, call.generics.first()?.as_type()?),
             ("lambda" | "lambda_func", _) => self.lambda_func(call)?,
             ("make_scalar" | "make_interleaved", _) => {
@@ -425,6 +428,12 @@ impl<'t> Machine<'t> {
             self.recording.pipeline.rdoms[rdom].extents.get(dimension).cloned()
         });
         Some(match (&receiver.thing, call.name, call.arguments) {
+            (_, "logical_not", []) => self.halide_unary(UnaryOp::Not, receiver, call.span),
+            (_, "name", []) if let Some((rdom, dimension)) = rvar => {
+                let name = self.recording.pipeline.rdoms[rdom].variable_name(dimension);
+                self.named_vars.insert(name.as_ref().into(), name.clone());
+                self.text(&name)
+            }
             (thing, "defined", []) => Thing::Bool(!matches!(thing, Thing::UndefinedExpr)),
             (Thing::Rdom(rdom), "where", [condition]) => self.restrict(*rdom, condition, call.span),
             (Thing::Rdom(rdom), "dimensions", []) => {

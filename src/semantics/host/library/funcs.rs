@@ -59,9 +59,14 @@ impl<'t> Machine<'t> {
         let name = call.text().or(self.declared_name(call.span)).map(Into::into);
         let (declared_type, dimensions) =
             (things.first().and_then(Thing::as_type), things.get(1).and_then(Thing::as_index));
+        let declared_types = things
+            .first()
+            .and_then(|list| self.elements(list)?.iter().map(Thing::as_type).collect())
+            .unwrap_or_default();
         Some(self.new_handle(Handle {
             name,
             declared_type,
+            declared_types,
             dimensions,
             declared_at: self.here(call.span).span,
             ..Handle::default()

@@ -15,12 +15,20 @@ impl<'t> Machine<'t> {
         let span = if file == 0 { definition.name.span } else { Span::default() };
         (self.outcome.entry, self.generator) = (span, Some(self.scopes.len()));
         let Some(instance) = self.new_generator(class, span) else { return };
-        self.generate(instance, &[], span);
+        // Before Halide 15, a generator could return its outputs from `build` instead.
+        let build =
+            self.own_member(instance, "build").filter(|_| self.own_member(instance, "generate").is_none());
+        let built = build.map(|found| self.call(self.value_of(found), Invocation::new("build", &[], span)));
+        let built = built.map(|thing| self.new_slot(thing));
+        if built.is_none() {
+            self.generate(instance, &[], span);
+        }
         let slots = self
             .ports
             .iter()
             .filter(|port| port.generator == instance && port.is_output)
             .map(|port| port.slot)
+            .chain(built)
             .collect_vec();
         let outputs = self.flattened_outputs(&slots, span);
         self.record_pipeline(&outputs, None, Some(name), span);
@@ -192,6 +200,7 @@ impl<'t> Machine<'t> {
         let (Some(name), content) = (call.text(), call.generics.first()?) else {
             return call.first().cloned();
         };
+        self.new_port = Some(call.name.ends_with("Output"));
         let Some(array) = content.as_library().filter(|own| own.name == "array") else {
             return self.single_port(name, name, content, call);
         };
@@ -304,6 +313,7 @@ impl<'t> Machine<'t> {
                 let port =
                     self.new_port(&Invocation { name: if is_output { "Output" } else { "Input" }, ..*call })?;
                 let slot = self.new_slot(port);
+                self.new_port = None;
                 self.ports.push(Port { generator: instance, slot, is_output });
                 Thing::Pointer(slot)
             }

@@ -1,6 +1,7 @@
 //! What a program uses and does not define: Halide's classes and functions, and the little of each standard library that
 //! generators need.
 
+mod algorithms;
 mod buffers;
 mod containers;
 mod definitions;

@@ -17,12 +17,13 @@ const HALIDE: &str = "Var RVar VarOrRVar RDom Func Expr Tuple Stage FuncRef Imag
     get_target get_host_target get_target_from_environment get_jit_target_from_environment natural_vector_size using_autoscheduler \
     get_auto_schedule create apply add_input add_output add_requirement tuple_select make_const make_zero make_one const_true \
     const_false logical_not simplify common_subexpression_elimination unique_name evaluate evaluate_may_gpu \
-    serialize_pipeline";
+    serialize_pipeline user_context_value EvictionKey";
 const STANDARD_CPP: &str = "std auto void vector array deque list initializer_list pair tuple map unordered_map string function \
     unique_ptr shared_ptr make_unique make_shared make_pair make_tuple tie get swap move forward size begin end reverse to_string \
     numeric_limits is_same is_same_v is_floating_point is_floating_point_v is_integral is_integral_v static_cast const_cast \
     assert user_assert internal_assert _halide_user_assert exit abort printf fprintf puts min max abs fabs sqrt sqrtf floor floorf \
-    ceil ceilf round roundf lround pow powf exp expf log logf log2 sin cos clamp gcd lcm";
+    ceil ceilf round roundf lround pow powf exp expf log logf log2 sin cos clamp gcd lcm \
+    back_inserter distance find copy transform accumulate fill iota";
 const STANDARD_PYTHON: &str = "range len enumerate zip reversed list tuple dict str sum any all map reduce print super getattr setattr \
     assert exit min max abs sqrt floor ceil round pow exp log log2 sin cos gcd lcm math functools sys dataclass isinstance type";
 
@@ -192,7 +193,11 @@ impl<'t> Machine<'t> {
         let is_standard =
             library.origin == Origin::Standard || (library.origin == Origin::Either && is_plain);
         let result = if is_standard { self.standard_call(call) } else { None };
-        let result = result.or_else(|| self.context_call(call)).or_else(|| self.halide_call(call));
+        // `sqrt` of something unknown is far more likely the host's than Halide's.
+        let is_halides = !is_standard || !is_plain || call.name == "<extern>";
+        let result = result
+            .or_else(|| self.context_call(call))
+            .or_else(|| is_halides.then(|| self.halide_call(call))?);
         result.unwrap_or_else(|| {
             self.construct(&Thing::Library(library.clone().into()), call.arguments, false, call.span)
         })
@@ -249,6 +254,11 @@ impl<'t> Machine<'t> {
             (matches!(call.name, "value" | "get" | "c_str") && !matches!(receiver.thing, Thing::Func(_)))
                 .then(|| receiver.thing.clone())
         });
+        if let (None, "set", Some(slot), [value]) = (&result, call.name, receiver.slot, call.arguments)
+            && !matches!(receiver.thing, Thing::Func(_))
+        {
+            return self.assign_to(Thing::Reference(slot), None, value.clone(), receiver.span, call.span);
+        }
         result.unwrap_or_else(|| {
             let unknown = self.unfollowed(call, Some(receiver));
             if let (Thing::List(list), Thing::Unknown(cause)) = (&receiver.thing, &unknown) {

@@ -63,6 +63,25 @@ impl<'t> Machine<'t> {
             sizes => sizes.iter().map(extent).collect(),
         };
         self.record_pipeline(outputs, shape.as_deref(), None, call.span);
+        let values = |output: &HandleId| match self.handles[*output] {
+            Handle { buffer: Some(Buffer::Func(func)), unread_values: None, .. } => {
+                Some(self.recording.pipeline.elements(func))
+            }
+            _ => None,
+        };
+        let are_buffers = !given.is_empty() && given.iter().all(|own| matches!(own.thing, Thing::Func(_)));
+        if let Some(count) = outputs
+            .iter()
+            .map(values)
+            .sum::<Option<usize>>()
+            .filter(|count| are_buffers && *count != given.len())
+        {
+            self.mistake(
+                Code::Arity,
+                call.span,
+                format!("the outputs need {}, but this gives {}", counted(count, "buffer"), given.len()),
+            );
+        }
         let (mut images, declared_at) = (Vec::new(), self.here(call.span).span);
         for output in outputs {
             let Handle { buffer: Some(Buffer::Func(func)), unread_values: None, .. } = self.handles[*output]
@@ -99,6 +118,7 @@ impl<'t> Machine<'t> {
         self.run_pending(true);
         let (mut outputs, mut is_closed) = (Vec::new(), self.halt.is_none());
         for &handle in handles {
+            self.handles[handle].is_frozen |= self.doubt.is_none();
             match self.handles[handle] {
                 Handle { buffer: Some(Buffer::Func(func)), .. } => {
                     outputs.push((func, self.fitting_shape(func, shape, span)))
@@ -183,7 +203,8 @@ impl<'t> Machine<'t> {
         let roots: Vec<FuncId> = self.recording.pipeline.outputs().filter(|func| !is_output(func)).collect();
         let is_closed = self.outcome.pipelines.is_empty()
             && self.halt.is_none()
-            && matches!(roots[..], [only] if !self.recording.is_placed_in_loop(only));
+            && (self.project.files[0].module.is_pasted
+                || matches!(roots[..], [only] if !self.recording.is_placed_in_loop(only)));
         let span = roots.first().map_or(self.outcome.entry, |first| self.recording.defined_at(*first));
         if !was_cut_short && self.outcome.pipelines.len() < MAX_PIPELINES {
             self.record_outputs(roots.into_iter().map(|func| (func, None)).collect(), is_closed, None, span);

@@ -108,11 +108,18 @@ impl<'t> Machine<'t> {
         let own = self.handles[handle].clone();
         let is_input = matches!(own.role, HandleRole::Input | HandleRole::Image);
         let target = match (target, own.unread_values) {
-            // An `ImageParam` as a `Func` is a wrapper of Halide's own, whose schedule is not modelled.
+            // As a `Func`, an input is a copy of it, like that of `in()`. One that stands in for a parameter has no known loops.
             _ if is_input && !matches!(entry.name, "in" | "clone_in") => {
                 let buffer = self.input_of(handle);
-                if !entry.is_hint() {
-                    self.recording.pipeline.doubt(buffer);
+                let has_loops = !self.is_fragment && self.dimension_count(handle).is_some();
+                match directives::find("in").filter(|_| !entry.is_hint()) {
+                    Some(wrap) if has_loops => {
+                        let copy =
+                            self.apply_directive(receiver, wrap, &Invocation { arguments: &[], ..*call });
+                        return self.apply_directive(&copy, entry, call);
+                    }
+                    Some(_) => self.recording.pipeline.doubt(buffer),
+                    None => {}
                 }
                 return receiver.clone();
             }

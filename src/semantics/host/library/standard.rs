@@ -4,6 +4,7 @@ use itertools::Itertools;
 use num_integer::Integer;
 
 use crate::schedule::Type;
+use crate::semantics::diagnostic::{Code, Diagnostic};
 use crate::semantics::host::machine::{GLOBAL_SCOPE, Machine};
 use crate::semantics::host::thing::*;
 use crate::syntax::affine_file::BinaryOp;
@@ -16,7 +17,7 @@ impl<'t> Machine<'t> {
             ("printf" | "fprintf" | "puts" | "print", _) => Thing::Nothing,
             ("assert" | "user_assert" | "internal_assert" | "_halide_user_assert", [condition, ..]) => {
                 if self.truth(condition, span) == Ok(false) {
-                    self.exit(span);
+                    self.failed_assertion(call);
                 }
                 Thing::Stream
             }
@@ -67,8 +68,26 @@ impl<'t> Machine<'t> {
                 other.is_symbolic().then(|| Thing::library(Origin::Halide, "FuncRef", Vec::new()))
             })?,
             ("isinstance", [thing, ty]) => Thing::Bool(self.is_instance(thing, ty)?),
-            _ => self.sequence_call(call).or_else(|| self.mathematics(call))?,
+            _ => self
+                .sequence_call(call)
+                .or_else(|| self.algorithm(call))
+                .or_else(|| self.mathematics(call))?,
         })
+    }
+
+    /// One about the target, or about a type that was assumed, says how the generator is built, and is passed.
+    fn failed_assertion(&mut self, call: &Invocation<'_, 't>) {
+        let condition = self.excerpt(call.arguments[0].span).to_ascii_lowercase();
+        let is_about_build =
+            condition.contains("target") || (self.outcome.has_assumed_types && condition.contains("type"));
+        if !is_about_build {
+            return self.exit(call.span);
+        }
+        let (location, message) = (
+            self.here(call.span),
+            "this does not hold for the target and the types that are assumed; the rest is checked as if it did",
+        );
+        self.recording.report(location.item, Diagnostic::new(Code::AssumedParam, location.span, message));
     }
 
     fn is_instance(&self, thing: &Thing<'t>, ty: &Thing<'t>) -> Option<bool> {

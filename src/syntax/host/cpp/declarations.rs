@@ -40,6 +40,13 @@ impl Cpp<'_> {
                 match self.step(*parts(node).last()?, is_local).kind {
                     StepKind::Function(function) => StepKind::Function(Function { generics, ..function }),
                     StepKind::Class(class) => StepKind::Class(Class { generics, ..class }),
+                    StepKind::Alias(name, meant) => {
+                        let body = vec![Step { span: meant.span, kind: StepKind::Return(Some(meant)) }];
+                        StepKind::Macro {
+                            function: Function::new(name, generics, body),
+                            takes_arguments: true,
+                        }
+                    }
                     StepKind::Unread(names) => StepKind::Unread(names),
                     _ => StepKind::Sequence(Vec::new()),
                 }
@@ -62,7 +69,8 @@ impl Cpp<'_> {
         let Some(declarator) = field(node, "declarator") else { return false };
         let is_auto = field(node, "type").is_some_and(|ty| ty.kind() == "placeholder_type_specifier");
         let declared = self.declarator(declarator);
-        node.kind() == "function_definition"
+        let is_in_block = || node.parent().is_some_and(|parent| parent.kind() == "compound_statement");
+        (node.kind() == "function_definition" && (field(node, "body").is_none() || is_in_block()))
             || (declared.function.is_some() && declared.value.is_some())
             || (self.0.text(declarator).starts_with(['(', '[']) && !is_auto && !declared.is_pointer)
     }
@@ -70,7 +78,8 @@ impl Cpp<'_> {
     /// A class or an enumeration with a body.
     fn type_definition(&self, node: Node<'_>) -> Option<StepKind> {
         let body = field(node, "body")?;
-        let name = field(node, "name").map(|name| self.0.identifier(name));
+        let written = field(node, "name");
+        let name = written.map(|name| self.0.identifier(field(name, "name").unwrap_or(name)));
         if node.kind() == "enum_specifier" {
             let enumerator = |own| {
                 Some((
@@ -87,6 +96,7 @@ impl Cpp<'_> {
         Some(StepKind::Class(Class {
             name: name?,
             generics: Vec::new(),
+            specialized_for: self.specialization(written?),
             bases: bases
                 .into_iter()
                 .filter(|base| base.kind() != "access_specifier")
@@ -95,6 +105,11 @@ impl Cpp<'_> {
             decorators: Vec::new(),
             members: self.steps(parts(body), false),
         }))
+    }
+
+    /// The arguments in the name of a template's specialization.
+    fn specialization(&self, name: Node<'_>) -> Vec<Term> {
+        field(name, "arguments").map_or_else(Vec::new, |list| self.terms(list))
     }
 
     fn declarations(&self, node: Node<'_>, is_local: bool) -> Option<StepKind> {
@@ -136,6 +151,9 @@ impl Cpp<'_> {
                 StepKind::Alias(self.0.identifier(name), ty)
             } else {
                 let (target, is_reference) = (self.target(name), declared.is_reference);
+                // A constant need not outlive its call, and each instance of a template has its own.
+                let is_constant = parts.iter().any(|(_, part)| part.kind() == "type_qualifier");
+                let is_static = is_static && !(is_local && is_constant);
                 StepKind::Declare(Declaration { ty, target, is_reference, is_static, initializer })
             });
         }
@@ -204,7 +222,9 @@ impl Cpp<'_> {
                 field(name, "scope").map(|scope| self.0.identifier(field(scope, "name").unwrap_or(scope)));
             name = field(name, "name")?;
         }
+        let specialized_for = self.specialization(name);
         let text = match name.kind() {
+            "template_function" | "template_method" => self.0.text(field(name, "name")?).to_owned(),
             "operator_cast" => format!("operator {}", self.term(field(name, "type")?).last_name()?),
             _ => self.0.text(name).replace(' ', ""),
         };
@@ -219,6 +239,7 @@ impl Cpp<'_> {
         let name = Identifier { text: text.into(), span: self.0.span(name) };
         Some(Function {
             owner,
+            specialized_for,
             result: self
                 .trailing_result(signature)
                 .or_else(|| Some(self.declared_type(field(node, "type")?, &declared))),

@@ -1,5 +1,6 @@
 //! Lowers C++. The preprocessor is not run: `#if` becomes an `if`, and a `#define` a function that its uses call.
 
+mod conditionals;
 mod declarations;
 mod lowering;
 mod statements;
@@ -11,7 +12,8 @@ use super::source::{Source, parsed, parts, without_lone_returns};
 use super::tree::{Identifier, Module, Step, StepKind, Term, TermKind};
 use crate::text::Span;
 
-const REGISTER: &str = "HALIDE_REGISTER_GENERATOR";
+/// Halide's macro, and a part of the name of one that a project has wrapped around it, which starts its line.
+const REGISTRATIONS: [&str; 2] = ["HALIDE_REGISTER_GENERATOR", "_REGISTER_"];
 
 /// Macros that stand before a declaration, where the grammar expects no name.
 const ATTRIBUTES: [&str; 6] = [
@@ -23,9 +25,11 @@ const ATTRIBUTES: [&str; 6] = [
     "HALIDE_FUNCTION_ATTRS",
 ];
 
-pub(super) fn parse(text: &str) -> Option<Module> {
+/// `is_pasted` says that statements may stand outside any function.
+pub(super) fn parse(text: &str, is_pasted: bool) -> Option<Module> {
     let mut plain = without_lone_returns(text);
-    let registrations = blank_macros(&mut plain, REGISTER, true);
+    conditionals::decide_awkward_groups(&mut plain);
+    let registrations = REGISTRATIONS.map(|name| blank_macros(&mut plain, name, true));
     let externs = ["HalideExtern_", "HalidePureExtern_"].map(|name| blank_macros(&mut plain, name, true));
     ATTRIBUTES.iter().for_each(|name| _ = blank_macros(&mut plain, name, false));
     let tree = parsed(&tree_sitter_cpp::LANGUAGE.into(), &plain)?;
@@ -42,12 +46,12 @@ pub(super) fn parse(text: &str) -> Option<Module> {
     };
     let mut body: Vec<Step> =
         externs.into_iter().flatten().filter_map(type_and_name).map(declaration).collect();
-    body.extend(cpp.steps(parts(tree.root_node()), false));
-    let registrations = registrations.into_iter().filter_map(type_and_name).collect();
-    Some(Module { registrations, ..cpp.0.into_module(tree.root_node(), body) })
+    body.extend(cpp.steps(parts(tree.root_node()), is_pasted));
+    let registrations = registrations.into_iter().flatten().filter_map(type_and_name).collect();
+    Some(Module { registrations, is_pasted, ..cpp.0.into_module(tree.root_node(), body) })
 }
 
-/// Overwrites with spaces the macros whose names start so, since they are no C++. Gives the arguments of each.
+/// Overwrites with spaces the macros whose names have that part, since they are no C++. Gives the arguments of each.
 fn blank_macros(text: &mut String, prefix: &str, has_arguments: bool) -> Vec<Span> {
     let (mut arguments, mut from) = (Vec::new(), 0);
     while let Some(start) = text[from..].find(prefix).map(|at| from + at) {
@@ -57,9 +61,11 @@ fn blank_macros(text: &mut String, prefix: &str, has_arguments: bool) -> Vec<Spa
         // A macro's own definition, or a comment, is left alone.
         let before = &text[text.ceil_char_boundary(start.saturating_sub(200))..start];
         let line = before.rsplit('\n').next().unwrap_or_default();
-        if line.contains("//") || line.contains('#') {
+        let stem = line.len() - line.trim_end_matches(|c: char| c.is_ascii_uppercase()).len();
+        if line.contains("//") || line.contains('#') || (prefix.starts_with('_') && stem < line.len()) {
             continue;
         }
+        let start = start - stem;
         if has_arguments {
             let Some((open, close)) = brackets(&text[from..]) else { continue };
             // An alias gives a registered generator other parameters, and names no type.

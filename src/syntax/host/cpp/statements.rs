@@ -83,13 +83,14 @@ impl Cpp<'_> {
             }
             "linkage_specification" => self.step(field(node, "body")?, false).kind,
             "declaration_list" => StepKind::Sequence(self.steps(parts(node), false)),
-            "preproc_include" => match field(node, "path").filter(|path| path.kind() == "string_literal") {
-                Some(path) => {
-                    let text = self.0.text(path).trim_matches('"').into();
-                    StepKind::Include(self.0.include(Identifier { text, span: self.0.span(path) }))
-                }
-                None => nothing,
-            },
+            "preproc_include" => {
+                let path = field(node, "path")?;
+                let name = Identifier {
+                    text: self.0.text(path).trim_matches(['"', '<', '>']).into(),
+                    span: self.0.span(path),
+                };
+                StepKind::Include(self.0.include(name, path.kind() != "string_literal"))
+            }
             "preproc_def" | "preproc_function_def" => self.macro_definition(node)?,
             "preproc_if" | "preproc_ifdef" | "preproc_elif" | "preproc_elifdef" | "preproc_else" => {
                 self.conditional_lines(node, is_local)?

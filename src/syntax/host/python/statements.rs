@@ -74,6 +74,7 @@ impl Python<'_> {
             "class_definition" => StepKind::Class(Class {
                 name: self.0.identifier(field(node, "name")?),
                 generics: Vec::new(),
+                specialized_for: Vec::new(),
                 bases: field(node, "superclasses").map_or_else(Vec::new, |list| self.terms(list)),
                 decorators: Vec::new(),
                 members: self.steps(field(node, "body")?),
@@ -115,7 +116,7 @@ impl Python<'_> {
     fn imports(&self, node: Node<'_>) -> Vec<Import> {
         let module = |name: Node<'_>| {
             let text = format!("{}.py", self.0.text(name).trim_start_matches('.').replace('.', "/")).into();
-            self.0.include(Identifier { text, span: self.0.span(name) })
+            self.0.include(Identifier { text, span: self.0.span(name) }, false)
         };
         let from = field(node, "module_name").map(module);
         let import = |item: Node<'_>| {

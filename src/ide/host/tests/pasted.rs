@@ -1,0 +1,53 @@
+//! C++ in `.affine` files.
+
+use super::*;
+
+fn codes(text: &str) -> String {
+    findings(&open(FileKind::Affine, text)).iter().map(|own| own.code.name()).join(" ")
+}
+
+#[test]
+fn a_file_of_cpp_alone_is_run_by_the_interpreter() {
+    let cases = [
+        (
+            "Expr sum2(Func f, Var x) { return f(x) + f(x + 1); }\nVar x;\nFunc f, g;\nf(x) = x;\ng(x) = sum2(f, x);",
+            "",
+        ),
+        (
+            "ImageParam src(UInt(8), 3);\nVar x, y, c;\nFunc g, f;\ng(x, _) = src(x, _) + 1;\nf(x, y, c) = g(x, y, c);",
+            "",
+        ),
+        (
+            "Var x, xo, xi;\nFunc f, g;\nf(x) = x;\ng(x) = f(x);\ng.split(x, xo, xi, 4);\nf.compute_at(g, x);\ng.realize({8});",
+            "bad-placement",
+        ),
+        (
+            "Var x, y;\nFunc f;\nf(x) = x;\nif (!get_target().has_gpu_feature()) { f.parallel(y); }",
+            "unknown-loop",
+        ),
+    ];
+    for (text, expected) in cases {
+        assert_eq!(codes(text), expected, "{text}");
+    }
+}
+
+#[test]
+fn what_the_interpreter_cannot_follow_keeps_its_findings() {
+    assert_eq!(codes("Var x;\nFunc f;\nf(x) = missing(x);"), "undefined-name");
+    assert_eq!(codes("Var x;\nFunc f;\nf(x) = x;\nif (gpu) { f.parallel(x); }"), "unsupported-directive");
+}
+
+#[test]
+fn declarations_beside_the_languages_own_statements_mean_what_they_do_in_cpp() {
+    assert_eq!(
+        codes(
+            "input src(-2..10)\nconst int size = 5;\nRDom r(-size / 2, size, \"r\");\nf(x) = sum(src(x + r));\noutput f(8)"
+        ),
+        ""
+    );
+    assert_eq!(
+        codes("input lut(256)\ninput src(8): uint8\nExpr one = 1;\nf(x) = lut(src(x) + one)\noutput f(8)"),
+        "out-of-bounds"
+    );
+    assert_eq!(codes("RDom r(0, 3, 0, 3);\nRVar rx = r[0];\nf(x) = 0;\nf(x) += x + rx;\noutput f(4)"), "");
+}
