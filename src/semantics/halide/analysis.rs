@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Location, Program, Report};
+use super::program::{Location, Program, Report};
 use crate::schedule::{Buffer, Place, StageId};
 use crate::semantics::diagnostic::{Code, Diagnostic};
 use crate::solve::Solver;

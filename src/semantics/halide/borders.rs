@@ -2,22 +2,15 @@
 
 use itertools::Itertools;
 
-use super::Meaning;
 use super::builtins::{self, BORDERS};
-use super::operand::{Argument, Operand};
+use super::operand::Operand;
+use super::program::{Border, Meaning};
 use super::reader::{Read, Reader, flattened};
 use crate::schedule::{Buffer, Extent, FuncId};
 use crate::semantics::diagnostic::Code;
 use crate::semantics::literal::Stop;
 use crate::syntax::affine_file::{Kind, Node};
 use crate::text::Span;
-
-#[derive(Clone)]
-pub(crate) struct Border {
-    kind: &'static str,
-    /// The value outside, for `constant_exterior`.
-    exterior: Option<Argument>,
-}
 
 impl Reader<'_> {
     /// What `repeat_edge(src)` or its like stands for, if the node is such a call.

@@ -7,11 +7,12 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::arguments::unsupported;
+use super::call::Call;
 use super::directives::{self, DIRECTIVES, Entry, Parameter, Target, UNSUPPORTED};
 use super::operand::{Argument, Operand};
+use super::program::{Item, Location, Meaning, NamedSchedule, Program};
 use super::reader::{Read, Reader, flattened};
-use super::{Call, Location, Meaning, NamedSchedule, Program};
-use crate::affine::{self, counted};
+use crate::affine::{self, Expr, counted};
 use crate::schedule::{self, Buffer, FuncId, LoopName, Schedule, Site, StageId};
 use crate::semantics::diagnostic::{Code, Diagnostic};
 use crate::semantics::literal::{Stop, at};
@@ -41,7 +42,19 @@ impl Draft {
     }
 }
 
-pub(super) fn read_schedules(mut reader: Reader<'_>) -> Program {
+impl Program {
+    /// `param` gives the value of a name that a `param` statement declares, unless that is broken.
+    pub(crate) fn new(items: Vec<Item>, param: &dyn Fn(&str) -> Option<Expr>) -> Program {
+        let mut reader = Reader::new(&items, param);
+        reader.read_definitions();
+        let mut program = read_schedules(reader);
+        program.items = items;
+        program
+    }
+}
+
+/// Definitions are all read by now, so each schedule starts with the default loops of every stage.
+fn read_schedules(mut reader: Reader<'_>) -> Program {
     let draft = |name: &str, location, reader: &Reader<'_>| {
         let mut draft = Draft {
             name: name.into(),
@@ -112,6 +125,7 @@ pub(super) fn read_schedules(mut reader: Reader<'_>) -> Program {
     program
 }
 
+/// Reads the directives of one statement into the draft of its schedule, which is the `number`th.
 struct Walk<'a, 'b> {
     reader: &'a mut Reader<'b>,
     draft: &'a mut Draft,

@@ -3,8 +3,8 @@
 use super::builtins::type_named;
 use super::directives::{self, Entry};
 use super::operand::{Argument, Operand};
+use super::program::{Location, Meaning};
 use super::reader::{Read, Reader};
-use super::{Location, Meaning};
 use crate::affine::{Expr, Param};
 use crate::schedule::{Buffer, Extent, Input, MAX_DIMENSIONS, Measure, Type, Value};
 use crate::semantics::diagnostic::Code;
@@ -267,7 +267,7 @@ impl<'a> Reader<'a> {
             }
             let free = self.pipeline.extent(buffer, dimension);
             let known = self.constraints.entry((buffer, dimension)).or_insert(free);
-            // One that is given in terms of the buffer's own size says only what that is a multiple of.
+            // `set_extent(src.width() / 8 * 8)` says only that the extent is a multiple of 8, and gives no shape.
             let is_plain = |size: &Expr| {
                 crate::affine::params_in([size]).iter().all(|param| self.pipeline.measure_of(param).is_none())
             };

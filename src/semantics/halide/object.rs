@@ -3,7 +3,7 @@
 use std::fmt::{self, Debug, Display, Formatter};
 use std::sync::Arc;
 
-use super::{Meaning, Program};
+use super::program::{Meaning, Program};
 use crate::affine::{self, Map, Range, counted};
 use crate::schedule::{Buffer, Extent, InputId, MAX_DIMENSIONS, StageId, Subject};
 use crate::semantics::diagnostic::{Code, Diagnostic};

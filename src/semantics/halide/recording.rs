@@ -4,9 +4,10 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashSet;
 
+use super::call::Call;
 use super::directives::{Entry, Target};
 use super::operand::{Argument, Refusal};
-use super::{Call, Location, NamedSchedule, Program, Report};
+use super::program::{Location, NamedSchedule, Program, Report};
 use crate::schedule::{Extent, FuncId, Level, Name, Pipeline, Schedule, StageId, Value};
 use crate::semantics::diagnostic::Diagnostic;
 use crate::text::Span;

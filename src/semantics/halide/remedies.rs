@@ -1,8 +1,9 @@
 //! Turns the library's findings into diagnostics, and its remedies into edits.
 
+use super::call::Call;
 use super::directives::Concern;
 use super::operand::code_of;
-use super::{Call, Change, Item, Location, Program, Report};
+use super::program::{Change, Item, Location, Program, Report};
 use crate::schedule::{Buffer, Finding, Pipeline, Place, Remedy, Tail};
 use crate::semantics::diagnostic::Diagnostic;
 use crate::semantics::spelling::closest;
