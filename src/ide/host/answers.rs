@@ -7,20 +7,20 @@ use crate::ide::{PlacedMap, markdown};
 use crate::schedule::{Buffer, StageId};
 use crate::semantics::diagnostic::Fix;
 use crate::semantics::halide::{Call, Recording};
-use crate::semantics::host::{HostAnalysis, HostPipeline, Mention, Outcome};
+use crate::semantics::host::{HostAnalysis, HostPipeline, Mention, RunRecord};
 use crate::solve::Solver;
 use crate::text::Span;
 
 /// A directive of the file itself, with its number.
-struct Directive<'a> {
-    run: &'a Outcome,
+struct AppliedCall<'a> {
+    run: &'a RunRecord,
     pipeline: &'a HostPipeline,
     number: usize,
     call: &'a Call,
 }
 
 /// Each time that one ran, in the first pipeline that it bears on.
-fn directives(analysis: &HostAnalysis, is_wanted: impl Fn(&Call) -> bool) -> Vec<Directive<'_>> {
+fn directives(analysis: &HostAnalysis, is_wanted: impl Fn(&Call) -> bool) -> Vec<AppliedCall<'_>> {
     let mut found = Vec::new();
     for run in &analysis.runs {
         let calls = run.pipelines.last().map_or(&[][..], |last| &last.program.calls);
@@ -29,7 +29,7 @@ fn directives(analysis: &HostAnalysis, is_wanted: impl Fn(&Call) -> bool) -> Vec
         {
             let pipeline =
                 run.pipeline_with(Buffer::Func(call.stage.func), |own| number < own.program.calls.len());
-            found.extend(pipeline.map(|pipeline| Directive {
+            found.extend(pipeline.map(|pipeline| AppliedCall {
                 run,
                 pipeline,
                 number,
@@ -41,7 +41,7 @@ fn directives(analysis: &HostAnalysis, is_wanted: impl Fn(&Call) -> bool) -> Vec
 }
 
 /// What the innermost term at the offset stood for, each time that it ran.
-fn mentions_at(analysis: &HostAnalysis, offset: usize) -> Vec<(&Outcome, Span, &Mention)> {
+fn mentions_at(analysis: &HostAnalysis, offset: usize) -> Vec<(&RunRecord, Span, &Mention)> {
     let all = analysis
         .runs
         .iter()
@@ -50,7 +50,7 @@ fn mentions_at(analysis: &HostAnalysis, offset: usize) -> Vec<(&Outcome, Span, &
 }
 
 /// The pipeline that is lowered next after the place, if one is.
-fn pipeline_after(run: &Outcome, buffer: Buffer, span: Span) -> Option<&HostPipeline> {
+fn pipeline_after(run: &RunRecord, buffer: Buffer, span: Span) -> Option<&HostPipeline> {
     run.pipeline_with(buffer, |own| own.span.end >= span.start && own.reaches(buffer))
         .or_else(|| run.pipeline_with(buffer, |_| true))
 }
@@ -68,7 +68,7 @@ pub(super) fn hover(analysis: &HostAnalysis, offset: usize, solver: &Solver) -> 
     let around = directives(analysis, |call| call.span.touches(offset))
         .into_iter()
         .min_set_by_key(|own| own.call.span.len());
-    if let Some(Directive { pipeline, number, call, .. }) =
+    if let Some(AppliedCall { pipeline, number, call, .. }) =
         around.first().filter(|own| own.call.name.touches(offset))
     {
         let mut parts = halide::of_directive(&pipeline.program, *number, call, solver);
@@ -93,7 +93,7 @@ pub(super) fn hover(analysis: &HostAnalysis, offset: usize, solver: &Solver) -> 
                 [parts, halide::of_buffer(&pipeline.program, 0, *buffer, solver)].concat()
             }
             Mention::Loop(name) => {
-                let Directive { pipeline, call, .. } = around.first()?;
+                let AppliedCall { pipeline, call, .. } = around.first()?;
                 vec![halide::of_loop(
                     Spot { program: &pipeline.program, solver, item: call.item, offset },
                     call,
@@ -109,7 +109,7 @@ pub(super) fn refactorings(analysis: &HostAnalysis, offset: usize) -> Option<Vec
     let around = directives(analysis, |call| call.span.touches(offset))
         .into_iter()
         .min_set_by_key(|own| own.call.span.len());
-    let fixes = |own: &Directive<'_>| {
+    let fixes = |own: &AppliedCall<'_>| {
         let changes = halide::other_tails(&own.pipeline.program, own.number, own.call);
         changes.iter().filter_map(|change| analysis.fix(own.run, own.pipeline, change)).collect_vec()
     };

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use ropey::Rope;
 
-use super::version::{Links, Parse, Version};
+use super::version::{HostLinks, Parse, Version};
 use super::{answers, pipelines};
 use crate::ide::language::OtherFiles;
 use crate::ide::*;
@@ -159,7 +159,7 @@ impl Language for HostFile {
         if has_same_headers && held.options == options && held.path.as_ref() == Some(own) {
             return None;
         }
-        let links = Arc::new(Links { path: Some(own.clone()), options, headers });
+        let links = Arc::new(HostLinks { path: Some(own.clone()), options, headers });
         let relinked = |old: &Arc<Version>| {
             Arc::new(Version::new(old.language, old.text.clone(), links.clone(), old.parse.clone()))
         };

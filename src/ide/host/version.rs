@@ -12,7 +12,7 @@ use crate::text::{FilePath, FileText};
 pub(super) struct Version {
     pub(super) language: HostLanguage,
     pub(super) text: Rope,
-    pub(super) links: Arc<Links>,
+    pub(super) links: Arc<HostLinks>,
     /// Versions that differ only in their links share it.
     pub(super) parse: Arc<OnceLock<Parse>>,
     analysis: OnceLock<Option<HostAnalysis>>,
@@ -26,7 +26,7 @@ pub(super) enum Parse {
 }
 
 #[derive(Default)]
-pub(super) struct Links {
+pub(super) struct HostLinks {
     pub(super) path: Option<FilePath>,
     pub(super) options: HostOptions,
     pub(super) headers: Vec<SourceFile>,
@@ -36,7 +36,7 @@ impl Version {
     pub(super) fn new(
         language: HostLanguage,
         text: Rope,
-        links: Arc<Links>,
+        links: Arc<HostLinks>,
         parse: Arc<OnceLock<Parse>>,
     ) -> Version {
         Version { language, text, links, parse, analysis: OnceLock::new() }
@@ -69,7 +69,7 @@ impl Version {
     }
 
     pub(super) fn analysis(&self) -> Option<&HostAnalysis> {
-        let Links { path, options, headers } = &*self.links;
+        let HostLinks { path, options, headers } = &*self.links;
         let mut held = |path: &FilePath| {
             headers.iter().filter_map(|own| own.origin.as_ref()).find(|own| own.path == *path).cloned()
         };

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::entries::run_entries;
 use super::options::warning;
-use super::outcome::{HostPipeline, Mention, Outcome};
+use super::outcome::{HostPipeline, Mention, RunRecord};
 use super::project::Project;
 use crate::schedule::Tail;
 use crate::semantics::allow::Allowances;
@@ -17,7 +17,7 @@ use crate::text::{Span, TextEdit};
 
 pub(crate) struct HostAnalysis {
     pub(crate) project: Project,
-    pub(crate) runs: Vec<Outcome>,
+    pub(crate) runs: Vec<RunRecord>,
 }
 
 impl HostAnalysis {
@@ -97,7 +97,7 @@ impl HostAnalysis {
         missing.chain(unknown).chain(self.project.mistakes.clone()).collect()
     }
 
-    fn diagnostic(&self, run: &Outcome, pipeline: Option<&HostPipeline>, report: &Report) -> Diagnostic {
+    fn diagnostic(&self, run: &RunRecord, pipeline: Option<&HostPipeline>, report: &Report) -> Diagnostic {
         let mut diagnostic = report.diagnostic.clone();
         diagnostic.fixes.retain(|_| report.item == Recording::OWN_TEXT);
         diagnostic.fixes.extend(report.changes.iter().filter_map(|change| self.fix(run, pipeline?, change)));
@@ -106,7 +106,7 @@ impl HostAnalysis {
     }
 
     /// The change, which is worded for a `.affine` file, as the host spells it. `None` if it has no spelling there.
-    pub(crate) fn fix(&self, run: &Outcome, pipeline: &HostPipeline, change: &Change) -> Option<Fix> {
+    pub(crate) fn fix(&self, run: &RunRecord, pipeline: &HostPipeline, change: &Change) -> Option<Fix> {
         let (mut edits, mut title) = (Vec::new(), change.title.clone());
         for (location, text) in &change.edits {
             let span = Some(location.span).filter(|_| location.item == Recording::OWN_TEXT)?;
@@ -119,7 +119,7 @@ impl HostAnalysis {
         Some(Fix::on_request(title, edits))
     }
 
-    fn spelt(&self, run: &Outcome, pipeline: &HostPipeline, text: &str, span: Span) -> Option<String> {
+    fn spelt(&self, run: &RunRecord, pipeline: &HostPipeline, text: &str, span: Span) -> Option<String> {
         let mut spelt = String::new();
         for piece in text.split_inclusive(['(', ')', ',', ' ']) {
             let word = piece.trim_end_matches(['(', ')', ',', ' ']);
@@ -156,7 +156,7 @@ impl HostAnalysis {
     }
 
     /// How the code nearest to `span` names the func or loop. A term that stood for several things is no name for one.
-    fn variable_for(&self, run: &Outcome, pipeline: &HostPipeline, name: &str, span: Span) -> Option<&str> {
+    fn variable_for(&self, run: &RunRecord, pipeline: &HostPipeline, name: &str, span: Span) -> Option<&str> {
         let funcs = &pipeline.program.pipeline;
         let is_meant = |mention: &Mention| match mention {
             Mention::Buffer(buffer) => pipeline.has(*buffer) && **funcs.name(*buffer) == *name,

@@ -2,17 +2,17 @@
 
 use rustc_hash::FxHashSet;
 
-use super::machine::{GLOBAL_SCOPE, MAX_STEPS, Machine, Named};
-use super::outcome::{Mention, Outcome};
+use super::machine::{GLOBAL_SCOPE, HostMachine, MAX_STEPS, Noted};
+use super::outcome::{Mention, RunRecord};
 use super::project::Project;
 use super::thing::*;
-use crate::syntax::host::tree::{Function, Parameter, Passing, Step, StepKind};
+use crate::syntax::host::tree::{Formal, Function, Passing, Step, StepKind};
 use crate::text::Span;
 
 /// For all the entries of a file together.
 const MAX_STEPS_IN_FILE: u64 = 4 * MAX_STEPS;
 
-pub(super) fn run_entries(project: &Project) -> Vec<Outcome> {
+pub(super) fn run_entries(project: &Project) -> Vec<RunRecord> {
     let mut runs = Runs { project, outcomes: Vec::new(), steps: 0, used_classes: FxHashSet::default() };
     let mut classes = Vec::new();
     runs.run(true, |machine| {
@@ -56,7 +56,7 @@ pub(super) fn run_entries(project: &Project) -> Vec<Outcome> {
 
 struct Runs<'t> {
     project: &'t Project,
-    outcomes: Vec<Outcome>,
+    outcomes: Vec<RunRecord>,
     steps: u64,
     /// By the place of their names.
     used_classes: FxHashSet<Span>,
@@ -64,9 +64,9 @@ struct Runs<'t> {
 
 impl<'t> Runs<'t> {
     /// Runs the top level of the file, and then the entry.
-    fn run(&mut self, is_script: bool, entry: impl FnOnce(&mut Machine<'t>)) {
+    fn run(&mut self, is_script: bool, entry: impl FnOnce(&mut HostMachine<'t>)) {
         let Some(left) = MAX_STEPS_IN_FILE.checked_sub(self.steps) else { return };
-        let mut machine = Machine::new(self.project, left.min(MAX_STEPS));
+        let mut machine = HostMachine::new(self.project, left.min(MAX_STEPS));
         machine.is_script = is_script;
         machine.run_all(&self.project.files[0].module.body);
         if !is_script {
@@ -142,7 +142,7 @@ fn uncalled_functions<'t>(project: &Project, body: &'t [Step]) -> Vec<&'t Functi
     functions
 }
 
-impl<'t> Machine<'t> {
+impl<'t> HostMachine<'t> {
     fn global(&self, name: &str) -> Option<Thing<'t>> {
         Some(self.load(*self.scopes[GLOBAL_SCOPE].names.get(name)?))
     }
@@ -196,7 +196,7 @@ impl<'t> Machine<'t> {
         needed.map(|parameter| Passed::new(self.stand_in(parameter), parameter.name.span)).collect()
     }
 
-    fn stand_in(&mut self, parameter: &'t Parameter) -> Thing<'t> {
+    fn stand_in(&mut self, parameter: &'t Formal) -> Thing<'t> {
         let (name, span) = (&*parameter.name.text, parameter.name.span);
         let ty = parameter.ty.as_ref().map_or(Thing::Nothing, |ty| self.evaluate(ty));
         let library = ty.as_library();
@@ -223,15 +223,15 @@ impl<'t> Machine<'t> {
         }
     }
 
-    fn into_outcome(mut self) -> Outcome {
+    fn into_outcome(mut self) -> RunRecord {
         for (span, all) in &self.mentions {
-            let mention = |named: &Named| match named {
-                Named::Handle(handle) => self.handles[*handle].buffer.map(Mention::Buffer),
-                Named::Other(mention) => Some(mention.clone()),
+            let mention = |named: &Noted| match named {
+                Noted::Handle(handle) => self.handles[*handle].buffer.map(Mention::Buffer),
+                Noted::Other(mention) => Some(mention.clone()),
             };
             self.outcome.mentions.extend(all.iter().filter_map(mention).map(|mention| (*span, mention)));
         }
         self.outcome.mentions.sort_by_key(|(span, _)| *span);
-        Outcome { reports: self.recording.into_reports(), ..self.outcome }
+        RunRecord { reports: self.recording.into_reports(), ..self.outcome }
     }
 }

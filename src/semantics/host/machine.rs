@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::options::warning;
-use super::outcome::{Mention, Outcome};
+use super::outcome::{Mention, RunRecord};
 use super::project::Project;
 use super::thing::*;
 use crate::affine::Param;
@@ -21,7 +21,7 @@ pub(super) const GLOBAL_SCOPE: ScopeId = 0;
 /// The cause of what follows from a mistake that has been reported.
 pub(super) const REPORTED: CauseId = 0;
 
-pub(super) struct Machine<'t> {
+pub(super) struct HostMachine<'t> {
     pub(super) project: &'t Project,
     pub(super) slots: Vec<Thing<'t>>,
     pub(super) scopes: Vec<Scope<'t>>,
@@ -49,7 +49,7 @@ pub(super) struct Machine<'t> {
     pub(super) prototypes: FxHashMap<&'t str, Vec<&'t Function>>,
     pub(super) specializations: Vec<(&'t Class, ScopeId, FileId)>,
     /// The `static` variables of functions, by file and place.
-    pub(super) statics: FxHashMap<(FileId, Span), Slot>,
+    pub(super) statics: FxHashMap<(FileId, Span), SlotId>,
     /// The functions that have been called, by file and place.
     pub(super) called: FxHashSet<(FileId, Span)>,
     /// Those that have not yet returned.
@@ -80,8 +80,8 @@ pub(super) struct Machine<'t> {
     pub(super) ports: Vec<Port>,
     /// Whether the `Input` or `Output` that was just made is an output, until a declaration takes it.
     pub(super) new_port: Option<bool>,
-    pub(super) mentions: FxHashMap<Span, Vec<Named>>,
-    pub(super) outcome: Outcome,
+    pub(super) mentions: FxHashMap<Span, Vec<Noted>>,
+    pub(super) outcome: RunRecord,
     /// The generator that is running.
     pub(super) generator: Option<ScopeId>,
 }
@@ -134,22 +134,22 @@ pub(super) struct Pending<'t> {
 #[derive(Clone, Copy)]
 pub(super) struct Port {
     pub(super) generator: ScopeId,
-    pub(super) slot: Slot,
+    pub(super) slot: SlotId,
     pub(super) is_output: bool,
 }
 
 /// What a term of the file stood for. A handle becomes a [`Mention`] at the end, when it has its buffer.
 #[derive(Clone, PartialEq)]
-pub(super) enum Named {
+pub(super) enum Noted {
     Handle(HandleId),
     Other(Mention),
 }
 
-impl<'t> Machine<'t> {
-    pub(super) fn new(project: &'t Project, step_limit: u64) -> Machine<'t> {
+impl<'t> HostMachine<'t> {
+    pub(super) fn new(project: &'t Project, step_limit: u64) -> HostMachine<'t> {
         let target = &project.target;
         let vector_bytes = target.natural_vector_size(crate::schedule::Type::Int(32)) as u32 * 4;
-        Machine {
+        HostMachine {
             project,
             slots: Vec::new(),
             scopes: vec![Scope::default()],
@@ -186,7 +186,7 @@ impl<'t> Machine<'t> {
             ports: Vec::new(),
             new_port: None,
             mentions: FxHashMap::default(),
-            outcome: Outcome::default(),
+            outcome: RunRecord::default(),
             generator: None,
         }
     }
@@ -264,7 +264,7 @@ impl<'t> Machine<'t> {
         self.naming.filter(|(_, own)| *own == span).map(|(name, _)| name)
     }
 
-    pub(super) fn new_slot(&mut self, thing: Thing<'t>) -> Slot {
+    pub(super) fn new_slot(&mut self, thing: Thing<'t>) -> SlotId {
         self.steps += 1;
         self.slots.push(thing);
         self.slots.len() - 1
@@ -288,7 +288,7 @@ impl<'t> Machine<'t> {
     pub(super) fn list_of_slots(
         &mut self,
         kind: ListKind,
-        items: Vec<Slot>,
+        items: Vec<SlotId>,
         element: Option<Thing<'t>>,
     ) -> Thing<'t> {
         self.steps += 1 + items.len() as u64;
@@ -302,13 +302,13 @@ impl<'t> Machine<'t> {
     }
 
     /// Makes a new variable in the current scope.
-    pub(super) fn define(&mut self, name: &'t str, thing: Thing<'t>) -> Slot {
+    pub(super) fn define(&mut self, name: &'t str, thing: Thing<'t>) -> SlotId {
         let slot = if let Thing::Reference(slot) = thing { slot } else { self.new_slot(thing) };
         self.scopes[self.frame.scope].names.insert(name, slot);
         slot
     }
 
-    pub(super) fn load(&self, slot: Slot) -> Thing<'t> {
+    pub(super) fn load(&self, slot: SlotId) -> Thing<'t> {
         match self.slots[slot] {
             Thing::List(list) if let Some(cause) = self.lists[list].spoilt => Thing::Unknown(cause),
             ref thing => thing.clone(),
@@ -333,7 +333,7 @@ impl<'t> Machine<'t> {
     }
 
     /// Notes what a term of the file itself stood for. In a loop that may be several things.
-    pub(super) fn mention(&mut self, span: Span, named: Named) {
+    pub(super) fn mention(&mut self, span: Span, named: Noted) {
         const MOST_AT_ONE_PLACE: usize = 4;
         if self.frame.file == 0 {
             let known = self.mentions.entry(span).or_default();

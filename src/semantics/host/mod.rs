@@ -27,5 +27,5 @@ mod unknowns;
 
 pub(crate) use analysis::HostAnalysis;
 pub use options::HostOptions;
-pub(crate) use outcome::{HostPipeline, Mention, Outcome};
+pub(crate) use outcome::{HostPipeline, Mention, RunRecord};
 pub(crate) use project::{Project, SourceFile};

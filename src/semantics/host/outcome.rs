@@ -9,7 +9,7 @@ use crate::semantics::halide::{Program, Report};
 use crate::text::Span;
 
 #[derive(Default)]
-pub(crate) struct Outcome {
+pub(crate) struct RunRecord {
     pub(crate) pipelines: Vec<HostPipeline>,
     /// What was found without lowering.
     pub(super) reports: Vec<Report>,
@@ -46,7 +46,7 @@ pub(crate) enum Mention {
     Builtin(&'static str),
 }
 
-impl Outcome {
+impl RunRecord {
     /// Of the suitable pipelines that have the buffer, the first that uses it, or else the first.
     pub(crate) fn pipeline_with(
         &self,

@@ -11,7 +11,7 @@ use crate::semantics::halide::directives::Target;
 use crate::syntax::host::tree::{Class, Function, Term};
 use crate::text::Span;
 
-pub(super) type Slot = usize;
+pub(super) type SlotId = usize;
 pub(super) type ScopeId = usize;
 pub(super) type ListId = usize;
 pub(super) type ClassId = usize;
@@ -33,8 +33,8 @@ pub(super) enum Thing<'t> {
     List(ListId),
     Iterator(ListId, i64),
     /// The variable itself, and not its value: what `a[0]` gives on the left of `=`.
-    Reference(Slot),
-    Pointer(Slot),
+    Reference(SlotId),
+    Pointer(SlotId),
     /// The overloads of one name.
     Functions(Rc<[Closure<'t>]>),
     Macro(&'t Function, FileId, bool),
@@ -61,10 +61,10 @@ pub(super) enum Thing<'t> {
     Func(HandleId),
     Stage(HandleId, Target),
     /// `f(x, y)`, which is a read unless something is assigned to it.
-    Access(Rc<Access<'t>>),
+    Access(Rc<FuncRef<'t>>),
     Dimension(HandleId, usize),
     /// A `LoopLevel`. All its copies share the slot, which holds `root`, `inlined`, a func and a loop, or nothing yet.
-    Level(Slot),
+    Level(SlotId),
     /// Its outputs.
     Pipeline(Rc<[HandleId]>),
 }
@@ -96,7 +96,7 @@ pub(super) enum Origin {
     Either,
 }
 
-pub(super) struct Access<'t> {
+pub(super) struct FuncRef<'t> {
     pub(super) handle: HandleId,
     pub(super) indices: Vec<Passed<'t>>,
     pub(super) span: Span,
@@ -104,7 +104,7 @@ pub(super) struct Access<'t> {
     pub(super) frame: Frame,
 }
 
-impl Access<'_> {
+impl FuncRef<'_> {
     /// Whether `_` is among the indices.
     pub(super) fn has_placeholder(&self) -> bool {
         self.indices.iter().any(|index| matches!(&index.thing, Thing::Var(name, _) if &**name == "_"))
@@ -129,7 +129,7 @@ pub(super) struct Frame {
 pub(super) struct Passed<'t> {
     pub(super) thing: Thing<'t>,
     /// The variable that holds it, for a parameter that is a reference.
-    pub(super) slot: Option<Slot>,
+    pub(super) slot: Option<SlotId>,
     pub(super) span: Span,
     pub(super) term: Option<&'t Term>,
     pub(super) keyword: Option<Rc<str>>,
@@ -143,7 +143,7 @@ impl<'t> Passed<'t> {
 
 /// A call of a library's function or method.
 #[derive(Clone, Copy)]
-pub(super) struct Invocation<'a, 't> {
+pub(super) struct LibraryCall<'a, 't> {
     pub(super) name: &'t str,
     pub(super) generics: &'a [Thing<'t>],
     pub(super) arguments: &'a [Passed<'t>],
@@ -154,9 +154,9 @@ pub(super) struct Invocation<'a, 't> {
     pub(super) receiver_end: u32,
 }
 
-impl<'a, 't> Invocation<'a, 't> {
+impl<'a, 't> LibraryCall<'a, 't> {
     pub(super) fn new(name: &'t str, arguments: &'a [Passed<'t>], span: Span) -> Self {
-        Invocation { name, generics: &[], arguments, span, name_span: span, receiver_end: span.start }
+        LibraryCall { name, generics: &[], arguments, span, name_span: span, receiver_end: span.start }
     }
 
     pub(super) fn things(&self) -> Vec<Thing<'t>> {
@@ -177,7 +177,7 @@ impl<'a, 't> Invocation<'a, 't> {
 
 #[derive(Default)]
 pub(super) struct Scope<'t> {
-    pub(super) names: FxHashMap<&'t str, Slot>,
+    pub(super) names: FxHashMap<&'t str, SlotId>,
     pub(super) parent: Option<ScopeId>,
     /// For the scope of an instance's fields.
     pub(super) class: Option<ClassId>,
@@ -197,7 +197,7 @@ pub(super) struct DefinedClass<'t> {
 }
 
 pub(super) struct List<'t> {
-    pub(super) items: Vec<Slot>,
+    pub(super) items: Vec<SlotId>,
     pub(super) kind: ListKind,
     /// The C++ type that new items are converted to.
     pub(super) element: Option<Thing<'t>>,

@@ -13,13 +13,13 @@
 
 use rustc_hash::FxHashSet;
 
-use super::machine::{Cause, Doubt, Machine, REPORTED};
+use super::machine::{Cause, Doubt, HostMachine, REPORTED};
 use super::thing::*;
 use crate::schedule::{Buffer, Type};
 use crate::semantics::diagnostic::{Code, Diagnostic};
 use crate::text::Span;
 
-impl<'t> Machine<'t> {
+impl<'t> HostMachine<'t> {
     /// `reason` completes a sentence that starts with the text at `span`.
     pub(super) fn new_cause(&mut self, span: Span, reason: &str) -> CauseId {
         self.steps += 8;
@@ -186,7 +186,7 @@ impl<'t> Machine<'t> {
         result
     }
 
-    pub(super) fn store(&mut self, slot: Slot, thing: Thing<'t>) {
+    pub(super) fn store(&mut self, slot: SlotId, thing: Thing<'t>) {
         match self.doubt.filter(|doubt| slot < doubt.slots) {
             Some(_) if self.slots[slot].equals(&thing) == Some(true) => {}
             Some(Doubt { cause, .. }) => {
@@ -198,7 +198,7 @@ impl<'t> Machine<'t> {
     }
 
     /// Makes the variable unknown. A number stays a number, and a buffer in memory a buffer.
-    pub(super) fn spoil(&mut self, slot: Slot, cause: CauseId) {
+    pub(super) fn spoil(&mut self, slot: SlotId, cause: CauseId) {
         let old = self.load(slot);
         self.absorb(cause, &old);
         self.slots[slot] = match (old.number_type(), &old) {

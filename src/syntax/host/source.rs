@@ -37,7 +37,7 @@ pub(super) fn without_lone_returns(text: &str) -> String {
 }
 
 /// A text whose tree is being lowered.
-pub(super) struct Source<'a> {
+pub(super) struct ParsedText<'a> {
     text: &'a str,
     /// What turns an offset in `text` into one in the file. It is not 0 for a piece that is parsed on its own.
     shift: isize,
@@ -45,16 +45,16 @@ pub(super) struct Source<'a> {
     includes: RefCell<Vec<Include>>,
 }
 
-impl<'a> Source<'a> {
-    pub(super) fn new(text: &'a str) -> Source<'a> {
-        Source { text, shift: 0, nesting: Cell::new(0), includes: RefCell::default() }
+impl<'a> ParsedText<'a> {
+    pub(super) fn new(text: &'a str) -> ParsedText<'a> {
+        ParsedText { text, shift: 0, nesting: Cell::new(0), includes: RefCell::default() }
     }
 
     /// For `text`, whose byte `inner` is the file's byte `outer`.
-    pub(super) fn piece<'b>(&self, text: &'b str, inner: usize, outer: u32) -> Source<'b> {
+    pub(super) fn piece<'b>(&self, text: &'b str, inner: usize, outer: u32) -> ParsedText<'b> {
         // Pieces within pieces are each parsed again, so they may not nest deeply.
         let nesting = Cell::new(self.nesting.get() + MAX_NESTING / 8);
-        Source { text, shift: outer as isize - inner as isize, nesting, includes: RefCell::default() }
+        ParsedText { text, shift: outer as isize - inner as isize, nesting, includes: RefCell::default() }
     }
 
     pub(super) fn text(&self, node: Node<'_>) -> &'a str {

@@ -134,7 +134,7 @@ pub(crate) enum StepKind {
     Alias(Identifier, Term),
     /// Runs the header at this position of [`Module::includes`].
     Include(usize),
-    Import(Import),
+    Import(ModuleImport),
     /// Python's `global` and `nonlocal`.
     Outer(Vec<Identifier>),
     /// A `#define`, or a template of another name for a type. Its body runs in the scope of each use.
@@ -147,7 +147,7 @@ pub(crate) enum StepKind {
 }
 
 #[derive(Debug)]
-pub(crate) struct Import {
+pub(crate) struct ModuleImport {
     /// The position in [`Module::includes`].
     pub(crate) module: usize,
     /// What is taken from the module: nothing for the module itself, and `*` for all its names.
@@ -180,10 +180,10 @@ pub(crate) struct Function {
     pub(crate) name: Identifier,
     /// The class in `void Blur::generate() {...}`.
     pub(crate) owner: Option<Identifier>,
-    pub(crate) generics: Vec<Parameter>,
+    pub(crate) generics: Vec<Formal>,
     /// The `float` of `template <> Func blur<float>(...)`.
     pub(crate) specialized_for: Vec<Term>,
-    pub(crate) parameters: Vec<Parameter>,
+    pub(crate) parameters: Vec<Formal>,
     pub(crate) result: Option<Term>,
     pub(crate) returns_reference: bool,
     /// What a constructor gives its bases and fields.
@@ -195,7 +195,7 @@ pub(crate) struct Function {
 }
 
 impl Function {
-    pub(super) fn new(name: Identifier, parameters: Vec<Parameter>, body: Vec<Step>) -> Function {
+    pub(super) fn new(name: Identifier, parameters: Vec<Formal>, body: Vec<Step>) -> Function {
         Function {
             name,
             owner: None,
@@ -213,7 +213,7 @@ impl Function {
 }
 
 #[derive(Debug)]
-pub(crate) struct Parameter {
+pub(crate) struct Formal {
     pub(crate) name: Identifier,
     pub(crate) ty: Option<Term>,
     pub(crate) default: Option<Term>,
@@ -233,7 +233,7 @@ pub(crate) enum Passing {
 #[derive(Debug)]
 pub(crate) struct Class {
     pub(crate) name: Identifier,
-    pub(crate) generics: Vec<Parameter>,
+    pub(crate) generics: Vec<Formal>,
     /// The `float` of `template <> struct Wider<float>`.
     pub(crate) specialized_for: Vec<Term>,
     pub(crate) bases: Vec<Term>,

@@ -3,14 +3,14 @@
 use std::rc::Rc;
 
 use super::statements::Flow;
-use crate::semantics::host::machine::{Machine, REPORTED};
+use crate::semantics::host::machine::{HostMachine, REPORTED};
 use crate::semantics::host::thing::*;
-use crate::syntax::host::tree::{Function, Parameter, Passing, Term, TermKind};
+use crate::syntax::host::tree::{Formal, Function, Passing, Term, TermKind};
 use crate::text::Span;
 
 const MAX_CALL_DEPTH: usize = 200;
 
-impl<'t> Machine<'t> {
+impl<'t> HostMachine<'t> {
     pub(super) fn argument(&mut self, term: &'t Term) -> Passed<'t> {
         let (keyword, term) = match &term.kind {
             TermKind::Keyword(name, value) => (Some((*name.text).into()), &**value),
@@ -53,10 +53,10 @@ impl<'t> Machine<'t> {
             TermKind::Generic(base, generics) => (&**base, self.generics(generics)),
             _ => (callee, Vec::new()),
         };
-        let mut call = Invocation {
+        let mut call = LibraryCall {
             generics: &generics,
             name_span: written.span,
-            ..Invocation::new(written.last_name().unwrap_or_default(), &[], span)
+            ..LibraryCall::new(written.last_name().unwrap_or_default(), &[], span)
         };
         let function = match &written.kind {
             TermKind::Member(owner, name) => {
@@ -76,7 +76,7 @@ impl<'t> Machine<'t> {
                         self.naming = naming;
                         return self.library_method(
                             &Passed { thing, ..receiver },
-                            &Invocation { arguments: &arguments, ..call },
+                            &LibraryCall { arguments: &arguments, ..call },
                         );
                     }
                 }
@@ -90,15 +90,15 @@ impl<'t> Machine<'t> {
         } else {
             self.specialized(function, generics.clone(), callee.span)
         };
-        self.call(function, Invocation { arguments: &arguments, ..call })
+        self.call(function, LibraryCall { arguments: &arguments, ..call })
     }
 
     pub(in crate::semantics::host) fn call(
         &mut self,
         function: Thing<'t>,
-        call: Invocation<'_, 't>,
+        call: LibraryCall<'_, 't>,
     ) -> Thing<'t> {
-        let Invocation { arguments, span, .. } = call;
+        let LibraryCall { arguments, span, .. } = call;
         match function {
             Thing::Functions(overloads) => {
                 // A program may add overloads to one of Halide's functions, such as `select` for its own complex numbers.
@@ -127,7 +127,7 @@ impl<'t> Machine<'t> {
             }
             Thing::Library(library) => self.library_call(
                 &library,
-                &Invocation { name: library.name, generics: &library.generics, ..call },
+                &LibraryCall { name: library.name, generics: &library.generics, ..call },
             ),
             Thing::Class(_) | Thing::Template(..) | Thing::Type(_) | Thing::Scope(_) => {
                 self.construct(&function, arguments, false, span)
@@ -259,7 +259,7 @@ impl<'t> Machine<'t> {
         }
     }
 
-    fn parameter(&mut self, parameter: &'t Parameter, given: Passed<'t>) -> Thing<'t> {
+    fn parameter(&mut self, parameter: &'t Formal, given: Passed<'t>) -> Thing<'t> {
         let Some(ty) = parameter.ty.as_ref().filter(|_| !self.is_python()) else { return given.thing };
         match given.slot {
             Some(slot)

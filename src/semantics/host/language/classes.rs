@@ -3,7 +3,7 @@
 //! An instance is a scope that holds its fields. A C++ method runs in a scope below it, so it sees them by name, and
 //! finds other methods in the instance's own class first, as if all were virtual.
 
-use crate::semantics::host::machine::Machine;
+use crate::semantics::host::machine::HostMachine;
 use crate::semantics::host::thing::*;
 use crate::syntax::host::tree::{
     Class, Declaration, Function, Identifier, Initializer, Step, StepKind, TermKind,
@@ -13,7 +13,7 @@ use crate::text::Span;
 /// The most classes that one inherits from, directly or not, which are searched.
 const MAX_ANCESTORS: usize = 32;
 
-impl<'t> Machine<'t> {
+impl<'t> HostMachine<'t> {
     pub(super) fn define_class(&mut self, class: &'t Class) {
         let (scope, file) = (self.frame.scope, self.frame.file);
         if !class.specialized_for.is_empty() {
@@ -282,7 +282,7 @@ impl<'t> Machine<'t> {
         }
         // A data class takes its fields in order, or by name.
         let own = self.classes[class].scope;
-        let mut fields: Vec<(&'t str, Slot)> =
+        let mut fields: Vec<(&'t str, SlotId)> =
             self.scopes[own].names.iter().map(|(name, slot)| (*name, *slot)).collect();
         fields.retain(|(_, slot)| !matches!(self.slots[*slot], Thing::Functions(_) | Thing::Class(_)));
         fields.sort_by_key(|(_, slot)| *slot);

@@ -1,13 +1,13 @@
 //! Declarations, and the conversions and copies that C++ makes where a value meets a type.
 
 use crate::schedule::Type;
-use crate::semantics::host::machine::{Machine, Port};
+use crate::semantics::host::machine::{HostMachine, Port};
 use crate::semantics::host::thing::*;
 use crate::syntax::affine_file::BinaryOp;
 use crate::syntax::host::tree::{Declaration, Identifier, Initializer, Term, TermKind};
 use crate::text::Span;
 
-impl<'t> Machine<'t> {
+impl<'t> HostMachine<'t> {
     pub(super) fn declare(&mut self, declaration: &'t Declaration) {
         let place = (self.frame.file, declaration.target.span);
         let is_kept = declaration.is_static && !self.running.is_empty();
@@ -199,9 +199,9 @@ impl<'t> Machine<'t> {
             (Thing::Type(ty), [only]) => self.number(*ty, &only.thing, span),
             (Thing::Scope(_), [only]) => only.thing.clone(),
             (Thing::Library(library), _) => {
-                let call = Invocation {
+                let call = LibraryCall {
                     generics: &library.generics,
-                    ..Invocation::new(library.name, arguments, span)
+                    ..LibraryCall::new(library.name, arguments, span)
                 };
                 self.deeper(span, |machine| machine.library_construct(library, &call, is_braced))
             }
@@ -240,7 +240,7 @@ impl<'t> Machine<'t> {
     /// C++ copies containers and instances; Python shares them.
     pub(in crate::semantics::host) fn copied(&mut self, thing: Thing<'t>) -> Thing<'t> {
         let span = self.statement;
-        let copy_slot = |machine: &mut Self, slot: Slot| {
+        let copy_slot = |machine: &mut Self, slot: SlotId| {
             let copy = machine.copied(machine.load(slot));
             machine.new_slot(copy)
         };

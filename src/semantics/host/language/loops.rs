@@ -2,7 +2,7 @@
 //! few turns, and what it changes becomes unknown.
 
 use super::statements::Flow;
-use crate::semantics::host::machine::Machine;
+use crate::semantics::host::machine::HostMachine;
 use crate::semantics::host::thing::*;
 use crate::syntax::host::tree::{Step, Term, TermKind};
 use crate::text::Span;
@@ -18,7 +18,7 @@ enum Turn {
     Doubt(CauseId),
 }
 
-impl<'t> Machine<'t> {
+impl<'t> HostMachine<'t> {
     pub(super) fn run_loop(
         &mut self,
         condition: &'t Term,

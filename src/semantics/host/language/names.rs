@@ -1,12 +1,12 @@
 //! Finds what a name, a member or an index stands for.
 
-use crate::semantics::host::machine::{Machine, Named};
+use crate::semantics::host::machine::{HostMachine, Noted};
 use crate::semantics::host::outcome::Mention;
 use crate::semantics::host::thing::*;
 use crate::syntax::host::tree::{Identifier, Term};
 use crate::text::Span;
 
-impl<'t> Machine<'t> {
+impl<'t> HostMachine<'t> {
     /// A variable as a reference, or a method as bound to its instance.
     pub(in crate::semantics::host) fn lookup(&mut self, name: &str) -> Option<Thing<'t>> {
         let mut next = Some(self.frame.scope);
@@ -89,7 +89,7 @@ impl<'t> Machine<'t> {
         }
     }
 
-    pub(in crate::semantics::host) fn item_slot(&self, list: ListId, position: i64) -> Option<Slot> {
+    pub(in crate::semantics::host) fn item_slot(&self, list: ListId, position: i64) -> Option<SlotId> {
         let items = &self.lists[list].items;
         let position =
             if position < 0 && self.is_python() { position + items.len() as i64 } else { position };
@@ -132,7 +132,7 @@ impl<'t> Machine<'t> {
                 if let Some(method) =
                     self.own_member(*scope, if self.is_python() { "__getitem__" } else { "operator[]" }) =>
             {
-                self.call(self.value_of(method), Invocation::new("[]", indices, span))
+                self.call(self.value_of(method), LibraryCall::new("[]", indices, span))
             }
             _ => self.library_index(&whole, indices, span),
         }
@@ -141,13 +141,13 @@ impl<'t> Machine<'t> {
     /// Notes the func or loop that a term of the file names, for hovers and fixes.
     pub(super) fn note(&mut self, thing: &Thing<'t>, span: Span) {
         let named = match if let Thing::Reference(slot) = thing { &self.slots[*slot] } else { thing } {
-            Thing::Func(handle) => Named::Handle(*handle),
-            Thing::Var(name, _) => Named::Other(Mention::Loop(name.clone())),
+            Thing::Func(handle) => Noted::Handle(*handle),
+            Thing::Var(name, _) => Noted::Other(Mention::Loop(name.clone())),
             Thing::Rdom(rdom) => {
-                Named::Other(Mention::Loop(self.recording.pipeline.rdoms[*rdom].name.clone()))
+                Noted::Other(Mention::Loop(self.recording.pipeline.rdoms[*rdom].name.clone()))
             }
             Thing::Expr(value) if let Some((rdom, dimension)) = value.as_rvar() => {
-                Named::Other(Mention::Loop(self.recording.pipeline.rdoms[rdom].variable_name(dimension)))
+                Noted::Other(Mention::Loop(self.recording.pipeline.rdoms[rdom].variable_name(dimension)))
             }
             _ => return,
         };

@@ -3,7 +3,7 @@
 use num_integer::Integer;
 
 use crate::schedule::Type;
-use crate::semantics::host::machine::Machine;
+use crate::semantics::host::machine::HostMachine;
 use crate::semantics::host::thing::*;
 use crate::syntax::affine_file::{BinaryOp, UnaryOp};
 use crate::text::Span;
@@ -28,7 +28,7 @@ const OVERLOADS: [(BinaryOp, &str, &str); 16] = [
     (BinaryOp::Ge, ">=", "ge"),
 ];
 
-impl<'t> Machine<'t> {
+impl<'t> HostMachine<'t> {
     pub(in crate::semantics::host) fn truth(
         &mut self,
         thing: &Thing<'t>,

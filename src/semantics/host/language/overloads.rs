@@ -1,9 +1,9 @@
 //! Picks among C++ overloads, and deduces the parameters of templates. Types are judged by their last name alone.
 
 use crate::schedule::Type;
-use crate::semantics::host::machine::Machine;
+use crate::semantics::host::machine::HostMachine;
 use crate::semantics::host::thing::*;
-use crate::syntax::host::tree::{Function, Parameter, Passing, Term, TermKind};
+use crate::syntax::host::tree::{Formal, Function, Passing, Term, TermKind};
 use crate::text::Span;
 
 /// How well an argument fits a parameter.
@@ -17,7 +17,7 @@ enum Fit {
     Same,
 }
 
-impl<'t> Machine<'t> {
+impl<'t> HostMachine<'t> {
     /// The overload that fits best, and whether it does so without a conversion of the program's own.
     pub(super) fn best_overload(
         &mut self,
@@ -39,7 +39,7 @@ impl<'t> Machine<'t> {
             {
                 return None;
             }
-            let fit = |(parameter, argument): (&Parameter, &Passed<'t>)| {
+            let fit = |(parameter, argument): (&Formal, &Passed<'t>)| {
                 parameter.ty.as_ref().map_or(Some(Fit::Unsure), |ty| self.fit(ty, &argument.thing))
             };
             let fits: Vec<Fit> = parameters.iter().zip(arguments).map(fit).collect::<Option<_>>()?;
@@ -181,7 +181,7 @@ impl<'t> Machine<'t> {
     /// The values of a specialization's own parameters, if its patterns fit the template's arguments.
     fn matched(
         &mut self,
-        parameters: &'t [Parameter],
+        parameters: &'t [Formal],
         patterns: &'t [Term],
         actual: &[Thing<'t>],
     ) -> Option<Vec<Thing<'t>>> {

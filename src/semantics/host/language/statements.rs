@@ -1,8 +1,8 @@
 //! Statements, apart from loops and declarations.
 
-use crate::semantics::host::machine::{GLOBAL_SCOPE, Halt, Machine};
+use crate::semantics::host::machine::{GLOBAL_SCOPE, Halt, HostMachine};
 use crate::semantics::host::thing::*;
-use crate::syntax::host::tree::{Identifier, Import, Step, StepKind, Term};
+use crate::syntax::host::tree::{Identifier, ModuleImport, Step, StepKind, Term};
 use crate::text::Span;
 
 /// How a statement ended.
@@ -13,7 +13,7 @@ pub(in crate::semantics::host) enum Flow<'t> {
     Return(Thing<'t>),
 }
 
-impl<'t> Machine<'t> {
+impl<'t> HostMachine<'t> {
     pub(in crate::semantics::host) fn run_all(&mut self, steps: &'t [Step]) -> Flow<'t> {
         for step in steps {
             match self.run(step) {
@@ -160,10 +160,10 @@ impl<'t> Machine<'t> {
         }
         // Python's new variables outlive the branch, as do those between `#if` and `#endif`.
         self.steps += self.scopes[scope].names.len() as u64 / 8;
-        let is_variable = |slot: &Slot| {
+        let is_variable = |slot: &SlotId| {
             *slot >= first_new && !matches!(self.slots[*slot], Thing::Library(_) | Thing::Functions(_))
         };
-        let new: Vec<Slot> = self.scopes[scope].names.values().copied().filter(is_variable).collect();
+        let new: Vec<SlotId> = self.scopes[scope].names.values().copied().filter(is_variable).collect();
         new.into_iter().for_each(|slot| self.spoil(slot, cause));
         match &flow {
             Flow::Next => {}
@@ -273,7 +273,7 @@ impl<'t> Machine<'t> {
         }
     }
 
-    fn import(&mut self, import: &'t Import, span: Span) {
+    fn import(&mut self, import: &'t ModuleImport, span: Span) {
         let (project, name) = (self.project, &*import.name.text);
         let own = &project.files[self.frame.file];
         let Some(&file) = own.includes.get(import.module).and_then(|found| found.first()) else {

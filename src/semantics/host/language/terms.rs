@@ -1,19 +1,19 @@
 //! Evaluates terms, and assigns to them.
 
 use crate::schedule::Type;
-use crate::semantics::host::machine::{Machine, REPORTED};
+use crate::semantics::host::machine::{HostMachine, REPORTED};
 use crate::semantics::host::thing::*;
 use crate::syntax::affine_file::BinaryOp;
 use crate::syntax::host::tree::{Term, TermKind};
 use crate::text::Span;
 
-impl<'t> Machine<'t> {
+impl<'t> HostMachine<'t> {
     pub(in crate::semantics::host) fn evaluate(&mut self, term: &'t Term) -> Thing<'t> {
         let thing = self.place(term);
         self.value_of(thing)
     }
 
-    /// As [`Machine::evaluate`], but a variable is given as a reference.
+    /// As [`HostMachine::evaluate`], but a variable is given as a reference.
     pub(super) fn place(&mut self, term: &'t Term) -> Thing<'t> {
         if !self.spend(1) {
             return Thing::Unknown(REPORTED);
@@ -250,7 +250,7 @@ impl<'t> Machine<'t> {
                 pairs.into_iter().for_each(|(slot, value)| self.store(slot, value));
             }
             (Thing::List(list), Some(_)) if self.is_python() && op == Some(BinaryOp::Add) => {
-                self.list_method(*list, &Invocation::new("extend", &[new], span));
+                self.list_method(*list, &LibraryCall::new("extend", &[new], span));
             }
             (_, Some(slot)) => {
                 let value = match op {

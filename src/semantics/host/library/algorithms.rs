@@ -1,11 +1,11 @@
 //! The functions of `<algorithm>` and `<numeric>` that generators use on their lists of funcs and sizes.
 
-use crate::semantics::host::machine::Machine;
+use crate::semantics::host::machine::HostMachine;
 use crate::semantics::host::thing::*;
 use crate::syntax::affine_file::BinaryOp;
 
-impl<'t> Machine<'t> {
-    pub(super) fn algorithm(&mut self, call: &Invocation<'_, 't>) -> Option<Thing<'t>> {
+impl<'t> HostMachine<'t> {
+    pub(super) fn algorithm(&mut self, call: &LibraryCall<'_, 't>) -> Option<Thing<'t>> {
         let (things, span) = (call.things(), call.span);
         let passed = |thing| Passed::new(thing, span);
         let (list, start, items, rest) = match (call.name, &things[..]) {
@@ -28,16 +28,16 @@ impl<'t> Machine<'t> {
             ("copy" | "transform", [Thing::List(target), function @ ..]) => {
                 for item in items {
                     let item = function.iter().fold(item, |item, function| {
-                        self.call(function.clone(), Invocation::new("", &[passed(item)], span))
+                        self.call(function.clone(), LibraryCall::new("", &[passed(item)], span))
                     });
-                    self.list_method(*target, &Invocation::new("push_back", &[passed(item)], span));
+                    self.list_method(*target, &LibraryCall::new("push_back", &[passed(item)], span));
                 }
                 Thing::Nothing
             }
             ("accumulate", [first, function @ ..]) => {
                 items.into_iter().fold(first.clone(), |sum, item| match function.first() {
                     Some(function) => {
-                        self.call(function.clone(), Invocation::new("", &[sum, item].map(passed), span))
+                        self.call(function.clone(), LibraryCall::new("", &[sum, item].map(passed), span))
                     }
                     None => self.binary(BinaryOp::Add, [sum, item].map(passed), span),
                 })

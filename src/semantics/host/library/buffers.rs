@@ -2,11 +2,11 @@
 
 use itertools::Itertools;
 
-use super::expressions::Followed;
+use super::operands::Followed;
 use crate::affine::{Expr, counted};
 use crate::schedule::{Buffer, Extent, Input, MAX_DIMENSIONS, Measure, Type, Value};
 use crate::semantics::diagnostic::{Code, Diagnostic};
-use crate::semantics::host::machine::Machine;
+use crate::semantics::host::machine::HostMachine;
 use crate::semantics::host::thing::*;
 use crate::syntax::affine_file::BinaryOp;
 use crate::text::Span;
@@ -14,9 +14,9 @@ use crate::text::Span;
 /// For a buffer whose type only the build or the data gives. Being narrow, it makes no index unbounded.
 const ASSUMED_TYPE: Type = Type::UInt(8);
 
-impl<'t> Machine<'t> {
+impl<'t> HostMachine<'t> {
     /// `ImageParam(UInt(8), 2)`, `Buffer<float>(640, 480)`, or another buffer as one of these.
-    pub(super) fn new_buffer(&mut self, call: &Invocation<'_, 't>) -> Option<Thing<'t>> {
+    pub(super) fn new_buffer(&mut self, call: &LibraryCall<'_, 't>) -> Option<Thing<'t>> {
         let things = self.flattened(call.arguments);
         let declared_type = call.generics.first().into_iter().chain(call.first()).find_map(Thing::as_type);
         let name = call.text().or(self.declared_name(call.span)).map(Into::into);
@@ -180,7 +180,7 @@ impl<'t> Machine<'t> {
         &mut self,
         handle: HandleId,
         receiver: &Passed<'t>,
-        call: &Invocation<'_, 't>,
+        call: &LibraryCall<'_, 't>,
     ) -> Option<Thing<'t>> {
         let (role, span) = (self.handles[handle].role, call.span);
         let sizes = [
@@ -298,7 +298,7 @@ impl<'t> Machine<'t> {
         self.last_activity = self.steps;
     }
 
-    fn dimension(&mut self, handle: HandleId, call: &Invocation<'_, 't>) -> Option<Thing<'t>> {
+    fn dimension(&mut self, handle: HandleId, call: &LibraryCall<'_, 't>) -> Option<Thing<'t>> {
         let Some(dimension) = call.first()?.as_index() else {
             return Some(self.unknown_from(&call.things(), call.span));
         };
@@ -319,7 +319,7 @@ impl<'t> Machine<'t> {
         &mut self,
         handle: HandleId,
         dimension: usize,
-        call: &Invocation<'_, 't>,
+        call: &LibraryCall<'_, 't>,
     ) -> Option<Thing<'t>> {
         let measures: &[Measure] = match call.name {
             "dim" => return self.dimension(handle, call),

@@ -7,14 +7,14 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::expressions::Followed;
+use super::operands::Followed;
 use crate::affine::counted;
 use crate::schedule::{Buffer, FuncId, MAX_DIMENSIONS, Name, StageId, Type, Value};
 use crate::semantics::diagnostic::{Code, Diagnostic};
 use crate::semantics::halide::builtins;
 use crate::semantics::halide::directives::Target;
 use crate::semantics::halide::operand::{Argument, Operand, Refusal};
-use crate::semantics::host::machine::{Machine, REPORTED};
+use crate::semantics::host::machine::{HostMachine, REPORTED};
 use crate::semantics::host::thing::*;
 use crate::syntax::affine_file::BinaryOp;
 use crate::text::Span;
@@ -22,7 +22,7 @@ use crate::text::Span;
 /// For one entry. Lowering takes time that grows faster than their number.
 const MAX_STAGES: usize = 4_000;
 
-impl<'t> Machine<'t> {
+impl<'t> HostMachine<'t> {
     pub(in crate::semantics::host) fn access(
         &mut self,
         handle: HandleId,
@@ -39,11 +39,11 @@ impl<'t> Machine<'t> {
                 None => self.unknown_from(&indices.into_iter().map(|index| index.thing).collect_vec(), span),
             };
         }
-        Thing::Access(Rc::new(Access { handle, indices, span, frame: self.frame }))
+        Thing::Access(Rc::new(FuncRef { handle, indices, span, frame: self.frame }))
     }
 
     /// Every value of the func at that point.
-    pub(super) fn read(&mut self, access: &Access<'t>) -> Followed<Vec<Value>> {
+    pub(super) fn read(&mut self, access: &FuncRef<'t>) -> Followed<Vec<Value>> {
         self.within(access.frame, |machine| {
             let buffer = machine.readable(access.handle, access.span)?;
             let dimensions =
@@ -55,7 +55,7 @@ impl<'t> Machine<'t> {
     }
 
     /// For a generator's `Input<Func>` that is first read through `_`, which then stands for nothing.
-    fn assumed_dimensions(&mut self, access: &Access<'t>) -> Option<usize> {
+    fn assumed_dimensions(&mut self, access: &FuncRef<'t>) -> Option<usize> {
         let own = Some(&self.handles[access.handle]).filter(|own| own.is_port && access.has_placeholder())?;
         let (name, count) = (own.name.as_deref()?, access.indices.len() - 1);
         let message = format!(
@@ -98,7 +98,7 @@ impl<'t> Machine<'t> {
     }
 
     /// With `_` filled out to that many dimensions.
-    fn indices(&mut self, access: &Access<'t>, dimensions: Option<usize>) -> Followed<Vec<Argument>> {
+    fn indices(&mut self, access: &FuncRef<'t>, dimensions: Option<usize>) -> Followed<Vec<Argument>> {
         let mut indices = Vec::new();
         for index in &access.indices {
             let argument = self.operand(index)?;
@@ -115,7 +115,7 @@ impl<'t> Machine<'t> {
         Ok(indices)
     }
 
-    pub(super) fn tuple_element(&mut self, access: &Access<'t>, position: usize, span: Span) -> Thing<'t> {
+    pub(super) fn tuple_element(&mut self, access: &FuncRef<'t>, position: usize, span: Span) -> Thing<'t> {
         match self.read(access) {
             Ok(values) if position < values.len() => Thing::Expr(values[position].clone()),
             Ok(values) => self.mistake(
@@ -130,7 +130,7 @@ impl<'t> Machine<'t> {
     /// `f(x) = new`, or with an operator `f(x) += new`.
     pub(in crate::semantics::host) fn define_stage(
         &mut self,
-        access: &Access<'t>,
+        access: &FuncRef<'t>,
         op: Option<BinaryOp>,
         new: &Passed<'t>,
     ) -> Thing<'t> {
@@ -186,7 +186,7 @@ impl<'t> Machine<'t> {
     }
 
     /// A func whose values are unknown still has its loops, so that a directive that names another is still a mistake.
-    fn define_loops_alone(&mut self, access: &Access<'t>) -> bool {
+    fn define_loops_alone(&mut self, access: &FuncRef<'t>) -> bool {
         let variable = |index: &Passed<'t>| match &index.thing {
             Thing::Var(name, false) if &**name != "_" => Some(Value::var(name)),
             _ => None,
@@ -199,7 +199,7 @@ impl<'t> Machine<'t> {
 
     fn define_from(
         &mut self,
-        access: &Access<'t>,
+        access: &FuncRef<'t>,
         op: Option<BinaryOp>,
         right: &Argument,
     ) -> Followed<StageId> {
@@ -237,7 +237,7 @@ impl<'t> Machine<'t> {
     /// A func may have been declared with a type and a number of dimensions, which its definition has to have.
     fn checked_definition(
         &mut self,
-        access: &Access<'t>,
+        access: &FuncRef<'t>,
         left: Vec<Value>,
         right: &[Argument],
         tag: usize,
@@ -279,7 +279,7 @@ impl<'t> Machine<'t> {
     /// The pure definition that Halide supplies when a func begins with `+=` or its like.
     fn base_case(
         &mut self,
-        access: &Access<'t>,
+        access: &FuncRef<'t>,
         left: &[Value],
         values: &[Value],
         op: BinaryOp,
@@ -333,7 +333,7 @@ impl<'t> Machine<'t> {
 
     fn first_definition(
         &mut self,
-        access: &Access<'t>,
+        access: &FuncRef<'t>,
         left: Vec<Value>,
         values: Vec<Value>,
     ) -> Result<FuncId, Refusal> {

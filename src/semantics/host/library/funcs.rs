@@ -6,7 +6,7 @@ use crate::schedule::{Buffer, Extent, Type, Value};
 use crate::semantics::diagnostic::{Code, Diagnostic};
 use crate::semantics::halide::builtins;
 use crate::semantics::halide::directives::{DIRECTIVES, Target, UNSUPPORTED};
-use crate::semantics::host::machine::{Machine, REPORTED};
+use crate::semantics::host::machine::{HostMachine, REPORTED};
 use crate::semantics::host::thing::*;
 use crate::semantics::spelling::{closest, suggesting};
 
@@ -20,7 +20,7 @@ pub(super) fn is_harmless(method: &str) -> bool {
     HARMLESS.split_ascii_whitespace().any(|own| own == method)
 }
 
-impl<'t> Machine<'t> {
+impl<'t> HostMachine<'t> {
     pub(in crate::semantics::host) fn new_handle(&mut self, handle: Handle) -> Thing<'t> {
         self.steps += 4;
         self.handles.push(handle);
@@ -41,7 +41,7 @@ impl<'t> Machine<'t> {
         })
     }
 
-    pub(super) fn new_func(&mut self, call: &Invocation<'_, 't>) -> Option<Thing<'t>> {
+    pub(super) fn new_func(&mut self, call: &LibraryCall<'_, 't>) -> Option<Thing<'t>> {
         let things = call.things();
         match &things[..] {
             [Thing::Stage(handle, _)] if call.name == "Func" => return Some(Thing::Func(*handle)),
@@ -82,18 +82,18 @@ impl<'t> Machine<'t> {
     }
 
     /// `lambda(x, y, value)`. Without variables, the func has those that `_` stands for.
-    pub(super) fn lambda_func(&mut self, call: &Invocation<'_, 't>) -> Option<Thing<'t>> {
+    pub(super) fn lambda_func(&mut self, call: &LibraryCall<'_, 't>) -> Option<Thing<'t>> {
         let (value, variables) = call.arguments.split_last()?;
         let name = Some(self.declared_name(call.span).unwrap_or("lambda").into());
         let Thing::Func(handle) = self.new_handle(Handle { name, ..Handle::default() }) else { return None };
         let placeholder = [Passed::new(Thing::Var("_".into(), false), call.span)];
         let indices = if variables.is_empty() { &placeholder } else { variables }.to_vec();
-        self.define_stage(&Access { handle, indices, span: call.span, frame: self.frame }, None, value);
+        self.define_stage(&FuncRef { handle, indices, span: call.span, frame: self.frame }, None, value);
         Some(Thing::Func(handle))
     }
 
     /// `BoundaryConditions::repeat_edge(src)` and its like.
-    pub(super) fn boundary_condition(&mut self, call: &Invocation<'_, 't>) -> Option<Thing<'t>> {
+    pub(super) fn boundary_condition(&mut self, call: &LibraryCall<'_, 't>) -> Option<Thing<'t>> {
         let (Thing::Func(source), rest) = (call.first()?, &call.arguments[1..]) else { return None };
         let wanted = self.declared_name(call.span).unwrap_or(call.name);
         let (exterior, bounds) = rest.split_at_checked(usize::from(call.name == "constant_exterior"))?;
@@ -138,7 +138,7 @@ impl<'t> Machine<'t> {
         &mut self,
         handle: HandleId,
         receiver: &Passed<'t>,
-        call: &Invocation<'_, 't>,
+        call: &LibraryCall<'_, 't>,
     ) -> Option<Thing<'t>> {
         let own = self.handles[handle].clone();
         let func = if let Some(Buffer::Func(func)) = own.buffer { Some(func) } else { None };
@@ -216,7 +216,7 @@ impl<'t> Machine<'t> {
     }
 
     /// Python has no compiler to catch `f.vectorise(x)`.
-    fn misspelt(&mut self, receiver: &Passed<'t>, call: &Invocation<'_, 't>) -> Option<Thing<'t>> {
+    fn misspelt(&mut self, receiver: &Passed<'t>, call: &LibraryCall<'_, 't>) -> Option<Thing<'t>> {
         let is_long = call.name.len() > 4 && !UNSUPPORTED.contains(&call.name);
         let meant = closest(call.name, DIRECTIVES.iter().map(|entry| entry.name)).filter(|_| is_long)?;
         let location = self.here(call.name_span);

@@ -5,11 +5,11 @@ use itertools::Itertools;
 use crate::schedule::Type;
 use crate::semantics::diagnostic::{Code, Diagnostic};
 use crate::semantics::halide::builtins;
-use crate::semantics::host::machine::{Machine, Port};
+use crate::semantics::host::machine::{HostMachine, Port};
 use crate::semantics::host::thing::*;
 use crate::text::Span;
 
-impl<'t> Machine<'t> {
+impl<'t> HostMachine<'t> {
     pub(in crate::semantics::host) fn run_generator(&mut self, class: ClassId, name: &str) {
         let DefinedClass { definition, file, .. } = self.classes[class];
         let span = if file == 0 { definition.name.span } else { Span::default() };
@@ -18,7 +18,7 @@ impl<'t> Machine<'t> {
         // Before Halide 15, a generator could return its outputs from `build` instead.
         let build =
             self.own_member(instance, "build").filter(|_| self.own_member(instance, "generate").is_none());
-        let built = build.map(|found| self.call(self.value_of(found), Invocation::new("build", &[], span)));
+        let built = build.map(|found| self.call(self.value_of(found), LibraryCall::new("build", &[], span)));
         let built = built.map(|thing| self.new_slot(thing));
         if built.is_none() {
             self.generate(instance, &[], span);
@@ -34,7 +34,7 @@ impl<'t> Machine<'t> {
         self.record_pipeline(&outputs, None, Some(name), span);
     }
 
-    fn flattened_outputs(&mut self, slots: &[Slot], span: Span) -> Vec<HandleId> {
+    fn flattened_outputs(&mut self, slots: &[SlotId], span: Span) -> Vec<HandleId> {
         let all = slots.iter().flat_map(|slot| self.contents(&self.load(*slot))).collect_vec();
         let handle = |thing| match thing {
             Thing::Func(handle) => Some(handle),
@@ -80,7 +80,7 @@ impl<'t> Machine<'t> {
                 }
             }
             match self.own_member(instance, method) {
-                Some(found) => _ = self.call(self.value_of(found), Invocation::new(method, &[], span)),
+                Some(found) => _ = self.call(self.value_of(found), LibraryCall::new(method, &[], span)),
                 None if method == "generate" => {
                     let cause = self.new_cause(span, "has no `generate` in the files at hand");
                     self.blame(cause);
@@ -126,13 +126,13 @@ impl<'t> Machine<'t> {
             Vec::new(),
         )];
         let is_output = description.name.starts_with("Output");
-        let call = Invocation {
+        let call = LibraryCall {
             generics: &content,
-            ..Invocation::new(if is_output { "Output" } else { "Input" }, &arguments, span)
+            ..LibraryCall::new(if is_output { "Output" } else { "Input" }, &arguments, span)
         };
         let is_param = description.name == "GeneratorParam";
         let thing = if is_param {
-            self.new_generator_param(&Invocation { generics: &[], ..call })
+            self.new_generator_param(&LibraryCall { generics: &[], ..call })
         } else {
             self.new_port(&call)
         }?;
@@ -150,7 +150,7 @@ impl<'t> Machine<'t> {
     }
 
     /// `GeneratorParam<int> levels{"levels", 8}`, which is its value here.
-    pub(super) fn new_generator_param(&mut self, call: &Invocation<'_, 't>) -> Option<Thing<'t>> {
+    pub(super) fn new_generator_param(&mut self, call: &LibraryCall<'_, 't>) -> Option<Thing<'t>> {
         let (name, default) = (call.text()?, call.arguments.get(1)?);
         let default =
             call.generics.first().map_or(default.thing.clone(), |ty| self.convert(ty, default.clone()));
@@ -196,7 +196,7 @@ impl<'t> Machine<'t> {
     }
 
     /// `Input<T>` or `Output<T>`, where `T` is a buffer, a func, a scalar or an array of one of those.
-    pub(super) fn new_port(&mut self, call: &Invocation<'_, 't>) -> Option<Thing<'t>> {
+    pub(super) fn new_port(&mut self, call: &LibraryCall<'_, 't>) -> Option<Thing<'t>> {
         let (Some(name), content) = (call.text(), call.generics.first()?) else {
             return call.first().cloned();
         };
@@ -231,7 +231,7 @@ impl<'t> Machine<'t> {
         param: &str,
         name: &str,
         content: &Thing<'t>,
-        call: &Invocation<'_, 't>,
+        call: &LibraryCall<'_, 't>,
     ) -> Option<Thing<'t>> {
         let generics = content.as_library().map_or(std::slice::from_ref(content), |own| &own.generics);
         let facts = generics.iter().cloned().chain(call.things()).collect_vec();
@@ -293,7 +293,7 @@ impl<'t> Machine<'t> {
     pub(super) fn generator_method(
         &mut self,
         instance: ScopeId,
-        call: &Invocation<'_, 't>,
+        call: &LibraryCall<'_, 't>,
     ) -> Option<Thing<'t>> {
         self.scopes[instance].class.filter(|class| self.classes[*class].is_generator)?;
         Some(match (call.name, &call.things()[..]) {
@@ -310,8 +310,8 @@ impl<'t> Machine<'t> {
             }
             ("add_input" | "add_output", _) => {
                 let is_output = call.name == "add_output";
-                let port =
-                    self.new_port(&Invocation { name: if is_output { "Output" } else { "Input" }, ..*call })?;
+                let port = self
+                    .new_port(&LibraryCall { name: if is_output { "Output" } else { "Input" }, ..*call })?;
                 let slot = self.new_slot(port);
                 self.new_port = None;
                 self.ports.push(Port { generator: instance, slot, is_output });
@@ -323,7 +323,7 @@ impl<'t> Machine<'t> {
     }
 
     /// The functions that tell a program what it is being built for, and those that a C++ generator inherits.
-    pub(super) fn context_call(&mut self, call: &Invocation<'_, 't>) -> Option<Thing<'t>> {
+    pub(super) fn context_call(&mut self, call: &LibraryCall<'_, 't>) -> Option<Thing<'t>> {
         Some(match call.name {
             "get_target"
             | "get_host_target"

@@ -2,9 +2,9 @@
 
 use crate::schedule::Type;
 use crate::semantics::halide::builtins;
-use crate::semantics::host::machine::Machine;
+use crate::semantics::host::machine::HostMachine;
 use crate::semantics::host::thing::*;
-use crate::syntax::host::tree::Import;
+use crate::syntax::host::tree::ModuleImport;
 use crate::text::Span;
 
 const NAMESPACES: &str = "Halide halide Internal ConciseCasts BoundaryConditions Runtime Tools";
@@ -40,7 +40,7 @@ fn scalar_type(name: &str) -> Option<Type> {
     }
 }
 
-impl<'t> Machine<'t> {
+impl<'t> HostMachine<'t> {
     /// A bare name. Python has Halide's only through an import.
     pub(in crate::semantics::host) fn known_library_name(&self, name: &'t str) -> Option<Thing<'t>> {
         let origin = if !self.is_python() {
@@ -109,7 +109,7 @@ impl<'t> Machine<'t> {
     }
 
     /// `import halide as hl`, `from math import sqrt`, or a module of which nothing is known.
-    pub(in crate::semantics::host) fn import_library(&mut self, module: &'t str, import: &'t Import) {
+    pub(in crate::semantics::host) fn import_library(&mut self, module: &'t str, import: &'t ModuleImport) {
         let (name, span) = (&*import.name.text, import.name.span);
         let whole = self.named_in(if module == "halide" { Origin::Halide } else { Origin::Standard }, module);
         let thing = match (whole, &import.member) {
@@ -187,7 +187,7 @@ impl<'t> Machine<'t> {
     pub(in crate::semantics::host) fn library_call(
         &mut self,
         library: &LibraryName<'t>,
-        call: &Invocation<'_, 't>,
+        call: &LibraryCall<'_, 't>,
     ) -> Thing<'t> {
         let is_plain = call.arguments.iter().all(|own| !own.thing.is_symbolic());
         let is_standard =
@@ -206,7 +206,7 @@ impl<'t> Machine<'t> {
     pub(in crate::semantics::host) fn library_construct(
         &mut self,
         library: &LibraryName<'t>,
-        call: &Invocation<'_, 't>,
+        call: &LibraryCall<'_, 't>,
         is_braced: bool,
     ) -> Thing<'t> {
         let made = match library.name {
@@ -231,7 +231,7 @@ impl<'t> Machine<'t> {
     pub(in crate::semantics::host) fn library_method(
         &mut self,
         receiver: &Passed<'t>,
-        call: &Invocation<'_, 't>,
+        call: &LibraryCall<'_, 't>,
     ) -> Thing<'t> {
         let result = match receiver.thing {
             Thing::Func(handle) => self.func_method(handle, receiver, call),
@@ -271,7 +271,7 @@ impl<'t> Machine<'t> {
     /// A call of a library that is not modelled, or whose arguments are not all known.
     pub(super) fn unfollowed(
         &mut self,
-        call: &Invocation<'_, 't>,
+        call: &LibraryCall<'_, 't>,
         receiver: Option<&Passed<'t>>,
     ) -> Thing<'t> {
         let all: Vec<Passed<'t>> = receiver.into_iter().chain(call.arguments).cloned().collect();

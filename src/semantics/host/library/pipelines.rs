@@ -3,7 +3,7 @@
 use crate::affine::{Expr, counted};
 use crate::schedule::{Buffer, Extent, FuncId};
 use crate::semantics::diagnostic::Code;
-use crate::semantics::host::machine::{Halt, Machine};
+use crate::semantics::host::machine::{Halt, HostMachine};
 use crate::semantics::host::outcome::HostPipeline;
 use crate::semantics::host::thing::*;
 use crate::text::Span;
@@ -11,8 +11,8 @@ use crate::text::Span;
 /// For one entry. Each holds a copy of all the funcs so far.
 const MAX_PIPELINES: usize = 128;
 
-impl<'t> Machine<'t> {
-    pub(super) fn new_pipeline(&mut self, call: &Invocation<'_, 't>) -> Option<Thing<'t>> {
+impl<'t> HostMachine<'t> {
+    pub(super) fn new_pipeline(&mut self, call: &LibraryCall<'_, 't>) -> Option<Thing<'t>> {
         if let Some(same @ Thing::Pipeline(_)) = call.first() {
             return Some(same.clone());
         }
@@ -26,7 +26,7 @@ impl<'t> Machine<'t> {
     pub(super) fn pipeline_method(
         &mut self,
         outputs: &[HandleId],
-        call: &Invocation<'_, 't>,
+        call: &LibraryCall<'_, 't>,
     ) -> Option<Thing<'t>> {
         match call.name {
             "realize" => return Some(self.realize(outputs, call)),
@@ -47,7 +47,7 @@ impl<'t> Machine<'t> {
     }
 
     /// Gives a buffer for each value of each output.
-    fn realize(&mut self, outputs: &[HandleId], call: &Invocation<'_, 't>) -> Thing<'t> {
+    fn realize(&mut self, outputs: &[HandleId], call: &LibraryCall<'_, 't>) -> Thing<'t> {
         let mut given = self.flattened(call.arguments);
         given.retain(|own| !matches!(own.thing, Thing::Target(_) | Thing::Pointer(_)));
         let extent = |own: &Passed<'t>| {

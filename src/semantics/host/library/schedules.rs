@@ -3,22 +3,26 @@
 //! Halide lets a func be placed before it or its consumer is defined, and at a `LoopLevel` that is set later. Such a call
 //! is *pending* until then.
 
-use super::expressions::Followed;
+use super::operands::Followed;
 use crate::schedule::{Buffer, LoopName, Site, Value};
 use crate::semantics::diagnostic::Code;
 use crate::semantics::halide::WrittenCall;
 use crate::semantics::halide::directives::{self, Concern, Entry, Target};
 use crate::semantics::halide::operand::{Argument, Operand};
-use crate::semantics::host::machine::{Machine, Pending, REPORTED};
+use crate::semantics::host::machine::{HostMachine, Pending, REPORTED};
 use crate::semantics::host::thing::*;
 use crate::syntax::host::tree::TermKind;
 use crate::text::Span;
 
 const MAX_CALLS: usize = 20_000;
 
-impl<'t> Machine<'t> {
+impl<'t> HostMachine<'t> {
     /// `None` if the name is no directive.
-    pub(super) fn directive(&mut self, receiver: &Thing<'t>, call: &Invocation<'_, 't>) -> Option<Thing<'t>> {
+    pub(super) fn directive(
+        &mut self,
+        receiver: &Thing<'t>,
+        call: &LibraryCall<'_, 't>,
+    ) -> Option<Thing<'t>> {
         // Python spells the keywords `in` and `async` with an underscore.
         let Some(entry) = directives::find(call.name.trim_end_matches('_')) else {
             return super::funcs::is_harmless(call.name).then(|| receiver.clone());
@@ -87,10 +91,10 @@ impl<'t> Machine<'t> {
                 continue;
             }
             let [span, name_span, statement] = own.spans;
-            let call = Invocation {
+            let call = LibraryCall {
                 name_span,
                 receiver_end: own.receiver_end,
-                ..Invocation::new(own.name, &own.arguments, span)
+                ..LibraryCall::new(own.name, &own.arguments, span)
             };
             let outer = std::mem::replace(&mut self.statement, statement);
             self.within(own.frame, |machine| machine.apply_directive(&own.receiver, entry, &call));
@@ -102,7 +106,7 @@ impl<'t> Machine<'t> {
         &mut self,
         receiver: &Thing<'t>,
         entry: &'static Entry,
-        call: &Invocation<'_, 't>,
+        call: &LibraryCall<'_, 't>,
     ) -> Thing<'t> {
         let Some((handle, target)) = self.target_of(receiver) else { return Thing::Unknown(REPORTED) };
         let own = self.handles[handle].clone();
@@ -115,7 +119,7 @@ impl<'t> Machine<'t> {
                 match directives::find("in").filter(|_| !entry.is_hint()) {
                     Some(wrap) if has_loops => {
                         let copy =
-                            self.apply_directive(receiver, wrap, &Invocation { arguments: &[], ..*call });
+                            self.apply_directive(receiver, wrap, &LibraryCall { arguments: &[], ..*call });
                         return self.apply_directive(&copy, entry, call);
                     }
                     Some(_) => self.recording.pipeline.doubt(buffer),
@@ -159,7 +163,7 @@ impl<'t> Machine<'t> {
         cause: CauseId,
         receiver: &Thing<'t>,
         entry: &Entry,
-        call: &Invocation<'_, 't>,
+        call: &LibraryCall<'_, 't>,
     ) -> Thing<'t> {
         let is_with_others = matches!(entry.name, "compute_with" | "in" | "clone_in");
         let others = if is_with_others { self.flattened(call.arguments) } else { Vec::new() };
@@ -178,7 +182,7 @@ impl<'t> Machine<'t> {
         }
     }
 
-    fn written_call(&self, entry: &Entry, call: &Invocation<'_, 't>) -> WrittenCall {
+    fn written_call(&self, entry: &Entry, call: &LibraryCall<'_, 't>) -> WrittenCall {
         let placed = |span| self.here(span).span;
         let is_word = |own: &&Passed<'t>| matches!(own.thing, Thing::Word(_));
         // A tail strategy can be changed where it is written out, and added after a factor.
@@ -259,7 +263,7 @@ impl<'t> Machine<'t> {
         }
     }
 
-    fn site(&mut self, level: Slot, span: Span) -> Followed<Site> {
+    fn site(&mut self, level: SlotId, span: Span) -> Followed<Site> {
         match self.load(level) {
             Thing::Word(word) => Ok(if &*word == "root" { Site::Root } else { Site::Inline }),
             Thing::List(list) => {
@@ -293,7 +297,7 @@ impl<'t> Machine<'t> {
         Err(self.cause_of(&things, span))
     }
 
-    pub(super) fn new_level(&mut self, call: &Invocation<'_, 't>) -> Option<Thing<'t>> {
+    pub(super) fn new_level(&mut self, call: &LibraryCall<'_, 't>) -> Option<Thing<'t>> {
         let content = match &call.things()[..] {
             [] if call.name == "LoopLevel" => Thing::Nothing,
             [] => Thing::Word(call.name.into()),
@@ -303,7 +307,7 @@ impl<'t> Machine<'t> {
         Some(Thing::Level(self.new_slot(content)))
     }
 
-    pub(super) fn level_method(&mut self, level: Slot, call: &Invocation<'_, 't>) -> Option<Thing<'t>> {
+    pub(super) fn level_method(&mut self, level: SlotId, call: &LibraryCall<'_, 't>) -> Option<Thing<'t>> {
         let is = |word| matches!(self.load(level), Thing::Word(own) if &*own == word);
         Some(match (call.name, call.first()) {
             ("set", Some(given)) => {
@@ -320,7 +324,7 @@ impl<'t> Machine<'t> {
     }
 
     /// The receiver may be a func. It is taken for one if the method is a directive, and something points to Halide.
-    pub(super) fn method_of_unknown(&mut self, cause: CauseId, call: &Invocation<'_, 't>) -> Thing<'t> {
+    pub(super) fn method_of_unknown(&mut self, cause: CauseId, call: &LibraryCall<'_, 't>) -> Thing<'t> {
         let entry = directives::find(call.name.trim_end_matches('_'));
         if entry.is_some_and(Entry::is_hint) {
             return Thing::Unknown(cause);

@@ -5,13 +5,13 @@ use num_integer::Integer;
 
 use crate::schedule::Type;
 use crate::semantics::diagnostic::{Code, Diagnostic};
-use crate::semantics::host::machine::{GLOBAL_SCOPE, Machine};
+use crate::semantics::host::machine::{GLOBAL_SCOPE, HostMachine};
 use crate::semantics::host::thing::*;
 use crate::syntax::affine_file::BinaryOp;
 
-impl<'t> Machine<'t> {
+impl<'t> HostMachine<'t> {
     /// `None` if the function, or this use of it, is not modelled.
-    pub(super) fn standard_call(&mut self, call: &Invocation<'_, 't>) -> Option<Thing<'t>> {
+    pub(super) fn standard_call(&mut self, call: &LibraryCall<'_, 't>) -> Option<Thing<'t>> {
         let (things, span) = (call.things(), call.span);
         Some(match (call.name, &things[..]) {
             ("printf" | "fprintf" | "puts" | "print", _) => Thing::Nothing,
@@ -76,7 +76,7 @@ impl<'t> Machine<'t> {
     }
 
     /// One about the target, or about a type that was assumed, says how the generator is built, and is passed.
-    fn failed_assertion(&mut self, call: &Invocation<'_, 't>) {
+    fn failed_assertion(&mut self, call: &LibraryCall<'_, 't>) {
         let condition = self.excerpt(call.arguments[0].span).to_ascii_lowercase();
         let is_about_build =
             condition.contains("target") || (self.outcome.has_assumed_types && condition.contains("type"));
@@ -133,7 +133,7 @@ impl<'t> Machine<'t> {
         Some(Thing::Scope(view))
     }
 
-    fn mathematics(&mut self, call: &Invocation<'_, 't>) -> Option<Thing<'t>> {
+    fn mathematics(&mut self, call: &LibraryCall<'_, 't>) -> Option<Thing<'t>> {
         let mut things = call.things();
         if let [only] = &things[..]
             && let Some(items) = self.elements(only)
@@ -236,7 +236,7 @@ impl<'t> Machine<'t> {
         (pattern.matches("{}").count() == values.len()).then(|| self.text(&pieces.collect::<String>()))
     }
 
-    pub(super) fn text_method(&mut self, text: &str, call: &Invocation<'_, 't>) -> Option<Thing<'t>> {
+    pub(super) fn text_method(&mut self, text: &str, call: &LibraryCall<'_, 't>) -> Option<Thing<'t>> {
         Some(match (call.name, call.first()) {
             ("size" | "length", None) => Thing::count(text.len()),
             ("empty", None) => Thing::Bool(text.is_empty()),

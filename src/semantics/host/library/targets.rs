@@ -2,16 +2,16 @@
 
 use std::rc::Rc;
 
-use crate::semantics::host::machine::Machine;
+use crate::semantics::host::machine::HostMachine;
 use crate::semantics::host::target::{HalideTarget, plain};
 use crate::semantics::host::thing::*;
 
-impl<'t> Machine<'t> {
+impl<'t> HostMachine<'t> {
     pub(in crate::semantics::host) fn current_target(&self) -> Thing<'t> {
         Thing::Target(Rc::new(self.project.target.clone()))
     }
 
-    pub(super) fn new_target(&mut self, call: &Invocation<'_, 't>) -> Option<Thing<'t>> {
+    pub(super) fn new_target(&mut self, call: &LibraryCall<'_, 't>) -> Option<Thing<'t>> {
         Some(Thing::Target(Rc::new(match &call.things()[..] {
             [] => HalideTarget::default(),
             [same @ (Thing::Target(_) | Thing::Unknown(_))] => return Some(same.clone()),
@@ -78,8 +78,8 @@ impl<'t> Machine<'t> {
     pub(super) fn target_method(
         &mut self,
         target: &HalideTarget,
-        slot: Option<Slot>,
-        call: &Invocation<'_, 't>,
+        slot: Option<SlotId>,
+        call: &LibraryCall<'_, 't>,
     ) -> Option<Thing<'t>> {
         let things = call.things();
         Some(match call.name {

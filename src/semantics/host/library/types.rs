@@ -1,7 +1,7 @@
 //! Halide's `Type`.
 
 use crate::schedule::{Type, Value};
-use crate::semantics::host::machine::Machine;
+use crate::semantics::host::machine::HostMachine;
 use crate::semantics::host::target::plain;
 use crate::semantics::host::thing::*;
 
@@ -26,9 +26,9 @@ fn code_of(ty: Type) -> &'static str {
     }
 }
 
-impl<'t> Machine<'t> {
+impl<'t> HostMachine<'t> {
     /// A type with several lanes is not modelled.
-    pub(super) fn new_type(&mut self, call: &Invocation<'_, 't>) -> Option<Thing<'t>> {
+    pub(super) fn new_type(&mut self, call: &LibraryCall<'_, 't>) -> Option<Thing<'t>> {
         Some(Thing::Type(match (call.name, &call.things()[..]) {
             ("Bool", []) => Type::Bool,
             ("Type", []) => Type::Int(0),
@@ -41,7 +41,7 @@ impl<'t> Machine<'t> {
         }))
     }
 
-    pub(super) fn type_method(&mut self, ty: Type, call: &Invocation<'_, 't>) -> Option<Thing<'t>> {
+    pub(super) fn type_method(&mut self, ty: Type, call: &LibraryCall<'_, 't>) -> Option<Thing<'t>> {
         let bits = i64::from(ty.bits());
         Some(match (call.name, call.first()) {
             ("bits", _) => Thing::int(bits),

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 /// One `#if ... #endif`.
 #[derive(Default)]
-struct Group {
+struct IfGroup {
     /// Each line that starts a branch, with whether its condition holds, if that is plain.
     heads: Vec<(Range<usize>, Option<bool>)>,
     is_awkward: bool,
@@ -15,7 +15,7 @@ struct Group {
 
 pub(super) fn decide_awkward_groups(text: &mut String) {
     let (mut open, mut blanked, mut defined) =
-        (Vec::<Group>::new(), Vec::new(), rustc_hash::FxHashSet::default());
+        (Vec::<IfGroup>::new(), Vec::new(), rustc_hash::FxHashSet::default());
     let (mut end, mut is_between_statements, mut follows_head) = (0, true, false);
     for line in text.split_inclusive('\n') {
         let place = end..end + line.len();
@@ -42,7 +42,7 @@ pub(super) fn decide_awkward_groups(text: &mut String) {
         match word {
             "define" => defined
                 .extend(rest.split(|c: char| c.is_whitespace() || c == '(').find(|name| !name.is_empty())),
-            "if" | "ifdef" | "ifndef" => open.push(Group::default()),
+            "if" | "ifdef" | "ifndef" => open.push(IfGroup::default()),
             _ => {}
         }
         if let Some(group) =
@@ -73,7 +73,7 @@ fn defined_name(condition: &str) -> Option<&str> {
 }
 
 /// All of an awkward group but the branch that is taken.
-fn left_out(Group { heads, is_awkward }: Group) -> Option<[Range<usize>; 2]> {
+fn left_out(IfGroup { heads, is_awkward }: IfGroup) -> Option<[Range<usize>; 2]> {
     let ((first, _), (last, _)) = (heads.first().filter(|_| is_awkward)?, heads.last()?);
     for pair in heads.windows(2) {
         if pair[0].1? {

@@ -5,7 +5,7 @@ use tree_sitter::Node;
 use super::lowering::Cpp;
 use crate::syntax::host::source::{field, labelled_parts, part_of_kind, parts};
 use crate::syntax::host::tree::{
-    Class, Declaration, Function, Identifier, Initializer, Parameter, Passing, Step, StepKind, Term, TermKind,
+    Class, Declaration, Formal, Function, Identifier, Initializer, Passing, Step, StepKind, Term, TermKind,
 };
 
 /// What a declarator such as `&taps[3] = {...}` says.
@@ -254,7 +254,7 @@ impl Cpp<'_> {
     }
 
     /// Those of a function, or of a template.
-    pub(super) fn parameters(&self, list: Node<'_>) -> Vec<Parameter> {
+    pub(super) fn parameters(&self, list: Node<'_>) -> Vec<Formal> {
         let parameter = |node: Node<'_>| {
             let mut declared = field(node, "declarator").map(|own| self.declarator(own)).unwrap_or_default();
             let is_type = node.kind().contains("type_parameter");
@@ -267,7 +267,7 @@ impl Cpp<'_> {
                 _ if declared.is_reference || declared.is_pointer => Passing::Reference,
                 _ => Passing::Value,
             };
-            Parameter {
+            Formal {
                 name: name.map_or(Identifier { text: "".into(), span: self.0.span(node) }, |name| {
                     self.0.identifier(name)
                 }),

@@ -2,10 +2,10 @@
 
 use tree_sitter::Node;
 
-use crate::syntax::host::source::{Source, field, parsed, parts};
+use crate::syntax::host::source::{ParsedText, field, parsed, parts};
 use crate::syntax::host::tree::{Step, Term};
 
-pub(super) struct Cpp<'a>(pub(super) Source<'a>);
+pub(super) struct Cpp<'a>(pub(super) ParsedText<'a>);
 
 impl Cpp<'_> {
     /// Parses `text`, which stands at `start` in the file, between `before` and `after` in a function's body.

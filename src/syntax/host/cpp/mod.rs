@@ -8,7 +8,7 @@ mod terms;
 
 use lowering::Cpp;
 
-use super::source::{Source, parsed, parts, without_lone_returns};
+use super::source::{ParsedText, parsed, parts, without_lone_returns};
 use super::tree::{Identifier, Module, Step, StepKind, Term, TermKind};
 use crate::text::Span;
 
@@ -33,7 +33,7 @@ pub(super) fn parse(text: &str, is_pasted: bool) -> Option<Module> {
     let externs = ["HalideExtern_", "HalidePureExtern_"].map(|name| blank_macros(&mut plain, name, true));
     ATTRIBUTES.iter().for_each(|name| _ = blank_macros(&mut plain, name, false));
     let tree = parsed(&tree_sitter_cpp::LANGUAGE.into(), &plain)?;
-    let cpp = Cpp(Source::new(&plain));
+    let cpp = Cpp(ParsedText::new(&plain));
     let type_and_name = |arguments: Span| {
         let (ty, name) = first_two(&text[arguments.range()])?;
         let span = Span::new(0, ty.len()).shifted(arguments.start as usize);

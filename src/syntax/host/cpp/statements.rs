@@ -5,7 +5,7 @@ use tree_sitter::Node;
 use super::lowering::Cpp;
 use crate::syntax::affine_file::UnaryOp;
 use crate::syntax::host::source::{descendants, field, labelled_parts, parts};
-use crate::syntax::host::tree::{Function, Identifier, Parameter, Passing, Step, StepKind, Term, TermKind};
+use crate::syntax::host::tree::{Formal, Function, Identifier, Passing, Step, StepKind, Term, TermKind};
 
 impl Cpp<'_> {
     /// `is_local` says that they stand in a function, where `RDom r(input);` declares no function.
@@ -139,7 +139,7 @@ impl Cpp<'_> {
     }
 
     fn macro_definition(&self, node: Node<'_>) -> Option<StepKind> {
-        let parameter = |name| Parameter { name, ty: None, default: None, passing: Passing::Reference };
+        let parameter = |name| Formal { name, ty: None, default: None, passing: Passing::Reference };
         let list = field(node, "parameters");
         let parameters = list.into_iter().flat_map(|list| self.0.names_in(list)).map(parameter).collect();
         let body = field(node, "value").map_or_else(Vec::new, |value| {

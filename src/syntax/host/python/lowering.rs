@@ -2,13 +2,13 @@
 
 use tree_sitter::Node;
 
-use crate::syntax::host::source::{Source, field, parts};
-use crate::syntax::host::tree::{Parameter, Passing};
+use crate::syntax::host::source::{ParsedText, field, parts};
+use crate::syntax::host::tree::{Formal, Passing};
 
-pub(super) struct Python<'a>(pub(super) Source<'a>);
+pub(super) struct Python<'a>(pub(super) ParsedText<'a>);
 
 impl Python<'_> {
-    pub(super) fn parameters(&self, list: Option<Node<'_>>) -> Vec<Parameter> {
+    pub(super) fn parameters(&self, list: Option<Node<'_>>) -> Vec<Formal> {
         let parameter = |node: Node<'_>| {
             let passing = match self.0.text(node) {
                 text if text.starts_with("**") => Passing::Keywords,
@@ -16,7 +16,7 @@ impl Python<'_> {
                 _ => Passing::Value,
             };
             let term = |name| field(node, name).map(|own| self.term(own));
-            Some(Parameter {
+            Some(Formal {
                 name: self.0.names_in(node).into_iter().next()?,
                 ty: term("type"),
                 default: term("value"),

@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::lowering::Python;
 use crate::syntax::host::source::{descendants, field, fields, part_of_kind, parts};
-use crate::syntax::host::tree::{Class, Function, Identifier, Import, Step, StepKind, Term, TermKind};
+use crate::syntax::host::tree::{Class, Function, Identifier, ModuleImport, Step, StepKind, Term, TermKind};
 
 impl Python<'_> {
     pub(super) fn steps(&self, block: Node<'_>) -> Vec<Step> {
@@ -113,7 +113,7 @@ impl Python<'_> {
         Some(StepKind::If(self.term(condition), Box::new(self.step(field(node, "consequence")?)), otherwise))
     }
 
-    fn imports(&self, node: Node<'_>) -> Vec<Import> {
+    fn imports(&self, node: Node<'_>) -> Vec<ModuleImport> {
         let module = |name: Node<'_>| {
             let text = format!("{}.py", self.0.text(name).trim_start_matches('.').replace('.', "/")).into();
             self.0.include(Identifier { text, span: self.0.span(name) }, false)
@@ -122,7 +122,7 @@ impl Python<'_> {
         let import = |item: Node<'_>| {
             let original = field(item, "name").unwrap_or(item);
             let name = self.0.identifier(field(item, "alias").unwrap_or(original));
-            Import {
+            ModuleImport {
                 module: from.unwrap_or_else(|| module(original)),
                 member: from.map(|_| self.0.identifier(original)),
                 name,
