@@ -93,7 +93,7 @@ impl Language for AffineDocument {
 
     fn linked(&self, own: &FilePath, others: &mut dyn OtherFiles) -> Option<Document> {
         let file = self.file.with_imports(imports::snapshot(self.file.syntax(), own, others))?;
-        Some(Arc::new(AffineDocument { text: self.text.clone(), file }))
+        Some(Arc::new(AffineDocument { pasted: OnceLock::new(), text: self.text.clone(), file }))
     }
 
     fn imports(&self) -> Vec<WrittenImport> {

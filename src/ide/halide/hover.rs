@@ -68,7 +68,7 @@ pub(in crate::ide) fn of_object(object: &Object, solver: &Solver) -> Vec<String>
 }
 
 /// The table has this schedule first.
-fn of_schedule(program: &Program, schedule: usize, solver: &Solver) -> Vec<String> {
+pub(in crate::ide) fn of_schedule(program: &Program, schedule: usize, solver: &Solver) -> Vec<String> {
     const MOST_ROWS: usize = 12;
     let compared =
         std::iter::once(schedule).chain(program.used_schedules().filter(|other| *other != schedule));

@@ -20,5 +20,5 @@ pub(super) use spot::{Spot, kind_of};
 pub(super) use {
     actions::{hints_of, other_tails},
     costs::of_buffer,
-    hover::{of_builtin, of_directive, of_loop},
+    hover::{of_builtin, of_directive, of_loop, of_schedule},
 };

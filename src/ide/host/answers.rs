@@ -81,7 +81,11 @@ pub(super) fn hover(analysis: &HostAnalysis, offset: usize, solver: &Solver) -> 
         }
         return Some((call.name.cover(Span::empty_at(call.span.end as usize)), parts));
     }
-    let &(run, span, mention) = mentions.first()?;
+    let Some(&(run, span, mention)) = mentions.first() else {
+        // The name of a generator, or a call such as `realize`.
+        let pipeline = analysis.pipelines().find(|own| own.is_closed && own.span.touches(offset))?;
+        return Some((pipeline.span, halide::of_schedule(&pipeline.program, 0, solver)));
+    };
     let parts =
         match mention {
             Mention::Buffer(buffer) => {

@@ -24,7 +24,8 @@ fn hovers_are_on_halides_names_alone() {
     assert!(at("split").contains("The 20 values of `x` make 3 tiles of 8"));
     assert!(at("xo, xi").contains("has extent `3`"));
     assert!(at("abs").contains("magnitude"));
-    assert_eq!(at("Var") + &at("20"), "");
+    assert!(at("realize").contains("produce g"));
+    assert_eq!(at("Var"), "");
 }
 
 #[test]
@@ -70,5 +71,5 @@ fn a_half_typed_line_keeps_the_answers_for_the_rest() {
         assert_eq!(places.collect_vec(), ["y"], "after {typed} letters");
     }
     let mended = document.edited(&TextEdit::replace(Span::new(start + 11, start + 12), "x, y, 4);"));
-    assert_eq!(findings(&mended), []);
+    assert_eq!(findings(&mended).iter().map(|own| own.code.name()).collect_vec(), ["requires"]);
 }

@@ -116,6 +116,8 @@ fn an_assertion_about_the_target_is_passed_and_another_ends_the_run() {
 fn what_halide_refuses_at_run_time_is_found() {
     let cases = [
         ("f.realize({4}); f(x) += 1;", "bad-definition `f(x)`"),
+        ("g.define_extern(\"e\", {g}, Int(32), 1);", "bad-definition `{g}`"),
+        ("Pipeline(f).add_requirement(x > 0);", "bad-definition `x > 0`"),
         ("Buffer<float> out = f.realize({4});", "type `f.realize({4})`"),
         ("Buffer<int> a(4), b(4); f.realize({a, b});", "arity `f.realize({a, b})`"),
         ("ImageParam in(Int(32), 1); in.set(Buffer<int>(4, 4));", "arity `in.set(Buffer<int>(4, 4))`"),

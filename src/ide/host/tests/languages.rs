@@ -129,6 +129,12 @@ fn statements_that_the_grammar_takes_for_declarations_are_definitions() {
 }
 
 #[test]
+fn an_unknown_argument_picks_no_overload_for_ever() {
+    let overloads = "struct W { Expr e; };\nExpr k(Expr e) { return e; }\nExpr k(W w) { return k(w.e); }";
+    assert_eq!(found(&cpp_with(overloads, "f(x) = k(other(x));")), "unsupported-directive `other`");
+}
+
+#[test]
 fn line_ends_marks_and_accents_change_nothing() {
     let fixtures = [cpp("// é\nf(x) = x;\nf.unroll(y);"), python("# é\nf[x] = x\nif True:\n\tf.unroll(y)")];
     for text in fixtures {

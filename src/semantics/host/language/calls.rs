@@ -176,12 +176,12 @@ impl<'t> HostMachine<'t> {
     ) -> Thing<'t> {
         let function = closure.function;
         let identity = (closure.file, function.name.span);
-        // With an unknown condition for its end, a recursion would go on for ever.
-        if let Some(doubt) =
-            self.doubt.filter(|_| self.running.iter().filter(|own| **own == identity).count() >= 2)
-            && arguments.iter().any(|argument| argument.thing.cause().is_some())
+        // With an unknown condition for its end, or an unknown argument to pick an overload by, a recursion never ends.
+        let is_endless = |own: &&Passed<'t>| self.doubt.is_some() || matches!(own.thing, Thing::Unknown(_));
+        if let Some(cause) = arguments.iter().filter(is_endless).find_map(|own| own.thing.cause())
+            && self.running.iter().filter(|own| **own == identity).count() >= 2
         {
-            return self.unknown_call(doubt.cause, arguments);
+            return self.unknown_call(cause, arguments);
         }
         self.called.insert(identity);
         let receiver = closure.receiver.clone().map(|receiver| Passed::new(receiver, span));

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use crate::affine::counted;
 use crate::schedule::{Buffer, Extent, Type, Value};
 use crate::semantics::diagnostic::{Code, Diagnostic};
 use crate::semantics::halide::builtins;
@@ -201,6 +202,7 @@ impl<'t> HostMachine<'t> {
                 });
                 self.new_list(ListKind::Sequence, all.map(Thing::Expr).collect_vec())
             }
+            "define_extern" => self.define_extern(handle, call)?,
             "set_type" => {
                 self.handles[handle].declared_type = call.first()?.as_type();
                 Thing::Nothing
@@ -213,6 +215,33 @@ impl<'t> HostMachine<'t> {
             _ if let Some(result) = self.pipeline_method(&[handle], call) => result,
             _ => self.directive(&receiver.thing, call).or_else(|| self.misspelt(receiver, call))?,
         })
+    }
+
+    /// The stage is not modelled, so this gives only its mistakes.
+    fn define_extern(&mut self, handle: HandleId, call: &LibraryCall<'_, 't>) -> Option<Thing<'t>> {
+        let [_, inputs, ty, dimensions, ..] = call.arguments else { return None };
+        let Handle { declared_type, dimensions: declared, .. } = self.handles[handle];
+        let reads_itself =
+            self.contents(&inputs.thing).iter().any(|own| matches!(own, Thing::Func(own) if *own == handle));
+        let (code, span, message) =
+            match (declared_type.zip(ty.thing.as_type()), declared.zip(dimensions.thing.as_index())) {
+                _ if reads_itself => (
+                    Code::BadDefinition,
+                    inputs.span,
+                    "an extern stage cannot take itself as an argument".to_owned(),
+                ),
+                (Some((declared, given)), _) if declared != given => {
+                    (Code::Type, ty.span, format!("the func is declared as `{}`", declared.name()))
+                }
+                (_, Some((declared, given))) if declared != given => (
+                    Code::Arity,
+                    dimensions.span,
+                    format!("the func is declared with {}", counted(declared, "dimension")),
+                ),
+                _ => return None,
+            };
+        self.give_up_on(handle, REPORTED);
+        Some(self.mistake(code, span, message))
     }
 
     /// Python has no compiler to catch `f.vectorise(x)`.

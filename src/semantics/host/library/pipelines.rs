@@ -35,6 +35,16 @@ impl<'t> HostMachine<'t> {
                     self.new_list(ListKind::Sequence, outputs.iter().map(|output| Thing::Func(*output))),
                 );
             }
+            "add_requirement"
+                if let Some(Thing::Expr(condition)) = call.first()
+                    && !condition.free_variables().is_empty() =>
+            {
+                self.mistake(
+                    Code::BadDefinition,
+                    call.arguments[0].span,
+                    "a requirement is checked before any loop runs, so it cannot use a variable",
+                );
+            }
             name if super::funcs::is_harmless(name) => {}
             name if name.starts_with("compile_")
                 || matches!(name, "print_loop_nest" | "infer_input_bounds") =>
