@@ -36,7 +36,7 @@ def our_values(binary: str, maps: list[str]) -> list[Values]:
 
 
 def python_values(lambdas: list[str]) -> list[Values]:
-    return [list(itertools.starmap(eval(text), POINTS)) for text in lambdas]  # noqa: S307
+    return [list(itertools.starmap(eval(text), POINTS)) for text in lambdas]
 
 
 def c_values(expressions: list[str]) -> list[Values]:

@@ -47,7 +47,7 @@ fn a_param_keeps_its_identity_and_brings_its_assumptions() {
         "import #row from \"lib/tiles.affine\"\nparam W\nshow #row\nshow #row == affine_map<(i) -> (i + W)>
         show affine_map<(i) -> (i mod 4)>.compose(#row) == affine_map<(i) -> (i mod 4)>\nshow W mod 4 == 0";
     let middle = "import #row from \"tiles.affine\"\n#twice = #row.compose(#row)";
-    let diamond = "import #twice from \"lib/middle.affine\"\nimport\n  T,\n  W from \"./lib/../lib/tiles.affine\"
+    let diamond = "import #twice from \"lib/middle.affine\"\nimport T,\n  W from \"./lib/../lib/tiles.affine\"
         import #map, #set from \"lib/kernel.mlir\"\nshow #twice == affine_map<(i) -> (i + 2 * W)>\nshow #map.on(#set)
         g(x) = x\noutput g(W)\ng.split(x, a, b, T, RoundUp)\nshow g.region()";
     let folder = project(&[("own.affine", own), ("lib/middle.affine", middle), ("diamond.affine", diamond)]);
@@ -74,13 +74,25 @@ import #tiel, #broken, f, #tile, W from \"lib/tiles.affine\"
 import #twice from \"lib/kernel.mlir\"
 import #b from \"b.affine\"
 import #c from \"lib\"
-import #d \"lib/tiles.affine\"
+import #d form \"lib/tiles.affine\"
 show [#a, A, #tiel, #broken, #twice, #b, #c, #d]
 #tile = 1
 assert #tile.compose([5]) == [1, 2]
 ";
     let folder = project(&[("a.affine", text), ("b.affine", "import #tile from \"a.affine\"\n#b = #tile")]);
-    expect![""].assert_eq(&(findings(&folder, "a.affine") + &findings(&folder, "b.affine")));
+    expect![[r#"
+        1:20 bad-import: cannot import from `none.affine`: it does not exist
+        2:8 bad-import: cannot import `#tiel`: that file does not define it
+        2:15 bad-import: cannot import `#broken`: its definition has an error: both sides of `*` hold a dim, which is not affine; make one of them a symbol or a constant
+        2:24 bad-import: cannot import `f`: it is a func, and only a `#name` or a param can be imported
+        3:8 bad-import: cannot import `#twice`: that file defines it more than once
+        4:17 bad-import: cannot import from `b.affine`: the imports form a cycle, a.affine -> b.affine -> a.affine
+        5:17 bad-import: cannot import from `lib`: it is neither a .affine nor a .mlir file
+        6:11 syntax: expected `,` or `from`, found `form`
+        8:1 duplicate-name: `#tile` is already defined: give this one another name
+        9:8 assert-failed: the assertion is false: the left side is `[1, 1]` and the right side `[1, 2]`
+        1:20 bad-import: cannot import from `a.affine`: the imports form a cycle, b.affine -> a.affine -> b.affine
+    "#]].assert_eq(&(findings(&folder, "a.affine") + &findings(&folder, "b.affine")));
 }
 
 #[test]
@@ -89,7 +101,15 @@ fn fmt_and_fix_know_imports() {
     let folder = project(&[("a.affine", text)]);
     folder.run(&["fmt", "a.affine"]);
     assert_eq!(folder.run(&["check", "--fix", "a.affine"]).status, 0);
-    expect![""].assert_eq(&(folder.read("a.affine") + &findings(&folder, "a.affine")));
+    expect![[r#"
+        import #map, #set from "lib/kernel.mlir"
+        #own = affine_map<(k) -> (k * 2)>
+        show #own.compose(affine_map<(i) -> (i)>)
+        1:8 unused: `#map` is never used
+        1:14 unused: `#set` is never used
+        2:1 duplicate-map: `#own` is the same as `#map`
+    "#]]
+    .assert_eq(&(folder.read("a.affine") + &findings(&folder, "a.affine")));
 }
 
 fn uri(folder: &Folder, name: &str) -> String {

@@ -87,7 +87,8 @@ fn statement(input: &mut ParserInput<'_, '_>, source: &StatementTokens<'_>) -> P
 fn import(input: &mut ParserInput<'_, '_>) -> Parsed<Siblings> {
     let mut names = Vec::new();
     while names.is_empty() || input.eat(Token::Comma).is_some() {
-        let is_from = input.ahead(1).is_some_and(|next| next.token == Token::Str);
+        let is_from = input.ahead(0).is_some_and(|next| input.text_of(next.span) == "from")
+            && input.ahead(1).is_some_and(|next| next.token == Token::Str);
         let name = match input.ahead(0) {
             Some(next)
                 if !is_from
