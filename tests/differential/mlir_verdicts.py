@@ -13,7 +13,7 @@ import subprocess
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import combinations, product
+from itertools import combinations, pairwise, product
 from typing import Any
 
 import mlir_nests as nests
@@ -124,7 +124,7 @@ def faults(truth: Truth, rows: list[Json], codes: set[str], tally: Counter[str])
 def order_faults(binary: str, nest: Nest, truth: Truth, tally: Counter[str]) -> Iterator[str]:
     """Compares the hover on the outermost loop of a perfect nest with what each interchange does to the dependences."""
     loops = truth.loops
-    if len(loops) < 2 or any(outer.body != [inner] for outer, inner in zip(loops, loops[1:], strict=False)):
+    if len(loops) < 2 or any(outer.body != [inner] for outer, inner in pairwise(loops)):
         return
     text = nest.text("f")
     line = next(n for n, own in enumerate(text.splitlines(), 1) if own.startswith(("affine.for", "affine.par")))

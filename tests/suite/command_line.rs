@@ -321,7 +321,24 @@ fn analyze_lists_the_verdicts_that_check_counts() {
 }
 ";
     let folder = Folder::with(&[("f.mlir", text)]);
-    expect![].assert_eq(&folder.run(&["analyze", "f.mlir"]).out);
-    expect![].assert_eq(&folder.run(&["analyze", "--format", "json", "f.mlir"]).out);
-    expect![].assert_eq(&folder.run(&["check", "f.mlir"]).out);
+    expect![[r#"
+        1  @f
+        2    for %i in 1..8     not parallel: `%a[%i]` (line 4) writes `%a[1]` at `%i = 1`, and `%a[%i - 1]` (line 3) reads it at `%i = 2`. The distance is always 1 iteration
+        3      load %a[%i - 1]  safe
+        4      store %a[%i]     safe
+        6    load %a[%n]        in bounds only if `%n >= 0 and %n <= 7`
+    "#]]
+    .assert_eq(&folder.run(&["analyze", "f.mlir"]).out);
+    expect![[r#"
+        {"kind":"loop","line":2,"variable":"%i","parallel":false,"dependence":{"from":{"line":4,"access":"%a[%i]","writes":true,"iteration":"%i = 1"},"to":{"line":3,"access":"%a[%i - 1]","writes":false,"iteration":"%i = 2"},"element":"%a[1]","distance":1},"function":"f"}
+        {"kind":"access","line":3,"bounds":"safe","op":"affine.load","access":"%a[%i - 1]","function":"f"}
+        {"kind":"access","line":4,"bounds":"safe","op":"affine.store","access":"%a[%i]","function":"f"}
+        {"kind":"access","line":6,"bounds":"conditional","condition":"%n >= 0 and %n <= 7","necessary":true,"op":"memref.load","access":"%a[%n]","function":"f"}
+    "#]]
+    .assert_eq(&folder.run(&["analyze", "--format", "json", "f.mlir"]).out);
+    expect![[r#"
+        Checked 1 file: no findings.
+        Accesses: 2 safe, 1 conditional, 0 undecided. `affine-ls analyze FILE` lists them.
+    "#]]
+    .assert_eq(&folder.run(&["check", "f.mlir"]).out);
 }

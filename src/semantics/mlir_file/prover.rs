@@ -6,13 +6,15 @@ use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 
 use super::pace::Pace;
-use crate::affine::{Constraint, Point, Set};
+use crate::affine::{Constraint, Expr, Op, Point, Set};
 use crate::solve::{Answer, Solver, Unknown};
 
 /// The memory starts again when its questions have this many nodes, which is about a megabyte.
 const MAX_REMEMBERED_NODES: usize = 1 << 14;
 /// After this many questions that outran their budget, a run asks no new ones.
 const MAX_HARD_QUESTIONS: usize = 4;
+/// After this many with products of variables that got no answer, a run asks no more of that kind.
+const MAX_OPEN_PRODUCTS: usize = 16;
 
 #[derive(PartialEq, Eq, Hash)]
 struct SetQuery {
@@ -37,6 +39,7 @@ pub(crate) struct CachedSolver<'a> {
     pub(crate) solver: Solver,
     pub(super) is_quick: bool,
     hard_questions: Cell<usize>,
+    open_products: Cell<usize>,
 }
 
 impl<'a> CachedSolver<'a> {
@@ -46,6 +49,7 @@ impl<'a> CachedSolver<'a> {
             solver: pace.solver(),
             is_quick: pace.is_quick(),
             hard_questions: Cell::new(0),
+            open_products: Cell::new(0),
         }
     }
 
@@ -72,6 +76,17 @@ impl<'a> CachedSolver<'a> {
     }
 
     fn ask(&self, set: &Set, wants_point: bool) -> Answer<Option<Point>> {
+        if self.open_products.get() >= MAX_OPEN_PRODUCTS
+            && !set.constraints().iter().all(|own| is_linear(&own.expr))
+        {
+            return Err(Unknown::Budget);
+        }
+        let answer = self.recall_or_solve(set, wants_point);
+        self.open_products.update(|count| count + usize::from(answer == Err(Unknown::Symbolic)));
+        answer
+    }
+
+    fn recall_or_solve(&self, set: &Set, wants_point: bool) -> Answer<Option<Point>> {
         let (dims, symbols) = (set.space().dims(), set.space().symbols());
         let question = SetQuery { dims, symbols, constraints: set.constraints().to_vec(), wants_point };
         if self.hard_questions.get() >= MAX_HARD_QUESTIONS && !self.is_quick {
@@ -107,4 +122,11 @@ impl<'a> CachedSolver<'a> {
         memory.nodes += question.constraints.iter().map(|c| c.expr.node_count() + 1).sum::<usize>() + 8;
         memory.answers.insert(question, answer);
     }
+}
+
+/// Whether all factors and divisors are constant. With others a proof is rare, and the search for one is slow.
+pub(super) fn is_linear(expr: &Expr) -> bool {
+    let mut holds = !expr.has_variable_divisor();
+    expr.walk(&mut |part| holds &= part.as_op(Op::Mul).is_none_or(|(_, factor)| factor.as_const().is_some()));
+    holds
 }

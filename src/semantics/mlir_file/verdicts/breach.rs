@@ -6,7 +6,7 @@ use super::condition::{Condition, Guesser};
 use super::leaves::{Freedom, freedom, why_not_known};
 use super::limits::Limit;
 use super::surroundings::{Surroundings, with};
-use super::unavoidable::{self, is_linear};
+use super::unavoidable;
 use crate::accesses::WeightedSum;
 use crate::affine::{Constraint, Expr};
 use crate::semantics::mlir_file::analysis::Analysis;
@@ -14,6 +14,7 @@ use crate::semantics::mlir_file::chains::nested_divisions;
 use crate::semantics::mlir_file::frame::Induction;
 use crate::semantics::mlir_file::numbering::{Numbering, variables};
 use crate::semantics::mlir_file::problem::{Assignment, exprs_of};
+use crate::semantics::mlir_file::prover::is_linear;
 use crate::solve::Unknown;
 use crate::syntax::mlir_file::OpRef;
 

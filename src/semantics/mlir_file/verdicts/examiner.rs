@@ -19,6 +19,9 @@ const STEPS_PER_QUESTION: u64 = Solver::FULL_BUDGET / 10;
 /// A body may ask this many about all its loops, and a few more for each of its ops.
 const QUESTIONS_PER_BODY: usize = 3000;
 const QUESTIONS_PER_OP: usize = 2;
+/// Each loop looks at all the ops inside it. A body may look at this many in all, and more for each of its ops.
+const LOOKS_PER_BODY: usize = 100_000;
+const LOOKS_PER_OP: usize = 16;
 /// Only the last so many assertions before an op are taken into account.
 const MAX_ASSERTIONS: usize = 16;
 
@@ -28,6 +31,8 @@ pub(crate) struct Examiner<'b, 'a> {
     pub(super) memory: FxHashMap<OpRef, Rc<OpMemory>>,
     assertions: Vec<OpRef>,
     questions: usize,
+    /// How many more ops the loops may look at.
+    pub(super) looks: usize,
 }
 
 impl<'b, 'a> Examiner<'b, 'a> {
@@ -42,6 +47,7 @@ impl<'b, 'a> Examiner<'b, 'a> {
             containment: FxHashMap::default(),
             memory: FxHashMap::default(),
             assertions: body.ops().filter(|&op| body.op(op).id.effects() == Effects::Asserts).collect(),
+            looks: LOOKS_PER_BODY + LOOKS_PER_OP * body.ops().len(),
             questions: QUESTIONS_PER_BODY + QUESTIONS_PER_OP * body.ops().len(),
         }
     }

@@ -6,6 +6,7 @@ use super::footprint::is_access;
 use super::meeting::MeetingVerdict;
 use super::races::{nest_may_race, of_loops, of_nest};
 use super::threads::Threads;
+use super::touches::has_known_write;
 use super::{guards, redundant};
 use crate::semantics::diagnostic::{Code, Diagnostic};
 use crate::syntax::mlir_file::{Kind, OpId, OpRef};
@@ -43,7 +44,7 @@ pub(crate) fn findings(examiner: &mut Examiner, counts: &mut AccessCounts) -> Ve
         if examiner.analysis.prover.solver.is_cancelled() {
             break;
         }
-        let mut may_race = true;
+        let mut may_race = runs_at_once(body.kind(op)) && has_known_write(body, op);
         if is_access(body.op(op).id) {
             let reading = body.read(op);
             let verdict = bounds(examiner, op, &reading);
@@ -64,6 +65,10 @@ pub(crate) fn findings(examiner: &mut Examiner, counts: &mut AccessCounts) -> Ve
         }
     }
     found
+}
+
+fn runs_at_once(kind: Kind) -> bool {
+    matches!(kind, Kind::AffineParallel | Kind::Parallel | Kind::Forall | Kind::Launch | Kind::Function)
 }
 
 /// `None` for an op whose region does not run several times at once.

@@ -47,6 +47,16 @@ fn computes_integers(kind: Kind) -> bool {
     matches!(kind, Kind::Binary(_) | Cast(_) | Compare | Select | Apply(_) | Linearize | Delinearize)
 }
 
+/// Whether a value is surely no memref, which is far cheaper to tell than its type.
+pub(super) fn is_a_number(body: &Body, value: ValueId) -> bool {
+    match body.defining_op(value).map(|op| body.kind(op)) {
+        Some(Kind::Select) | None => false,
+        Some(kind) => {
+            computes_integers(kind) || matches!(kind, Kind::Constant | Kind::Dim | Kind::Processor { .. })
+        }
+    }
+}
+
 pub(super) fn freedom(analysis: &Analysis, variable: &Expr) -> Freedom {
     let body = analysis.body;
     if variable.has_dims() {

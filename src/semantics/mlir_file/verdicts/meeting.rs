@@ -5,12 +5,12 @@ use itertools::Itertools;
 use super::breach::gave_up;
 use super::leaves::{Freedom, freedom, why_not_known};
 use super::model::{Doubt, Model};
-use super::unavoidable::is_linear;
 use crate::accesses::{Conflict, Effect, WeightedSum, Witness};
 use crate::affine::Expr;
 use crate::semantics::mlir_file::analysis::Analysis;
 use crate::semantics::mlir_file::numbering::{Numbering, variables};
 use crate::semantics::mlir_file::problem::exprs_of;
+use crate::semantics::mlir_file::prover::is_linear;
 use crate::semantics::mlir_file::views::{self, Element};
 use crate::text::Span;
 

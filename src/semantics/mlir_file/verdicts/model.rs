@@ -64,6 +64,8 @@ pub(super) struct Contents {
     pub(super) barriers: Vec<OpRef>,
     /// The ops that may touch any memory.
     pub(super) hidden: Vec<OpRef>,
+    /// If so, the lists are empty.
+    is_past_budget: bool,
 }
 
 impl Contents {
@@ -72,6 +74,10 @@ impl Contents {
         let shared_outs =
             if body.kind(scope) == Kind::Forall { body.entry_arguments(scope) } else { Vec::new() };
         for op in ops_inside(body, scope) {
+            let Some(looks) = examiner.looks.checked_sub(1) else {
+                return Contents { is_past_budget: true, ..Contents::default() };
+            };
+            examiner.looks = looks;
             let slices_an_output = || body.operands(op).first().is_some_and(|own| shared_outs.contains(own));
             if body.op(op).id.effects() == Effects::None
                 && !(matches!(body.kind(op), Kind::View(_)) && slices_an_output())
@@ -137,6 +143,11 @@ impl Model {
         let doubt = contents.hidden.first().map(|&op| Doubt {
             reason: format!("what `{}` does to memory is not known", body.read(op).name()),
             op: Some(op),
+        });
+        let doubt = doubt.or_else(|| {
+            contents
+                .is_past_budget
+                .then(|| Doubt { reason: "the function has too many nested ops".into(), op: None })
         });
         let mut model =
             Model { scope, statements: Vec::new(), sources: Vec::new(), params: FxHashMap::default(), doubt };

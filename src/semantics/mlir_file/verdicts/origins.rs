@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::leaves::is_function_argument;
+use super::leaves::{is_a_number, is_function_argument};
 use crate::syntax::mlir_file::{Body, Kind, ValueId};
 
 /// The most values that the search for the origins of one memref looks at.
@@ -56,7 +56,10 @@ fn sources(body: &Body, value: ValueId) -> Vec<ValueId> {
     let may_hold_memory = |operand: &ValueId| {
         body.type_of(*operand).is_some_and(|own| own.is_buffer() || own.text.contains("ptr"))
     };
-    ops.flat_map(|op| body.operands(op)).filter(may_hold_memory).collect()
+    ops.flat_map(|op| body.operands(op))
+        .filter(|&own| !is_a_number(body, own))
+        .filter(may_hold_memory)
+        .collect()
 }
 
 /// Who sees a buffer on a GPU.

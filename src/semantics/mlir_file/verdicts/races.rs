@@ -63,11 +63,7 @@ pub(super) fn model_of(
     Model::new(analysis, scope, contents, &|op| time(op).into_iter().chain([mark(op)]).collect())
 }
 
-pub(super) fn unless_ordered_by(
-    analysis: &Analysis,
-    verdict: MeetingVerdict,
-    op: Option<OpRef>,
-) -> MeetingVerdict {
+fn unless_ordered_by(analysis: &Analysis, verdict: MeetingVerdict, op: Option<OpRef>) -> MeetingVerdict {
     match (verdict, op) {
         (Ok(Some(_)), Some(op)) => {
             let reason = format!("two accesses meet, but `{}` may order them", analysis.body.read(op).name());

@@ -11,7 +11,7 @@ use super::loops::inductions;
 use super::meeting::MeetingVerdict;
 use super::model::{Contents, Doubt, Scope};
 use super::origins::{Sharing, sharing};
-use super::races::{apart_at, model_of, search, unless_ordered_by};
+use super::races::{apart_at, model_of, search};
 use super::touches::{Touch, ops_inside};
 use crate::affine::{Constraint, Expr};
 use crate::semantics::mlir_file::analysis::Analysis;
@@ -68,6 +68,14 @@ impl Threads {
 
     pub(super) fn race(&self, examiner: &mut Examiner) -> MeetingVerdict {
         let (contents, body) = (Contents::of(examiner, self.op), examiner.analysis.body);
+        if let Some(&op) = contents.hidden.first() {
+            let reason = format!("`{}` may touch any memory, or be a barrier", body.read(op).name());
+            return Err(Doubt { reason, op: Some(op) });
+        }
+        if !contents.barriers.is_empty() && ops_inside(body, self.op).any(|op| body.kind(op) == Kind::Branch)
+        {
+            return Err(Doubt { reason: "barriers are not followed across branches".into(), op: None });
+        }
         let barriers = Barriers::new(&mut examiner.analysis, self.op, &contents.barriers);
         let supposing = self.smallest_launch(&mut examiner.analysis);
         let mut verdict = self.race_under(examiner, &contents, &barriers, supposing.clone());
@@ -75,11 +83,7 @@ impl Threads {
             verdict = self.race_under(examiner, &contents, &barriers, Vec::new());
             verdict.iter_mut().flatten().for_each(|found| found.is_up_to_caller = true);
         }
-        let has_branches = || ops_inside(body, self.op).any(|op| body.kind(op) == Kind::Branch);
-        if !contents.barriers.is_empty() && has_branches() {
-            return Err(Doubt { reason: "barriers are not followed across branches".into(), op: None });
-        }
-        unless_ordered_by(&examiner.analysis, verdict, contents.hidden.first().copied())
+        verdict
     }
 
     fn race_under(

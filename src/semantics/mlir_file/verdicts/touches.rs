@@ -1,6 +1,7 @@
 //! What an op does to memory, told of the buffer behind its views.
 
 use super::footprint::{Footprint, footprints};
+use super::leaves::is_a_number;
 use super::limits::indices_in_root;
 use crate::accesses::Effect;
 use crate::affine::{Constraint, Expr};
@@ -41,6 +42,14 @@ pub(super) fn ops_inside(body: &Body, op: OpRef) -> impl Iterator<Item = OpRef> 
     let later = body.ops().skip(op.number() + 1);
     // An op's parent comes before it, so the first op whose parent comes before `op` is the first one outside.
     later.take_while(move |&own| body.parent_region(own).is_some_and(|region| body.region(region).op >= op))
+}
+
+/// Whether an op inside writes elements that are known. Without one, no race can be shown.
+pub(super) fn has_known_write(body: &Body, scope: OpRef) -> bool {
+    ops_inside(body, scope).any(|op| match body.kind(op) {
+        Kind::Access(access) => access.writes,
+        _ => matches!(body.op(op).id.effects(), Effects::Indexed | Effects::Copies | Effects::Atomic { .. }),
+    })
 }
 
 pub(super) fn memory_of(analysis: &mut Analysis, op: OpRef) -> OpMemory {
@@ -95,7 +104,7 @@ fn anywhere(analysis: &mut Analysis, op: OpRef, reading: &Reading) -> Vec<Touch>
     };
     let names_a_memref = reading.rest().words().iter().any(|word| word.text.starts_with("memref<"));
     let mut found = Vec::new();
-    for &operand in &reading.operands {
+    for &operand in reading.operands.iter().filter(|&&own| !is_a_number(body, own)) {
         let own_type = body.type_of(operand);
         let is_tensor = own_type.as_ref().is_some_and(|own| own.text.starts_with("tensor<"));
         let is_certain = own_type.as_ref().is_some_and(|own| !own.is_guess);

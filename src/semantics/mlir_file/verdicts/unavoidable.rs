@@ -7,11 +7,12 @@
 use itertools::Itertools;
 
 use super::surroundings::{Surroundings, with};
-use crate::affine::{Constraint, Expr, Op};
+use crate::affine::{Constraint, Expr};
 use crate::semantics::mlir_file::analysis::Analysis;
 use crate::semantics::mlir_file::frame::Induction;
 use crate::semantics::mlir_file::numbering::variables;
 use crate::semantics::mlir_file::problem::exprs_of;
+use crate::semantics::mlir_file::prover::is_linear;
 
 /// Pins at which `broken` holds, whatever the inputs are. `near` is what bears on it.
 pub(super) fn pins(analysis: &Analysis, near: &Surroundings, broken: &Constraint) -> Option<Vec<Constraint>> {
@@ -29,13 +30,6 @@ pub(super) fn pins(analysis: &Analysis, near: &Surroundings, broken: &Constraint
     let mut choices =
         [pinning.firsts, pinning.lasts].into_iter().dedup().map(|ends| [&fixed[..], &ends].concat());
     choices.find(|pins| analysis.is_impossible(&[&inside[..], pins].concat()))
-}
-
-/// Whether all factors and divisors are constant. With others a proof is rare, and the search for one is slow.
-pub(super) fn is_linear(expr: &Expr) -> bool {
-    let mut holds = !expr.has_variable_divisor();
-    expr.walk(&mut |part| holds &= part.as_op(Op::Mul).is_none_or(|(_, factor)| factor.as_const().is_some()));
-    holds
 }
 
 /// Iterations that exist for all inputs with which the loops run at all.

@@ -117,3 +117,12 @@ fn a_hover_ends_with_the_verdict() {
     let body = "scf.for %i = %c0 to %n step %c8 {; %v = vector.lo$0ad %b[%iB], vector<8xf32>; }";
     expect!["**In bounds only if** `%n mod 8 == 0`; `%n = 1` reaches index 7 in dimension 0 of `%b`, whose size is 1."].assert_eq(hover(&program(body)).lines().last().unwrap());
 }
+
+#[test]
+fn a_size_that_a_view_takes_from_elsewhere_is_not_the_buffers_own() {
+    check(
+        "%v = memref.reinterpret_cast %b to offset: [0], sizes: [%k], strides: [1] : memref<?xf32> to memref<?xf32>
+        affine.for %i = 0 to %k {; affine.store %x, %v[%iB]; }",
+        expect!["only if %n >= %k"],
+    );
+}
