@@ -87,7 +87,9 @@ fn plain_layouts_and_their_inverses_need_no_minus_sign() {
     let solver = Solver::default();
     for spellings in seeds(40).map(|seed| spellings(seed, true)) {
         assert!(!has_minus(&spellings[0]), "{}", spellings[0]);
-        let inverses = spellings.each_ref().map(|map| solver.inverse(map).expect(&map.to_string()).unwrap());
+        let inverses = spellings
+            .each_ref()
+            .map(|map| solver.inverse(map).unwrap_or_else(|why| panic!("{map}: {why}")).unwrap());
         assert!(!inverses.iter().any(has_minus), "{}", inverses.iter().format("\n"));
         assert!(inverses.iter().map(Map::cost).all_equal(), "{}", inverses.iter().format("\n"));
     }
