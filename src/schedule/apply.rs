@@ -161,6 +161,10 @@ impl Schedule {
         names.iter().try_for_each(|name| loops.find(call, name).map(drop))
     }
 
+    pub(crate) fn demand_peeling(&mut self, (stage, branch): (StageId, usize), directive: usize) {
+        self.loops_in_mut(stage, branch).peeled_by = Some(directive);
+    }
+
     /// Its loops are looked up when the nest is built, since later directives may still make them.
     pub(crate) fn prefetch(&mut self, (stage, branch): (StageId, usize), prefetch: Prefetch) {
         let loops = self.loops_in_mut(stage, branch);

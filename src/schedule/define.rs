@@ -147,6 +147,11 @@ impl Definition {
     ) -> Result<Definition, Finding> {
         let refuse =
             |message: String| Finding::new(FindingKind::BadDefinition, Place::Definition(stage), message);
+        if !are_skipped_alike(&left) || !are_skipped_alike(&values) {
+            return Err(refuse(format!(
+                "a store to `{func}` is made or left out as a whole, so each index, or each value of its tuple, needs its `undef` under the same condition"
+            )));
+        }
         let rdom = reduction_domain(pipeline, stage, left.iter().chain(&values)).map_err(refuse)?;
         let conditions = rdom.map(|rdom| pipeline.rdoms[rdom].conditions.clone()).unwrap_or_default();
         if !conditions.is_empty() {
@@ -272,6 +277,22 @@ impl Definition {
         }
         Ok(())
     }
+}
+
+/// Whether all the values are `undef` under the same `select`, or none is under any.
+fn are_skipped_alike(values: &[Value]) -> bool {
+    let skips = |part: &&Value| {
+        part.0.form == Form::Apply(Operator::Select)
+            && part.0.operands.iter().any(|arm| arm.0.form == Form::Undefined)
+    };
+    let conditions = values
+        .iter()
+        .map(|value| Value::parts(std::iter::once(value)).find(skips).map(|select| &select.0.operands[0]));
+    values.len() < 2
+        || conditions.tuple_windows().all(|pair| match pair {
+            (Some(a), Some(b)) => a.is_same(b),
+            (a, b) => a.is_none() && b.is_none(),
+        })
 }
 
 fn is_unbounded(indices: &[Index]) -> bool {

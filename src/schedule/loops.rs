@@ -30,6 +30,8 @@ pub(crate) struct StageLoops {
     pub(super) shadowings: Vec<(Place, Name)>,
     /// The first directive that was called on the stage itself, and not on its whole func.
     pub(super) scheduled_by: Option<usize>,
+    /// The directive that demands that Halide peel a loop.
+    pub(super) peeled_by: Option<usize>,
     pub(super) follows: Option<Follows>,
     pub(super) prefetches: Vec<Prefetch>,
     /// The definition that `rfactor` has put in the place of the pipeline's.
@@ -209,6 +211,7 @@ impl StageLoops {
             reorders: Vec::new(),
             shadowings: Vec::new(),
             scheduled_by: None,
+            peeled_by: None,
             follows: None,
             prefetches: Vec::new(),
             factored: None,

@@ -50,6 +50,8 @@ mod rfactor;
 mod specialize;
 mod steps;
 mod structure;
+#[cfg(test)]
+mod tests;
 mod types;
 mod update;
 mod value;

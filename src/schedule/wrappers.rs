@@ -4,10 +4,10 @@
 //! `f.clone_in(g)`. It is added to the pipeline, where nothing reads it. Only the schedule that made it knows that `g`
 //! reads it instead of `f`, so several schedules can share one pipeline.
 
-use super::plan::Wrapper;
 use itertools::Itertools;
 
 use super::definition::{Definition, Parts};
+use super::plan::Wrapper;
 use super::{Buffer, Finding, FindingKind, FuncId, Name, Pipeline, Place, Schedule, StageId, Value};
 use crate::affine;
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import itertools
 import multiprocessing
 import os
 import random
@@ -60,12 +61,14 @@ class IndexGenerator:
     def __init__(self, seed: int) -> None:
         self.draw = random.Random(seed)
         self.has_helper = False
+        # Halide simplifies `a / a`, so no two reads are alike.
+        self.offsets = itertools.count()
 
     def leaf(self, kind: str) -> str:
         if kind == "i32" and self.has_helper and self.draw.random() < 0.3:
             return "g(x)"
         variable = self.draw.choice(["x", "x", "(x - 4)"])
-        return self.draw.choice([f"in_{kind}(x)", variable if kind == "i32" else f"{kind}({variable})"])
+        return self.draw.choice([f"in_{kind}(x + {next(self.offsets)})", variable if kind == "i32" else f"{kind}({variable})"])
 
     def value(self, kind: str, depth: int) -> str:
         if depth == 0:
@@ -113,11 +116,15 @@ def observe(case: IndexCase) -> range | str:
         out[x] = table[eval(case.index, {}, names)]
         if case.is_helper_stored:
             helper.compute_root()
-        out.infer_input_bounds(hl.Buffer(hl.Int(32), [SIZE]))
+        pipeline = hl.Pipeline(out)
+        pipeline.compile_jit()
+        pipeline.infer_input_bounds([hl.Buffer(hl.Int(32), [SIZE])])
     except hl.HalideError as error:
         return "too large" if re.search("exceeds|maximum|overflow|nternal", str(error)) else str(error)
+    except ValueError:
+        return "too large"
     side = table.get().dim(0)
-    return range(side.min(), side.max() + 1)
+    return range(side.min(), side.max() + 1) or "too large"
 
 
 def compare(product: Product, case: IndexCase) -> str:

@@ -1,8 +1,8 @@
 //! Hovers on directives, loops, funcs and the other names of a pipeline.
 
-use super::blocks::{code_block, definition};
 use itertools::Itertools;
 
+use super::blocks::{code_block, definition};
 use super::costs;
 use super::figures::CostTable;
 use super::spot::Spot;

@@ -1,18 +1,15 @@
 //! Says who goes out of bounds: the iteration that does it, and the directive that is to blame.
 
-use super::loads::Load;
-use super::loads::loads;
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
+use super::loads::{Load, loads};
 use super::regions::Touch;
 use super::variant::Variant;
-
 use crate::schedule::index::{Index, Interval};
 use crate::schedule::loops::Split;
 use crate::schedule::nest::InstanceId;
-
 use crate::schedule::{Buffer, Place, Remedy, Tail};
 use crate::solve::Solver;
 

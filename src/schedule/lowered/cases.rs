@@ -54,6 +54,18 @@ pub(super) fn merged_listing(cases: &[(&Case, Listing)], decided: usize) -> List
     }
 }
 
+/// A line for each condition that may go either way, and that no `if` in the merged listing shows.
+pub(super) fn notes_on_equal_branches(cases: &[(&Case, Listing)], merged: &Listing) -> Listing {
+    let choices = cases
+        .iter()
+        .flat_map(|(case, _)| &case.choices)
+        .map(|(condition, holds)| (condition.condition_text(true, false), *holds))
+        .unique();
+    let open = choices.map(|(text, _)| text).duplicates();
+    let unshown = open.filter(|text| merged.iter().all(|(_, line)| *line != format!("if {text}:")));
+    unshown.map(|text| (0, format!("// also specialized, with the same loops, for {text}"))).collect()
+}
+
 /// Goes into the two listings for as long as they differ in just one statement, which has the same first line in both.
 fn either<'a>(
     condition: &str,

@@ -172,7 +172,13 @@ impl<'a> Iterations<'a> {
     pub(super) fn twice(&self) -> Answer<Option<String>> {
         let statement = self.writing(&self.store.variables)?;
         let pairs = self.ordered(&statement, Side::First, [&self.is_unmasked(); 2])?;
-        Ok(self.find(&pairs.where_pair([self.in_other_vectors(&pairs)?])?)?.map(|witness| {
+        // Without a vector among the free loops, their order already says so, and saying it twice doubles the search.
+        let has_lanes = self
+            .free
+            .iter()
+            .any(|level| self.variant.nest.loops[self.loops[*level]].kind == LoopKind::Vectorized);
+        let pairs = if has_lanes { pairs.where_pair([self.in_other_vectors(&pairs)?])? } else { pairs };
+        Ok(self.find(&pairs)?.map(|witness| {
             let [element, first, second, sizes] = self.texts(&witness);
             format!(
                 "{element} is updated twice, at {first} and again at {second}: rounding up runs the shifted last tile again{sizes}"

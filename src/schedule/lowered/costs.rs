@@ -1,13 +1,13 @@
 //! What a func costs under a schedule: points computed against points needed, memory, and strides.
 
-use super::loads::loads;
-use super::operations::operations;
-use super::regions::overall;
-use super::storage::{Allocation, allocation};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::loads::loads;
+use super::operations::operations;
 use super::print::{extents_text, region_text};
+use super::regions::overall;
+use super::storage::{Allocation, allocation};
 use super::variant::Variant;
 use crate::schedule::index::{Index, Interval};
 use crate::schedule::nest::{InstanceId, LoopId};

@@ -6,8 +6,7 @@
 use itertools::Itertools;
 
 use super::domain::narrow;
-use super::lines::NestLine;
-use super::lines::lines;
+use super::lines::{NestLine, lines};
 use super::variant::Variant;
 use crate::schedule::index::{Index, Interval, VarId};
 use crate::schedule::loops::Reshape;

@@ -9,20 +9,16 @@
 //!
 //! `collisions` has the questions about two iterations of one stage, and `window` those about sliding windows.
 
-use super::window::gaps::cold_window;
-use super::window::gaps::may_skip_window;
-use super::window::gaps::skipped_window;
-use super::window::spoilt::overcomputing_split;
-use super::window::spoilt::spoilt_window;
 use itertools::Itertools;
 
 use super::collisions::Iterations;
 use super::variant::Variant;
+use super::window::gaps::{cold_window, may_skip_window, skipped_window};
+use super::window::spoilt::{overcomputing_split, spoilt_window};
 use crate::schedule::definition::Definition;
-
 use crate::schedule::loops::{LocalVar, Reshape, Split, StageLoops};
-use crate::schedule::nest::{InstanceId, Slide};
-use crate::schedule::{Finding, FindingKind, LoopKind, Place, Remedy, Tail};
+use crate::schedule::nest::{InstanceId, Production, Slide};
+use crate::schedule::{Buffer, Finding, FindingKind, LoopKind, Place, Remedy, Tail};
 use crate::solve::Solver;
 
 /// At most one finding for each stage, and whether the prover was asked.
@@ -36,9 +32,49 @@ pub(super) fn hazards(variant: &Variant, solver: &Solver) -> (Vec<Finding>, bool
         findings.find_or_first(|finding| finding.kind == FindingKind::ChangesResult)
     };
     (
-        suspicions.iter().filter_map(first_fault).unique_by(|finding| finding.place).collect(),
+        suspicions
+            .iter()
+            .filter_map(first_fault)
+            .chain(variant.nest.productions.iter().filter_map(|own| known_fault(variant, own)))
+            .unique_by(|finding| finding.place)
+            .collect(),
         !suspicions.is_empty(),
     )
+}
+
+/// What goes wrong in Halide 21 for reasons that the nest does not show.
+fn known_fault(variant: &Variant, production: &Production) -> Option<Finding> {
+    let (nest, func) = (&variant.nest, production.func);
+    let (own, plan) = (&variant.pipeline.funcs[func], &variant.schedule.funcs[func]);
+    let finding = |kind, directive, message: String| {
+        Some(Finding::new(kind, Place::Directive(directive, None), message).with(Remedy::Remove))
+    };
+    let takes_turns = || {
+        nest.between(production.hoist_site, production.store_site)
+            .into_iter()
+            .any(|id| variant.most_trips(id).is_none_or(|trips| trips > 1))
+    };
+    if let Some((count, directive)) = &plan.ring
+        && count.as_const() != Some(1)
+        && takes_turns()
+        && own.stages.iter().any(|stage| stage.reads_of(Buffer::Func(func)).next().is_some())
+    {
+        let message = format!(
+            "Halide 21 stores an update of `{}` to the current buffer of the ring, but loads the old value from the first; give the ring to a copy, as with `{0}.in()`",
+            own.name
+        );
+        return finding(FindingKind::ChangesResult, *directive, message);
+    }
+    let directive = plan
+        .store
+        .as_ref()?
+        .directive
+        .filter(|_| !production.slides.is_empty() && nest.sharing_buffer(production).count() > 1)?;
+    let message = format!(
+        "`{}` slides, and several stages compute it into one buffer; Halide 21 can get such a window wrong, which is neither shown nor ruled out here",
+        own.name
+    );
+    finding(FindingKind::Unproved, directive, message)
 }
 
 fn suspicions(variant: &Variant, id: InstanceId) -> Vec<Suspicion<'_>> {

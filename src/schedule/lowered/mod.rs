@@ -5,13 +5,14 @@
 //! | about | files |
 //! | --- | --- |
 //! | the nest with its sizes, and its iterations | `variant`, `domain`, `conditions`, `loads` |
-//! | boxes and buffers | `regions`, `storage`, `requirements`, `blame`, `hardware` |
+//! | boxes and buffers | `regions`, `storage`, `requirements`, `checker`, `blame`, `hardware` |
 //! | wrong results | `hazards`, `collisions`, `window` |
 //! | what is shown | `lines`, `print`, `print_steps`, `stores`, `maps`, `explain`, `equivalence`, `cases` |
 //! | costs | `costs` of one func, `operations` of one stage, `figures` of the whole |
 
 mod blame;
 mod cases;
+mod checker;
 mod collisions;
 mod conditions;
 mod costs;
@@ -237,6 +238,7 @@ impl Lowered {
             .map(|own| (&own.case, listing(own)))
             .collect();
         let mut merged = cases::merged_listing(&shown, 0);
+        merged.extend(cases::notes_on_equal_branches(&shown, &merged));
         if let ([(case, _)], true) = (&shown[..], self.cases.len() > 1) {
             merged.insert(0, (0, format!("// these sizes take the specialization for {}", case.text())));
         }

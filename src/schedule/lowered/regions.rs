@@ -1,7 +1,6 @@
 //! The boxes of a buffer over the whole run: required, computed, and all that is touched.
 
 use super::variant::Variant;
-
 use crate::affine::{Expr, Range, Set};
 use crate::schedule::Buffer;
 use crate::schedule::definition::hull;

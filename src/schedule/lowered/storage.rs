@@ -2,8 +2,7 @@
 
 use super::domain::Peak;
 use super::loads::loads;
-use super::regions::hull_of;
-use super::regions::touches;
+use super::regions::{hull_of, touches};
 use super::variant::Variant;
 use crate::schedule::index::{Index, Interval, Region};
 use crate::schedule::nest::{LoopId, ProductionId};

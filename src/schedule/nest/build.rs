@@ -5,11 +5,10 @@ use rustc_hash::FxHashMap;
 use super::builder::{NestBuilder, Sliding, Unplaced};
 use super::demand::stage_regions;
 use super::tree::{Bounds, Guard, Instance, InstanceId, Loop, LoopId, Nest, Production, ProductionId};
-use super::{legality, storing, unbounded};
+use super::{late_rules, legality, unbounded};
 use crate::schedule::definition::BufferRead;
 use crate::schedule::fusion::Fusions;
 use crate::schedule::index::{Index, Interval};
-
 use crate::schedule::{Buffer, Finding, FindingKind, FuncId, Level, Pipeline, Place, Schedule, StageId};
 
 /// The most loops in the nest of a pipeline.
@@ -29,7 +28,7 @@ impl Nest {
         let mut nest = builder.nest;
         nest.uncertain.extend((0..nest.rank.len()).filter(|func| nest.rank[*func] == 0).map(Buffer::Func));
         unbounded::check_inputs(pipeline, &mut nest);
-        nest.findings.extend(storing::findings(pipeline, schedule, &nest));
+        nest.findings.extend(late_rules::findings(pipeline, schedule, &nest));
         let is_counted_twice = |func: &FuncId| {
             let sites: Vec<LoopId> =
                 nest.productions_of[*func].iter().filter_map(|id| nest.productions[*id].site).collect();

@@ -4,12 +4,14 @@ use itertools::Itertools;
 
 use super::place::place;
 use super::tree::{InstanceId, Loop, LoopId, Nest, Slide};
+use crate::schedule::definition::Definition;
 use crate::schedule::index::Index;
 use crate::schedule::loops::{Split, StageLoops};
 use crate::schedule::pipeline::Func;
 use crate::schedule::plan::FuncPlan;
 use crate::schedule::{
-    Finding, FindingKind, FuncId, Level, LoopKind, Pipeline, Place, Remedy, Schedule, Tail,
+    Buffer, Finding, FindingKind, FuncId, Level, LoopKind, Pipeline, Place, Remedy, Schedule, Tail, Value,
+    update,
 };
 
 /// Adds warnings to the nest, and gives the first error.
@@ -34,7 +36,8 @@ pub(super) fn check_plan(
     if nest.is_inlined[func] {
         return check_inlined(name, plan, &mut nest.findings);
     }
-    for loops in &plan.stages {
+    for (loops, definition) in plan.stages.iter().zip(&pipeline.funcs[func].stages) {
+        check_atomic(func, name, loops, definition)?;
         loops.splits().try_for_each(|split| check_split(loops, split))?;
         nest.findings.extend(loops.shadowings.iter().map(|(place, name)| {
             let message = format!("there already is a loop `{name}`, and later directives reach only the inner of the two; choose another name");
@@ -154,6 +157,33 @@ fn check_inlined(name: &str, plan: &FuncPlan, warnings: &mut Vec<Finding>) -> Re
             .map(|first| finding(FindingKind::Ignored, first, "it has no loops and this does nothing")),
     );
     Ok(())
+}
+
+fn check_atomic(
+    func: FuncId,
+    name: &str,
+    loops: &StageLoops,
+    definition: &Definition,
+) -> Result<(), Finding> {
+    let Some(directive) = loops.atomic.and(loops.scheduled_by) else { return Ok(()) };
+    let reads_own = |value: &Value| update::reads(value, func);
+    let reads_across = definition.reads_of(Buffer::Func(func)).any(|read| {
+        (0..definition.values.len()).any(|element| element != read.element && read.is_in(Some(element)))
+    });
+    let is_on_gpu =
+        loops.slots.iter().any(|slot| matches!(slot.kind, LoopKind::GpuBlock | LoopKind::GpuThread));
+    let message = if definition.left.iter().any(reads_own) {
+        format!(
+            "this update of `{name}` cannot be atomic, since where it stores depends on the values of `{name}`"
+        )
+    } else if reads_across && is_on_gpu {
+        format!(
+            "the values of the tuple `{name}` depend on each other, so an atomic update needs a lock, which a GPU does not have"
+        )
+    } else {
+        return Ok(());
+    };
+    Err(Finding::new(FindingKind::IllegalLoopKind, Place::Directive(directive, None), message))
 }
 
 fn check_split(loops: &StageLoops, split: &Split) -> Result<(), Finding> {

@@ -11,10 +11,10 @@
 mod build;
 mod builder;
 mod demand;
+mod late_rules;
 mod legality;
 mod place;
 mod slide;
-mod storing;
 mod tree;
 mod unbounded;
 

@@ -119,7 +119,19 @@ impl Value {
 
     /// Halide's `cast`. Like [`Value::apply`], it fails only if the expression gets too deep.
     pub fn cast(&self, ty: Type) -> affine::Result<Value> {
-        Value::node(Form::Cast, vec![self.clone()], ty, ends::of_cast(self.0.ends, ty))
+        // `u32(x)` wraps around if `x` is negative, and Halide does not know where an output starts.
+        let parts = || Value::parts(std::iter::once(self)).map(|part| &part.0.form);
+        let may_wrap = ty.is_uint()
+            && self.ty().is_int()
+            && self.0.ends[0] == End::Somewhere
+            && parts().any(|form| matches!(form, Form::Var(_)))
+            && parts().all(|form| *form != Form::Apply(Operator::Max));
+        Value::node(
+            Form::Cast,
+            vec![self.clone()],
+            ty,
+            if may_wrap { ends::of_type(ty) } else { ends::of_cast(self.0.ends, ty) },
+        )
     }
 
     /// The operation, with the type that Halide gives it.
@@ -362,6 +374,13 @@ pub(super) fn expansion(operator: Operator, operands: &[Value], ty: Type) -> Opt
         // Halide subtracts in an unsigned type, which wraps around before it is clamped.
         "saturating_sub" if ty.is_uint() => plain(Operator::Sub),
         "saturating_sub" => saturated(plain(Operator::Sub)?),
+        // Only the side on which the operand's type is wider is clamped.
+        "saturating_cast"
+            if ty.is_uint()
+                && operands.first().is_some_and(|own| own.ty().is_int() && own.ty().bits() <= ty.bits()) =>
+        {
+            with(Operator::Max, wide(0)?, Value::int(0))
+        }
         "saturating_cast" => saturated(wide(0)?),
         "halving_add" => halved(plain(Operator::Add)?, 0),
         "halving_sub" => halved(plain(Operator::Sub)?, 0),

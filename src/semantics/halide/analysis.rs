@@ -10,7 +10,7 @@ use crate::semantics::diagnostic::{Code, Diagnostic};
 use crate::solve::Solver;
 
 /// For each question about a schedule, of which one stage may ask dozens.
-const BUDGET: u64 = Solver::FULL_BUDGET / 8;
+const BUDGET: u64 = Solver::FULL_BUDGET / 4;
 
 impl Program {
     /// Sorted by item, with whether a larger budget could find no more. `is_full` says that the solver has the full one.

@@ -332,13 +332,14 @@ fn races_that_halide_misses_are_warnings() {
         "input src\n",
         &tails,
         expect![[r#"
-        f(x) = src(x); g(x) = f(x); g(x) += f(x + 1); output g(16); f.compute_at(g, x).store_root(); g.parallel(x)
-          possible-race at `store_root()`: `f` is stored outside the parallel loop `x` but computed inside it, so its iterations would race on one buffer; store it at that loop or inside [Remove `store_root`]
-        f(x) = src(x); g(x) = f(x); g(x) += f(x + 1); output g(16); f.compute_at(g, x).store_root(); g.update().parallel(x)
-          race at `store_root()`: `f` is stored outside the parallel loop `x` but computed inside it, so its iterations would race on one buffer; store it at that loop or inside [Remove `store_root`]
-        f(x) = src(x); output f(16); f.split(x, xo, xi, 4).split(xo, a, b, 3, ShiftInwardsAndBlend).parallel(xi)
-          possible-race at `split(xo, a, b, 3, ShiftInwardsAndBlend)`: `ShiftInwardsAndBlend` on `xo` stores old values back while a parallel loop of the same dimension may be storing new ones; use `GuardWithIf` [Use `GuardWithIf`]
-    "#]],
+            f(x) = src(x); g(x) = f(x); g(x) += f(x + 1); output g(16); f.compute_at(g, x).store_root(); g.parallel(x)
+              possible-race at `store_root()`: `f` is stored outside the parallel loop `x` but computed inside it, so its iterations would race on one buffer; store it at that loop or inside [Remove `store_root`]
+              unscheduled-update at `parallel(x)`: this schedules one stage of `g`, and `g.update(0)` keeps its serial loops; schedule each update too, or say `g.update(0).unscheduled()`
+            f(x) = src(x); g(x) = f(x); g(x) += f(x + 1); output g(16); f.compute_at(g, x).store_root(); g.update().parallel(x)
+              race at `store_root()`: `f` is stored outside the parallel loop `x` but computed inside it, so its iterations would race on one buffer; store it at that loop or inside [Remove `store_root`]
+            f(x) = src(x); output f(16); f.split(x, xo, xi, 4).split(xo, a, b, 3, ShiftInwardsAndBlend).parallel(xi)
+              possible-race at `split(xo, a, b, 3, ShiftInwardsAndBlend)`: `ShiftInwardsAndBlend` on `xo` stores old values back while a parallel loop of the same dimension may be storing new ones; use `GuardWithIf` [Use `GuardWithIf`]
+        "#]],
     );
 }
 
@@ -386,6 +387,7 @@ fn conditions_are_stated_plainly() {
         &tails,
         expect![[r#"
             rdom r(1, 3); f(x, y) = x; f(2 * r, y) += 1; output f(W, H); f.vectorize(x, 5, RoundUp)
+              unscheduled-update at `vectorize(x, 5, RoundUp)`: this schedules one stage of `f`, and `f.update(0)` keeps its serial loops; schedule each update too, or say `f.update(0).unscheduled()`
               requires at `vectorize(x, 5, RoundUp)`: this runs only if `W mod 5 == 0 && W >= 10`: `RoundUp` rounds `x` up to a multiple of 5, so `f` would write past the end of its buffer [Add `assume W mod 5 == 0 && W >= 10`] [Use `GuardWithIf`]
             f(x, y) = x; output f(W, H); f.fuse(x, y, t).split(t, a, b, 4)
               requires at `split(t, a, b, 4)`: this runs only if `W * H >= 4`: `ShiftInwards` starts its tile before the first `t` when that loop has fewer than 4 values, so `f` would write before the start of its buffer [Add `assume W * H >= 4`] [Use `GuardWithIf`]
@@ -450,7 +452,7 @@ fn one_mistake_is_one_diagnostic() {
         ("blur_y.split(y, yo, yi 8)\nblur_y.unroll(yi)\nblur_x.compute_at(blur_y, yo)", "syntax"),
         ("g(x, y) = blur_y(x, q)\ng.vectorize(x)\nh(x) = g(x, 0)\nblur_y.compute_at(g, y)", "undefined-name"),
         (
-            "blur_y.specialize(1).split(y, yo, yi, 8)\nblur_y.unroll(yi)\nblur_x.compute_at(blur_y, yo)",
+            "blur_y.copy_to_host().split(y, yo, yi, 8)\nblur_y.unroll(yi)\nblur_x.compute_at(blur_y, yo)",
             "unsupported-directive",
         ),
         ("blur_x.copy_to_host().compute_root()\nblur_x.vectorize(x, 8)", "unsupported-directive"),
@@ -548,7 +550,7 @@ fn nothing_that_matters_is_dropped() {
         ),
         (
             "input s\nf(x) = s(x)\nf(x) = 1\noutput f(10)\nf.split(x, a, b, 4).split(a, c, d, 2, PredicateLoads)",
-            "",
+            "unscheduled-update",
         ),
     ] {
         assert_eq!(codes(text), code, "{text}");

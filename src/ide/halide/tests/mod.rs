@@ -1,6 +1,7 @@
 //! Fixtures in the language itself. `$0` marks the cursor.
 
 mod diagnostics;
+mod directives;
 mod features;
 mod lowering;
 mod properties;

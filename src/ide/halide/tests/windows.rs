@@ -63,18 +63,20 @@ fn a_tail_that_reaches_into_the_window() {
         head,
         &tails.each_ref().map(String::as_str),
         expect![[r#"
-        f(x) += 1; out(x) = f(x) + f(x + 3); output out(4096); f.compute_at(out, x).store_root(); f.update().vectorize(x, 2, ShiftInwardsAndBlend)
-          changes-result at `vectorize(x, 2, ShiftInwardsAndBlend)`: `f(2)` is computed at `out.x = -1` and kept in the sliding window, then spoilt at `out.x = 0, x = 0, x.i = 0`: `f.update(0)` runs on it again, but `f` does not [Use `GuardWithIf`]
-        f(x) += 1; out(x) = f(x) + f(x + 3); output out(4096); f.compute_at(out, x).store_root(); f.vectorize(x, 2)
-        f(x) += 1; f(x) *= 3; out(x) = f(x) + f(x + 3); output out(4096); f.compute_at(out, x).store_root(); f.vectorize(x, 2)
-          changes-result at `vectorize(x, 2)`: `f(2)` is computed at `out.x = -1` and kept in the sliding window, then spoilt at `out.x = 0, x = 0, x.i = 0`: `f` runs on it again, but `f.update(0)` does not [Use `GuardWithIf`]
-        f(x) += 1; out(x) = f(x) + f(x + 3); output out(4096); f.compute_at(out, x).store_root(); f.update().vectorize(x, 2)
-        f(x) += 1; out(x) = f(9 - x) + f(7 - x); output out(4096); f.compute_at(out, x).store_root(); f.update().vectorize(x, 2)
-          changes-result at `vectorize(x, 2)`: `f(8)` is computed at `out.x = -1` and kept in the sliding window, then spoilt at `out.x = 0, x = 0, x.i = 1`: `f.update(0)` runs on it again, but `f` does not [Use `GuardWithIf`]
-        f(x) = max(f(x), 7); out(x) = f(9 - x) + f(7 - x); output out(4096); f.compute_at(out, x).store_root(); f.update().vectorize(x, 2)
-        out(x) = f(9 - x) + f(7 - x); output out(4096); f.compute_at(out, x).store_root(); f.unroll(x, 2, PredicateLoads)
-          changes-result at `unroll(x, 2, PredicateLoads)`: `f(8)` is computed at `out.x = -1` and kept in the sliding window, then spoilt at `out.x = 0, x = 0, x.i = 1`: `PredicateLoads` skips the loads there but not the store [Use `GuardWithIf`]
-    "#]],
+            f(x) += 1; out(x) = f(x) + f(x + 3); output out(4096); f.compute_at(out, x).store_root(); f.update().vectorize(x, 2, ShiftInwardsAndBlend)
+              changes-result at `vectorize(x, 2, ShiftInwardsAndBlend)`: `f(2)` is computed at `out.x = -1` and kept in the sliding window, then spoilt at `out.x = 0, x = 0, x.i = 0`: `f.update(0)` runs on it again, but `f` does not [Use `GuardWithIf`]
+            f(x) += 1; out(x) = f(x) + f(x + 3); output out(4096); f.compute_at(out, x).store_root(); f.vectorize(x, 2)
+              unscheduled-update at `vectorize(x, 2)`: this schedules one stage of `f`, and `f.update(0)` keeps its serial loops; schedule each update too, or say `f.update(0).unscheduled()`
+            f(x) += 1; f(x) *= 3; out(x) = f(x) + f(x + 3); output out(4096); f.compute_at(out, x).store_root(); f.vectorize(x, 2)
+              unscheduled-update at `vectorize(x, 2)`: this schedules one stage of `f`, and `f.update(0)`, `f.update(1)` keep their serial loops; schedule each update too, or say `f.update(0).unscheduled()`
+              changes-result at `vectorize(x, 2)`: `f(2)` is computed at `out.x = -1` and kept in the sliding window, then spoilt at `out.x = 0, x = 0, x.i = 0`: `f` runs on it again, but `f.update(0)` does not [Use `GuardWithIf`]
+            f(x) += 1; out(x) = f(x) + f(x + 3); output out(4096); f.compute_at(out, x).store_root(); f.update().vectorize(x, 2)
+            f(x) += 1; out(x) = f(9 - x) + f(7 - x); output out(4096); f.compute_at(out, x).store_root(); f.update().vectorize(x, 2)
+              changes-result at `vectorize(x, 2)`: `f(8)` is computed at `out.x = -1` and kept in the sliding window, then spoilt at `out.x = 0, x = 0, x.i = 1`: `f.update(0)` runs on it again, but `f` does not [Use `GuardWithIf`]
+            f(x) = max(f(x), 7); out(x) = f(9 - x) + f(7 - x); output out(4096); f.compute_at(out, x).store_root(); f.update().vectorize(x, 2)
+            out(x) = f(9 - x) + f(7 - x); output out(4096); f.compute_at(out, x).store_root(); f.unroll(x, 2, PredicateLoads)
+              changes-result at `unroll(x, 2, PredicateLoads)`: `f(8)` is computed at `out.x = -1` and kept in the sliding window, then spoilt at `out.x = 0, x = 0, x.i = 1`: `PredicateLoads` skips the loads there but not the store [Use `GuardWithIf`]
+        "#]],
     );
 }
 
@@ -226,6 +228,6 @@ fn a_tail_behind_two_clamped_windows_is_not_called_wrong() {
     let text =
         "input src\nf(x) = 0\nf(x) += src(x)\ng(x) = f(clamp(x + 1, 0, 47))\nout(x) = g(clamp(x + 1, 0, 47))
         output out(48)\nout.split(x, xo, xi, 16)\ng.compute_at(out, xi).store_at(out, xo)
-        f.compute_at(out, xi).store_at(out, xo).unroll(x, 2)";
+        f.compute_at(out, xi).store_at(out, xo).unroll(x, 2).update().unscheduled()";
     assert_eq!(codes(text), "result-unproved");
 }

@@ -1,6 +1,5 @@
 //! One store of a sliding func, and the conditions that every question about it is built from.
 
-use crate::schedule::lowered::loads::loads;
 use itertools::Itertools;
 
 use crate::schedule::Buffer;
@@ -8,6 +7,7 @@ use crate::schedule::definition::Definition;
 use crate::schedule::index::{Index, Interval, Region, VarId, VarKind};
 use crate::schedule::lowered::conditions::{Conditions, Solution, all_of};
 use crate::schedule::lowered::domain::Domain;
+use crate::schedule::lowered::loads::loads;
 use crate::schedule::lowered::variant::{Store, Variant};
 use crate::schedule::nest::{InstanceId, LoopId, Production};
 use crate::solve::Answer;

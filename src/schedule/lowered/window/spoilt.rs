@@ -1,7 +1,6 @@
 //! A tail that reaches back into what the window keeps. That is harmless only if every stage computes the element again,
 //! from good inputs.
 
-use crate::schedule::lowered::loads::loads;
 use std::cell::LazyCell;
 
 use itertools::Itertools;
@@ -11,6 +10,7 @@ use crate::schedule::definition::VariableRole;
 use crate::schedule::index::{Index, Region, VarId, VarKind};
 use crate::schedule::loops::Split;
 use crate::schedule::lowered::conditions::{Conditions, Solution, all_of, any_of};
+use crate::schedule::lowered::loads::loads;
 use crate::schedule::lowered::variant::Variant;
 use crate::schedule::nest::{InstanceId, Production};
 use crate::schedule::{Buffer, Tail};

@@ -151,7 +151,16 @@ pub(crate) fn binary(op: BinaryOp, a: &Argument, b: &Argument, tag: usize) -> Ma
     if matches!(operator, Operator::BitAnd | Operator::BitOr | Operator::BitXor) {
         check_bitwise(op, [a, b], tag)?;
     }
-    apply(operator, matched(a, b)?, tag)
+    let value = apply(operator, matched(a, b)?, tag)?;
+    let are_exprs = [a, b].iter().all(|own| matches!(&own.operand, Operand::Value(value) if value.as_int().is_some_and(|number| i32::try_from(number).is_ok())));
+    match value.as_int().filter(|number| are_exprs && i32::try_from(*number).is_err()) {
+        Some(number) => Err(Refusal::new(
+            Code::Overflow,
+            tag,
+            format!("this is {number}, which overflows an `int32`; `cast` an operand to `int64`"),
+        )),
+        None => Ok(value),
+    }
 }
 
 /// Halide's `select` of two single values. Only a constant integer takes the type of the other.

@@ -229,8 +229,13 @@ pub(super) fn of_loops(call: &mut Invocation<'_>, count: usize) -> Done {
 }
 
 pub(super) fn partition(call: &mut Invocation<'_>) -> Done {
-    call.choice(1, "a policy", &["Auto", "Never", "Always"])?;
-    of_loops(call, 1)
+    let policy = call.choice(1, "a policy", &["Always", "Auto", "Never"])?;
+    if policy == 0 { always_partition(call, 1) } else { of_loops(call, 1) }
+}
+
+pub(super) fn always_partition(call: &mut Invocation<'_>, count: usize) -> Done {
+    call.schedule.demand_peeling(call.branch()?, call.number);
+    of_loops(call, count)
 }
 
 /// An estimate that is not understood is left out, since no verdict rests on it.

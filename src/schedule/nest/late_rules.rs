@@ -1,8 +1,12 @@
-//! The rules for the directives on storage that need the whole nest: `async` and `prefetch`.
+//! The rules that need the finished nest: those of `async`, `prefetch`, `partition` and `compute_with`.
 
-use super::tree::{InstanceId, Nest, Production};
+use super::tree::{InstanceId, LoopId, Nest, Production};
+use crate::schedule::fusion::Fusion;
 use crate::schedule::loops::Prefetch;
-use crate::schedule::{Buffer, Finding, FindingKind, Pipeline, Place, Remedy, Schedule};
+use crate::schedule::value::Form;
+use crate::schedule::{
+    Buffer, Finding, FindingKind, FuncId, Operator, Pipeline, Place, Remedy, Schedule, Value,
+};
 
 pub(super) fn findings(pipeline: &Pipeline, schedule: &Schedule, nest: &Nest) -> Vec<Finding> {
     let of_async = nest.productions.iter().filter_map(|own| check_async(pipeline, schedule, nest, own));
@@ -10,6 +14,8 @@ pub(super) fn findings(pipeline: &Pipeline, schedule: &Schedule, nest: &Nest) ->
         .flat_map(|id| schedule.loops(nest.instances[id].stage).prefetches.iter().map(move |own| (id, own)));
     let mut findings: Vec<Finding> =
         of_async.chain(prefetches.filter_map(|(id, own)| check_prefetch(pipeline, nest, id, own))).collect();
+    findings.extend((0..nest.instances.len()).filter_map(|id| check_peeling(pipeline, schedule, nest, id)));
+    findings.extend(nest.fusions.pairs.iter().filter_map(|pair| check_sites(pipeline, nest, pair)));
     findings.dedup();
     findings
 }
@@ -25,11 +31,15 @@ fn check_async(pipeline: &Pipeline, schedule: &Schedule, nest: &Nest, own: &Prod
                 .outwards(nest.site_of(*reader))
                 .any(|id| id >= first_loop && own.stages.contains(&nest.loops[id].instance))
     };
-    let between = nest.outwards(own.site).take_while(|id| Some(*id) != own.store_site);
+    // With a ring, the thread starts where the memory is hoisted to.
+    let start = |copy: &Production| {
+        if schedule.funcs[copy.func].ring.is_some() { copy.hoist_site } else { copy.store_site }
+    };
+    let between = nest.outwards(own.site).take_while(|id| Some(*id) != start(own));
     let mut producers = between.flat_map(|id| &nest.loops[id].productions).map(|id| &nest.productions[*id]);
     let missing = producers.find(|other| {
         let has_thread =
-            schedule.funcs[other.func].async_by.is_some() && nest.is_within(own.store_site, other.store_site);
+            schedule.funcs[other.func].async_by.is_some() && nest.is_within(start(own), start(other));
         other.func != own.func && !has_thread && nest.readers(Buffer::Func(other.func)).iter().any(is_inside)
     })?;
     let (name, producer) = (&pipeline.funcs[own.func].name, &pipeline.funcs[missing.func].name);
@@ -40,6 +50,58 @@ fn check_async(pipeline: &Pipeline, schedule: &Schedule, nest: &Nest, own: &Prod
         Finding::new(FindingKind::BadPlacement, Place::Directive(directive, None), message)
             .with(Remedy::Remove),
     )
+}
+
+/// One `compute_at` is a site in each stage of the consumer. Halide needs both funcs of a pair at each, or neither.
+fn check_sites(pipeline: &Pipeline, nest: &Nest, pair: &Fusion) -> Option<Finding> {
+    let sites = |func: FuncId| nest.productions_of[func].iter().filter_map(|id| nest.productions[*id].site);
+    let (follower, leader) = (pair.follower.func, pair.leader.func);
+    let (site, missing) = [(follower, leader), (leader, follower)].into_iter().find_map(|(own, other)| {
+        let is_alone = |site: &LoopId| {
+            nest.loops_shared_with(*site).all(|same| sites(other).all(|theirs| theirs != same))
+        };
+        Some((sites(own).find(is_alone)?, other)).filter(|_| sites(other).next().is_some())
+    })?;
+    let message = format!(
+        "`{}` does not read `{}`, but reads a func that is computed with it; Halide needs all of them or none in each stage",
+        pipeline.stage_name(nest.instances[nest.loops[site].instance].stage),
+        pipeline.funcs[missing].name
+    );
+    Some(
+        Finding::new(FindingKind::BadPlacement, Place::Directive(pair.directive, None), message)
+            .with(Remedy::Remove),
+    )
+}
+
+/// Halide peels a loop at a tail, a boundary condition or a `likely`. This reports only a stage that can have none of them.
+fn check_peeling(
+    pipeline: &Pipeline,
+    schedule: &Schedule,
+    nest: &Nest,
+    instance: InstanceId,
+) -> Option<Finding> {
+    let own = &nest.instances[instance];
+    let (loops, definition) = (schedule.loops(own.stage), pipeline.definition(own.stage));
+    let directive = loops.peeled_by?;
+    let may_branch = |part: &Value| match part.0.form {
+        Form::Apply(operator) => {
+            matches!(operator, Operator::Min | Operator::Max | Operator::Select | Operator::Function(_))
+        }
+        _ => part.as_func_read().is_some_and(|func| nest.is_inlined[func]),
+    };
+    let is_plain = loops.reshapes.is_empty()
+        && loops.follows.is_none()
+        && definition.guards.is_empty()
+        && own.loops.clone().all(|id| nest.loops[id].productions.is_empty())
+        && !Value::parts(definition.left.iter().chain(&definition.values)).any(may_branch);
+    let message = format!(
+        "`{}` has no tail and no boundary condition, so Halide finds nothing to peel and refuses this",
+        pipeline.stage_name(own.stage)
+    );
+    is_plain.then(|| {
+        Finding::new(FindingKind::IllegalLoopKind, Place::Directive(directive, None), message)
+            .with(Remedy::Remove)
+    })
 }
 
 fn check_prefetch(
