@@ -22,6 +22,7 @@ fn generator() -> String {
                 const int lanes = natural_vector_size<float>();
                 Func stage0 = BoundaryConditions::repeat_edge(input);\n",
     );
+    text.extend((1..=20).map(|own| format!("Func stage{own};\n")));
     for (before, own) in (0..20).zip(1..) {
         let place = if own % 4 == 0 {
             "compute_root()".to_owned()
@@ -31,7 +32,7 @@ fn generator() -> String {
         _ = writeln!(
             text,
             "// Stage {own}.
-            Func stage{own}(\"stage{own}\");
+            // It reads the four neighbours of each point.
             Expr across{own} = stage{before}(x - 1, y) + stage{before}(x + 1, y);
             Expr down{own} = stage{before}(x, y - 1) + stage{before}(x, y + 1);
             stage{own}(x, y) = (across{own} + down{own}) / 4;

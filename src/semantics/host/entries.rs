@@ -215,8 +215,12 @@ impl<'t> HostMachine<'t> {
             }
             Some("Target") => self.current_target(),
             _ => {
-                let cause =
-                    self.new_cause(span, "is a parameter of a function that nothing in this file calls");
+                let reason = if self.is_script {
+                    "is known only when the program runs"
+                } else {
+                    "is a parameter of a function that nothing in this file calls"
+                };
+                let cause = self.new_cause(span, reason);
                 self.causes[cause].variable = Some(name.into());
                 ty.as_type().map_or(Thing::Unknown(cause), |ty| Thing::Opaque(cause, ty))
             }

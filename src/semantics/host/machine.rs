@@ -15,7 +15,7 @@ use crate::semantics::halide::{Location, Recording};
 use crate::syntax::host::tree::{Class, Function, HostLanguage};
 use crate::text::Span;
 
-/// For one generator, or for `main`. The largest of Halide's own apps takes under a tenth of this.
+/// For one generator, or for `main`.
 pub(super) const MAX_STEPS: u64 = 2_000_000;
 pub(super) const GLOBAL_SCOPE: ScopeId = 0;
 /// The cause of what follows from a mistake that has been reported.

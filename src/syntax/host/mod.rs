@@ -7,7 +7,7 @@ pub(crate) mod tree;
 
 use tree::{HostLanguage, Module};
 
-/// A text that is larger is not parsed. The largest generators have a tenth of this.
+/// A text that is larger is not parsed.
 pub(crate) const MAX_HOST_BYTES: usize = 2 << 20;
 
 /// Whether the text is worth a parse. A C++ file may get Halide from a header of its own, so its words count too.

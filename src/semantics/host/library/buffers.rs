@@ -88,7 +88,10 @@ impl<'t> HostMachine<'t> {
                 "the type of `{name}` is not in the source, and is taken to be `{}`{advice}",
                 ASSUMED_TYPE.name()
             );
-            self.recording.report(0, Diagnostic::new(Code::AssumedParam, own.declared_at, message));
+            // The caller of a function that nothing here calls may pass any type, which needs no word.
+            if own.is_port || !self.is_fragment {
+                self.recording.report(0, Diagnostic::new(Code::AssumedParam, own.declared_at, message));
+            }
             self.outcome.has_assumed_types = true;
             ASSUMED_TYPE
         })
