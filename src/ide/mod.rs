@@ -12,6 +12,7 @@ mod host;
 mod language;
 pub mod link;
 mod map_facts;
+#[cfg(feature = "cli")]
 pub(crate) mod map_index;
 pub(crate) mod markdown;
 mod mlir_file;

@@ -38,6 +38,10 @@ impl Backend {
         self.at(params.place, print).await?.transpose().map_err(actions::refusal)
     }
 
+    pub(super) async fn target(&self, params: assistance::FileParams) -> Result<Option<String>> {
+        self.0.read(params.text_document.uri, |context| context.file.document.target()).await
+    }
+
     pub(super) async fn origins(&self, place: TextDocumentPositionParams) -> Result<Vec<Location>> {
         Ok(self.at(place, navigation::origins).await?.unwrap_or_default())
     }
@@ -78,9 +82,9 @@ impl Backend {
 impl LanguageServer for Backend {
     async fn initialize(&self, params: InitializeParams) -> Result<InitializeResult> {
         let abilities = *self.0.abilities.get_or_init(|| Abilities::of(&params.capabilities));
-        self.0.configure(&params.initialization_options.unwrap_or_default());
         let folders = params.workspace_folders.unwrap_or_default().into_iter().map(|folder| folder.uri);
-        self.0.workspace.change_roots(folders.chain(params.root_uri).filter_map(|uri| file_path(&uri)), &[]);
+        self.0.change_roots(folders.chain(params.root_uri).filter_map(|uri| file_path(&uri)), &[]);
+        self.0.configure(&params.initialization_options.unwrap_or_default());
         let version = Some(env!("CARGO_PKG_VERSION").into());
         let server_info = Some(ServerInfo { name: "affine-ls".into(), version });
         Ok(InitializeResult { capabilities: capabilities::ours(abilities), server_info })
@@ -91,7 +95,7 @@ impl LanguageServer for Backend {
         if self.0.abilities().watches_files {
             // A folder that is moved or deleted gives no event for the files in it. Kind 5 is `Create | Delete`.
             let watchers = json!([
-                {"globPattern": "**/*.{affine,mlir}"},
+                {"globPattern": "**/*.{affine,mlir,ttir,ttgir,h,hh,hpp,py}"},
                 {"globPattern": "**/{.gitignore,.ignore}"},
                 {"globPattern": "**/*", "kind": 5},
             ]);
@@ -161,7 +165,7 @@ impl LanguageServer for Backend {
         let paths = |folders: &[WorkspaceFolder]| {
             folders.iter().filter_map(|one| file_path(&one.uri)).collect::<Vec<_>>()
         };
-        self.0.workspace.change_roots(paths(&params.event.added), &paths(&params.event.removed));
+        self.0.change_roots(paths(&params.event.added), &paths(&params.event.removed));
         tokio::spawn(workspace::refresh(self.0.clone()));
     }
 

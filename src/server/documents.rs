@@ -34,8 +34,9 @@ pub(super) struct Snapshot {
 
 impl Snapshot {
     pub(super) fn opened(item: lsp::TextDocumentItem, encoding: Encoding) -> Snapshot {
-        let named =
-            FileKind::named(&item.language_id).or_else(|| FileKind::of_path(Path::new(item.uri.path())));
+        let (language, path) = (&item.language_id, Path::new(item.uri.path()));
+        let named = FileKind::named(language).or_else(|| FileKind::of_host_language(language));
+        let named = named.or_else(|| FileKind::of_path(path)).or_else(|| FileKind::of_host_path(path));
         let kind = named.unwrap_or_else(|| FileKind::of_text(&item.text));
         let document = open(kind, &item.text);
         Snapshot {

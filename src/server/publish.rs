@@ -2,21 +2,26 @@
 
 use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
 use itertools::Itertools;
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
+use tokio::runtime::Handle;
+use tokio::sync::oneshot;
 use tower_lsp::lsp_types::{self as lsp, DiagnosticSeverity, DiagnosticTag, Url};
 
 use super::documents::Snapshot;
 use super::frames;
 use super::pool::{self, Job, Lane, Ticket};
 use crate::ide::findings::{capped, with_levels};
-use crate::ide::{Effort, Request, Settings};
+use crate::ide::{Effort, FileKind, Request, Settings};
 use crate::semantics::diagnostic::{Code, Diagnostic, Severity};
 use crate::solve::Cancel;
 use crate::text::{Span, TextEdit};
+
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Keeps the client's diagnostics for one file current. Proofs have a lane of their own, so they hold nothing up.
 #[derive(Clone, Default)]
@@ -36,6 +41,8 @@ struct State {
     has_leftovers: bool,
     /// Whether `shown` was published for the latest version.
     is_latest: bool,
+    /// Whether the latest version's findings are all in.
+    is_final: bool,
 }
 
 impl Publisher {
@@ -63,9 +70,9 @@ impl Publisher {
         let ticket = Ticket::default();
         let mut state = self.state.lock();
         std::mem::replace(&mut state.ticket, ticket.clone()).stop();
-        state.is_latest = false;
+        (state.is_latest, state.is_final) = (false, false);
         drop(state);
-        let wave = Wave { publisher: self.clone(), snapshot, settings, ticket };
+        let wave = Wave { publisher: self.clone(), snapshot, settings, ticket, runtime: Handle::current() };
         pool::submit(wave.job(Effort::Quick).in_lane(self.quick));
     }
 
@@ -84,6 +91,10 @@ impl Publisher {
         if request.cancel.is_cancelled() {
             return None;
         }
+        if state.is_final {
+            return Some(true);
+        }
+        state.is_final = is_final;
         let is_awaiting_proofs = !is_final && carry_over(&state.shown, &mut found, most);
         if found == state.shown && !state.has_leftovers && (state.is_latest || is_awaiting_proofs) {
             return Some(is_final);
@@ -103,6 +114,7 @@ struct Wave {
     snapshot: Arc<Snapshot>,
     settings: Arc<Settings>,
     ticket: Ticket,
+    runtime: Handle,
 }
 
 impl Wave {
@@ -112,13 +124,31 @@ impl Wave {
 
     /// Gives whether it got to the end.
     fn run(&self, effort: Effort, cancel: &Cancel) -> bool {
-        let most_per_code = Some(self.settings.max_findings_per_code.saturating_add(1));
-        let request = Request { cancel: cancel.clone(), settings: self.settings.clone(), most_per_code };
-        let Some(is_final) = self.publisher.publish(&self.snapshot, effort, &request) else { return false };
+        let shows_progress = effort == Effort::Full && self.snapshot.kind == FileKind::Mlir;
+        let (_running, ended) = oneshot::channel();
+        if shows_progress {
+            self.runtime.spawn(self.clone().show_progress(ended));
+        }
+        let Some(is_final) = self.publish(effort, cancel) else { return false };
         if !is_final {
             pool::submit(self.clone().job(Effort::Full).in_lane(self.publisher.full).in_background());
         }
         true
+    }
+
+    fn publish(&self, effort: Effort, cancel: &Cancel) -> Option<bool> {
+        let most_per_code = Some(self.settings.max_findings_per_code.saturating_add(1));
+        let request = Request { cancel: cancel.clone(), settings: self.settings.clone(), most_per_code };
+        self.publisher.publish(&self.snapshot, effort, &request)
+    }
+
+    /// The dumps of a long log take minutes to compare. A quick wave has the verdicts so far, so one runs now and then.
+    async fn show_progress(self, mut ended: oneshot::Receiver<()>) {
+        while tokio::time::timeout(PROGRESS_INTERVAL, &mut ended).await.is_err() {
+            let wave = self.clone();
+            let job = Job::new(&self.ticket, move |cancel| wave.publish(Effort::Quick, cancel).is_some());
+            pool::submit(job.in_lane(self.publisher.quick));
+        }
     }
 }
 

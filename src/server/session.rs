@@ -1,5 +1,6 @@
 //! The state of a session, and the way in which a request reads it.
 
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use futures::future::OptionFuture;
@@ -14,7 +15,7 @@ use super::documents::{Documents, OpenFile, Snapshot};
 use super::links::{EditorFiles, Links, path_of};
 use super::pool::off_thread;
 use super::workspace::Workspace;
-use crate::ide::{MAX_FILE_BYTES, Request, Settings};
+use crate::ide::{HostOptions, MAX_FILE_BYTES, Request, Settings};
 use crate::semantics::diagnostic::Code;
 
 /// The key under which clients keep our settings.
@@ -94,10 +95,20 @@ impl Session {
         let given = given.get(SECTION).unwrap_or(given);
         let mut all = self.first_settings.get_or_init(|| given.clone()).clone();
         overlay(&mut all, given);
-        let settings = match serde_json::from_value::<Option<Settings>>(all) {
-            Ok(settings) => settings.unwrap_or_default(),
-            Err(error) => return self.warn(format!("affine-ls cannot read its settings: {error}")),
-        };
+        match serde_json::from_value::<Option<Settings>>(all) {
+            Ok(settings) => self.apply(settings.unwrap_or_default()),
+            Err(error) => self.warn(format!("affine-ls cannot read its settings: {error}")),
+        }
+    }
+
+    /// The workspace's folders are among the settings, since headers may be read in them.
+    pub(super) fn change_roots(&self, added: impl IntoIterator<Item = PathBuf>, removed: &[PathBuf]) {
+        self.workspace.change_roots(added, removed);
+        self.apply(Settings::clone(&self.settings()));
+    }
+
+    fn apply(&self, mut settings: Settings) {
+        settings.halide.workspace = self.workspace.roots();
         if *self.settings() == settings {
             return;
         }
@@ -105,6 +116,10 @@ impl Session {
             settings.allow.iter().chain(&settings.deny).find(|name| Code::from_name(name).is_none())
         {
             self.warn(format!("affine-ls has no diagnostic with the code {name:?}"));
+        }
+        let target = Some(&settings.halide.target).filter(|target| !target.is_empty());
+        if let Some(Err(fault)) = target.map(|target| HostOptions::check_target(target)) {
+            self.warn(format!("affine-ls cannot use the setting `halide.target`: {fault}"));
         }
         *self.settings.lock() = Arc::new(settings);
         let files = self.documents.all();
@@ -174,7 +189,12 @@ fn overlay(base: &mut Value, over: &Value) {
         (Value::Object(_), Value::Array(items)) if items.is_empty() => {}
         (Value::Object(base), Value::Object(over)) => {
             for (key, value) in over.iter().filter(|(_, value)| !value.is_null()) {
-                overlay(base.entry(key).or_insert(Value::Null), value);
+                let setting = base.entry(key).or_insert(Value::Null);
+                if key == "params" {
+                    // Its keys are the user's own, and one that is left out has to go.
+                    *setting = Value::Object(Default::default());
+                }
+                overlay(setting, value);
             }
         }
         (base, over) => *base = over.clone(),

@@ -188,6 +188,49 @@ test(':Affine nest follows edits, and says when it is out of date', function()
   sees('(out of date)', nvim:windows())
 end)
 
+test(':Affine nest loses a deleted line, and finds it again after undo or a put', function()
+  local nvim = open('split.affine')
+  nvim:find('split')
+  nvim:command('Affine nest')
+  sees('in 0..8', nvim:windows())
+  for _, restore in ipairs({ 'u', 'p' }) do
+    nvim:type('dd')
+    sees('(out of date)', nvim:windows())
+    nvim:type(restore)
+    sees('current', function()
+      local text = nvim:windows()()
+      return text:find('in 0..8', 1, true) and not text:find('out of date') and 'current' or text
+    end)
+  end
+end)
+
+test('A C++ file that uses Halide is checked for the chosen target, and keeps its own features', function()
+  local nvim = open('generator.cpp')
+  sees('unknown-loop', nvim:diagnostics())
+  nvim:find('split')
+  nvim:type('K')
+  sees('Replaces a loop by two', nvim:windows())
+  equal(nvim:run(function()
+    return { vim.bo.tagfunc, #vim.lsp.get_clients({ bufnr = 0, method = 'textDocument/rename' }) }
+  end), { '', 0 })
+  nvim:command('Affine target host-cuda')
+  sees('cuda, 0 findings', nvim:watch(function()
+    return ('%s, %d findings'):format(vim.b.affine_ls_target, #vim.diagnostic.get(0, { severity = 1 }))
+  end))
+end)
+
+test('Other C++ files are left alone, and all of them when Halide is turned off', function()
+  local off = "vim.lsp.config('affine_ls', { settings = { ['affine-ls'] = { halide = { enable = false } } } })"
+  for file, settings in pairs({ ['plain.cpp'] = '', ['generator.cpp'] = off }) do
+    local nvim = start(file, install_lines('With vim.pack') .. settings)
+    nvim:command('split kernel.mlir')
+    sees('duplicate-map', nvim:diagnostics())
+    equal(nvim:run(function()
+      return #vim.lsp.get_clients({ bufnr = 1 })
+    end), 0)
+  end
+end)
+
 test(':Affine steps shows what a split turns into', function()
   local nvim = open('split.affine')
   nvim:find('split')

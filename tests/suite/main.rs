@@ -7,6 +7,7 @@ mod limits;
 mod manual;
 mod protocol;
 mod protocol_faults;
+mod protocol_other_files;
 mod prover;
 mod released;
 mod saved_files;

@@ -1,1 +1,1 @@
-vim.filetype.add({ extension = { affine = 'affine' } })
+vim.filetype.add({ extension = { affine = 'affine', ttir = 'mlir', ttgir = 'mlir' } })

@@ -19,7 +19,11 @@ export class TextDisplay implements Display {
   private readonly provider: vscode.Disposable;
   private text = "";
 
-  constructor(scheme: string, tabName: string) {
+  constructor(
+    scheme: string,
+    tabName: string,
+    private readonly language = "affine-nest",
+  ) {
     this.uri = vscode.Uri.from({ scheme, path: tabName });
     this.provider = vscode.workspace.registerTextDocumentContentProvider(scheme, {
       onDidChange: this.changed.event,
@@ -36,7 +40,7 @@ export class TextDisplay implements Display {
   async open(view: View): Promise<void> {
     this.update(view);
     const document = await vscode.workspace.openTextDocument(this.uri);
-    await vscode.languages.setTextDocumentLanguage(document, "affine-nest");
+    await vscode.languages.setTextDocumentLanguage(document, this.language);
     await vscode.window.showTextDocument(document, { ...beside, preview: false });
   }
 

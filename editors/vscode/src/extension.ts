@@ -2,6 +2,7 @@ import * as vscode from "vscode";
 
 import { equalMaps, origin, showPlaces } from "./places";
 import { Server } from "./server";
+import { Target } from "./target";
 import { Views } from "./views";
 
 let server: Server | undefined;
@@ -10,6 +11,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const running = new Server(context.extensionPath);
   server = running;
   const views = new Views(running);
+  const target = new Target(running);
 
   const atCursor = (command: (editor: vscode.TextEditor) => Promise<void>) => async (): Promise<void> => {
     if (vscode.window.activeTextEditor) {
@@ -22,6 +24,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     "affine-ls.showPicture": atCursor((editor) => views.open("picture", editor)),
     "affine-ls.goToOrigin": atCursor((editor) => showPlaces(running, origin, editor)),
     "affine-ls.findEqualMaps": atCursor((editor) => showPlaces(running, equalMaps, editor)),
+    "affine-ls.chooseTarget": () => target.choose(),
     "affine-ls.restart": () => running.restart(),
     "affine-ls.showLog": () => {
       running.log.show();
@@ -30,9 +33,10 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   context.subscriptions.push(
     running,
     views,
+    target,
     ...Object.entries(commands).map(([name, command]) => vscode.commands.registerCommand(name, command)),
   );
-  await running.restart();
+  await Promise.all(vscode.workspace.textDocuments.map((document) => running.startFor(document)));
 }
 
 export async function deactivate(): Promise<void> {

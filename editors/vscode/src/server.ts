@@ -1,7 +1,10 @@
 import * as vscode from "vscode";
 import { DidChangeConfigurationNotification, LanguageClient, State } from "vscode-languageclient/node";
 
+import { attachToHosts, hostLanguages, selectorOf } from "./hosts";
 import { serverProgram, serverVersion } from "./program";
+
+const needRestart = ["server.path", "mlir.enable", "halide.enable"];
 
 /** The language server's process: starting it, stopping it, and telling the user how it is. */
 export class Server implements vscode.Disposable {
@@ -11,6 +14,8 @@ export class Server implements vscode.Disposable {
   private readonly configured = new vscode.EventEmitter<void>();
   /** Fires when the server has started or has new settings, so that its answers may have changed. */
   readonly onDidConfigure = this.configured.event;
+  /** Whether a file or a command has needed the server yet. */
+  isWanted = false;
   private dismissFailure: (() => void) | undefined;
   private client: LanguageClient | undefined;
   /** Starts and stops wait for each other, so that two servers never run at once. */
@@ -20,24 +25,35 @@ export class Server implements vscode.Disposable {
     this.status.name = "affine-ls";
     this.listeners = [
       vscode.workspace.onDidChangeConfiguration(async (change) => {
-        if (change.affectsConfiguration("affine-ls.server.path") || change.affectsConfiguration("affine-ls.mlir.enable")) {
-          await this.restart();
+        if (needRestart.some((setting) => change.affectsConfiguration(`affine-ls.${setting}`))) {
+          await this.restartIfWanted();
         } else if (change.affectsConfiguration("affine-ls")) {
           await this.sendSettings();
         }
       }),
-      vscode.workspace.onDidGrantWorkspaceTrust(() => this.restart()),
+      vscode.workspace.onDidGrantWorkspaceTrust(() => this.restartIfWanted()),
       vscode.window.onDidChangeActiveTextEditor(() => {
         this.showStatusBesideOurFiles();
       }),
       // Choosing a language for an untitled buffer closes it and opens it again.
-      vscode.workspace.onDidOpenTextDocument(() => {
+      vscode.workspace.onDidOpenTextDocument((document) => {
         this.showStatusBesideOurFiles();
+        return this.startFor(document);
       }),
+      vscode.workspace.onDidSaveTextDocument((document) => this.startFor(document)),
     ];
   }
 
+  /** Starts the server at the first file that needs it. Most C++ and Python projects have none. */
+  async startFor(document: vscode.TextDocument): Promise<void> {
+    const isOwn = ownLanguages().includes(document.languageId);
+    if (!this.isWanted && this.serves(document) && (isOwn || /halide/i.test(document.getText()))) {
+      await this.restart();
+    }
+  }
+
   restart(): Promise<void> {
+    this.isWanted = true;
     return this.enqueue(async () => {
       await this.stopClient();
       await this.startClient();
@@ -49,12 +65,12 @@ export class Server implements vscode.Disposable {
   }
 
   serves(document: vscode.TextDocument): boolean {
-    return servedLanguages().includes(document.languageId);
+    return [...ownLanguages(), ...hostLanguages()].includes(document.languageId);
   }
 
   /** The running client, or an error that says why this document has none. */
   async clientFor(document: vscode.TextDocument): Promise<LanguageClient> {
-    await this.lifecycle;
+    await (this.isWanted ? this.lifecycle : this.restart());
     if (!this.serves(document)) {
       throw new Error(`affine-ls does not serve this ${document.languageId} file.`);
     }
@@ -66,6 +82,10 @@ export class Server implements vscode.Disposable {
 
   dispose(): void {
     vscode.Disposable.from(...this.listeners, this.configured, this.status, this.log).dispose();
+  }
+
+  private async restartIfWanted(): Promise<void> {
+    await (this.isWanted ? this.restart() : Promise.all(vscode.workspace.textDocuments.map((one) => this.startFor(one))));
   }
 
   private enqueue(step: () => Promise<void>): Promise<void> {
@@ -86,19 +106,23 @@ export class Server implements vscode.Disposable {
       "affine-ls",
       { command, args: ["serve"], options: { cwd } },
       {
-        documentSelector: servedLanguages().flatMap((language) => [
-          { language, scheme: "file" },
-          { language, scheme: "untitled" },
-        ]),
+        documentSelector: selectorOf(ownLanguages()),
         initializationOptions: settings,
         outputChannel: this.log,
       },
     );
-    this.client.onDidChangeState(({ newState }) => {
+    const { client } = this;
+    client.onDidChangeState(({ newState }) => {
+      // The client also starts again by itself after a crash, and has then forgotten what was attached.
+      if (newState === State.Running) {
+        void client.start().then(() => {
+          attachToHosts(client);
+          this.configured.fire();
+        });
+      }
       this.showState(newState, `${version}\n${command}`);
     });
-    await this.client.start();
-    this.configured.fire();
+    await client.start();
   }
 
   private async stopClient(): Promise<void> {
@@ -146,7 +170,7 @@ export class Server implements vscode.Disposable {
   }
 
   private showStatusBesideOurFiles(): void {
-    if (servedLanguages().includes(vscode.window.activeTextEditor?.document.languageId ?? "")) {
+    if (ownLanguages().includes(vscode.window.activeTextEditor?.document.languageId ?? "")) {
       this.status.show();
     } else {
       this.status.hide();
@@ -158,6 +182,6 @@ function settings(): unknown {
   return vscode.workspace.getConfiguration().get("affine-ls");
 }
 
-function servedLanguages(): string[] {
+function ownLanguages(): string[] {
   return vscode.workspace.getConfiguration("affine-ls").get<boolean>("mlir.enable") ? ["affine", "mlir"] : ["affine"];
 }

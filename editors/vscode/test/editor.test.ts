@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import * as path from "node:path";
 import { after, before, describe } from "node:test";
 
+import { halideScenarios } from "./halide";
 import { code, hover, line, notification, scenario } from "./session";
 import { typingScenarios } from "./typing";
 import { viewScenarios } from "./views";
@@ -113,6 +114,7 @@ describe("VS Code", () => {
 
   typingScenarios();
   viewScenarios();
+  halideScenarios();
 
   scenario("hovers and fixes a .mlir file beside another MLIR extension", async () => {
     await code.open("kernel.mlir", 4, 4);
@@ -186,6 +188,7 @@ describe("VS Code", () => {
     setWorkspaceSettings({});
     await code.page.locator(notification, { hasText: "could not start" }).first().waitFor({ state: "detached" });
   });
+
 
   scenario("leaves .mlir files alone when told to", async () => {
     setWorkspaceSettings({ "affine-ls.mlir.enable": false });

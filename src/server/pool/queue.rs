@@ -25,20 +25,21 @@ const FIRST_RANK: Duration = Duration::from_millis(100);
 #[derive(Clone, Default)]
 pub(in crate::server) struct Ticket {
     stopped: Cancel,
-    /// The flag of the current run. An eviction raises this one alone.
-    run: Arc<Mutex<Cancel>>,
+    /// The flag of each run so far. An eviction raises only that of its own.
+    runs: Arc<Mutex<Vec<Cancel>>>,
 }
 
 impl Ticket {
     pub(in crate::server) fn stop(&self) {
         self.stopped.cancel();
-        self.run.lock().cancel();
+        self.runs.lock().iter().for_each(Cancel::cancel);
     }
 
     fn begin_run(&self) -> Cancel {
-        let mut run = self.run.lock();
-        *run = if self.stopped.is_cancelled() { self.stopped.clone() } else { Cancel::default() };
-        run.clone()
+        let mut runs = self.runs.lock();
+        let run = if self.stopped.is_cancelled() { self.stopped.clone() } else { Cancel::default() };
+        runs.push(run.clone());
+        run
     }
 }
 

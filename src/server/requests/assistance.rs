@@ -130,6 +130,13 @@ pub(in crate::server) fn inlay_hints(context: &Context, range: lsp::Range) -> Op
     Some(file.document.inlay_hints(file.positions().span(range), request).into_iter().map(hint).collect())
 }
 
+/// The parameters of `affine-ls/target`.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(in crate::server) struct FileParams {
+    pub(in crate::server) text_document: lsp::TextDocumentIdentifier,
+}
+
 /// The parameters of `affine-ls/view`.
 #[derive(Deserialize)]
 pub(in crate::server) struct ViewParams {

@@ -56,6 +56,10 @@ impl Workspace {
         self.mark_stale();
     }
 
+    pub(super) fn roots(&self) -> Vec<PathBuf> {
+        self.roots.lock().clone()
+    }
+
     pub(super) fn mark_stale(&self) {
         self.is_stale.store(true, Relaxed);
     }
@@ -73,7 +77,7 @@ pub(super) async fn refresh(session: Arc<Session>) -> Result<Arc<Files>> {
     if !workspace.is_stale.swap(false, Relaxed) && workspace.is_watched.load(Relaxed) {
         return Ok(files.clone());
     }
-    let (roots, known) = (workspace.roots.lock().clone(), files.clone());
+    let (roots, known) = (workspace.roots(), files.clone());
     let (mut current, unread) = on_disk_thread(move || compare(&roots, &known)).await?;
     if !unread.is_empty() {
         let (done, encoding) = (Arc::new(AtomicUsize::new(0)), session.abilities().encoding);

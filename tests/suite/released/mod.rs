@@ -74,9 +74,10 @@ const CODES: &str = "
 const SERVER_SETTINGS: &str = "
     pictures inlayHints allow deny maxFindingsPerCode traversal.alwaysIncludeLeaves traversal.followInPlaceOnly
     traversal.followEquivalentOnly traversal.followUnknownOps traversal.followSameTypeOrCastsOnly
-    traversal.revisitAlreadyVisitedValues";
-const VS_CODE_SETTINGS: &str = "server.path mlir.enable";
-const VS_CODE_COMMANDS: &str = "showLoopNest showSteps showPicture goToOrigin findEqualMaps restart showLog";
+    traversal.revisitAlreadyVisitedValues halide.target halide.params halide.include";
+const VS_CODE_SETTINGS: &str = "server.path mlir.enable halide.enable";
+const VS_CODE_COMMANDS: &str =
+    "showLoopNest showSteps showPicture goToOrigin findEqualMaps chooseTarget restart showLog";
 
 fn folder() -> Folder {
     Folder::with(&[
@@ -131,7 +132,7 @@ fn codes_stay() {
 fn the_server_reads_its_settings_and_answers_its_requests() {
     let (mut client, uri) = (Client::start(json!({"initializationOptions": {}})), "untitled:maps.affine");
     for setting in SERVER_SETTINGS.split_whitespace() {
-        let settings = setting.rsplit('.').fold(json!("wrong"), |inner, key| json!({key: inner}));
+        let settings = setting.rsplit('.').fold(json!(0.5), |inner, key| json!({key: inner}));
         client.notify("workspace/didChangeConfiguration", json!({"settings": {"affine-ls": settings}}));
         client.wait(|message| message["method"] == "window/showMessage");
     }

@@ -1,4 +1,5 @@
 --- The subcommands of `:Affine`.
+local hosts = require('affine-ls.hosts')
 local server = require('affine-ls.server')
 local views = require('affine-ls.views')
 
@@ -40,13 +41,24 @@ local function origin()
 end
 
 local function equal_maps()
-  server.request('affine-ls/equalMaps', cursor(), {}, function(locations, client)
-    if #locations == 0 then
-      server.notify('no equal map: is the cursor on a map?')
+  server.request('affine-ls/equalMaps', cursor(), { othersOnly = true }, function(locations, client)
+    if not locations then
+      server.notify('no map here: put the cursor on a map or its name')
+    elseif #locations == 0 then
+      server.notify('no other map in the workspace is proved equal to this one')
     else
       list('Equal maps', locations, client)
     end
   end)
+end
+
+---@param name string
+local function target(name)
+  if name == '' then
+    server.notify(vim.b.affine_ls_target or 'this buffer does not use Halide')
+  else
+    hosts.set_target(name == 'default' and '' or name)
+  end
 end
 
 local function restart()
@@ -57,34 +69,39 @@ local function restart()
   vim.lsp.enable(server.name)
 end
 
----@type table<string, fun()>
+---@type table<string, fun(argument: string)>
 local subcommands = {
   nest = view('nest'),
   steps = view('steps'),
   picture = view('picture'),
   origin = origin,
   ['equal-maps'] = equal_maps,
+  target = target,
   restart = restart,
 }
 
 ---@param prefix string
+---@param line? string The command line so far.
 ---@return string[]
-function M.complete(prefix)
+function M.complete(prefix, line)
+  local subcommand = (line or ''):match('Affine%s+(%S+)%s')
+  local arguments = { target = { 'default', 'arm-64-linux', 'host-cuda' } }
   local names = vim.tbl_filter(function(name)
     return vim.startswith(name, prefix)
-  end, vim.tbl_keys(subcommands))
+  end, subcommand and (arguments[subcommand] or {}) or vim.tbl_keys(subcommands))
   table.sort(names)
   return names
 end
 
----@param name string
-function M.run(name)
-  local subcommand = subcommands[vim.trim(name)]
+---@param call string A subcommand, and its argument if it has one.
+function M.run(call)
+  local name, argument = vim.trim(call):match('^(%S*)%s*(.*)$')
+  local subcommand = subcommands[name]
   if not subcommand then
     local known = table.concat(M.complete(''), ', ')
     return server.notify(('no subcommand `%s`; use one of %s'):format(name, known), vim.log.levels.ERROR)
   end
-  subcommand()
+  subcommand(argument)
 end
 
 return M
