@@ -90,7 +90,7 @@ fn codes() -> PossibleValuesParser {
 }
 
 /// What the report needs of a checked file, so that the file itself can be freed.
-struct Checked {
+struct CheckedFile {
     /// One for each finding, in the format asked for.
     entries: Vec<String>,
     severities: Vec<Severity>,
@@ -106,7 +106,7 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
     let kinds = [FileKind::Affine, FileKind::Mlir, FileKind::Cpp, FileKind::Python];
     let found = files::find(&arguments.paths, &kinds[..if arguments.searches_hosts { 4 } else { 2 }]);
     let results = files::for_each(found, |source| check_file(&source, arguments, &report))?;
-    let (checked, failures): (Vec<Checked>, Vec<Failure>) = results.into_iter().partition_result();
+    let (checked, failures): (Vec<CheckedFile>, Vec<Failure>) = results.into_iter().partition_result();
     failures.iter().for_each(terminal::complain);
 
     // With `--fix -`, standard output is for the fixed text.
@@ -120,7 +120,7 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
     Ok(if failures.is_empty() { Status::failed_if(has_errors) } else { Status::BadCall })
 }
 
-fn check_file(source: &Source, arguments: &Arguments, report: &Report) -> Result<Checked, Failure> {
+fn check_file(source: &Source, arguments: &Arguments, report: &Report) -> Result<CheckedFile, Failure> {
     let kind = source.kind(arguments.language);
     let (mut document, mut fixed) = (source.open_with(kind, &arguments.halide.settings()), 0);
     let allowing = |allow: Vec<String>| {
@@ -139,7 +139,7 @@ fn check_file(source: &Source, arguments: &Arguments, report: &Report) -> Result
     let (found, hidden): (Vec<_>, Vec<_>) =
         found.into_iter().partition(|diagnostic| arguments.min_severity.admits(diagnostic.severity));
     let file = || NamedText { name: &source.exact_name, text: document.text() };
-    Ok(Checked {
+    Ok(CheckedFile {
         entries: found.iter().map(|diagnostic| report.entry(file(), diagnostic)).collect(),
         severities: found.iter().map(|diagnostic| diagnostic.severity).collect(),
         hidden: hidden.iter().map(|diagnostic| diagnostic.severity).collect(),
@@ -149,7 +149,12 @@ fn check_file(source: &Source, arguments: &Arguments, report: &Report) -> Result
     })
 }
 
-fn write(checked: &[Checked], format: ReportFormat, all_read: bool, out: &mut impl Write) -> io::Result<()> {
+fn write(
+    checked: &[CheckedFile],
+    format: ReportFormat,
+    all_read: bool,
+    out: &mut impl Write,
+) -> io::Result<()> {
     let mut entries = checked.iter().flat_map(|file| &file.entries);
     match format {
         ReportFormat::Sarif => report::write_sarif(entries, all_read, out)?,
@@ -162,7 +167,7 @@ fn write(checked: &[Checked], format: ReportFormat, all_read: bool, out: &mut im
     out.flush()
 }
 
-fn summary(checked: &[Checked]) -> String {
+fn summary(checked: &[CheckedFile]) -> String {
     if checked.is_empty() {
         return "Found no .affine or .mlir file to check.".into();
     }
@@ -190,7 +195,7 @@ fn summary(checked: &[Checked]) -> String {
 }
 
 /// A file without findings may still have accesses of which nothing is proved.
-fn access_summary(checked: &[Checked]) -> Option<String> {
+fn access_summary(checked: &[CheckedFile]) -> Option<String> {
     let mut counts = AccessCounts::default();
     checked.iter().for_each(|file| counts += file.accesses);
     let AccessCounts { safe, conditional, out_of_bounds, unknown } = counts;

@@ -37,27 +37,31 @@ pub(super) struct Arguments {
 }
 
 #[derive(Serialize)]
-struct Row {
+struct ValueRow {
     line: usize,
     #[serde(flatten)]
-    answer: Answer,
+    answer: ValueOrError,
     #[serde(skip_serializing_if = "Option::is_none")]
     note: Option<String>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Answer {
+enum ValueOrError {
     Value(String),
     Error(String),
 }
 
-impl Row {
-    fn of(line: usize, shown: Shown, document: &Document, notation: Option<OutputNotation>) -> Row {
+impl ValueRow {
+    fn of(line: usize, shown: Shown, document: &Document, notation: Option<OutputNotation>) -> ValueRow {
         let printed =
             |notation| document.printed_as(shown.span.start as usize, notation, &Request::default());
         let value = notation.filter(|_| shown.value.is_ok()).and_then(printed).unwrap_or(shown.value);
-        Row { line, answer: value.map_or_else(Answer::Error, Answer::Value), note: shown.note }
+        ValueRow {
+            line,
+            answer: value.map_or_else(ValueOrError::Error, ValueOrError::Value),
+            note: shown.note,
+        }
     }
 }
 
@@ -72,7 +76,7 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
         }
         _ => {
             let values = arguments.values.iter().map(|value| show(source.as_ref(), value));
-            let row = |(line, (document, shown))| Row::of(line, shown, &document, arguments.notation);
+            let row = |(line, (document, shown))| ValueRow::of(line, shown, &document, arguments.notation);
             ((1..).zip(values).map(row).collect(), None)
         }
     };
@@ -84,15 +88,15 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
         }
     }
     out.flush()?;
-    Ok(Status::failed_if(rows.iter().any(|row| matches!(row.answer, Answer::Error(_)))))
+    Ok(Status::failed_if(rows.iter().any(|row| matches!(row.answer, ValueOrError::Error(_)))))
 }
 
 /// Only values go to standard output.
-fn write_row(row: &Row, file: Option<&String>, out: &mut impl Write) -> io::Result<()> {
+fn write_row(row: &ValueRow, file: Option<&String>, out: &mut impl Write) -> io::Result<()> {
     let placed = |text: &str| file.map_or(text.to_owned(), |file| format!("{file}:{}: {text}", row.line));
     match &row.answer {
-        Answer::Value(value) => writeln!(out, "{}", one_line(value))?,
-        Answer::Error(error) => {
+        ValueOrError::Value(value) => writeln!(out, "{}", one_line(value))?,
+        ValueOrError::Error(error) => {
             out.flush()?;
             terminal::complain(&placed(error));
         }
@@ -105,7 +109,7 @@ fn write_row(row: &Row, file: Option<&String>, out: &mut impl Write) -> io::Resu
 }
 
 /// The value of each `show`, and the errors of the other statements, by line.
-fn rows_of(document: &Document, notation: Option<OutputNotation>) -> Vec<Row> {
+fn rows_of(document: &Document, notation: Option<OutputNotation>) -> Vec<ValueRow> {
     let request = Request::default();
     let line = |span: Span| document.text().byte_to_line(span.start as usize) + 1;
     let shown = document.shown(&request);
@@ -115,9 +119,13 @@ fn rows_of(document: &Document, notation: Option<OutputNotation>) -> Vec<Row> {
     };
     let errors = document.errors(&request).into_iter().filter(|error| !is_reported(error.span));
     let mut rows: Vec<_> = errors
-        .map(|error| Row { line: line(error.span), answer: Answer::Error(error.message), note: None })
+        .map(|error| ValueRow {
+            line: line(error.span),
+            answer: ValueOrError::Error(error.message),
+            note: None,
+        })
         .collect();
-    rows.extend(shown.into_iter().map(|one| Row::of(line(one.span), one, document, notation)));
+    rows.extend(shown.into_iter().map(|one| ValueRow::of(line(one.span), one, document, notation)));
     rows.sort_by_key(|row| row.line);
     rows
 }

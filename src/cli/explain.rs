@@ -20,7 +20,7 @@ use crate::ide::{self, Failure, FileKind, Request};
 pub(super) struct Arguments {
     /// Lines and columns count from 1
     #[arg(value_name = "FILE:LINE:COLUMN", value_parser = parse_place, allow_hyphen_values = true)]
-    place: Place,
+    place: CursorPlace,
     /// How to print the hover
     #[arg(long, value_enum, default_value = "text")]
     format: HoverFormat,
@@ -39,17 +39,17 @@ enum HoverFormat {
 }
 
 #[derive(Clone)]
-struct Place {
+struct CursorPlace {
     file: PathBuf,
     line: usize,
     column: usize,
 }
 
-fn parse_place(text: &str) -> Result<Place, &'static str> {
+fn parse_place(text: &str) -> Result<CursorPlace, &'static str> {
     let mut parts = text.rsplitn(3, ':');
     let mut number = || parts.next()?.parse().ok().filter(|&number| number > 0);
     match (number(), number(), parts.next()) {
-        (Some(column), Some(line), Some(file)) => Ok(Place { file: file.into(), line, column }),
+        (Some(column), Some(line), Some(file)) => Ok(CursorPlace { file: file.into(), line, column }),
         _ => Err("write a file, a line and a column that count from 1, as in `kernel.mlir:9:7`"),
     }
 }

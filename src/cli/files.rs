@@ -122,7 +122,7 @@ impl Source {
     }
 
     fn replace_file(&self, path: &Path, contents: &str) -> io::Result<()> {
-        // A symbolic link stays one.
+        // For a symbolic link, its target is replaced and the link is kept.
         let path = fs::canonicalize(path)?;
         let metadata = fs::metadata(&path)?;
         if !metadata.is_file() || metadata.permissions().readonly() {

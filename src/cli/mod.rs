@@ -40,7 +40,7 @@ macro_rules! commands {
         fn execute(command: &Command) -> Outcome {
             match command {
                 $(Command::$name(arguments) => $module::run(arguments),)*
-                Command::Completions(arguments) => completions::run(arguments, Program::command()),
+                Command::Completions(arguments) => completions::run(arguments, CommandLine::command()),
             }
         }
     };
@@ -64,7 +64,7 @@ commands! {
 /// Exact answers about MLIR's affine maps and Halide's loop schedules
 #[derive(Parser)]
 #[command(name = "affine-ls", version, after_help = EXAMPLES)]
-struct Program {
+struct CommandLine {
     #[command(subcommand)]
     command: Command,
 }
@@ -82,7 +82,7 @@ Exit status: 0 fine, 1 the input has errors, 2 the call is wrong or a file canno
 
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
-    let command = Program::parse().command;
+    let command = CommandLine::parse().command;
     let status = stacker::grow(STACK_BYTES, || execute(&command)).unwrap_or_else(|failure| match failure {
         Failure::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => Status::Fine,
         failure => {

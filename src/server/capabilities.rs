@@ -66,7 +66,7 @@ impl Abilities {
             takes_label_offsets: signature["parameterInformation"]["labelOffsetSupport"] == true,
             takes_action_literals: actions["codeActionLiteralSupport"].is_object(),
             prepares_renames: document["rename"]["prepareSupport"] == true,
-            // Resource operations come only among `documentChanges`, and Neovim announces only them.
+            // Neovim takes `documentChanges` but announces only `resourceOperations`, which imply them.
             versions_edits: edits["documentChanges"] == true || edits["resourceOperations"].is_array(),
             resolves_edits: lists(&actions["resolveSupport"]["properties"], "edit"),
             nests_symbols: document["documentSymbol"]["hierarchicalDocumentSymbolSupport"] == true,

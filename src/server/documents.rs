@@ -12,7 +12,7 @@ use tower_lsp::lsp_types::{self as lsp, TextDocumentContentChangeEvent as Change
 
 use super::positions::{Encoding, Positions};
 use super::publish::Publisher;
-use super::workspace::Entry;
+use super::workspace::IndexedFile;
 use crate::ide::{self, Document, FileKind};
 use crate::text::{FileSpan, Span, TextEdit};
 
@@ -21,7 +21,7 @@ const MAX_CHANGES_IN_TURN: usize = 256;
 
 /// One version of a file.
 pub(super) struct Snapshot {
-    /// As the client spells it.
+    /// With the client's own escapes, since it may not recognise the file by others.
     pub(super) uri: Url,
     /// `None` for a file that is not open.
     pub(super) version: Option<i32>,
@@ -29,7 +29,7 @@ pub(super) struct Snapshot {
     pub(super) document: Document,
     pub(super) encoding: Encoding,
     /// Its part of the workspace index, made when first asked for.
-    pub(super) entry: OnceLock<Arc<Entry>>,
+    pub(super) entry: OnceLock<Arc<IndexedFile>>,
 }
 
 impl Snapshot {
@@ -109,7 +109,7 @@ impl Snapshot {
     }
 }
 
-/// The text must stay in step with the client's, whatever becomes of its analysis.
+/// If the parser panics, the bare text is kept, so that the client's later edits still apply to it.
 fn open(kind: FileKind, text: &str) -> Document {
     panic::catch_unwind(|| ide::open(kind, text)).unwrap_or_else(|_| ide::open_unread(kind, text))
 }
@@ -157,18 +157,18 @@ impl OpenFile {
 
 /// Its methods are synchronous and give out clones, so no guard of the map is ever held across an `.await`.
 #[derive(Clone, Default)]
-pub(super) struct Documents(Arc<DashMap<FileId, Arc<OpenFile>>>);
+pub(super) struct Documents(Arc<DashMap<DocumentKey, Arc<OpenFile>>>);
 
 /// Clients differ in what they escape in a URI, so a file goes by its path where it has one.
 #[derive(PartialEq, Eq, Hash)]
-enum FileId {
+enum DocumentKey {
     Path(PathBuf),
     Other(Url),
 }
 
-impl FileId {
-    fn of(uri: &Url) -> FileId {
-        file_path(uri).map_or_else(|| FileId::Other(uri.clone()), FileId::Path)
+impl DocumentKey {
+    fn of(uri: &Url) -> DocumentKey {
+        file_path(uri).map_or_else(|| DocumentKey::Other(uri.clone()), DocumentKey::Path)
     }
 }
 
@@ -178,7 +178,7 @@ pub(super) fn file_path(uri: &Url) -> Option<PathBuf> {
 
 impl Documents {
     pub(super) fn open(&self, snapshot: Snapshot) -> Arc<OpenFile> {
-        let id = FileId::of(&snapshot.uri);
+        let id = DocumentKey::of(&snapshot.uri);
         let (latest, is_closed) = (Mutex::new(Arc::new(snapshot)), watch::Sender::new(false));
         let file = Arc::new(OpenFile { latest, publisher: Publisher::default(), is_closed });
         if let Some(replaced) = self.0.insert(id, file.clone()) {
@@ -188,13 +188,13 @@ impl Documents {
     }
 
     pub(super) fn close(&self, uri: &Url) -> Option<Arc<OpenFile>> {
-        let (_, file) = self.0.remove(&FileId::of(uri))?;
+        let (_, file) = self.0.remove(&DocumentKey::of(uri))?;
         file.close();
         Some(file)
     }
 
     pub(super) fn get(&self, uri: &Url) -> Option<Arc<OpenFile>> {
-        self.0.get(&FileId::of(uri)).map(|file| file.clone())
+        self.0.get(&DocumentKey::of(uri)).map(|file| file.clone())
     }
 
     pub(super) fn all(&self) -> Vec<Arc<OpenFile>> {

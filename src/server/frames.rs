@@ -21,7 +21,7 @@ pub(super) enum Message {
     Call(Request),
     /// The answer to one of our requests.
     Reply(Response),
-    /// Nothing that can be served; this is what to answer.
+    /// The frame is no valid message. This is the error to send back.
     Refused(Response),
 }
 
@@ -29,7 +29,7 @@ pub(super) enum Message {
 pub(super) fn read(input: &mut impl BufRead) -> Option<Message> {
     let length = match read_length(input)? {
         Some(length) if length <= MAX_MESSAGE_BYTES => length,
-        // The length may be a lie, so the body is not skipped by count but as noise before the next header.
+        // So large a length may be wrong, and skipping by it could eat good messages. The next read looks for a header.
         Some(_) => return Some(unreadable(format!("a message may have at most {MAX_MESSAGE_BYTES} bytes"))),
         None => return Some(unreadable("the message has no valid Content-Length header".into())),
     };

@@ -1,4 +1,4 @@
-//! Between byte offsets and the protocol's positions. What lies outside the text is clamped to it.
+//! Converts between byte offsets and the protocol's lines and columns. A place past the end means the end.
 
 use ropey::Rope;
 use tower_lsp::lsp_types::{self as lsp, Position, PositionEncodingKind};
@@ -16,7 +16,7 @@ pub(super) enum Encoding {
 }
 
 impl Encoding {
-    /// The client's first choice that we know.
+    /// The first of the client's encodings that we support, or else UTF-16.
     pub(super) fn choose(offered: &[PositionEncodingKind]) -> Encoding {
         let known = |kind| {
             [Encoding::Utf8, Encoding::Utf16, Encoding::Utf32].into_iter().find(|one| one.kind() == kind)
@@ -69,7 +69,7 @@ impl Positions<'_> {
         lsp::Range::new(self.position(span.start as usize), self.position(span.end as usize))
     }
 
-    /// The lines that the edits add end as the text's own do.
+    /// In a file with CRLF, the line feeds that the edits insert become CRLF too.
     pub(super) fn edits(self, edits: &[TextEdit]) -> Vec<lsp::TextEdit> {
         let line_end = line_end(self.text.bytes());
         let convert =

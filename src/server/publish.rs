@@ -28,14 +28,14 @@ const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 pub(super) struct Publisher {
     quick: Lane,
     full: Lane,
-    state: Arc<Mutex<State>>,
+    state: Arc<Mutex<Published>>,
 }
 
 #[derive(Default)]
-struct State {
+struct Published {
     /// Stops the work on the latest version.
     ticket: Ticket,
-    /// What the client shows, moved along with the edits since, without what they touched.
+    /// The findings last sent, at their places in the latest version. Those whose text was edited are left out.
     shown: Vec<Diagnostic>,
     /// Whether an edit has removed a finding from `shown` that the client still shows.
     has_leftovers: bool,
@@ -46,7 +46,7 @@ struct State {
 }
 
 impl Publisher {
-    /// Nothing that was started before this is published after it.
+    /// Cancels the work on diagnostics. Once this returns, that work publishes nothing.
     pub(super) fn stop(&self) {
         self.state.lock().ticket.stop();
     }
@@ -152,7 +152,8 @@ impl Wave {
     }
 }
 
-/// Adds the findings that wait to be proved again, so that they do not blink. Gives whether there are any.
+/// A quick wave cannot prove a `race` again, so its mark would blink at each keystroke. This keeps such findings in
+/// `found` until the full wave decides, and gives whether there are any.
 fn carry_over(shown: &[Diagnostic], found: &mut Vec<Diagnostic>, most: usize) -> bool {
     let confirmed: FxHashSet<_> = found.iter().map(|diagnostic| (diagnostic.code, diagnostic.span)).collect();
     let mut counts = found.iter().counts_by(|diagnostic| diagnostic.code);
@@ -198,7 +199,7 @@ pub(super) fn withdraw(uri: Url, is_open: impl Fn(&Url) -> bool + Send + 'static
     }));
 }
 
-/// Straight from the thread that found them: tower-lsp's client would take two more threads and a JSON tree.
+/// Writes the notification on this thread. tower-lsp's client would pass it through two others, as a JSON tree.
 fn send(params: lsp::PublishDiagnosticsParams) {
     #[derive(Serialize)]
     struct Notification {

@@ -1,4 +1,4 @@
-//! The state of a session, and the way in which a request reads it.
+//! The open files, settings and workspace of one client, and how a request gets a snapshot of them.
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};

@@ -47,7 +47,7 @@ pub(super) fn run<S: LanguageServer>(
     while let Some(message) = frames::read(&mut input) {
         let mut answer = match message {
             Message::Call(call) if call.method() == "exit" => break,
-            // It is a request, and tower-lsp would obey it as a notification too.
+            // `shutdown` without an id is invalid, but tower-lsp would obey it.
             Message::Call(call) if call.method() == "shutdown" && call.id().is_none() => continue,
             Message::Call(call) => {
                 let is_shutdown = call.method() == "shutdown";

@@ -61,13 +61,13 @@ pub(super) async fn off_thread<T: Send + 'static>(
 
 #[derive(Default)]
 struct Pool {
-    state: Mutex<State>,
+    state: Mutex<PoolState>,
     /// Wakes the clock thread when a job is left waiting.
     is_congested: Condvar,
 }
 
 #[derive(Default)]
-struct State {
+struct PoolState {
     queue: Queue,
     /// The thread that finished last is on top. Each thread keeps a heap, so using few saves memory.
     idle: Vec<Sender<Started>>,
@@ -85,7 +85,7 @@ impl Pool {
         drop(stopped);
     }
 
-    fn start_jobs(self: &Arc<Pool>, state: &mut State) {
+    fn start_jobs(self: &Arc<Pool>, state: &mut PoolState) {
         let now = Instant::now();
         while let Some(place) = state.queue.next(now)
             && let Some(thread) = state.idle.pop().or_else(|| self.spawn_worker())

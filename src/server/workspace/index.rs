@@ -16,30 +16,31 @@ use crate::text::FilePath;
 
 const MAX_SYMBOLS_FOUND: usize = 500;
 
-pub(in crate::server) struct Entry {
+pub(in crate::server) struct IndexedFile {
     uri: Url,
     maps: MapIndex<lsp::Range>,
     symbols: Vec<FlatSymbol>,
     pub(super) imports: Vec<FilePath>,
 }
 
-impl Entry {
+impl IndexedFile {
     /// `None` if it was cancelled.
-    pub(super) fn of(file: &Snapshot, cancel: &Cancel) -> Option<Arc<Entry>> {
+    pub(super) fn of(file: &Snapshot, cancel: &Cancel) -> Option<Arc<IndexedFile>> {
         let maps = file.document.maps(&Request { cancel: cancel.clone(), ..Request::default() });
         let maps =
             MapIndex::new(maps.into_iter().map(|placed| (placed.map, file.positions().range(placed.span))));
         let beside = |import: &WrittenImport| Some(path_of(&file.uri)?.beside(&import.path));
         let imports = file.document.imports().iter().filter_map(beside).collect();
-        (!cancel.is_cancelled())
-            .then(|| Arc::new(Entry { uri: file.uri.clone(), maps, symbols: flat_symbols(file), imports }))
+        (!cancel.is_cancelled()).then(|| {
+            Arc::new(IndexedFile { uri: file.uri.clone(), maps, symbols: flat_symbols(file), imports })
+        })
     }
 }
 
 /// The open files, then the others.
-pub(in crate::server) struct Index(pub(super) Vec<Arc<Entry>>);
+pub(in crate::server) struct WorkspaceIndex(pub(super) Vec<Arc<IndexedFile>>);
 
-impl Index {
+impl WorkspaceIndex {
     pub(in crate::server) fn importers_of(&self, file: &FilePath) -> impl Iterator<Item = &Url> {
         self.0.iter().filter(|entry| entry.imports.contains(file)).map(|entry| &entry.uri)
     }

@@ -14,7 +14,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::SystemTime;
 
-pub(super) use index::{Entry, Index};
+pub(super) use index::{IndexedFile, WorkspaceIndex};
 use itertools::Itertools;
 use parking_lot::Mutex;
 use rayon::prelude::*;
@@ -35,8 +35,8 @@ const MAX_INDEXED_BYTES: usize = 32 << 20;
 const MAX_INDEXED_FILES: usize = 100_000;
 const MAX_INDEXING_THREADS: usize = 8;
 
-/// The files on disk, each with the time and size that it had when it was read. One that cannot be has no entry.
-type Files = BTreeMap<PathBuf, (Stamp, Option<Arc<Entry>>)>;
+/// The files on disk, each with the time and size that it had when it was read. An unreadable one has no entry.
+type Files = BTreeMap<PathBuf, (Stamp, Option<Arc<IndexedFile>>)>;
 type Stamp = (SystemTime, u64);
 
 #[derive(Default)]
@@ -45,7 +45,7 @@ pub(super) struct Workspace {
     /// Held while the disk is read, so that a question waits for a whole index.
     files: tokio::sync::Mutex<Arc<Files>>,
     is_stale: AtomicBool,
-    /// Whether the client tells us of changes on disk. If it does not, the index is always suspect.
+    /// Whether the client tells us of changes on disk. If it does not, each question scans the disk first.
     is_watched: AtomicBool,
 }
 
@@ -122,7 +122,7 @@ fn read_all(unread: Vec<(PathBuf, Stamp)>, encoding: Encoding, done: &AtomicUsiz
     let (on_disk, settings) = (EditorFiles::default(), Settings::default());
     let entry = |path: &Path| {
         let file = Snapshot::from_disk(Url::from_file_path(path).ok()?, encoding, MAX_INDEXED_BYTES)?;
-        Entry::of(&on_disk.linked_once(file, &settings), &Cancel::default())
+        IndexedFile::of(&on_disk.linked_once(file, &settings), &Cancel::default())
     };
     let read = |(path, stamp): (PathBuf, Stamp)| {
         let entry = panic::catch_unwind(AssertUnwindSafe(|| entry(&path))).unwrap_or(None);
@@ -139,7 +139,7 @@ fn read_all(unread: Vec<(PathBuf, Stamp)>, encoding: Encoding, done: &AtomicUsiz
 /// Asks a question of the index as it is now.
 pub(super) async fn query<T: Send + 'static>(
     session: &Arc<Session>,
-    answer: impl Fn(Index, Cancel) -> T + Send + 'static,
+    answer: impl Fn(WorkspaceIndex, Cancel) -> T + Send + 'static,
 ) -> Result<T> {
     let open = session
         .documents
@@ -152,14 +152,14 @@ pub(super) async fn query<T: Send + 'static>(
     off_thread(move |cancel| {
         let open_paths: FxHashSet<_> = open.iter().filter_map(|file| file_path(&file.uri)).collect();
         let edited = open.iter().filter_map(|file| {
-            let entry = file.entry.get().cloned().or_else(|| Entry::of(file, &cancel))?;
+            let entry = file.entry.get().cloned().or_else(|| IndexedFile::of(file, &cancel))?;
             Some(file.entry.get_or_init(|| entry).clone())
         });
         let saved = files
             .iter()
             .filter(|(path, _)| !open_paths.contains(*path))
             .filter_map(|(_, (_, entry))| entry.clone());
-        let index = Index(edited.chain(saved).collect());
+        let index = WorkspaceIndex(edited.chain(saved).collect());
         answer(index, cancel)
     })
     .await
