@@ -98,6 +98,16 @@ describe("VS Code", () => {
     await code.sees(line, "show #same.compose(#rows)");
   });
 
+  scenario("renames a map across two files", async () => {
+    await code.open("importer.affine", 2, 8);
+    await code.page.keyboard.press("F2");
+    await code.page.locator("input.rename-input:focus").fill("#common");
+    await code.page.keyboard.press("Enter");
+    await code.sees(line, "show #common");
+    await code.open("library.affine");
+    await code.sees(line, "#common = affine_map");
+  });
+
   scenario("completes a method and a snippet", async () => {
     await code.open("maps.affine", 7, 1);
     await code.page.keyboard.type("show #grid.isInj");
