@@ -12,7 +12,7 @@ use tower_lsp::{Client, LanguageServer};
 use super::capabilities::{self, Abilities};
 use super::documents::{Snapshot, file_path};
 use super::links::path_of;
-use super::requests::{across, actions, assistance, navigation, structure};
+use super::requests::{across, actions, assistance, comparison, navigation, structure};
 use super::session::{Context, SECTION, Session};
 use super::{publish, workspace};
 use crate::ide::{Effort, View};
@@ -40,6 +40,16 @@ impl Backend {
 
     pub(super) async fn target(&self, params: assistance::FileParams) -> Result<Option<String>> {
         self.0.read(params.text_document.uri, |context| context.file.document.target()).await
+    }
+
+    pub(super) async fn compare(
+        &self,
+        params: comparison::CompareParams,
+    ) -> Result<Vec<comparison::PlacedRow>> {
+        let rows = self
+            .0
+            .read(params.text_document.uri, move |context| comparison::compare(context, &params.before));
+        rows.await?.ok_or_else(|| Error::invalid_params("only a `.mlir` file can be compared"))
     }
 
     pub(super) async fn origins(&self, place: TextDocumentPositionParams) -> Result<Vec<Location>> {

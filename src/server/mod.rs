@@ -35,6 +35,7 @@ pub(crate) fn serve() -> io::Result<Ending> {
     let (service, socket) = LspService::build(Backend::new)
         .custom_method("affine-ls/view", Backend::view)
         .custom_method("affine-ls/printAs", Backend::print_as)
+        .custom_method("affine-ls/compare", Backend::compare)
         .custom_method("affine-ls/target", Backend::target)
         .custom_method("affine-ls/origin", Backend::origins)
         .custom_method("affine-ls/equalMaps", Backend::equal_maps)

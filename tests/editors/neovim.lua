@@ -214,6 +214,23 @@ test(':Affine nest loses a deleted line, and finds it again after undo or a put'
   end
 end)
 
+test(':Affine compare follows edits, against the saved or committed version or a file', function()
+  local nvim = open('fill.mlir')
+  nvim:command('silent !git add . && git -c user.name=test -c user.email= commit -qm Add && cp fill.mlir old.mlir')
+  nvim:command('Affine compare')
+  sees('@fill: equal', nvim:windows())
+  nvim:type('2G$F8r7')
+  sees('%a[7]', nvim:windows())
+  sees('changes-result', nvim:diagnostics())
+  nvim:command('write')
+  for index, version in ipairs({ 'saved', 'committed', 'fill.mlir', 'old.mlir' }) do
+    nvim:command('Affine compare ' .. version)
+    sees(index % 2 == 1 and '@fill: equal' or '@fill: differs', nvim:windows())
+  end
+  nvim:command('only')
+  equal(nvim:diagnostics()(), '')
+end)
+
 test('A C++ file that uses Halide is checked for the chosen target, and keeps its own features', function()
   local nvim = open('generator.cpp')
   sees('unknown-loop', nvim:diagnostics())

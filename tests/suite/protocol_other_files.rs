@@ -1,4 +1,4 @@
-//! C++ files, through the protocol.
+//! C++ files, comparisons and logs, through the protocol.
 
 use serde_json::{Value, json};
 
@@ -16,6 +16,18 @@ int main() {
     f.realize({64});
 }
 "#;
+
+fn fill(end: usize) -> String {
+    format!(
+        "func.func @fill(%a: memref<8xf32>, %v: f32) {{
+  affine.for %i = 0 to {end} {{
+    affine.store %v, %a[%i] : memref<8xf32>
+  }}
+  return
+}}
+"
+    )
+}
 
 fn has(code: &str) -> impl Fn(&[Value]) -> bool {
     move |found| found.iter().any(|diagnostic| diagnostic["code"] == code)
@@ -48,4 +60,29 @@ fn a_cpp_file_without_halide_gets_no_answers() {
     for method in ["affine-ls/target", "textDocument/hover"] {
         assert_eq!(client.request(method, at(uri, 0, 5)), Value::Null);
     }
+}
+
+#[test]
+fn a_file_is_compared_with_a_text() {
+    let (mut client, uri) = (Client::start(json!({})), "untitled:a.mlir");
+    client.open(uri, &fill(7));
+    let params = |uri: &str, before: String| json!({"textDocument": {"uri": uri}, "before": before});
+    let same = client
+        .request("affine-ls/compare", params(uri, format!("\u{feff}{}", fill(7).replace('\n', "\r\n"))));
+    assert_eq!((&same[0]["function"], &same[0]["verdict"]), (&json!("fill"), &json!("equal")));
+    let row = &client.request("affine-ls/compare", params(uri, fill(8)))[0];
+    assert_eq!((&row["verdict"], &row["witness"]["element"]), (&json!("differs"), &json!([7])));
+    assert!(row["range"].is_object(), "{row}");
+    client.open("untitled:b.affine", "show 1");
+    let refused = client.ask("affine-ls/compare", params("untitled:b.affine", fill(8)));
+    assert_eq!(client.response(refused)["error"]["code"], -32602);
+}
+
+#[test]
+fn the_verdicts_on_a_log_come_in_a_second_wave() {
+    let (mut client, uri) = (Client::start(json!({})), "untitled:log.mlir");
+    let dump = |end| format!("// -----// IR Dump After Pass (pass) //----- //\n{}\n", fill(end));
+    client.open(uri, &(dump(8) + &dump(7)));
+    assert!(!has("changes-result")(&client.diagnostics(uri, 1, |_| true)));
+    assert_eq!(client.diagnostics(uri, 1, has("changes-result"))[0]["range"]["start"]["line"], 8);
 }

@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 
+import { Comparison } from "./comparison";
 import { equalMaps, origin, showPlaces } from "./places";
 import { Server } from "./server";
 import { Target } from "./target";
@@ -11,6 +12,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const running = new Server(context.extensionPath);
   server = running;
   const views = new Views(running);
+  const comparison = new Comparison(running);
   const target = new Target(running);
 
   const atCursor = (command: (editor: vscode.TextEditor) => Promise<void>) => async (): Promise<void> => {
@@ -24,6 +26,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     "affine-ls.showPicture": atCursor((editor) => views.open("picture", editor)),
     "affine-ls.goToOrigin": atCursor((editor) => showPlaces(running, origin, editor)),
     "affine-ls.findEqualMaps": atCursor((editor) => showPlaces(running, equalMaps, editor)),
+    "affine-ls.compare": atCursor((editor) => comparison.start(editor)),
     "affine-ls.chooseTarget": () => target.choose(),
     "affine-ls.restart": () => running.restart(),
     "affine-ls.showLog": () => {
@@ -33,6 +36,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   context.subscriptions.push(
     running,
     views,
+    comparison,
     target,
     ...Object.entries(commands).map(([name, command]) => vscode.commands.registerCommand(name, command)),
   );

@@ -1,6 +1,7 @@
 /** The server's own requests, beyond the Language Server Protocol. */
 import {
   type Location,
+  type Range,
   RequestType,
   type TextDocumentIdentifier,
   type TextDocumentPositionParams,
@@ -14,6 +15,14 @@ export interface View {
   content: string;
 }
 
+export interface Verdict {
+  function: string;
+  verdict: "equal" | "rounding" | "unknown" | "differs";
+  message?: string;
+  /** What the message is about, if the document has it. */
+  range?: Range;
+}
+
 interface AboutDocument {
   textDocument: TextDocumentIdentifier;
 }
@@ -23,6 +32,7 @@ export type PlacesRequest = RequestType<TextDocumentPositionParams & { othersOnl
 export const viewRequest = new RequestType<TextDocumentPositionParams & { kind: ViewKind }, View | null, void>(
   "affine-ls/view",
 );
+export const compareRequest = new RequestType<AboutDocument & { before: string }, Verdict[], void>("affine-ls/compare");
 export const targetRequest = new RequestType<AboutDocument, string | null, void>("affine-ls/target");
 export const originRequest: PlacesRequest = new RequestType("affine-ls/origin");
 export const equalMapsRequest: PlacesRequest = new RequestType("affine-ls/equalMaps");

@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import * as path from "node:path";
 import { after, before, describe } from "node:test";
 
+import { comparisonScenarios } from "./comparison";
 import { halideScenarios } from "./halide";
 import { code, hover, line, notification, scenario } from "./session";
 import { typingScenarios } from "./typing";
@@ -199,6 +200,7 @@ describe("VS Code", () => {
     await code.page.locator(notification, { hasText: "could not start" }).first().waitFor({ state: "detached" });
   });
 
+  comparisonScenarios();
 
   scenario("leaves .mlir files alone when told to", async () => {
     setWorkspaceSettings({ "affine-ls.mlir.enable": false });

@@ -3,6 +3,7 @@
 pub(super) mod across;
 pub(super) mod actions;
 pub(super) mod assistance;
+pub(super) mod comparison;
 pub(super) mod navigation;
 pub(super) mod structure;
 

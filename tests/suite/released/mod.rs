@@ -77,7 +77,7 @@ const SERVER_SETTINGS: &str = "
     traversal.revisitAlreadyVisitedValues halide.target halide.params halide.include";
 const VS_CODE_SETTINGS: &str = "server.path mlir.enable halide.enable";
 const VS_CODE_COMMANDS: &str =
-    "showLoopNest showSteps showPicture goToOrigin findEqualMaps chooseTarget restart showLog";
+    "showLoopNest showSteps showPicture goToOrigin findEqualMaps compare chooseTarget restart showLog";
 
 fn folder() -> Folder {
     Folder::with(&[

@@ -1,4 +1,5 @@
 --- The subcommands of `:Affine`.
+local comparison = require('affine-ls.comparison')
 local hosts = require('affine-ls.hosts')
 local server = require('affine-ls.server')
 local views = require('affine-ls.views')
@@ -52,6 +53,11 @@ local function equal_maps()
   end)
 end
 
+---@param version string
+local function compare(version)
+  comparison.start(version == '' and 'saved' or version)
+end
+
 ---@param name string
 local function target(name)
   if name == '' then
@@ -76,6 +82,7 @@ local subcommands = {
   picture = view('picture'),
   origin = origin,
   ['equal-maps'] = equal_maps,
+  compare = compare,
   target = target,
   restart = restart,
 }
@@ -85,12 +92,12 @@ local subcommands = {
 ---@return string[]
 function M.complete(prefix, line)
   local subcommand = (line or ''):match('Affine%s+(%S+)%s')
-  local arguments = { target = { 'default', 'arm-64-linux', 'host-cuda' } }
+  local arguments = { compare = { 'committed', 'saved' }, target = { 'default', 'arm-64-linux', 'host-cuda' } }
   local names = vim.tbl_filter(function(name)
     return vim.startswith(name, prefix)
   end, subcommand and (arguments[subcommand] or {}) or vim.tbl_keys(subcommands))
   table.sort(names)
-  return names
+  return subcommand == 'compare' and vim.list_extend(names, vim.fn.getcompletion(prefix, 'file')) or names
 end
 
 ---@param call string A subcommand, and its argument if it has one.
