@@ -40,10 +40,22 @@ need_python() {
   cp tests/requirements.txt "$tools/python/.installed"
 }
 
+# need_node_modules FOLDER
 need_node_modules() {
-  [[ editors/vscode/node_modules/.package-lock.json -nt editors/vscode/package-lock.json ]] && return
-  echo "Installing the extension's packages from npm"
-  npm --prefix editors/vscode ci --loglevel error
+  [[ $1/node_modules/.package-lock.json -nt $1/package-lock.json ]] && return
+  echo "Installing the packages of $1 from npm"
+  npm --prefix "$1" ci --loglevel error
+}
+
+# Sets $wasm_path to a PATH whose Rust builds WebAssembly. If the installed one cannot, another goes into $tools/wasm.
+# shellcheck disable=SC2034
+need_wasm() {
+  wasm_path=$PATH
+  [[ ! -d $(rustc --print target-libdir --target wasm32-unknown-unknown) ]] || return 0
+  wasm_path=$tools/wasm/bin:$PATH
+  [[ ! -d $tools/wasm/lib/rustlib/wasm32-unknown-unknown ]] || return 0
+  echo "Installing Rust for WebAssembly from conda-forge"
+  micromamba create --quiet --yes --prefix "$tools/wasm" --channel conda-forge rust=1.96 rust-std-wasm32-unknown-unknown
 }
 
 # Sets $server to the program that AFFINE_LS names, or else to a fresh debug build.
