@@ -101,6 +101,7 @@ describe("VS Code", () => {
 
   scenario("renames a map across two files", async () => {
     await code.open("importer.affine", 2, 8);
+    await code.page.locator(".statusbar-item", { hasText: "affine-ls" }).locator(".codicon-check").waitFor();
     await code.page.keyboard.press("F2");
     await code.page.locator("input.rename-input:focus").fill("#common");
     await code.page.keyboard.press("Enter");
