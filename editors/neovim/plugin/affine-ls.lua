@@ -2,6 +2,7 @@ vim.api.nvim_create_user_command('Affine', function(call)
   require('affine-ls.commands').run(call.args)
 end, {
   nargs = '+',
+  range = true,
   desc = 'Ask affine-ls about the place under the cursor',
   ---@param prefix string
   ---@param line string

@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 
 import { Comparison } from "./comparison";
+import { copyAs, explainSelection, simplifySelection } from "./notations";
 import { equalMaps, origin, showPlaces } from "./places";
 import { Server } from "./server";
 import { Target } from "./target";
@@ -28,6 +29,9 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     "affine-ls.findEqualMaps": atCursor((editor) => showPlaces(running, equalMaps, editor)),
     "affine-ls.compare": atCursor((editor) => comparison.start(editor)),
     "affine-ls.chooseTarget": () => target.choose(),
+    "affine-ls.copyAs": atCursor((editor) => copyAs(running, editor)),
+    "affine-ls.explainSelection": atCursor((editor) => explainSelection(context.extensionPath, editor)),
+    "affine-ls.simplifySelection": atCursor((editor) => simplifySelection(context.extensionPath, editor)),
     "affine-ls.restart": () => running.restart(),
     "affine-ls.showLog": () => {
       running.log.show();

@@ -36,3 +36,6 @@ export const compareRequest = new RequestType<AboutDocument & { before: string }
 export const targetRequest = new RequestType<AboutDocument, string | null, void>("affine-ls/target");
 export const originRequest: PlacesRequest = new RequestType("affine-ls/origin");
 export const equalMapsRequest: PlacesRequest = new RequestType("affine-ls/equalMaps");
+export const printAsRequest = new RequestType<TextDocumentPositionParams & { notation: string }, string | null, void>(
+  "affine-ls/printAs",
+);

@@ -6,6 +6,7 @@ import { after, before, describe } from "node:test";
 
 import { comparisonScenarios } from "./comparison";
 import { halideScenarios } from "./halide";
+import { notationScenarios } from "./notations";
 import { code, hover, line, notification, scenario } from "./session";
 import { typingScenarios } from "./typing";
 import { viewScenarios } from "./views";
@@ -126,6 +127,7 @@ describe("VS Code", () => {
 
   typingScenarios();
   viewScenarios();
+  notationScenarios();
   halideScenarios();
 
   scenario("hovers and fixes a .mlir file beside another MLIR extension", async () => {

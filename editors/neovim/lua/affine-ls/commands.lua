@@ -1,6 +1,7 @@
 --- The subcommands of `:Affine`.
 local comparison = require('affine-ls.comparison')
 local hosts = require('affine-ls.hosts')
+local notations = require('affine-ls.notations')
 local server = require('affine-ls.server')
 local views = require('affine-ls.views')
 
@@ -84,6 +85,11 @@ local subcommands = {
   ['equal-maps'] = equal_maps,
   compare = compare,
   target = target,
+  copy = function(notation)
+    notations.copy(cursor(), notation)
+  end,
+  explain = notations.explain,
+  simplify = notations.simplify,
   restart = restart,
 }
 
@@ -93,6 +99,7 @@ local subcommands = {
 function M.complete(prefix, line)
   local subcommand = (line or ''):match('Affine%s+(%S+)%s')
   local arguments = { compare = { 'committed', 'saved' }, target = { 'default', 'arm-64-linux', 'host-cuda' } }
+  arguments.copy = notations.names
   local names = vim.tbl_filter(function(name)
     return vim.startswith(name, prefix)
   end, subcommand and (arguments[subcommand] or {}) or vim.tbl_keys(subcommands))
