@@ -24,7 +24,7 @@ export const setHints = StateEffect.define<Hint[]>();
 export const hints = StateField.define<DecorationSet>({
   create: () => Decoration.none,
   update(shown, { changes, effects }) {
-    const fresh = effects.find((effect) => effect.is(setHints))?.value as Hint[] | undefined;
+    const fresh = effects.find((effect) => effect.is(setHints))?.value;
     const widget = ({ at, label }: Hint): Range<Decoration> =>
       Decoration.widget({ widget: new Label(label), side: 1 }).range(at);
     return fresh ? Decoration.set(fresh.map(widget), true) : shown.map(changes);
