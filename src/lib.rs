@@ -34,6 +34,7 @@ pub mod cli;
 /// For this package's own benchmarks, fuzz targets and playground. Not part of the stable interface.
 #[doc(hidden)]
 pub mod internals {
+    pub use crate::gpu::banks::conflict_degree;
     pub use crate::ide::*;
     pub use crate::semantics::diagnostic::{Code, Diagnostic, Fix};
     pub use crate::syntax::affine_file::format;

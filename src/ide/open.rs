@@ -39,7 +39,9 @@ impl FileKind {
     }
 
     pub fn of_path(path: &Path) -> Option<FileKind> {
-        FileKind::named(path.extension()?.to_str()?)
+        let extension = path.extension()?.to_str()?;
+        let is_tritons = ["ttir", "ttgir"].iter().any(|own| own.eq_ignore_ascii_case(extension));
+        if is_tritons { Some(FileKind::Mlir) } else { FileKind::named(extension) }
     }
 
     /// For a text without a name: MLIR if a line starts as only MLIR's do.

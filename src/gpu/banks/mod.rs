@@ -158,6 +158,11 @@ pub(crate) fn worst_conflict(access: &Map, widths: Widths, solver: &Solver) -> A
     Ok(conflict)
 }
 
+/// The degree of [`worst_conflict`].
+pub fn conflict_degree(access: &Map, widths: Widths, solver: &Solver) -> Answer<usize> {
+    Ok(worst_conflict(access, widths, solver)?.degree())
+}
+
 /// The most sectors of 32 bytes that one warp touches, in a buffer that starts with a sector.
 pub(crate) fn most_sectors(access: &Map, widths: Widths, solver: &Solver) -> Answer<usize> {
     let measure = |instruction: &Instruction<'_>| {

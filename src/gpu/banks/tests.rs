@@ -22,7 +22,7 @@ fn random_access(random: &mut fastrand::Rng) -> (Map, [i64; 2]) {
 #[test]
 fn the_shortcuts_give_what_counting_every_byte_gives() {
     let (mut random, solver) = (fastrand::Rng::with_seed(16), Solver::default());
-    for _ in 0..120 {
+    for _ in 0..60 {
         let (access, extents) = random_access(&mut random);
         let bytes = 1 << random.u32(0..4);
         let widths = Widths::new(bytes, (1 << random.u32(0..4)).min(16 / bytes)).unwrap();

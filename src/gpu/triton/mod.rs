@@ -8,8 +8,10 @@
 mod bases;
 mod distributed;
 mod encoding;
+mod movement;
 mod placement;
 mod shared;
 
 pub(crate) use encoding::{Blocked, Encoding, Fault, Mfma, Mma, NvmmaShared, Scheme, SwizzledShared};
+pub(crate) use movement::{Movement, SharedAccess};
 pub(crate) use placement::{Level, Placement};

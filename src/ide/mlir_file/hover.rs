@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::maps::{WrittenLiteral, written_at, xla_map_at};
 use super::pace::quick;
+use super::triton;
 use super::wording::{MAX_LISTED, context, quoted};
 use super::{hints, hover_buffers, hover_indices, hover_ops, navigation, verdicts};
 use crate::ide::markdown::{block, code};
@@ -19,6 +20,9 @@ pub(super) fn hover(ir: &Ir, offset: usize, request: &Request) -> Option<Hover> 
         let applied = in_place(ir, &written, request).map(|text| block("mlir", &text));
         return Some(Hover { span: written.span, markdown: applied.into_iter().chain([facts]).join("\n\n") });
     }
+    if let Some(hover) = triton::encodings::hover(&ir.file, offset) {
+        return Some(hover);
+    }
     let name = pages.name_at(offset);
     if let Some(name) = name.filter(|name| !name.role.is_value()) {
         return Some(Hover {
@@ -29,8 +33,11 @@ pub(super) fn hover(ir: &Ir, offset: usize, request: &Request) -> Option<Hover> 
     let body =
         if name.is_some() { Body::with_callees(&ir.file, offset) } else { Body::around(&ir.file, offset) }?;
     let mut analysis = ir.analysis(&body, quick(request));
+    triton::prepare(&mut analysis);
     if let Some(occurrence) = body.occurrence_at(offset) {
-        let known = value(&mut analysis, &occurrence, request)?;
+        let known = triton::value(&mut analysis, &occurrence)
+            .or_else(|| value(&mut analysis, &occurrence, request))?;
+        let known = triton::with_assumption(&analysis, known);
         let markdown =
             [known].into_iter().chain(verdicts::at_value(ir, &body, &occurrence, request)).join("\n\n");
         return Some(Hover { span: occurrence.span, markdown });
@@ -45,7 +52,8 @@ pub(super) fn hover(ir: &Ir, offset: usize, request: &Request) -> Option<Hover> 
         .find(|span| span.touches(offset))?;
     let summary = body.op(op).id.summary().filter(|_| span == reading.name_span());
     let summary = summary.map(|summary| format!("{}: {summary}", code(reading.name())));
-    let known = hover_ops::describe(&mut analysis, op, request).into_iter().chain(summary);
+    let described = triton::op(&mut analysis, op).or_else(|| hover_ops::describe(&mut analysis, op, request));
+    let known = described.map(|text| triton::with_assumption(&analysis, text)).into_iter().chain(summary);
     let markdown = known.chain(verdicts::at_op(ir, &body, op, request)).join("\n\n");
     (!markdown.is_empty()).then_some(Hover { span, markdown })
 }

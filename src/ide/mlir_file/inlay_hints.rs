@@ -27,6 +27,7 @@ pub(super) fn within(ir: &Ir, span: Span, request: &Request) -> Vec<InlayHint> {
         let shown = body.ops().filter(|&op| (first.place..=last.place).contains(&body.head(op).place));
         // A named op shows no map, so there is none to explain.
         let shown = shown.filter(|&op| has_map(&body, op));
+        hints.extend(body.ops().filter_map(|op| super::triton::hint(&body, op)));
         for op in shown.take_while(|_| !request.cancel.is_cancelled()) {
             hints.extend(fitted(&body, op, &readings(&mut analysis, op)));
         }

@@ -21,6 +21,7 @@ mod sources;
 #[cfg(test)]
 mod tests;
 mod trace;
+mod triton;
 mod verdicts;
 mod wording;
 
@@ -127,11 +128,11 @@ impl Language for MlirDocument {
     }
 
     fn maps(&self, _: &Request) -> Vec<PlacedMap> {
-        maps::all(&self.ir)
+        [maps::all(&self.ir), triton::encodings::maps(&self.ir.file)].concat()
     }
 
     fn map_at(&self, offset: usize, request: &Request) -> Option<PlacedMap> {
-        maps::at(&self.ir, offset, request)
+        triton::encodings::map_at(&self.ir.file, offset).or_else(|| maps::at(&self.ir, offset, request))
     }
 
     fn completions(&self, offset: usize, _: &Request) -> Vec<Completion> {

@@ -109,7 +109,7 @@ fn by_vectors(tile: &Map, widths: Widths) -> Option<Map> {
 fn words(conflict: &Conflict, widths: Widths, scope: &str, canvas: &mut Canvas) {
     canvas.caption(&match conflict.degree() {
         0 | 1 => format!("There is no conflict{scope}. The lanes of the first group, by bank:"),
-        degree => format!("The worst{scope} is a {degree}-way conflict: {}.", conflict.culprits()),
+        degree => format!("The worst{scope} is this {degree}-way conflict: {}.", conflict.culprits()),
     });
     let asked = conflict
         .group

@@ -39,6 +39,9 @@ pub(crate) struct Analysis<'b, 'a> {
     pub(super) intervals: FxHashMap<Expr, Interval>,
     /// Set for the action that writes a chain as one `affine.apply`: a cast, a `dim` or a `min` is then a leaf.
     pub(crate) stays_expressible: bool,
+    /// Whether `i32` arithmetic is taken not to overflow, as in hovers on a Triton kernel, and whether that was needed.
+    pub(crate) trusts_i32: bool,
+    pub(crate) has_trusted_i32: bool,
     /// How many calls of [`Analysis::deeper`] are under way.
     pub(super) depth: usize,
     pub(super) is_working_forwards: bool,
@@ -60,6 +63,8 @@ impl<'b, 'a> Analysis<'b, 'a> {
             facts: FxHashMap::default(),
             intervals: FxHashMap::default(),
             stays_expressible: false,
+            trusts_i32: false,
+            has_trusted_i32: false,
             depth: 0,
             is_working_forwards: false,
         }

@@ -2,8 +2,8 @@
 
 use super::analysis::Analysis;
 use super::integers::bits;
-use crate::affine::Constraint;
-use crate::syntax::mlir_file::{IntegerOp, Kind, OpRef, Operator, ValueId};
+use crate::affine::{Constraint, Expr};
+use crate::syntax::mlir_file::{IntegerOp, Kind, OpRef, Operator, RegionRef, ValueId};
 
 /// The constraints that hold exactly where an `i1` is true.
 pub(super) fn condition(analysis: &mut Analysis, value: ValueId) -> Option<Vec<Constraint>> {
@@ -36,7 +36,16 @@ fn condition_within(analysis: &mut Analysis, value: ValueId, steps: &mut usize) 
 fn comparison(analysis: &mut Analysis, op: OpRef, operands: [ValueId; 2]) -> Option<Constraint> {
     let (reading, region) = (analysis.body.read(op), analysis.body.parent_region(op));
     bits(reading.operand_type_name(0))?;
-    let ([a, b], predicate) = (operands.map(|operand| analysis.expr(operand)), reading.predicate()?);
+    let operands = operands.map(|operand| analysis.expr(operand));
+    compared(analysis, operands, reading.predicate()?, region)
+}
+
+pub(super) fn compared(
+    analysis: &mut Analysis,
+    [a, b]: [Expr; 2],
+    predicate: &str,
+    region: Option<RegionRef>,
+) -> Option<Constraint> {
     if predicate.starts_with('u')
         && !(analysis.is_at_least(&a, 0, region) && analysis.is_at_least(&b, 0, region))
     {

@@ -19,13 +19,24 @@ pub(super) fn bits(type_name: Option<&str>) -> Option<u32> {
 
 pub(super) fn binary(
     analysis: &mut Analysis,
-    IntegerOp(operator, needs): IntegerOp,
+    op: IntegerOp,
     operands: [ValueId; 2],
     reading: &Reading,
     region: Option<RegionRef>,
 ) -> Option<Expr> {
     let bits = bits(reading.result_type_name())?;
-    let [a, b] = operands.map(|operand| analysis.expr(operand));
+    let operands = operands.map(|operand| analysis.expr(operand));
+    binary_of_exprs(analysis, op, operands, bits, reading, region)
+}
+
+pub(super) fn binary_of_exprs(
+    analysis: &mut Analysis,
+    IntegerOp(operator, needs): IntegerOp,
+    [a, b]: [Expr; 2],
+    bits: u32,
+    reading: &Reading,
+    region: Option<RegionRef>,
+) -> Option<Expr> {
     if needs == Needs::NoSign {
         let op = if operator == Operator::Mod { Op::Mod } else { Op::FloorDiv };
         return truncated(analysis, op, &a, &b, region);
@@ -66,7 +77,9 @@ pub(super) fn binary(
         Operator::Add | Operator::Sub | Operator::Mul | Operator::ShiftLeft | Operator::AlignUp
     );
     let is_promised = reading.rest().words().iter().any(|word| word.text == "nsw");
-    result.ok().filter(|result| !grows || is_promised || fits(analysis, result, bits))
+    result.ok().filter(|result| {
+        !grows || is_promised || fits(analysis, result, bits) || analysis.takes_as_exact(result, bits)
+    })
 }
 
 /// Whether `low` lies below the lowest bit that `high` can have, as `0..8` does for `%i * 8`.
@@ -75,7 +88,7 @@ fn share_no_bit(analysis: &mut Analysis, high: &Expr, low: &Expr) -> bool {
     analysis.lies_within(low, 0, lowest_bit - 1)
 }
 
-fn fits(analysis: &mut Analysis, expr: &Expr, bits: u32) -> bool {
+pub(super) fn fits(analysis: &mut Analysis, expr: &Expr, bits: u32) -> bool {
     let unused = INDEX_BITS - bits;
     unused == 0 && !has_wrapping_factor(expr)
         || analysis.lies_within(expr, i64::MIN >> unused, i64::MAX >> unused)

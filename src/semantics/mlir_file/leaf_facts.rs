@@ -27,6 +27,9 @@ impl Analysis<'_, '_> {
 
     fn read_facts(&mut self, variable: &Expr) -> Option<Vec<Constraint>> {
         if let Some((hidden, _)) = self.variables.hidden_behind(variable) {
+            if let Hidden::Coordinate { size, .. } = hidden {
+                return Range::new(0, size).constraints_on(variable).ok();
+            }
             return matches!(hidden, Hidden::Size(..))
                 .then(|| vec![Constraint::non_negative(variable.clone())]);
         }

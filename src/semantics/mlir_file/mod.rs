@@ -7,6 +7,7 @@
 //! | `problem`, `prover`, `numbering` | questions to the solver at a place in that function |
 //! | `views`, `unflatten`, `relayouts`, `view_types`, `lanes`, `findings`, `verdicts` | what its ops touch, and what is wrong with them |
 //! | `meaning`, `comparison` | what a whole function computes, and whether two versions of it agree |
+//! | `triton` | Triton's encodings, and the elements of its pointer and index tensors |
 //! | `version`, `section*`, `scan`, `signatures`, `usage`, `unread`, `*alias*` | a whole file's findings, and what an edit leaves standing |
 
 mod alias_edits;
@@ -42,6 +43,7 @@ mod selects;
 mod signatures;
 mod sizes;
 mod source;
+pub(crate) mod triton;
 mod unflatten;
 mod unread;
 mod usage;

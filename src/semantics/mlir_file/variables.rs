@@ -24,7 +24,17 @@ pub(crate) enum Hidden {
     Offset(ValueId),
     /// One index of the element that a question is about.
     Position(usize),
+    /// The index along one dim of a Triton tensor, in `0..size`.
+    Coordinate {
+        dim: u8,
+        size: i64,
+    },
+    /// An element of such a tensor. For each of its dims, the dim whose coordinate is the subscript, or `None` for 0.
+    Element(ValueId, [Option<Option<u8>>; MAX_COORDINATES]),
 }
+
+pub(super) const MAX_COORDINATES: usize = 6;
+const COORDINATES: [&str; MAX_COORDINATES] = ["i", "j", "k", "l", "m", "n"];
 
 pub(crate) struct Variables<'b, 'a> {
     body: &'b Body<'a>,
@@ -100,7 +110,11 @@ impl<'b, 'a> Variables<'b, 'a> {
             self.hidden.push((what, None));
         }
         let position = self.body.value_count() + number;
-        if matches!(what, Hidden::Position(_)) { Expr::dim(position) } else { Expr::symbol(position) }
+        if matches!(what, Hidden::Position(_) | Hidden::Coordinate { .. } | Hidden::Element(..)) {
+            Expr::dim(position)
+        } else {
+            Expr::symbol(position)
+        }
     }
 
     /// Lets `value` give its name to the hidden variable that it holds.
@@ -129,6 +143,12 @@ impl<'b, 'a> Variables<'b, 'a> {
             Some((Hidden::Stride(buffer, dim), _)) => format!("stride({}, {dim})", self.body.name(buffer)),
             Some((Hidden::Offset(buffer), _)) => format!("offset({})", self.body.name(buffer)),
             Some((Hidden::Position(position), _)) => format!("d{position}"),
+            Some((Hidden::Coordinate { dim, .. }, _)) => COORDINATES[usize::from(dim)].to_owned(),
+            Some((Hidden::Element(tensor, at), _)) => {
+                let subscripts =
+                    at.iter().flatten().map(|dim| dim.map_or("0", |dim| COORDINATES[usize::from(dim)]));
+                format!("{}[{}]", self.body.name(tensor), subscripts.format(", "))
+            }
             None => variable.to_string(),
         }
     }

@@ -131,6 +131,10 @@ impl Ir {
                 }
             }
         }
+        report.start_run();
+        for finding in super::triton::findings(&self.file, pace.cancel) {
+            report.add(finding.code, || Some(finding));
+        }
         let is_complete =
             review.equal.is_complete() && sections.iter().all(|(_, section)| section.is_complete());
         let mut report = report.finish(is_complete && !pace.cancel.is_cancelled());

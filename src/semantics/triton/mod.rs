@@ -5,7 +5,6 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::diagnostic::{Code, Diagnostic, Severity};
-use super::spelling::closest;
 use crate::gpu::triton::{Blocked, Encoding, Fault, Mfma, Mma, NvmmaShared, Scheme, SwizzledShared};
 use crate::syntax::triton::{Attribute, Field, FieldValue};
 use crate::text::Span;
@@ -68,8 +67,11 @@ const KINDS: &[&str] = &[
 pub(crate) fn encoding(attribute: &Attribute<'_>, aliases: Aliases<'_>) -> Read<Arc<Encoding>> {
     let (name, place) = (attribute.name, attribute.name_span);
     if !KINDS.contains(&attribute.kind()) {
-        let meant =
-            closest(attribute.kind(), KINDS.iter().copied()).map(|kind| format!("; did you mean `{kind}`?"));
+        // Any further from a known name, it may well be another of Triton's: `amd_wmma` is no slip for `amd_mfma`.
+        let meant = KINDS
+            .iter()
+            .find(|kind| strsim::damerau_levenshtein(kind, attribute.kind()) == 1)
+            .map(|kind| format!("; did you mean `{kind}`?"));
         let message = format!(
             "the encoding `{name}` is not known, so what uses it is not analysed{}",
             meant.unwrap_or_default()

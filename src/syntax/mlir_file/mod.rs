@@ -22,6 +22,7 @@ mod statement;
 mod surroundings;
 #[cfg(test)]
 mod tests;
+mod triton;
 mod types;
 mod value_types;
 mod walk;
@@ -39,11 +40,12 @@ pub(crate) use forms::{
 pub(crate) use lexer::{Scanner, Token};
 pub(crate) use ops::{
     AccessKind, Arithmetic, Combine, Effects, Flow, IntegerOp, Kind, Needs, OpId, Operator, Orderings,
-    RelayoutKind, Sign, ViewKind, Width,
+    RelayoutKind, Sign, TritonOp, ViewKind, Width,
 };
 pub(crate) use pages::{Line, Name, Page, Pages, StatementId};
 pub(crate) use reading::Reading;
 pub(crate) use statement::{Role, StatementKind};
+pub(crate) use triton::TritonType;
 pub(crate) use types::{Container, Layout, Shaped};
 pub use walk::TraversalSettings;
 pub(crate) use walk::UseDefWalk;

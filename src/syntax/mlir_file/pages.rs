@@ -14,6 +14,7 @@ use super::entries::{AliasEntry, PageEntries, read_alias};
 use super::lexer::Scanner;
 use super::preamble::Preamble;
 use super::statement::{self, Mention, Role, Statement, StatementKind};
+use super::triton::PageEncodings;
 use crate::text::Span;
 
 /// A page ends before the first function or alias after this many bytes, or inside a function after twice
@@ -33,6 +34,7 @@ pub(crate) struct Page {
     /// What the page adds to the file's table of aliases, and where.
     pub(crate) entries: PageEntries,
     pub(crate) starts_unit: bool,
+    pub(super) encodings: PageEncodings,
     /// The state of the reader at the end of the page.
     preamble: Preamble,
 }
@@ -83,6 +85,7 @@ impl Page {
             mentions,
             entries: PageEntries::default(),
             starts_unit,
+            encodings: PageEncodings::default(),
             preamble,
         };
         let line = |index| Line { page: &page, base: 0, place: StatementId { page: 0, index } };

@@ -103,8 +103,28 @@ impl<'a> AttributeReader<'a> {
         let (dialect, _) = self.text().split_once('.').filter(|_| self.next == Some(Token::HashName))?;
         DIALECTS.contains(&dialect).then(|| {
             let (name, name_span) = self.advance();
-            Attribute { name, name_span, fields: self.fields(depth) }
+            let before = (self.lexer.clone(), self.next);
+            let fields = self.fields(depth);
+            // A parent that is not known may have a grammar of its own, and the fields after it still count.
+            if fields.is_err() {
+                (self.lexer, self.next) = before;
+                self.skip_brackets();
+            }
+            Attribute { name, name_span, fields }
         })
+    }
+
+    /// From a `<` to the `>` that closes it.
+    fn skip_brackets(&mut self) {
+        let mut open = 0usize;
+        while self.next.is_some() {
+            match self.advance().0 {
+                "<" => open += 1,
+                ">" if open <= 1 => return,
+                ">" => open -= 1,
+                _ => {}
+            }
+        }
     }
 
     fn fields(&mut self, depth: usize) -> Read<Vec<Field<'a>>> {
@@ -150,8 +170,6 @@ impl<'a> AttributeReader<'a> {
         }
         if let Some(attribute) = self.attribute(depth) {
             let span = attribute.name_span;
-            // Its end was not found, so nothing after it can be read.
-            attribute.fields.as_ref().map_err(Clone::clone)?;
             return Ok((FieldValue::Attribute(attribute), span));
         }
         let value = match (self.next, self.text()) {

@@ -6,7 +6,7 @@ use super::arguments::{MethodCall, NoValue, broken};
 use super::cute::Size;
 use super::{MethodGroup, Receiver, give, method};
 use crate::affine::{Map, counted};
-use crate::gpu::banks::{Widths, most_sectors, worst_conflict};
+use crate::gpu::banks::{Widths, conflict_degree, most_sectors};
 use crate::semantics::affine_file::gpu::on_tile;
 use crate::semantics::affine_file::value::Value;
 use crate::semantics::triton::NoEncoding;
@@ -21,7 +21,7 @@ pub(super) const WARPS: MethodGroup = MethodGroup {
         method("bankConflicts", &["bytes", "bytes, vector"], "integer",
             "The degree of the conflict in shared memory; 1 is none. The first dim is the lane, and the result is the element at which it \
              starts to move `vector` elements of `bytes` bytes. The answer is the worst over any further dims.",
-            |c| cost(c, Widths::new, |map, widths, solver| Ok(worst_conflict(map, widths, solver)?.degree()))),
+            |c| cost(c, Widths::new, conflict_degree)),
         method("sectors", &["bytes", "bytes, vector"], "integer",
             "How many sectors of 32 bytes a warp touches in global memory, at worst. The map is read as for `bankConflicts`.",
             |c| cost(c, Widths::global, most_sectors)),

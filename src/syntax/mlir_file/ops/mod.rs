@@ -16,6 +16,7 @@ mod meanings;
 mod memory;
 mod named_linalg;
 mod row;
+mod triton;
 mod vector;
 
 use std::sync::LazyLock;
@@ -29,10 +30,14 @@ pub(crate) use self::kinds::{
 pub(crate) use self::meanings::{Arithmetic, Orderings};
 pub(super) use self::named_linalg::{Formula, Indexing, named_op};
 use self::row::OpRow;
+pub(crate) use self::triton::TritonOp;
+
+const TRITON_FAMILY: u8 = 1;
 
 /// Each family has at most 256 rows.
 const FAMILIES: &[&[OpRow]] = &[
     &[row::index("", Kind::Opaque, "")],
+    triton::ROWS,
     affine::ROWS,
     arith::ROWS,
     buffers::ROWS,
@@ -85,6 +90,10 @@ impl OpId {
 
     pub(crate) fn effects(self) -> Effects {
         self.row().effects
+    }
+
+    pub(crate) fn triton(self) -> Option<TritonOp> {
+        (self.family == TRITON_FAMILY).then(|| triton::OPS[usize::from(self.row)].1)
     }
 
     /// What the op means, in Markdown.
