@@ -110,7 +110,7 @@ impl Attempt<'_, '_> {
                 Obstacle::at(
                     side,
                     fault.site,
-                    doubt.unwrap_or("at some sizes, an access races or leaves its buffer"),
+                    doubt.unwrap_or("at some sizes, an access may race or leave its buffer"),
                 ),
                 &point,
             ),

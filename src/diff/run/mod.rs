@@ -114,6 +114,9 @@ impl<'p> Runner<'_, 'p> {
             };
             let ids = [old, new];
             let [old, new] = [BEFORE, AFTER].map(|side| &states[side].storages[ids[side]]);
+            if new.is_freed && !old.is_freed {
+                return Ok(Trial::Agreed(Some(Obstacle::new("AFTER frees a buffer of its caller"))));
+            }
             if old.shape != new.shape {
                 return Err(Box::new(Symptom::Shape {
                     buffers,

@@ -47,6 +47,12 @@ impl<'a> Lowering<'_, 'a> {
             "affine.parallel" | "scf.parallel" => self.parallel_loop(op, reading)?,
             "scf.forall" => self.forall(op, reading)?,
             "affine.if" | "scf.if" => self.conditional(op, reading)?,
+            "arith.select" if self.is_choice_of_buffers(reading) => {
+                let (condition, choices) = (self.number(reading.operands[0])?, self.all_held(&reading.operands[1..])?);
+                self.joined(|this, joint| {
+                    this.branch(condition, |this, holds| joint.arrive(&mut this.builder, &choices[usize::from(!holds)..][..1]))
+                })?
+            }
             "scf.index_switch" => self.switch(op, reading)?,
             "scf.while" => self.while_loop(op, reading)?,
             "scf.execute_region" | "memref.alloca_scope" | "scf.forall.in_parallel" => {
@@ -60,6 +66,12 @@ impl<'a> Lowering<'_, 'a> {
             }
             _ => return Ok(None),
         }))
+    }
+
+    /// Such a `select` gives one of two memrefs or tensors whole, and those may differ in size.
+    fn is_choice_of_buffers(&self, select: &Reading<'a>) -> bool {
+        let [condition, first, _] = select.operands[..] else { return false };
+        self.number(condition).is_ok() && self.array(first).is_ok_and(|array| array.container != Container::Vector)
     }
 
     fn bound(&mut self, bound: &Bound, combine: Op) -> Lowered<Operand> {

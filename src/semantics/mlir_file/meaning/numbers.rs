@@ -165,8 +165,9 @@ impl<'a> Lowering<'_, 'a> {
         let numbers: Option<Vec<i64>> =
             numbers.and_then(|numbers| numbers.iter().map(|it| element.parse(it)).collect());
         match numbers.as_deref() {
-            Some(&[only]) if container != Container::Memref || count != Some(1) => {
-                Ok(Array::new(container, element, sizes, Elements::Splat(Operand::Constant(only))))
+            Some(&[only]) => {
+                let splat = Array::new(container, element, sizes, Elements::Splat(Operand::Constant(only)));
+                Ok(Array { checked_as: Some(name.into()), ..splat })
             }
             Some(numbers) if Some(numbers.len()) == count => {
                 let table = self.builder.allocate(name, container, element, &sizes)?;
@@ -241,6 +242,9 @@ impl<'a> Lowering<'_, 'a> {
             .filter_map(|held| if let Held::Array(array) = held { Some(array) } else { None })
             .collect_vec();
         let Some(first) = arrays.first() else { return apply(&mut self.builder, &[]).map(Held::Number) };
+        if arrays.iter().any(|array| array.container == Container::Memref) {
+ return Err(MALFORMED);
+}
         for (a, b) in arrays.iter().flat_map(|other| first.sizes.iter().zip(&other.sizes)) {
             self.builder.require_same(a, b)?;
         }

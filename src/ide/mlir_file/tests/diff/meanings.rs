@@ -195,3 +195,12 @@ fn a_race_or_a_freed_buffer_is_a_difference() {
         "differs: AFTER's line 5 uses `%t` after it is freed"
     );
 }
+
+#[test]
+fn a_store_through_a_selected_memref_reaches_the_one_that_was_chosen() {
+    let store = |chosen: &str| format!("{chosen}\nmemref.store %c1, %to[] : $T");
+    let selected = store("%is = arith.cmpi ult, %c1, %c2 : index\n%to = arith.select %is, %a, %b : $T");
+    let compare = |after: &str| compared("(%a: $T, %b: $T)", "memref<index>", &selected, after);
+    assert_eq!(compare(&store("%to = memref.cast %a : $T to $T")), "equal");
+    assert_starts(&compare(""), "differs");
+}
