@@ -74,7 +74,10 @@ impl Decision<'_, '_> {
             self.run_at(self.search.first_choices())?;
         }
         let (failure, suggestion) = match prove(pair, &self.samples, self.search.runner.cancel) {
-            Proof::Holds { is_defined } => return Ok(self.if_ever_defined(is_defined)),
+            Proof::Holds { is_defined, is_rounded_otherwise } => {
+                self.require_defined(is_defined)?;
+                return Ok(self.proved(is_rounded_otherwise));
+            }
             Proof::Differs(inputs, symptom) => {
                 return Ok(Outcome::Differs(Box::new(Difference { inputs, symptom })));
             }
@@ -136,17 +139,19 @@ impl Decision<'_, '_> {
     }
 
     /// A proof about the sizes at which BEFORE is defined says nothing if there are none.
-    fn if_ever_defined(&mut self, is_proved_defined: bool) -> Outcome {
-        let mut choices = self.search.further_choices().into_iter();
-        while self.search.agreed.is_empty() && !is_proved_defined {
-            let Some(choice) = choices.next() else {
-                return self.unknown(Obstacle::new("no run showed that BEFORE is defined"));
-            };
-            if let Err(differs) = self.run_at(vec![choice]) {
-                return differs;
+    fn require_defined(&mut self, is_proved_defined: bool) -> Undecided {
+        if is_proved_defined {
+            return Ok(());
+        }
+        for choice in self.search.further_choices() {
+            if self.search.agreed.is_empty() {
+                self.run_at(vec![choice])?;
             }
         }
-        self.proved(false)
+        if self.search.agreed.is_empty() {
+            return Err(self.unknown(Obstacle::new("no run showed that BEFORE is defined")));
+        }
+        Ok(())
     }
 
     fn unknown(&mut self, obstacle: Obstacle) -> Outcome {

@@ -167,6 +167,33 @@ pub(crate) struct BasicBlock {
     pub(crate) next: Operand,
 }
 
+impl Action {
+    /// Those of the statement itself, without the statements inside it.
+    pub(super) fn operands(&self) -> Vec<Operand> {
+        match self {
+            Action::Compute { operands, .. }
+            | Action::Allocate { sizes: operands, .. }
+            | Action::Load { at: operands, .. } => operands.to_vec(),
+            Action::Store { value, at, .. } => [&[*value], &at[..]].concat(),
+            Action::Require(requirement) => requirement.operands(),
+            Action::Loop { lower, upper, step, .. } => vec![*lower, *upper, *step],
+            Action::If { condition, .. } => vec![*condition],
+            Action::Graph(blocks) => blocks.iter().map(|block| block.next).collect(),
+            Action::Size { .. } | Action::Free(_) | Action::Bind(_) => Vec::new(),
+        }
+    }
+}
+
+impl Requirement {
+    pub(super) fn operands(&self) -> Vec<Operand> {
+        match self {
+            Requirement::InView { at, sizes, .. } => [&at[..], sizes].concat(),
+            Requirement::SameSize(a, b) => vec![*a, *b],
+            Requirement::Positive(only) | Requirement::Assertion(only) => vec![*only],
+        }
+    }
+}
+
 impl Operand {
     pub(crate) fn constant(self) -> Option<i64> {
         if let Operand::Constant(number) = self { Some(number) } else { None }

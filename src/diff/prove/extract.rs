@@ -1,7 +1,4 @@
 //! Turns a program into a [`Nest`].
-//!
-//! A coalesced loop is taken apart again. Where the body of `for v in 0..n * m` divides `v` by `m`, the loop is read
-//! once more as `for q in 0..n, r in 0..m` with `v = q * m + r`. After that no formula has a symbolic divisor.
 
 use std::rc::Rc;
 
@@ -10,23 +7,21 @@ use itertools::Itertools;
 use super::cases::{Calculator, Cases, NoFormula, Splittable, always};
 use super::nest::*;
 use super::params::Params;
-use super::reroll::reroll;
-use crate::affine::Op;
 use crate::diff::operation::{Arithmetic, Operation};
 use crate::diff::outcome::{AFTER, Obstacle};
 use crate::diff::pair::ProgramPair;
 use crate::diff::program::{Action, BufferId, Operand, Origin, Program, Register, Requirement, Statement};
 use crate::diff::scalar::Scalar;
-use crate::solve::{Conjunction, Fact, Linear, Relation, Unknown, Workspace, with_stack};
+use crate::solve::{Conjunction, Fact, Linear, Unknown, Workspace, with_stack};
 use crate::text::Span;
 
 #[derive(Clone)]
-enum Held {
+pub(super) enum Held {
     Formula(Rc<Cases>),
     Data(NodeId),
 }
 
-enum Interrupt {
+pub(super) enum Interrupt {
     Split { variable: usize, divisor: Box<Linear> },
     Obstacle(Obstacle),
 }
@@ -37,10 +32,10 @@ impl From<Unknown> for Interrupt {
     }
 }
 
-type Extracted<T> = Result<T, Interrupt>;
+pub(super) type Extracted<T> = Result<T, Interrupt>;
 
 #[derive(Clone, Default)]
-struct BufferState {
+pub(super) struct BufferState {
     /// `None` until it is allocated, and after it is freed.
     sizes: Option<Vec<Linear>>,
     /// Where it is allocated, and under how many branches on data.
@@ -49,20 +44,20 @@ struct BufferState {
     is_written: bool,
 }
 
-struct Extractor<'e, 'w> {
+pub(super) struct Extractor<'e, 'w> {
     pair: &'e ProgramPair<'e>,
     program: &'e Program,
-    space: &'e mut Workspace<'w>,
+    pub(super) space: &'e mut Workspace<'w>,
     params: &'e mut Params,
     excluded: &'e [Conjunction],
-    nest: Nest,
-    registers: Vec<Option<Held>>,
-    buffers: Vec<BufferState>,
-    scope: ScopeId,
-    loops: Vec<Splittable>,
+    pub(super) nest: Nest,
+    pub(super) registers: Vec<Option<Held>>,
+    pub(super) buffers: Vec<BufferState>,
+    pub(super) scope: ScopeId,
+    pub(super) loops: Vec<Splittable>,
     /// The conditions of the open branches on data, and whether each holds.
     branches: Vec<(NodeId, bool)>,
-    site: Span,
+    pub(super) site: Span,
 }
 
 /// The nest need not be right at the excluded params.
@@ -88,6 +83,7 @@ pub(super) fn extract(
         side,
         scopes: vec![Scope::default()],
         nodes: Vec::new(),
+        origins: program.buffers.iter().map(|buffer| buffer.origin.clone()).collect(),
         sizes: Vec::new(),
         branches_on_data: false,
     };
@@ -118,7 +114,7 @@ pub(super) fn extract(
 }
 
 impl<'w> Extractor<'_, 'w> {
-    fn obstacle(&self, what: &str) -> Interrupt {
+    pub(super) fn obstacle(&self, what: &str) -> Interrupt {
         Interrupt::Obstacle(Obstacle::at(self.nest.side, self.site, what))
     }
 
@@ -152,7 +148,7 @@ impl<'w> Extractor<'_, 'w> {
     }
 
     /// The formulas of some operands, for each case of theirs.
-    fn formulas(&mut self, operands: &[Operand]) -> Extracted<Vec<(Conjunction, Vec<Linear>)>> {
+    pub(super) fn formulas(&mut self, operands: &[Operand]) -> Extracted<Vec<(Conjunction, Vec<Linear>)>> {
         let all: Option<Vec<_>> = operands.iter().map(|operand| self.formula(*operand)).collect();
         let all =
             all.ok_or_else(|| self.obstacle("an index or a bound depends on data, or is not affine"))?;
@@ -179,7 +175,7 @@ impl<'w> Extractor<'_, 'w> {
     }
 
     /// Does the work in a new scope, unless that has no instance.
-    fn within(
+    pub(super) fn within(
         &mut self,
         scope: Scope,
         work: impl FnOnce(&mut Self) -> Extracted<()>,
@@ -209,7 +205,7 @@ impl<'w> Extractor<'_, 'w> {
         }
     }
 
-    fn hazard(
+    pub(super) fn hazard(
         &mut self,
         set: &Conjunction,
         facts: impl IntoIterator<Item = Fact>,
@@ -251,7 +247,7 @@ impl<'w> Extractor<'_, 'w> {
         self.check_bounds(set, &self.program.buffers[buffer].name, at, &sizes)
     }
 
-    fn block(&mut self, body: &[Statement]) -> Extracted<()> {
+    pub(super) fn block(&mut self, body: &[Statement]) -> Extracted<()> {
         for statement in body {
             self.site = statement.site;
             self.space.spend(20)?;
@@ -280,7 +276,7 @@ impl<'w> Extractor<'_, 'w> {
                 Action::Loop { variable, lower, upper, step, is_parallel, body } => {
                     for (set, bounds) in self.formulas(&[*lower, *upper, *step])? {
                         self.site = statement.site;
-                        self.where_holds(set, |this| this.repeat(*variable, &bounds, *is_parallel, body))?;
+                        self.where_holds(set, |this| this.read_loop(*variable, &bounds, *is_parallel, body))?;
                     }
                 }
                 Action::If { condition, then, otherwise } => self.branch(*condition, [then, otherwise])?,
@@ -411,12 +407,7 @@ impl<'w> Extractor<'_, 'w> {
     }
 
     fn require(&mut self, requirement: &Requirement) -> Extracted<()> {
-        let operands = match requirement {
-            Requirement::InView { at, sizes, .. } => [&at[..], sizes].concat(),
-            Requirement::SameSize(a, b) => vec![*a, *b],
-            Requirement::Positive(only) | Requirement::Assertion(only) => vec![*only],
-        };
-        for (set, values) in self.formulas(&operands)? {
+        for (set, values) in self.formulas(&requirement.operands())? {
             let breaches = match (requirement, &values[..]) {
                 (Requirement::InView { name, at, .. }, _) => {
                     self.check_bounds(&set, name, &values[..at.len()], &values[at.len()..])?;
@@ -455,86 +446,4 @@ impl<'w> Extractor<'_, 'w> {
             done
         })
     }
-
-    /// `bounds` holds the lower bound, the upper one and the step.
-    fn repeat(
-        &mut self,
-        variable: Register,
-        bounds: &[Linear],
-        is_parallel: bool,
-        body: &[Statement],
-    ) -> Extracted<()> {
-        let [lower, upper, step] = bounds else { return Err(Unknown::Arity.into()) };
-        if step.as_constant().is_none_or(|step| step < 1) {
-            return Err(self.obstacle("a loop's step is not a positive constant"));
-        }
-        let is_plain = lower.is_zero() && step.as_constant() == Some(1);
-        // The extent of each digit of the variable, the highest first. That one has none if `bounds` are needed.
-        let mut digits = vec![is_plain.then(|| upper.clone())];
-        let first = self.nest.loop_variable(self.loops.len())?;
-        loop {
-            let (saved, site) = (self.buffers.clone(), self.site);
-            let own = LoopText { variable, bounds: [lower, upper, step], is_parallel, body };
-            let (at, divisor) = match self.digit_loops(&own, &digits, Linear::default()) {
-                Err(Interrupt::Split { variable, divisor }) if variable >= first => {
-                    (variable - first, *divisor)
-                }
-                done => return done,
-            };
-            (self.buffers, self.site) = (saved, site);
-            let split =
-                digits[at].as_ref().map(|extent| self.space.split_multiples(extent, &divisor)).transpose()?;
-            let high = split.filter(|(_, rest)| rest.is_zero()).map(|(times, _)| times);
-            if let (Some(high), None) = (&high, divisor.as_constant()) {
-                let kind = HazardKind::Unmodelled("a loop runs up to a product of two negative numbers");
-                self.hazard(
-                    &Conjunction::default(),
-                    [Fact::at_most(high, -1)?, Fact::at_most(&divisor, -1)?],
-                    kind,
-                )?;
-            }
-            digits.splice(at..=at, [high, Some(divisor)]);
-            self.nest.loop_variable(self.loops.len() + digits.len() - 1)?;
-        }
-    }
-
-    /// `high` is the number that the digits before these make.
-    fn digit_loops(&mut self, own: &LoopText, digits: &[Option<Linear>], high: Linear) -> Extracted<()> {
-        let Some((extent, lower_digits)) = digits.split_first() else {
-            self.registers[own.variable] = Some(Held::Formula(Rc::new(always(high))));
-            return self.block(own.body);
-        };
-        let variable = self.nest.loop_variable(self.loops.len())?;
-        let digit = Linear::atom(variable);
-        let (mut facts, mut value) = (Vec::new(), digit.clone());
-        if let Some(extent) = extent {
-            facts.extend([Fact::at_least(&digit, 0)?, Fact::at_most(&digit.minus(extent)?, -1)?]);
-            value = self.space.apply(Op::Mul, &high, extent)?.plus(&digit, 1)?;
-        }
-        let is_leading = high.is_zero();
-        let leader = self.loops.iter().rfind(|outer| outer.is_leading).filter(|_| !is_leading);
-        if lower_digits.is_empty() && leader.map_or(extent, |leader| &leader.extent).is_none() {
-            let [lower, upper, step] = own.bounds;
-            let offset = value.minus(lower)?;
-            facts.extend([Fact::at_least(&offset, 0)?, Fact::at_most(&value.minus(upper)?, -1)?]);
-            facts.push(Fact(self.space.apply(Op::Mod, &offset, step)?, Relation::Zero));
-        }
-        let Some(facts) = self.space.and(&Conjunction::default(), facts)? else { return Ok(()) };
-        self.loops.push(Splittable { variable, extent: extent.clone(), is_leading });
-        let scope = Scope { is_loop: true, is_parallel: own.is_parallel, facts, ..Scope::default() };
-        let done = self.within(scope, |this| this.digit_loops(own, lower_digits, value));
-        self.loops.pop();
-        if let (Some(scope), true, false) = (done?, is_leading && lower_digits.is_empty(), own.is_parallel) {
-            reroll(&mut self.nest, self.space, scope, own.bounds)?;
-        }
-        Ok(())
-    }
-}
-
-/// A loop as the program has it.
-struct LoopText<'l> {
-    variable: Register,
-    bounds: [&'l Linear; 3],
-    is_parallel: bool,
-    body: &'l [Statement],
 }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::nest::{Hazard, HazardKind, Item, Nest, ROOT, ScopeId, Variable};
+use super::nest::{Hazard, HazardKind, Item, Nest, ROOT, ScopeId};
 use crate::diff::outcome::{Fault, FaultKind};
 use crate::diff::program::{Program, Purpose};
 use crate::solve::{Answer, Conjunction, Fact, Linear, Relation, Unknown, Workspace};
@@ -125,11 +125,7 @@ pub(super) fn race(
             if buffer != other_buffer {
                 continue;
             }
-            // The second instance borrows the other side's variables, from the parallel loop inwards.
-            let twin = |depth| Variable::Loop { side: 1 - nest.side, depth }.linear();
-            let renamed = (level..nest.scopes[other_scope].depth)
-                .map(|depth| Ok((nest.loop_variable(depth)?, twin(depth)?)));
-            let renamed = renamed.collect::<Answer<Vec<_>>>()?;
+            let renamed = nest.twin_loops(level..nest.scopes[other_scope].depth)?;
             let gaps = at
                 .iter()
                 .zip(space.substitute_all(other_at, &renamed)?)
@@ -141,8 +137,8 @@ pub(super) fn race(
             else {
                 continue;
             };
-            let is_one_iteration =
-                Fact(twin(level)?.minus(&Linear::atom(nest.loop_variable(level)?))?, Relation::Zero);
+            let (variable, twin) = &renamed[0];
+            let is_one_iteration = Fact(twin.minus(&Linear::atom(*variable))?, Relation::Zero);
             for apart in space.where_not(&both, &is_one_iteration)? {
                 let Some(point) = space.point_outside(&apart, excluded)? else { continue };
                 let kind = FaultKind::Race {

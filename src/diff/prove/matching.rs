@@ -16,7 +16,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::dataflow::Dataflow;
 use super::nest::{Nest, Node, NodeId, ScopeId, Variable, is_param};
 use crate::diff::outcome::{AFTER, BEFORE};
-use crate::diff::pair::ProgramPair;
 use crate::diff::program::{BufferId, Origin};
 use crate::solve::{
     AffineHull, Answer, Conjunction, Fact, Linear, Relation, Unknown, VARIABLES, Workspace, with_stack,
@@ -56,10 +55,12 @@ impl From<Unknown> for NoMatch {
     }
 }
 
+/// A set of elements of an output, the reads of it at the end of each side, and whether it may be left uninitialized.
+pub(super) type Claim = (Conjunction, [NodeId; 2], bool);
+
 type Matched = Result<(), NoMatch>;
 
 pub(super) struct Matching<'m, 'w> {
-    pair: &'m ProgramPair<'m>,
     flows: &'m mut [Dataflow; 2],
     space: &'m mut Workspace<'w>,
     params: usize,
@@ -90,7 +91,6 @@ fn features(nest: &Nest, scope: ScopeId) -> Vec<Linear> {
 
 impl<'m, 'w> Matching<'m, 'w> {
     pub(super) fn new(
-        pair: &'m ProgramPair<'m>,
         flows: &'m mut [Dataflow; 2],
         space: &'m mut Workspace<'w>,
         params: usize,
@@ -98,7 +98,6 @@ impl<'m, 'w> Matching<'m, 'w> {
     ) -> Matching<'m, 'w> {
         let (pairings, pending) = (FxHashMap::default(), VecDeque::new());
         Matching {
-            pair,
             flows,
             space,
             params,
@@ -113,7 +112,7 @@ impl<'m, 'w> Matching<'m, 'w> {
 
     /// Proves that each pair of nodes of the root scope is equal within its set. True if both sides may compute with
     /// something uninitialized on the way.
-    pub(super) fn prove(&mut self, claims: &[(Conjunction, [NodeId; 2], bool)]) -> Result<bool, NoMatch> {
+    pub(super) fn prove(&mut self, claims: &[Claim]) -> Result<bool, NoMatch> {
         for (set, nodes, may_be_blank) in claims {
             self.sites = [None; 2];
             self.through_memory(set, nodes.map(|node| Instance { node, loops: Vec::new() }), *may_be_blank)?;
@@ -243,8 +242,8 @@ impl<'m, 'w> Matching<'m, 'w> {
         ) {
             (Node::Apply { operation: a, .. }, Node::Apply { operation: b, .. }) => a == b,
             (Node::Read { buffer: a, .. }, Node::Read { buffer: b, .. }) => {
-                let origin = &self.pair.sides[BEFORE].buffers[*a].origin;
-                *origin != Origin::Local && *origin == self.pair.sides[AFTER].buffers[*b].origin
+                let origin = &self.flows[BEFORE].nest.origins[*a];
+                *origin != Origin::Local && *origin == self.flows[AFTER].nest.origins[*b]
             }
             (Node::Constant(_), Node::Constant(_)) | (Node::Integer(_), Node::Integer(_)) => true,
             _ => false,
@@ -274,8 +273,7 @@ impl<'m, 'w> Matching<'m, 'w> {
                         self.require_equal(&set, std::slice::from_ref(a), &[b])?
                     }
                     (End::Input(a, ours), End::Input(b, theirs))
-                        if self.pair.sides[BEFORE].buffers[*a].origin
-                            == self.pair.sides[AFTER].buffers[b].origin =>
+                        if self.flows[BEFORE].nest.origins[*a] == self.flows[AFTER].nest.origins[b] =>
                     {
                         self.require_equal(&set, ours, &theirs)?;
                     }
@@ -336,7 +334,7 @@ impl<'m, 'w> Matching<'m, 'w> {
                             let loops = self.space.substitute_all(&source.loops, &substitution)?;
                             with_stack(|| self.resolve(side, set, Instance { node, loops }, path, ends))?;
                         }
-                        None if self.pair.sides[side].buffers[buffer].origin == Origin::Local => {
+                        None if self.flows[side].nest.origins[buffer] == Origin::Local => {
                             return Err(Unknown::Unconfirmed);
                         }
                         None => ends

@@ -3,51 +3,49 @@
 //! 1. `extract` writes each side's indices, bounds and conditions as formulas of its loops and the params.
 //! 2. `hazards` finds the params at which BEFORE is undefined, and shows that AFTER is defined at all others.
 //! 3. `dataflow` says which write each read sees.
-//! 4. `matching` shows that the outputs are then computed by the same formulas.
+//! 4. `matching` shows that the outputs are then computed by the same formulas, if need be after `sums` has
+//!    taken the order out of them.
 //!
 //! A failed proof shows no difference. It suggests sizes to run at, or, where the sizes are static and too large to
-//! run, elements to evaluate (`element`).
+//! run, elements to evaluate (`suspects`, `element`).
 
 mod cases;
 mod dataflow;
 mod element;
 mod extract;
 mod hazards;
+mod loops;
 mod matching;
 mod nest;
 mod params;
 mod reroll;
-
-use itertools::Itertools;
+mod sums;
+mod suspects;
 
 use self::dataflow::Dataflow;
-use self::element::Evaluation;
 use self::extract::extract;
 use self::hazards::Offence;
-use self::matching::{Matching, NoMatch};
+use self::matching::{Claim, Matching, NoMatch};
 use self::nest::{HazardKind, Node, NodeId, ROOT, Variable};
 pub(super) use self::params::Parameter;
 use self::params::Params;
-use super::history::History;
+use self::suspects::ElementSearch;
 use super::inputs::Inputs;
 use super::outcome::{AFTER, BEFORE, Fault, Obstacle, Symptom};
 use super::pair::ProgramPair;
-use super::program::Origin;
-use super::run::wrong_element;
-use crate::solve::{
-    Answer, Cancel, Conjunction, Fact, Linear, Relation, Solver, Unknown, VARIABLES, Workspace,
-};
+use super::program::{BufferId, Origin};
+use crate::solve::{Answer, Cancel, Conjunction, Fact, Relation, Solver, Unknown, VARIABLES, Workspace};
 use crate::text::Span;
 
 /// About two seconds.
 const PROOF_STEPS: u64 = 120_000_000;
-const MOST_ELEMENTS_TRIED: usize = 24;
 
 pub(super) enum Proof {
     /// AFTER is right at all params at which BEFORE is defined. `is_defined` says that there are such params, all
     /// positive, and that BEFORE reads nothing uninitialized there.
     Holds {
         is_defined: bool,
+        is_rounded_otherwise: bool,
     },
     /// With values of the params at which a run may show why.
     Fails(Obstacle, Vec<(Parameter, i128)>),
@@ -55,9 +53,6 @@ pub(super) enum Proof {
     Differs(Inputs, Symptom),
     Undefined(Fault),
 }
-
-/// A set of elements of an output, the reads of it at the end of each side, and whether it may be left uninitialized.
-type Claim = (Conjunction, [NodeId; 2], bool);
 
 struct Attempt<'a, 'w> {
     pair: &'a ProgramPair<'a>,
@@ -135,17 +130,8 @@ impl Attempt<'_, '_> {
             Ok(claims) => claims,
             Err(failed) => return Ok(failed),
         };
-        let params = self.params.all.len();
-        let mut matched =
-            Matching::new(self.pair, &mut self.flows, self.space, params, (excluded, false)).prove(&claims);
-        if matches!(matched, Err(NoMatch::Parted { .. })) && !excluded.is_empty() {
-            matched = Matching::new(self.pair, &mut self.flows, self.space, params, (excluded, true))
-                .prove(&claims);
-        }
-        let (obstacle, point) = match matched {
-            Ok(uses_poison) => {
-                return Ok(Proof::Holds { is_defined: !uses_poison && self.is_ever_defined(excluded)? });
-            }
+        let (obstacle, point) = match self.matched(&claims, excluded) {
+            Ok(uses_poison) => return self.holds(excluded, uses_poison, false),
             Err(NoMatch::Unknown(why)) => (why.into(), vec![0; VARIABLES]),
             Err(NoMatch::Parted { point, sites }) => {
                 let what =
@@ -153,8 +139,78 @@ impl Attempt<'_, '_> {
                 (Obstacle { place: sites[AFTER].map(|site| (AFTER, site)), what: what.into() }, point)
             }
         };
-        let found = if is_static { self.wrong_element(&claims, &point).ok().flatten() } else { None };
-        Ok(found.unwrap_or_else(|| self.fails(obstacle, &point)))
+        if let Ok(Some(proof)) = self.prove_in_any_order(excluded) {
+            return Ok(proof);
+        }
+        let mut search = ElementSearch {
+            pair: self.pair,
+            space: self.space,
+            flows: &mut self.flows,
+            samples: self.samples,
+        };
+        Ok(match is_static.then(|| search.wrong_element(&claims, &point)) {
+            Some(Ok(Some((inputs, symptom)))) => Proof::Differs(inputs, symptom),
+            _ => self.fails(obstacle, &point),
+        })
+    }
+
+    fn matched(&mut self, claims: &[Claim], excluded: &[Conjunction]) -> Result<bool, NoMatch> {
+        let mut attempt = |is_thorough| {
+            Matching::new(&mut self.flows, self.space, self.params.all.len(), (excluded, is_thorough))
+                .prove(claims)
+        };
+        match attempt(false) {
+            Err(NoMatch::Parted { .. }) if !excluded.is_empty() => attempt(true),
+            matched => matched,
+        }
+    }
+
+    fn prove_in_any_order(&mut self, excluded: &[Conjunction]) -> Answer<Option<Proof>> {
+        let [mut before, mut after] = self.flows.each_ref().map(|flow| flow.nest.clone());
+        let (ours, theirs) =
+            (sums::unorder_sums(&mut before, self.space)?, sums::unorder_sums(&mut after, self.space)?);
+        if ours.is_empty() || !ours.iter().map(|terms| terms.1).eq(theirs.iter().map(|terms| terms.1)) {
+            return Ok(None);
+        }
+        let ordered = std::mem::replace(&mut self.flows, [before, after].map(Dataflow::new));
+        let mut prove = || {
+            let Ok(mut claims) = self.claims(excluded)? else { return Ok(None) };
+            for (old, new) in ours.iter().zip(&theirs) {
+                claims.push((Conjunction::default(), self.last_reads([old.0, new.0], old.1)?, false));
+            }
+            Answer::Ok(self.matched(&claims, excluded).ok())
+        };
+        let matched = prove();
+        self.flows = ordered;
+        matched?
+            .map(|uses_poison| self.holds(excluded, uses_poison, ours.iter().any(|terms| terms.2)))
+            .transpose()
+    }
+
+    fn holds(
+        &mut self,
+        excluded: &[Conjunction],
+        uses_poison: bool,
+        is_rounded_otherwise: bool,
+    ) -> Answer<Proof> {
+        Ok(Proof::Holds { is_defined: !uses_poison && self.is_ever_defined(excluded)?, is_rounded_otherwise })
+    }
+
+    /// Reads of any element of a buffer, at the end of each side.
+    fn last_reads(&mut self, buffers: [BufferId; 2], rank: usize) -> Answer<[NodeId; 2]> {
+        let at = (0..rank).map(|dim| Variable::Element(dim).linear()).collect::<Answer<Vec<_>>>()?;
+        Ok([BEFORE, AFTER].map(|side| {
+            let nest = &mut self.flows[side].nest;
+            let position = nest.scopes[ROOT].items.len();
+            nest.nodes.push(Node::Read {
+                buffer: buffers[side],
+                at: at.clone(),
+                scope: ROOT,
+                position,
+                site: Span::default(),
+            });
+            nest.nodes.len() - 1
+        }))
     }
 
     fn is_ever_defined(&mut self, excluded: &[Conjunction]) -> Answer<bool> {
@@ -192,18 +248,7 @@ impl Attempt<'_, '_> {
                 facts.extend([Fact::at_least(index, 0)?, Fact::at_most(&index.minus(size)?, -1)?]);
             }
             let Some(set) = self.space.and(&Conjunction::default(), facts)? else { continue };
-            let nodes = [BEFORE, AFTER].map(|side| {
-                let nest = &mut self.flows[side].nest;
-                let position = nest.scopes[ROOT].items.len();
-                nest.nodes.push(Node::Read {
-                    buffer: buffers[side],
-                    at: at.clone(),
-                    scope: ROOT,
-                    position,
-                    site: Span::default(),
-                });
-                nest.nodes.len() - 1
-            });
+            let nodes = self.last_reads(buffers, sizes.len())?;
             claims.push((
                 set,
                 nodes,
@@ -211,84 +256,5 @@ impl Attempt<'_, '_> {
             ));
         }
         Ok(Ok(claims))
-    }
-
-    /// Elements worth a look: one of each part of the output that has its own last write, and those that the failed
-    /// proof's iteration names.
-    fn suspects(&mut self, (set, nodes, _): &Claim, rank: usize, failure: &[i128]) -> Answer<Vec<Vec<i128>>> {
-        let first = Variable::Element(0).id()?;
-        let [ours, theirs] = [
-            self.flows[BEFORE].sources(self.space, nodes[BEFORE])?,
-            self.flows[AFTER].sources(self.space, nodes[AFTER])?,
-        ];
-        let mut points = Vec::new();
-        for (a, b) in
-            ours.iter().cartesian_product(theirs.iter()).filter(|(a, b)| a.write.or(b.write).is_some())
-        {
-            let Some(part) = self.space.meet(&a.set, &b.set)? else { continue };
-            let Some(part) = self.space.meet(set, &part)? else { continue };
-            let Some(point) = self.space.point(&part)? else { continue };
-            // On the diagonal a transposed index makes no difference, and at 0 a wrong stride makes none.
-            let inner = (0..rank)
-                .map(|dim| Fact::at_least(&Linear::atom(first + dim), point[first + dim] + 1 + dim as i128));
-            let inner = self.space.and(&part, inner.collect::<Answer<Vec<_>>>()?)?;
-            points.push(point);
-            points.extend(inner.map(|inner| self.space.point(&inner)).transpose()?.flatten());
-        }
-        let named =
-            failure.iter().copied().filter(|index| *index != 0).chain([0]).unique().take(4).collect_vec();
-        for at in std::iter::repeat_n(named, rank.min(3)).multi_cartesian_product() {
-            let mut point = vec![0; VARIABLES];
-            point[first..first + at.len()].copy_from_slice(&at);
-            points.extend((!points.is_empty() && self.space.holds(set, &point)?).then_some(point));
-        }
-        Ok(points.into_iter().unique().take(MOST_ELEMENTS_TRIED).collect())
-    }
-
-    fn wrong_element(&mut self, claims: &[Claim], failure: &[i128]) -> Answer<Option<Proof>> {
-        let nodes = self.flows.each_ref().map(|flow| flow.nest.nodes.clone());
-        let mut instances_left = element::MOST_INSTANCES;
-        for (inputs, claim) in self.samples.iter().cartesian_product(claims) {
-            let buffers = [BEFORE, AFTER].map(|side| match self.flows[side].nest.nodes[claim.1[side]] {
-                Node::Read { buffer, .. } => buffer,
-                _ => 0,
-            });
-            let buffer = &self.pair.sides[BEFORE].buffers[buffers[BEFORE]];
-            for point in self.suspects(claim, buffer.rank, failure)? {
-                let mut evaluate = |side: usize| {
-                    let (flow, program, point) =
-                        (&mut self.flows[side], self.pair.sides[side], point.clone());
-                    let (history, known) = (History::default(), Default::default());
-                    let mut evaluation = Evaluation {
-                        nodes: &nodes[side],
-                        instances_left: &mut instances_left,
-                        flow,
-                        space: self.space,
-                        program,
-                        inputs,
-                        point,
-                        history,
-                        known,
-                    };
-                    Answer::Ok((evaluation.value(claim.1[side])?, evaluation.history))
-                };
-                let ((old, old_history), (new, new_history)) = (evaluate(BEFORE)?, evaluate(AFTER)?);
-                if old.0.differs_from(new.0, buffer.element) || (!old.0.is_poison() && new.0.is_poison()) {
-                    let at = point[Variable::Element(0).id()?..][..buffer.rank]
-                        .iter()
-                        .map(|index| i64::try_from(*index));
-                    let at = at.try_collect().map_err(|_| Unknown::TooLarge)?;
-                    let wrong = wrong_element(
-                        self.pair,
-                        buffers,
-                        at,
-                        [old, new],
-                        [Some(&old_history), Some(&new_history)],
-                    );
-                    return Ok(Some(Proof::Differs(inputs.clone(), Symptom::Element(wrong))));
-                }
-            }
-        }
-        Ok(None)
     }
 }

@@ -1,7 +1,7 @@
 //! A program as the prover sees it: nested scopes whose indices and conditions are formulas, and a graph of data.
 
 use crate::diff::operation::Operation;
-use crate::diff::program::BufferId;
+use crate::diff::program::{BufferId, Origin};
 use crate::solve::{Answer, Conjunction, Linear, Unknown, VARIABLES, Workspace};
 use crate::text::Span;
 
@@ -46,10 +46,13 @@ pub(super) type ScopeId = usize;
 pub(super) type NodeId = usize;
 pub(super) const ROOT: ScopeId = 0;
 
+#[derive(Clone)]
 pub(super) struct Nest {
     pub(super) side: usize,
     pub(super) scopes: Vec<Scope>,
     pub(super) nodes: Vec<Node>,
+    /// For each buffer.
+    pub(super) origins: Vec<Origin>,
     /// For each buffer, its sizes where they hold in the root scope.
     pub(super) sizes: Vec<Option<Vec<Linear>>>,
     /// If so, some of its accesses may never happen.
@@ -57,11 +60,11 @@ pub(super) struct Nest {
 }
 
 /// The body of a loop or of a condition.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Scope {
     /// The scope around it, and its own position among the items there.
     pub(super) parent: Option<(ScopeId, usize)>,
-    /// How many loops are around its items. If that is more than its parent's, the scope is a loop.
+    /// How many loops are around its items.
     pub(super) depth: usize,
     pub(super) is_loop: bool,
     pub(super) is_parallel: bool,
@@ -72,6 +75,7 @@ pub(super) struct Scope {
     pub(super) items: Vec<Item>,
 }
 
+#[derive(Clone)]
 pub(super) enum Item {
     Scope(ScopeId),
     /// A [`Node::Read`].
@@ -80,6 +84,7 @@ pub(super) enum Item {
     Hazard(Hazard),
 }
 
+#[derive(Clone)]
 pub(super) struct Write {
     pub(super) buffer: BufferId,
     /// `None` for an allocation, which makes every element uninitialized.
@@ -89,6 +94,7 @@ pub(super) struct Write {
 }
 
 /// The instances of a statement at which the program is undefined.
+#[derive(Clone)]
 pub(super) struct Hazard {
     pub(super) set: Conjunction,
     pub(super) site: Span,
@@ -97,6 +103,7 @@ pub(super) struct Hazard {
     pub(super) is_certain: bool,
 }
 
+#[derive(Clone)]
 pub(super) enum HazardKind {
     OutOfBounds {
         name: String,
@@ -150,6 +157,15 @@ impl Nest {
             .iter()
             .enumerate()
             .map(|(depth, value)| Ok((self.loop_variable(depth)?, value.clone())))
+            .collect()
+    }
+
+    /// Renames some loops to those of the other side, for a second instance in one question.
+    pub(super) fn twin_loops(&self, depths: std::ops::Range<usize>) -> Answer<Vec<(usize, Linear)>> {
+        depths
+            .map(|depth| {
+                Ok((self.loop_variable(depth)?, Variable::Loop { side: 1 - self.side, depth }.linear()?))
+            })
             .collect()
     }
 

@@ -361,8 +361,13 @@ impl<'a> Lowering<'_, 'a> {
                     reading,
                     &self.value_exprs(reading.operands.get(1..).ok_or(MALFORMED)?)?,
                 )?;
-                let splat = Array::new(container, element, sizes, Elements::Splat(self.number(reading.operands[0])?.0));
-Array { checked_as: Some(name.into()), ..splat }
+                let splat = Array::new(
+                    container,
+                    element,
+                    sizes,
+                    Elements::Splat(self.number(reading.operands[0])?.0),
+                );
+                Array { checked_as: Some(name.into()), ..splat }
             }
             "tensor.from_elements" => self.listed(&name, reading)?,
             "tensor.reshape" | "memref.reshape" => {

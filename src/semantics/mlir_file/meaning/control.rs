@@ -48,9 +48,12 @@ impl<'a> Lowering<'_, 'a> {
             "scf.forall" => self.forall(op, reading)?,
             "affine.if" | "scf.if" => self.conditional(op, reading)?,
             "arith.select" if self.is_choice_of_buffers(reading) => {
-                let (condition, choices) = (self.number(reading.operands[0])?, self.all_held(&reading.operands[1..])?);
+                let (condition, choices) =
+                    (self.number(reading.operands[0])?, self.all_held(&reading.operands[1..])?);
                 self.joined(|this, joint| {
-                    this.branch(condition, |this, holds| joint.arrive(&mut this.builder, &choices[usize::from(!holds)..][..1]))
+                    this.branch(condition, |this, holds| {
+                        joint.arrive(&mut this.builder, &choices[usize::from(!holds)..][..1])
+                    })
                 })?
             }
             "scf.index_switch" => self.switch(op, reading)?,
@@ -71,7 +74,8 @@ impl<'a> Lowering<'_, 'a> {
     /// Such a `select` gives one of two memrefs or tensors whole, and those may differ in size.
     fn is_choice_of_buffers(&self, select: &Reading<'a>) -> bool {
         let [condition, first, _] = select.operands[..] else { return false };
-        self.number(condition).is_ok() && self.array(first).is_ok_and(|array| array.container != Container::Vector)
+        self.number(condition).is_ok()
+            && self.array(first).is_ok_and(|array| array.container != Container::Vector)
     }
 
     fn bound(&mut self, bound: &Bound, combine: Op) -> Lowered<Operand> {

@@ -243,8 +243,8 @@ impl<'a> Lowering<'_, 'a> {
             .collect_vec();
         let Some(first) = arrays.first() else { return apply(&mut self.builder, &[]).map(Held::Number) };
         if arrays.iter().any(|array| array.container == Container::Memref) {
- return Err(MALFORMED);
-}
+            return Err(MALFORMED);
+        }
         for (a, b) in arrays.iter().flat_map(|other| first.sizes.iter().zip(&other.sizes)) {
             self.builder.require_same(a, b)?;
         }

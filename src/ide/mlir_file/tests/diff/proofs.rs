@@ -114,3 +114,23 @@ fn a_size_may_be_loaded() {
     assert_eq!(compare("arith.maxsi %n, %c0"), "equal");
     assert_starts(&compare("arith.maxsi %n, %c1"), "differs: with `%sizes` holding 0");
 }
+
+#[test]
+fn a_sum_of_dynamic_size_may_be_reordered_but_not_lose_or_repeat_a_term() {
+    let total = |element: &str, add: &str, loops: &str| {
+        let step = format!(
+            "%s = affine.load %sum[] : memref<$T>
+             %x = affine.load %a[%i, %j] : memref<?x?x$T>
+             %t = arith.{add} %s, %x : $T
+             affine.store %t, %sum[] : memref<$T>"
+        );
+        let [before, after] = ["%i = 0 to %n { affine.for %j = 0 to %n", loops]
+            .map(|loops| format!("affine.for {loops} {{\n{step}\n}} }}"));
+        compared("(%a: memref<?x?x$T>, %sum: memref<$T>, %n: index)", element, &before, &after)
+    };
+    assert_eq!(total("i32", "addi", "%j = 0 to %n { affine.for %i = 0 to %n"), "equal");
+    assert_starts(&total("f32", "addf", "%j = 0 to %n { affine.for %i = 0 to %n"), "rounding");
+    assert_starts(&total("f32", "subf", "%j = 0 to %n { affine.for %i = 0 to %n"), "unknown");
+    let capped = "%j = 0 to %n { affine.for %i = 0 to min affine_map<()[n] -> (n, 5000)>()[%n]";
+    assert_starts(&total("i32", "addi", capped), "unknown");
+}
