@@ -248,7 +248,14 @@ impl<'l, 'a> Lowering<'l, 'a> {
     }
 
     fn op(&mut self, op: OpRef, reading: &Reading<'a>) -> Lowered<Vec<Held>> {
-        let families = [Self::control_op, Self::number_op, Self::buffer_op, Self::vector_op, Self::linalg_op];
+        let families = [
+            Self::control_op,
+            Self::number_op,
+            Self::relayout_op,
+            Self::buffer_op,
+            Self::vector_op,
+            Self::linalg_op,
+        ];
         for family in families {
             if let Some(results) = family(self, op, reading)? {
                 return Ok(results);

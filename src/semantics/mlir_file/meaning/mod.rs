@@ -5,7 +5,7 @@
 //! | `module`, `sameness` | the functions of one chunk of a file, and whether two are written alike |
 //! | `builder`, `arrays`, `carriers` | statements, buffers and views of the program, with no knowledge of ops |
 //! | `lowering` | the walk over a function's ops, which sends each to one of the files below |
-//! | `numbers`, `control`, `buffers`, `linalg`, `vectors` | one family of ops each |
+//! | `numbers`, `control`, `buffers`, `relayouts`, `linalg`, `vectors` | one family of ops each |
 
 mod arrays;
 mod buffers;
@@ -17,6 +17,7 @@ mod linalg;
 mod lowering;
 mod module;
 mod numbers;
+mod relayouts;
 mod sameness;
 mod vectors;
 

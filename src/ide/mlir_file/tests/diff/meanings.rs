@@ -204,3 +204,36 @@ fn a_store_through_a_selected_memref_reaches_the_one_that_was_chosen() {
     assert_eq!(compare(&store("%to = memref.cast %a : $T to $T")), "equal");
     assert_starts(&compare(""), "differs");
 }
+
+#[test]
+fn packing_equals_padding_and_splitting_and_unpacking_undoes_it() {
+    let pack = "%e = tensor.empty() : tensor<2x2x$T>
+        %p = linalg.pack %a padding_value(%x : $T) inner_dims_pos = [0] inner_tiles = [2] into %e : tensor<3x$T> -> tensor<2x2x$T>";
+    let padded = |low: u8| {
+        format!(
+            "%q = tensor.pad %a low[{low}] high[{}] {{\n^bb0(%i: index):\ntensor.yield %x : $T\n}} : tensor<3x$T> to tensor<4x$T>
+             %p = tensor.expand_shape %q [[0, 1]] output_shape [2, 2] : tensor<4x$T> into tensor<2x2x$T>
+             return %p : tensor<2x2x$T>",
+            1 - low
+        )
+    };
+    let compare = |low| {
+        compared(
+            "(%a: tensor<3x$T>, %x: $T) -> tensor<2x2x$T>",
+            "f32",
+            &format!("{pack}\nreturn %p : tensor<2x2x$T>"),
+            &padded(low),
+        )
+    };
+    assert_eq!(compare(0), "equal");
+    assert_starts(&compare(1), "differs: `result[0, 0]`");
+    let unpacked = format!(
+        "{pack}\n%o = tensor.empty() : tensor<3x$T>
+         %u = linalg.unpack %p inner_dims_pos = [0] inner_tiles = [2] into %o : tensor<2x2x$T> -> tensor<3x$T>
+         return %u : tensor<3x$T>"
+    );
+    assert_eq!(
+        compared("(%a: tensor<3x$T>, %x: $T) -> tensor<3x$T>", "f32", "return %a : tensor<3x$T>", &unpacked),
+        "equal"
+    );
+}
