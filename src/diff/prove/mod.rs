@@ -34,7 +34,7 @@ use super::inputs::Inputs;
 use super::outcome::{AFTER, BEFORE, Fault, Obstacle, Symptom};
 use super::pair::ProgramPair;
 use super::program::{BufferId, Origin};
-use crate::solve::{Answer, Cancel, Conjunction, Fact, Relation, Solver, Unknown, VARIABLES, Workspace};
+use crate::solve::{Answer, Cancel, Conjunction, Fact, Relation, Solver, VARIABLES, Workspace};
 use crate::text::Span;
 
 /// About two seconds.
