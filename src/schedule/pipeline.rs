@@ -60,6 +60,8 @@ impl Rdom {
 #[derive(Clone, Debug)]
 pub(crate) struct Func {
     pub(crate) name: Name,
+    /// What Halide calls it, if that is not `name`: a C++ `Func blur;` is `f` and a number.
+    pub(crate) halide_name: Option<Name>,
     pub(crate) arguments: Vec<Name>,
     pub(crate) stages: Vec<Definition>,
     /// It stands for an inline reduction such as `sum(...)`.
@@ -76,7 +78,18 @@ pub(crate) struct Func {
 impl Func {
     pub(super) fn new(name: Name, arguments: Vec<Name>, stages: Vec<Definition>) -> Func {
         let [is_anonymous, is_derived, is_read, is_wanted, is_spare] = [false; 5];
-        Func { name, arguments, stages, is_anonymous, is_derived, is_read, is_wanted, is_spare, shape: None }
+        Func {
+            name,
+            arguments,
+            stages,
+            is_anonymous,
+            is_derived,
+            is_read,
+            is_wanted,
+            is_spare,
+            halide_name: None,
+            shape: None,
+        }
     }
 
     pub(crate) fn is_output(&self) -> bool {
@@ -204,6 +217,11 @@ impl Pipeline {
         }
     }
 
+    #[cfg(feature = "host")]
+    pub(crate) fn first_value(&self, func: FuncId) -> Option<Value> {
+        self.funcs[func].stages.first()?.values.first().cloned()
+    }
+
     /// How many values the func has at each point.
     pub fn elements(&self, func: FuncId) -> usize {
         self.funcs[func].stages[0].values.len()
@@ -251,7 +269,11 @@ impl Pipeline {
     ///
     /// `members` gives the funcs that are computed together with one, itself among them. They come one after the other.
     pub(super) fn realization_order(&self, members: &dyn Fn(FuncId) -> Vec<FuncId>) -> Vec<FuncId> {
-        let stem = |func: &FuncId| self.funcs[*func].name.trim_end_matches(|c: char| c.is_ascii_digit());
+        let stem = |func: &FuncId| {
+            let own = &self.funcs[*func];
+            let name = own.halide_name.as_ref().unwrap_or(&own.name).split('$').next().unwrap_or_default();
+            name.trim_end_matches(|c: char| c.is_ascii_digit())
+        };
         let (mut order, mut seen) = (Vec::new(), vec![false; self.funcs.len()]);
         let mut pending: Vec<(FuncId, bool)> = self.outputs().map(|func| (func, false)).collect();
         pending.reverse();

@@ -191,7 +191,7 @@ impl<'t> HostMachine<'t> {
     /// Arguments for a function whose caller is not at hand, apart from the first few.
     fn stand_ins(&mut self, function: &'t Function, skipped: usize) -> Vec<Passed<'t>> {
         let needed = function.parameters.iter().skip(skipped).take_while(|own| {
-            own.default.is_none() && matches!(own.passing, Passing::Value | Passing::Reference)
+            own.default.is_none() && !matches!(own.passing, Passing::Rest | Passing::Keywords)
         });
         needed.map(|parameter| Passed::new(self.stand_in(parameter), parameter.name.span)).collect()
     }

@@ -329,7 +329,14 @@ impl<'t> HostMachine<'t> {
 
     /// The frame for code of `file` that is entered from `span` of the current one.
     pub(super) fn frame_for(&self, scope: ScopeId, file: FileId, span: Span) -> Frame {
-        Frame { scope, file, entrance: self.here(span).span, may_have_returned: None, may_have_left: None }
+        Frame {
+            scope,
+            file,
+            entrance: self.here(span).span,
+            may_have_returned: None,
+            may_have_left: None,
+            ..self.frame
+        }
     }
 
     /// Notes what a term of the file itself stood for. In a loop that may be several things.

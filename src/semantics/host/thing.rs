@@ -38,6 +38,8 @@ pub(super) enum Thing<'t> {
     /// The overloads of one name.
     Functions(Rc<[Closure<'t>]>),
     Macro(&'t Function, FileId, bool),
+    /// An argument of a macro, which is evaluated at each use.
+    Deferred(&'t Term, Frame),
     Class(ClassId),
     Template(&'t Class, ScopeId, FileId),
     Instance(ScopeId),
@@ -57,6 +59,8 @@ pub(super) enum Thing<'t> {
     /// A `Var`, or with `true` an `RVar` that belongs to no reduction domain.
     Var(Name, bool),
     Rdom(RdomId),
+    /// `RDom()`
+    UndefinedRdom,
     /// A `Func`, an `ImageParam`, a `Buffer`, or a generator's input or output.
     Func(HandleId),
     Stage(HandleId, Target),
@@ -120,6 +124,8 @@ pub(super) struct Frame {
     pub(super) entrance: Span,
     /// Why the function may have returned already.
     pub(super) may_have_returned: Option<CauseId>,
+    /// Why this function, or one that called it, may have given up without a result, and how many funcs there were then.
+    pub(super) may_have_given_up: Option<(CauseId, usize)>,
     /// Why the innermost loop may have been left already.
     pub(super) may_have_left: Option<CauseId>,
 }
@@ -221,6 +227,8 @@ pub(super) enum ListKind {
 pub(super) struct Handle {
     pub(super) name: Option<Name>,
     pub(super) has_unique_name: bool,
+    /// Whether Halide has no name for it, so that `name` is that of a variable.
+    pub(super) is_nameless: bool,
     pub(super) role: HandleRole,
     /// Whether a generator declares it, so that a parameter can give its type.
     pub(super) is_port: bool,
@@ -232,6 +240,12 @@ pub(super) struct Handle {
     /// Whether a pipeline has been made of it, after which it cannot change.
     pub(super) is_frozen: bool,
     pub(super) dimensions: Option<usize>,
+    /// Set by `define_extern`.
+    pub(super) extern_dimensions: Option<usize>,
+    /// Whether it is `output_buffers()[1]` or a later one, which is as large as the first.
+    pub(super) has_sizes_of_first: bool,
+    /// Whether `memoize` has been given an `EvictionKey`.
+    pub(super) has_eviction_key: bool,
     pub(super) shape: Option<Vec<Extent>>,
     /// In the file itself.
     pub(super) declared_at: Span,

@@ -228,6 +228,10 @@ impl<'t> HostMachine<'t> {
 
     /// Why a change to the func may not happen, if it may not.
     pub(super) fn doubt_about(&self, handle: HandleId) -> Option<CauseId> {
-        self.doubt.filter(|doubt| handle < doubt.handles).map(|doubt| doubt.cause)
+        let is_older =
+            |count| matches!(self.handles[handle].buffer, Some(Buffer::Func(func)) if func < count);
+        let given_up =
+            self.frame.may_have_given_up.filter(|(_, funcs)| is_older(*funcs)).map(|(cause, _)| cause);
+        self.doubt.filter(|doubt| handle < doubt.handles).map(|doubt| doubt.cause).or(given_up)
     }
 }

@@ -124,12 +124,16 @@ pub(crate) enum StepKind {
     /// `throw` or `raise`.
     Throw,
     Function(Function),
-    /// A C++ function without its body, which gives default arguments to the definition.
+    /// A C++ function without its body. It gives default arguments to the definition, or says what one that is missing may do.
     Prototype(Function),
     Class(Class),
     /// The name, and the enumerators with their values.
     Enumeration(Option<Identifier>, Vec<(Identifier, Option<Term>)>),
     Namespace(Vec<Identifier>, Vec<Step>),
+    /// The path of a `using namespace a::b` or a `using a::name`.
+    Using(Vec<Identifier>),
+    /// `#undef`
+    Undefine(Identifier),
     /// Another name for a type, or for a library's function.
     Alias(Identifier, Term),
     /// Runs the header at this position of [`Module::includes`].
@@ -191,6 +195,7 @@ pub(crate) struct Function {
     pub(crate) decorators: Vec<Term>,
     /// A C++ lambda with `[=]` sees its variables as they were when it was made.
     pub(crate) copies_captures: bool,
+    pub(crate) captures: Vec<Capture>,
     pub(crate) body: Vec<Step>,
 }
 
@@ -207,9 +212,18 @@ impl Function {
             initializers: Vec::new(),
             decorators: Vec::new(),
             copies_captures: false,
+            captures: Vec::new(),
             body,
         }
     }
+}
+
+/// `n`, `&f` or `n = n * 2` between the square brackets of a C++ lambda.
+#[derive(Debug)]
+pub(crate) struct Capture {
+    pub(crate) name: Identifier,
+    pub(crate) value: Term,
+    pub(crate) is_reference: bool,
 }
 
 #[derive(Debug)]
@@ -224,6 +238,8 @@ pub(crate) struct Formal {
 pub(crate) enum Passing {
     Value,
     Reference,
+    /// A reference that is not `const`.
+    Changeable,
     /// It takes all further arguments, as a list.
     Rest,
     /// Python's `**options`.

@@ -122,8 +122,30 @@ fn what_halide_refuses_at_run_time_is_found() {
         ("Buffer<int> a(4), b(4); f.realize({a, b});", "arity `f.realize({a, b})`"),
         ("ImageParam in(Int(32), 1); in.set(Buffer<int>(4, 4));", "arity `in.set(Buffer<int>(4, 4))`"),
         ("Func h({UInt(8), Int(32)}, 1, \"h\"); h(x) = {x, x};", "type `h(x)`"),
+        ("Func h(Int(32), 1, \"h\"); h.define_extern(\"e\", {}, Int(32), {x, y});", "arity `{x, y}`"),
+        ("Func h({Int(8), Int(8)}, 1, \"h\"); h.define_extern(\"e\", {}, {Int(8)}, 1);", "type `{Int(8)}`"),
+        (
+            "f.memoize(EvictionKey(1)).memoize(EvictionKey(2)); g(x) = f(x); f.compute_root();",
+            "bad-placement `EvictionKey(2)`",
+        ),
+        ("g(x) = {x, x}; g.output_buffers()[1].dim(0).set_stride(2).set_min(4);", "bad-definition `set_min`"),
     ];
     for (body, expected) in cases {
         assert_eq!(found(&cpp(&format!("f(x) = x; {body}"))), expected);
     }
+}
+
+#[test]
+fn an_extern_stage_keeps_its_dimensions_and_is_never_vectorized() {
+    let after = |rest| found(&cpp(&format!("f.define_extern(\"e\", {{}}, Int(32), {{x, y}}); {rest}")));
+    assert!(after("g(x) = f(x);").ends_with("arity `f(x)`"));
+    assert!(after("f.vectorize(x, 4);").ends_with("illegal-loop-kind `vectorize`"));
+    assert_eq!(after("f.parallel(y); g(x) = f(x, 0);"), after(""));
+}
+
+#[test]
+fn funcs_without_a_name_run_in_the_order_of_their_reads() {
+    let body = "z(x) = x; a(x) = x; f(x) = z(x) + a(x); z.compute_root(); a.compute_root(); f.realize({4});";
+    assert!(nest(&cpp(&format!("Func z, a; {body}"))).starts_with("produce z"));
+    assert!(nest(&cpp(&format!("Func z(\"z\"), a(\"a\"); {body}"))).starts_with("produce a"));
 }

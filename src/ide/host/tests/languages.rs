@@ -145,3 +145,61 @@ fn line_ends_marks_and_accents_change_nothing() {
         }
     }
 }
+
+/// Each case has what stands before `main`, and statements that vectorize `f` by 8 and by nothing else.
+#[test]
+fn ordinary_cpp_gives_the_factor_that_a_compiler_gives() {
+    let cases = [
+        ("", "int n = 3; f.vectorize(x, (n) + (n) * 2 - 1);"),
+        ("", "f.vectorize(x, (std::max)(8, 2));"),
+        ("", "int n = 3; g(x) = select(x < n || x > (n + 1), x >> (4 - log2(4)), 0); f.vectorize(x, 8);"),
+        ("", "\n#if HALIDE_VERSION_MAJOR >= 15 && !USE_GPU\nf.vectorize(x, 8);\n#endif"),
+        ("#define SLOW\n#undef SLOW", "\n#ifndef SLOW\nf.vectorize(x, 8);\n#endif"),
+        (
+            "#define WHEN(c, s) if (c) { s; }",
+            "WHEN(false, f.vectorize(x, 2)); WHEN(true, f.vectorize(x, 8));",
+        ),
+        ("", "int n = 4; auto plan = [&h = f, x, n = n * 2] { h.vectorize(x, n); }; n = 1; plan();"),
+        (
+            "int lanes(uint8_t) { return 8; } int lanes(int) { return 2; }",
+            "f.vectorize(x, lanes(uint8_t(0)));",
+        ),
+        ("namespace cpu { int n = 8; } namespace gpu { int n = 32; }", "f.vectorize(x, cpu::n);"),
+        (
+            "namespace gpu { int n = 32; } namespace cpu { int n = 8; } using namespace cpu;",
+            "f.vectorize(x, n);",
+        ),
+        (
+            "template <int B> int bits() { return B; } template <typename T> int bits() { return bits<sizeof(T) * 8>(); }",
+            "f.vectorize(x, bits<uint8_t>());",
+        ),
+        ("", "switch (1) { case 1:\n#ifdef TRACE\nf.trace_stores();\n#endif\nf.vectorize(x, 8); }"),
+        ("", "RDom r; r = {0, 3}; g(x) = sum(r.x + x); f.vectorize(x, (UINT8_MAX + 1) / 32);"),
+    ];
+    for (before, body) in cases {
+        let text = cpp_with(before, &format!("f(x) = x; {body}\nf.realize({{64}});"));
+        assert!(
+            found(&text).is_empty() && nest(&text).contains("vectorized x.i in 0..8:"),
+            "{body}: {}",
+            nest(&text)
+        );
+    }
+}
+
+#[test]
+fn ordinary_python_gives_the_factor_that_python_gives() {
+    let cases = [
+        "f.vectorize(factor=8, var=x)",
+        "plans = [lambda n=n: f.vectorize(x, n) for n in (8, 2)]\nplans[0]()",
+        "def twice(g):\n    return lambda: g() * 2\n@twice\ndef lanes():\n    return 4\nf.vectorize(x, lanes())",
+        "sizes = [2, 8]\ndel sizes[0]\nf.vectorize(x, sizes[0])",
+    ];
+    for body in cases {
+        let text = python(&format!("f[x] = x\n{body}\nf.realize([64])"));
+        assert!(
+            found(&text).is_empty() && nest(&text).contains("vectorized x.i in 0..8:"),
+            "{body}: {}",
+            nest(&text)
+        );
+    }
+}

@@ -121,3 +121,27 @@ fn an_unknown_function_may_change_a_list() {
         "unsupported-directive `load`"
     );
 }
+
+#[test]
+fn a_schedule_that_cannot_be_followed_is_never_dropped_in_silence() {
+    let in_cpp = [
+        ("void choose(int &n);", "int n = 4; choose(n); f.vectorize(x, n);"),
+        ("", "int n = 4; std::cin >> n; f.vectorize(x, n);"),
+        ("#define W 4 + 4", "f.vectorize(x, W * 2);"),
+        ("#define VEC vectorize(x, 8)", "f.VEC;"),
+        ("void plan(Func f, Var x) { if (getenv(\"A\")) return; f.vectorize(x, 8); }", "plan(f, x);"),
+        ("struct P { Func h; void plan(); };", "P p{f}; p.plan();"),
+    ];
+    let in_python = [
+        "v = f.vectorize\nv(x, 8)",
+        "n = [4]\nn[:] = [8]\nf.vectorize(x, n[0])",
+        "try:\n    import cupy\n    n = 32\nexcept ImportError:\n    n = 8\nf.vectorize(x, n)",
+    ];
+    let in_cpp =
+        in_cpp.map(|(before, body)| cpp_with(before, &format!("f(x) = x; {body} f.realize({{64}});")));
+    for text in
+        in_cpp.into_iter().chain(in_python.map(|body| python(&format!("f[x] = x\n{body}\nf.realize([64])"))))
+    {
+        assert!(found(&text).starts_with("unsupported-directive"), "{text}");
+    }
+}

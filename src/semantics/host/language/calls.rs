@@ -83,7 +83,12 @@ impl<'t> HostMachine<'t> {
             }
             _ => self.evaluate(written),
         };
-        let arguments = self.arguments(arguments);
+        let arguments = match function {
+            Thing::Macro(_, _, true) if generics.is_empty() => {
+                arguments.iter().map(|own| Passed::new(Thing::Deferred(own, self.frame), own.span)).collect()
+            }
+            _ => self.arguments(arguments),
+        };
         self.naming = naming;
         let function = if generics.is_empty() {
             function
@@ -134,6 +139,7 @@ impl<'t> HostMachine<'t> {
             }
             other => {
                 let cause = self.cause_of(&[other], span);
+                self.spoil_out_parameters(cause, &call);
                 self.unknown_call(cause, arguments)
             }
         }
@@ -242,12 +248,19 @@ impl<'t> HostMachine<'t> {
                         Some((Thing::Text(own.keyword.clone().filter(is_other)?), own.thing.clone()))
                     }))
                 }
-                Passing::Value | Passing::Reference => {
+                Passing::Value | Passing::Reference | Passing::Changeable => {
                     let given = positional
                         .next()
                         .or_else(|| arguments.iter().find(|own| own.keyword.as_deref() == Some(name)))
                         .cloned();
-                    let given = given.or_else(|| Some(self.argument(self.default_of(function, position)?)));
+                    let given = given.or_else(|| {
+                        let (default, around) =
+                            (self.default_of(function, position)?, self.scopes[self.frame.scope].parent?);
+                        Some(match self.scopes[around].names.get(name).filter(|_| self.is_python()) {
+                            Some(slot) => Passed::new(self.load(*slot), default.span),
+                            None => self.argument(default),
+                        })
+                    });
                     match given {
                         Some(given) => self.parameter(parameter, given),
                         None => self.unknown(parameter.name.span, "is given no value"),
@@ -263,7 +276,8 @@ impl<'t> HostMachine<'t> {
         let Some(ty) = parameter.ty.as_ref().filter(|_| !self.is_python()) else { return given.thing };
         match given.slot {
             Some(slot)
-                if parameter.passing == Passing::Reference && !self.needs_conversion(ty, &given.thing) =>
+                if matches!(parameter.passing, Passing::Reference | Passing::Changeable)
+                    && !self.needs_conversion(ty, &given.thing) =>
             {
                 Thing::Reference(slot)
             }
@@ -310,6 +324,29 @@ impl<'t> HostMachine<'t> {
         result
     }
 
+    /// The scope that a new function sees. It holds what a C++ lambda captures by name, and Python's default arguments.
+    fn scope_around(&mut self, function: &'t Function, outer: ScopeId) -> ScopeId {
+        let is_python = self.is_python();
+        let defaults = function
+            .parameters
+            .iter()
+            .filter_map(|own| Some((&own.name, own.default.as_ref().filter(|_| is_python)?, false)));
+        let captures = function.captures.iter().map(|own| (&own.name, &own.value, own.is_reference));
+        let mut scope = outer;
+        for (name, value, is_reference) in defaults.chain(captures) {
+            let given = self.argument(value);
+            let slot = given.slot.filter(|_| is_reference).unwrap_or_else(|| {
+                let copy = self.copied(given.thing);
+                self.new_slot(copy)
+            });
+            if scope == outer {
+                scope = self.new_scope(outer);
+            }
+            self.scopes[scope].names.insert(&name.text, slot);
+        }
+        scope
+    }
+
     pub(super) fn lambda(&mut self, function: &'t Function) -> Thing<'t> {
         let mut scope = self.frame.scope;
         if function.copies_captures {
@@ -328,7 +365,7 @@ impl<'t> HostMachine<'t> {
         }
         Thing::Functions(Rc::new([Closure {
             function,
-            scope,
+            scope: self.scope_around(function, scope),
             file: self.frame.file,
             generics: Vec::new(),
             receiver: None,
@@ -350,11 +387,19 @@ impl<'t> HostMachine<'t> {
         self.steps += overloads.len() as u64;
         overloads.push(Closure {
             function,
-            scope,
+            scope: self.scope_around(function, scope),
             file: self.frame.file,
             generics: Vec::new(),
             receiver: None,
         });
-        self.define(name, Thing::Functions(overloads.into()));
+        let mut thing = Thing::Functions(overloads.into());
+        // A decorator of a library, such as `functools.wraps(f)`, is taken to leave the function as it is.
+        for decorator in function.decorators.iter().rev() {
+            if let own @ Thing::Functions(_) = self.evaluate(decorator) {
+                thing = self
+                    .call(own, LibraryCall::new("", &[Passed::new(thing, decorator.span)], decorator.span));
+            }
+        }
+        self.define(name, thing);
     }
 }

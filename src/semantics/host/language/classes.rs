@@ -300,6 +300,9 @@ impl<'t> HostMachine<'t> {
                 self.scopes[instance].names.insert(name, slot);
             }
         }
+        if let Some(Thing::Functions(overloads)) = self.own_member(instance, "__post_init__") {
+            self.call_closure(&overloads[0], &[], span);
+        }
     }
 
     /// Runs the constructor of one class of an instance, or fills its fields in order if it has none.

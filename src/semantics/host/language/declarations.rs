@@ -169,6 +169,7 @@ impl<'t> HostMachine<'t> {
                 self.type_of(old).or(self.known_library_name("Func"))
             }
             Thing::Level(_) => self.known_library_name("LoopLevel"),
+            Thing::Rdom(_) | Thing::UndefinedRdom => self.known_library_name("RDom"),
             _ => self.type_of(old),
         };
         match ty {

@@ -33,7 +33,13 @@ impl<'t> HostMachine<'t> {
             Some(Thing::Reference(slot)) if let Thing::Macro(function, file, false) = self.slots[slot] => {
                 self.expand(function, file, &[], span)
             }
+            Some(Thing::Reference(slot)) if let Thing::Deferred(term, frame) = self.slots[slot] => {
+                self.deeper(span, |machine| machine.within(frame, |machine| machine.place(term)))
+            }
             Some(found) => found,
+            None if let Some(unknown) = self.this().and_then(|this| self.miss_method(this, name, span)) => {
+                unknown
+            }
             None => self.library_name(name, span),
         }
     }

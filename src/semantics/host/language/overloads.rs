@@ -1,5 +1,7 @@
 //! Picks among C++ overloads, and deduces the parameters of templates. Types are judged by their last name alone.
 
+use itertools::Itertools;
+
 use crate::schedule::Type;
 use crate::semantics::host::machine::HostMachine;
 use crate::semantics::host::thing::*;
@@ -14,6 +16,8 @@ enum Fit {
     /// Nothing is known about one of the two.
     Unsure,
     Promoted,
+    /// An integer for another type of integer, or a float for another type of float.
+    Resized,
     Same,
 }
 
@@ -51,11 +55,11 @@ impl<'t> HostMachine<'t> {
                 function.returns_reference,
             ))
         };
-        let (rank, closure) = overloads
-            .iter()
-            .filter_map(|closure| Some((rank(closure)?, closure)))
-            .max_by_key(|(rank, _)| *rank)?;
-        Some((closure.clone(), rank.0))
+        let ranked = overloads.iter().filter_map(|closure| Some((rank(closure)?, closure)));
+        let best = ranked.max_set_by_key(|(rank, _)| *rank);
+        // Only `enable_if` and its like tell such templates apart.
+        let is_tie = best.len() > 1 && best.iter().all(|(_, own)| !own.function.generics.is_empty());
+        best.last().filter(|_| !is_tie).map(|(rank, closure)| ((*closure).clone(), rank.0))
     }
 
     /// The default argument, which the definition or a prototype gives.
@@ -87,6 +91,7 @@ impl<'t> HostMachine<'t> {
                 _ => Some(Fit::Unsure),
             },
             _ if class.is_some() => Some(Fit::Converted),
+            _ if self.is_class_template(name) && !matches!(thing, Thing::List(_)) => Some(Fit::Converted),
             (_, Thing::List(list))
                 if self.lists[*list].kind == ListKind::Braces
                     && !matches!(name, "vector" | "initializer_list") =>
@@ -116,14 +121,24 @@ impl<'t> HostMachine<'t> {
             ("string", _) => when(matches!(thing, Thing::Text(_))),
             _ if let Some(wanted) = self.known_library_name(name).and_then(|own| own.as_type()) => number
                 .map(|own| {
-                    if own.is_float() == wanted.is_float() && (own == Type::Bool) == (wanted == Type::Bool) {
+                    if own == wanted {
                         Fit::Same
+                    } else if own.is_float() == wanted.is_float()
+                        && (own == Type::Bool) == (wanted == Type::Bool)
+                    {
+                        Fit::Resized
                     } else {
                         Fit::Promoted
                     }
                 }),
             _ => Some(Fit::Unsure),
         }
+    }
+
+    fn is_class_template(&self, name: &str) -> bool {
+        let mut scopes = std::iter::successors(Some(self.frame.scope), |own| self.scopes[*own].parent);
+        let slot = scopes.find_map(|own| self.scopes[own].names.get(name));
+        slot.is_some_and(|slot| matches!(self.slots[*slot], Thing::Template(..)))
     }
 
     /// `base<generics>`
@@ -168,7 +183,18 @@ impl<'t> HostMachine<'t> {
                 if let Some(specialization) = overloads.iter().find(is_it) {
                     return Thing::Functions([specialization.clone()].into());
                 }
-                let templates = overloads.iter().filter(|own| !own.function.generics.is_empty());
+                let templates = overloads.iter().filter(|own| {
+                    let formals = &own.function.generics;
+                    // `conv<int16_t>` is not meant for `template <int BITS>`.
+                    let is_of_kind = |(formal, given): (&Formal, &Thing<'t>)| match given {
+                        Thing::Type(_) | Thing::Class(_) => formal.ty.is_none(),
+                        _ => given.number_type().is_none() || formal.ty.is_some(),
+                    };
+                    formals
+                        .last()
+                        .is_some_and(|last| last.passing == Passing::Rest || generics.len() <= formals.len())
+                        && formals.iter().zip(&generics).all(is_of_kind)
+                });
                 Thing::Functions(
                     templates.map(|own| Closure { generics: generics.clone(), ..own.clone() }).collect(),
                 )

@@ -36,7 +36,7 @@ impl<'t> HostMachine<'t> {
 
     fn run_kind(&mut self, step: &'t Step) -> Flow<'t> {
         match &step.kind {
-            StepKind::Evaluate(term) => _ = self.place(term),
+            StepKind::Evaluate(term) => self.run_term(term),
             StepKind::Declare(declaration) => self.declare(declaration),
             StepKind::Block(steps) => return self.block(steps),
             StepKind::Sequence(steps) => return self.run_all(steps),
@@ -68,13 +68,9 @@ impl<'t> HostMachine<'t> {
             }
             StepKind::Class(class) => self.define_class(class),
             StepKind::Enumeration(name, enumerators) => self.define_enumeration(name.as_ref(), enumerators),
-            StepKind::Namespace(names, steps) => {
-                for name in names.iter().filter(|name| !matches!(&*name.text, "Halide" | "std" | "Internal"))
-                {
-                    self.define(&name.text, Thing::Scope(GLOBAL_SCOPE));
-                }
-                return self.run_all(steps);
-            }
+            StepKind::Namespace(path, steps) => self.run_namespace(path, steps),
+            StepKind::Using(path) => _ = self.use_name(path),
+            StepKind::Undefine(name) => _ = self.scopes[GLOBAL_SCOPE].names.remove(&*name.text),
             StepKind::Alias(name, meant) => {
                 let meant = self.evaluate(meant);
                 self.define(&name.text, meant);
@@ -171,6 +167,9 @@ impl<'t> HostMachine<'t> {
             Flow::Return(thing) => {
                 self.absorb(cause, thing);
                 self.frame.may_have_returned = Some(cause);
+                if matches!(thing, Thing::Nothing) {
+                    self.frame.may_have_given_up = Some((cause, self.recording.pipeline.funcs.len()));
+                }
             }
         }
         flow

@@ -1,10 +1,10 @@
 //! Evaluates terms, and assigns to them.
 
 use crate::schedule::Type;
-use crate::semantics::host::machine::{HostMachine, REPORTED};
+use crate::semantics::host::machine::{GLOBAL_SCOPE, HostMachine, REPORTED};
 use crate::semantics::host::thing::*;
 use crate::syntax::affine_file::BinaryOp;
-use crate::syntax::host::tree::{Term, TermKind};
+use crate::syntax::host::tree::{Step, StepKind, Term, TermKind};
 use crate::text::Span;
 
 impl<'t> HostMachine<'t> {
@@ -71,6 +71,12 @@ impl<'t> HostMachine<'t> {
             }
             TermKind::Binary(op, left, right) => {
                 let operands = [self.argument(left), self.argument(right)];
+                let is_product = matches!(op, BinaryOp::Mul | BinaryOp::Div | BinaryOp::Rem);
+                if (is_product && self.is_bare_sum(left))
+                    || ((is_product || *op == BinaryOp::Sub) && self.is_bare_sum(right))
+                {
+                    return self.unknown(span, "has a macro without brackets, whose terms it takes apart");
+                }
                 self.binary(*op, operands, span)
             }
             TermKind::AddressOf(operand) => match self.place(operand) {
@@ -108,6 +114,18 @@ impl<'t> HostMachine<'t> {
             }
             TermKind::Unread(names) => self.unread(names, span),
         }
+    }
+
+    /// Whether the term names a macro such as `#define W 4 + 4`, for which `W * 2` is 12.
+    fn is_bare_sum(&self, term: &Term) -> bool {
+        let TermKind::Name(name) = &term.kind else { return false };
+        let Some(Thing::Macro(function, _, false)) =
+            self.scopes[GLOBAL_SCOPE].names.get(&**name).map(|slot| &self.slots[*slot])
+        else {
+            return false;
+        };
+        let [Step { kind: StepKind::Return(Some(body)), .. }] = &function.body[..] else { return false };
+        matches!(&body.kind, TermKind::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Shl, first, _) if first.span.start == body.span.start)
     }
 
     pub(in crate::semantics::host) fn text(&mut self, text: &str) -> Thing<'t> {
@@ -210,6 +228,12 @@ impl<'t> HostMachine<'t> {
             TermKind::Index(whole, indices) => {
                 let indices = self.arguments(indices);
                 self.index(whole, &indices, true, target.span)
+            }
+            TermKind::Slice(whole, _) if let Thing::List(list) = self.evaluate(whole) => {
+                let cause = self.new_cause(span, "is not modelled");
+                [&Thing::List(list), &new.thing].into_iter().for_each(|thing| self.absorb(cause, thing));
+                self.lists[list].spoilt = Some(cause);
+                return new.thing;
             }
             _ => self.place(target),
         };

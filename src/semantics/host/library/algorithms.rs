@@ -34,6 +34,13 @@ impl<'t> HostMachine<'t> {
                 }
                 Thing::Nothing
             }
+            ("for_each", [function]) => {
+                for (offset, item) in (start..).zip(items) {
+                    let item = Passed { slot: self.item_slot(list, offset), ..passed(item) };
+                    self.call(function.clone(), LibraryCall::new("", &[item], span));
+                }
+                Thing::Nothing
+            }
             ("accumulate", [first, function @ ..]) => {
                 items.into_iter().fold(first.clone(), |sum, item| match function.first() {
                     Some(function) => {

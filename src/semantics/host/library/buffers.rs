@@ -332,6 +332,13 @@ impl<'t> HostMachine<'t> {
             "set_bounds" | "set_estimate" | "set_bounds_estimate" => &[Measure::Min, Measure::Extent],
             part => return self.measured(handle, dimension, part, call.span),
         };
+        if self.handles[handle].has_sizes_of_first
+            && matches!(call.name, "set_min" | "set_extent" | "set_bounds")
+        {
+            let message =
+                "all buffers of a tuple have the bounds of the first; set those of `output_buffers()[0]`";
+            return Some(self.mistake(Code::BadDefinition, call.name_span, message));
+        }
         self.note_measured(handle);
         for (measure, given) in measures.iter().zip(call.arguments) {
             let param = measure.of(&self.func_name(handle), dimension);

@@ -45,6 +45,7 @@ impl<'t> HostMachine<'t> {
     /// Every value of the func at that point.
     pub(super) fn read(&mut self, access: &FuncRef<'t>) -> Followed<Vec<Value>> {
         self.within(access.frame, |machine| {
+            machine.check_extern_read(access);
             let buffer = machine.readable(access.handle, access.span)?;
             let dimensions =
                 machine.recording.pipeline.dimensions(buffer).or_else(|| machine.assumed_dimensions(access));
@@ -340,6 +341,8 @@ impl<'t> HostMachine<'t> {
         let name = self.func_name(access.handle);
         let tag = self.within(access.frame, |machine| machine.tag(access.span));
         let func = self.recording.define(&name, left, values, tag)?;
+        self.recording.pipeline.funcs[func].halide_name =
+            self.handles[access.handle].is_nameless.then(|| "f".into());
         self.handles[access.handle].buffer = Some(Buffer::Func(func));
         self.run_pending(false);
         Ok(func)

@@ -38,6 +38,12 @@ impl<'t> HostMachine<'t> {
         let [a, b] = [0, 1].map(|side| match (&operands[side].thing, &operands[1 - side].thing) {
             // C++ makes an `int` of any integer beside an `Expr`, and that takes the type of the `Expr`.
             (Thing::Int(value, _), _) => Ok(Argument { operand: Operand::Literal(*value), tag }),
+            // `x >> log2(n)` picks `operator>>(Expr, int)`.
+            (Thing::Float(value, _), _)
+                if side == 1 && matches!(op, BinaryOp::Shl | BinaryOp::Shr) && !self.is_python() =>
+            {
+                Ok(Argument { operand: Operand::Literal(*value as i64), tag })
+            }
             (Thing::Opaque(_, ty), _) if !ty.is_float() && *ty != Type::Bool => {
                 let (own, other) = (self.value(&operands[side])?, self.value(&operands[1 - side])?.ty());
                 Ok(Argument {
@@ -226,8 +232,8 @@ impl<'t> HostMachine<'t> {
         let mut bounds = self.flattened(call.arguments);
         bounds.retain(|own| !matches!(own.thing, Thing::Text(_)));
         let extents = match &bounds[..] {
-            [] => return Some(Thing::Nothing),
-            [Passed { thing: same @ (Thing::Rdom(_) | Thing::Unknown(_) | Thing::Nothing), .. }] => {
+            [] => return Some(Thing::UndefinedRdom),
+            [Passed { thing: same @ (Thing::Rdom(_) | Thing::Unknown(_) | Thing::UndefinedRdom), .. }] => {
                 return Some(same.clone());
             }
             [Passed { thing: Thing::Func(handle), span, .. }] => self.whole_extents(*handle, *span),

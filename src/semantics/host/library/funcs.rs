@@ -2,7 +2,6 @@
 
 use itertools::Itertools;
 
-use crate::affine::counted;
 use crate::schedule::{Buffer, Extent, Type, Value};
 use crate::semantics::diagnostic::{Code, Diagnostic};
 use crate::semantics::halide::builtins;
@@ -66,6 +65,7 @@ impl<'t> HostMachine<'t> {
             .unwrap_or_default();
         Some(self.new_handle(Handle {
             name,
+            is_nameless: things.iter().all(|own| !matches!(own, Thing::Text(_) | Thing::Unknown(_))),
             declared_type,
             declared_types,
             dimensions,
@@ -74,12 +74,12 @@ impl<'t> HostMachine<'t> {
         }))
     }
 
-    /// Whether the argument is written with quotes, as `prefix + "_x"` is.
+    /// Whether the argument looks like a name, as `prefix + "_x"` and `stage_name(i)` do.
     fn is_text(&self, argument: &Passed<'t>) -> bool {
-        self.project.files[self.frame.file]
-            .text
-            .get(argument.span.range())
-            .is_some_and(|text| text.contains(['"', '\'']) || text.contains("name"))
+        self.project.files[self.frame.file].text.get(argument.span.range()).is_some_and(|text| {
+            text.contains(['"', '\''])
+                || text.split(|letter: char| !letter.is_alphanumeric()).contains(&"name")
+        })
     }
 
     /// `lambda(x, y, value)`. Without variables, the func has those that `_` stands for.
@@ -125,6 +125,7 @@ impl<'t> HostMachine<'t> {
         Some(match made {
             Ok(func) => {
                 self.steps += 50;
+                self.recording.pipeline.funcs[func].halide_name = Some(call.name.into());
                 self.adopt_funcs(func, None, call.span);
                 Thing::Func(self.handle_of(Buffer::Func(func)))
             }
@@ -167,10 +168,13 @@ impl<'t> HostMachine<'t> {
             "num_update_definitions" => Thing::count(stages.saturating_sub(1)),
             "has_update_definition" => Thing::Bool(stages > 1),
             "outputs" => Thing::count(self.recording.pipeline.elements(func?)),
-            "output_buffers" => self.new_list(
-                ListKind::Sequence,
-                vec![receiver.thing.clone(); self.recording.pipeline.elements(func?)],
-            ),
+            "output_buffers" => {
+                self.func_name(handle);
+                let later =
+                    self.new_handle(Handle { has_sizes_of_first: true, ..self.handles[handle].clone() });
+                let later = vec![later; self.recording.pipeline.elements(func?) - 1];
+                self.new_list(ListKind::Sequence, [receiver.thing.clone()].into_iter().chain(later))
+            }
             "type" | "output_type" => Thing::Type(
                 func.and_then(|func| self.recording.pipeline.types(func).first().copied())
                     .unwrap_or_else(|| self.element_type(handle)),
@@ -192,6 +196,9 @@ impl<'t> HostMachine<'t> {
                 let names =
                     func.map_or(implicit, |func| self.recording.pipeline.funcs[func].arguments.clone());
                 self.new_list(ListKind::Sequence, names.into_iter().map(|name| Thing::Var(name, false)))
+            }
+            "value" if own.unread_values.is_none() => {
+                Thing::Expr(self.recording.pipeline.first_value(func?)?)
             }
             "rvars" => {
                 let stage = 1 + call.first().map_or(Some(0), Thing::as_index)?.min(stages);
@@ -215,33 +222,6 @@ impl<'t> HostMachine<'t> {
             _ if let Some(result) = self.pipeline_method(&[handle], call) => result,
             _ => self.directive(&receiver.thing, call).or_else(|| self.misspelt(receiver, call))?,
         })
-    }
-
-    /// The stage is not modelled, so this gives only its mistakes.
-    fn define_extern(&mut self, handle: HandleId, call: &LibraryCall<'_, 't>) -> Option<Thing<'t>> {
-        let [_, inputs, ty, dimensions, ..] = call.arguments else { return None };
-        let Handle { declared_type, dimensions: declared, .. } = self.handles[handle];
-        let reads_itself =
-            self.contents(&inputs.thing).iter().any(|own| matches!(own, Thing::Func(own) if *own == handle));
-        let (code, span, message) =
-            match (declared_type.zip(ty.thing.as_type()), declared.zip(dimensions.thing.as_index())) {
-                _ if reads_itself => (
-                    Code::BadDefinition,
-                    inputs.span,
-                    "an extern stage cannot take itself as an argument".to_owned(),
-                ),
-                (Some((declared, given)), _) if declared != given => {
-                    (Code::Type, ty.span, format!("the func is declared as `{}`", declared.name()))
-                }
-                (_, Some((declared, given))) if declared != given => (
-                    Code::Arity,
-                    dimensions.span,
-                    format!("the func is declared with {}", counted(declared, "dimension")),
-                ),
-                _ => return None,
-            };
-        self.give_up_on(handle, REPORTED);
-        Some(self.mistake(code, span, message))
     }
 
     /// Python has no compiler to catch `f.vectorise(x)`.

@@ -85,7 +85,7 @@ impl<'t> HostMachine<'t> {
                     let cause = self.new_cause(span, "has no `generate` in the files at hand");
                     self.blame(cause);
                 }
-                None => {}
+                None => _ = self.miss_method(instance, method, span),
             }
         }
     }

@@ -6,6 +6,7 @@ mod buffers;
 mod containers;
 mod definitions;
 mod expressions;
+mod externs;
 mod funcs;
 mod generators;
 mod names;

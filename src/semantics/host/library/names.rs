@@ -1,7 +1,7 @@
 //! The names that the libraries have, and who answers a call of each.
 
 use crate::schedule::Type;
-use crate::semantics::halide::builtins;
+use crate::semantics::halide::{builtins, directives};
 use crate::semantics::host::machine::HostMachine;
 use crate::semantics::host::thing::*;
 use crate::syntax::host::tree::ModuleImport;
@@ -20,10 +20,10 @@ const HALIDE: &str = "Var RVar VarOrRVar RDom Func Expr Tuple Stage FuncRef Imag
     serialize_pipeline user_context_value EvictionKey";
 const STANDARD_CPP: &str = "std auto void vector array deque list initializer_list pair tuple map unordered_map string function \
     unique_ptr shared_ptr make_unique make_shared make_pair make_tuple tie get swap move forward size begin end reverse to_string \
-    numeric_limits is_same is_same_v is_floating_point is_floating_point_v is_integral is_integral_v static_cast const_cast \
+    numeric_limits is_same is_same_v is_floating_point is_floating_point_v is_integral is_integral_v is_signed is_signed_v static_cast const_cast \
     assert user_assert internal_assert _halide_user_assert exit abort printf fprintf puts min max abs fabs sqrt sqrtf floor floorf \
     ceil ceilf round roundf lround pow powf exp expf log logf log2 sin cos clamp gcd lcm \
-    back_inserter distance find copy transform accumulate fill iota";
+    back_inserter distance find copy transform accumulate fill iota for_each";
 const STANDARD_PYTHON: &str = "range len enumerate zip reversed list tuple dict str sum any all map reduce print super getattr setattr \
     assert exit min max abs sqrt floor ceil round pow exp log log2 sin cos gcd lcm math functools sys dataclass isinstance type";
 
@@ -38,6 +38,25 @@ fn scalar_type(name: &str) -> Option<Type> {
         "int" | "float" | "double" | "bool" => builtins::type_named(name),
         _ => builtins::type_named(name).filter(|_| name.ends_with("_t")),
     }
+}
+
+/// The macros that `Halide.h` and the standard headers define.
+pub(super) fn predefined<'t>(name: &str) -> Option<Thing<'t>> {
+    Some(match name {
+        "HALIDE_VERSION_MAJOR" => Thing::int(21),
+        "HALIDE_VERSION_MINOR" | "HALIDE_VERSION_PATCH" => Thing::int(0),
+        "__cplusplus" => Thing::int(201_703),
+        "FLT_MAX" => Thing::Float(f32::MAX.into(), Type::Float),
+        "FLT_MIN" => Thing::Float(f32::MIN_POSITIVE.into(), Type::Float),
+        "FLT_EPSILON" => Thing::Float(f32::EPSILON.into(), Type::Float),
+        "DBL_MAX" => Thing::Float(f64::MAX, Type::Double),
+        _ => {
+            let (ty, end) = name.split_once('_').filter(|(_, end)| matches!(*end, "MIN" | "MAX"))?;
+            let (low, high) = builtins::type_named(&ty.to_ascii_lowercase())?.limits()?;
+            let value = if end == "MIN" { low } else { high };
+            Thing::Int(value, if i32::try_from(value).is_ok() { Type::INDEX } else { Type::Int(64) })
+        }
+    })
 }
 
 impl<'t> HostMachine<'t> {
@@ -62,6 +81,7 @@ impl<'t> HostMachine<'t> {
             _ if let Some(ty) = scalar_type(name) => Some(Thing::Type(ty)),
             "M_PI" | "pi" => Some(Thing::Float(std::f64::consts::PI, Type::Double))
                 .filter(|_| name == "M_PI" || self.is_python()),
+            _ if let Some(value) = predefined(name).filter(|_| !self.is_python()) => Some(value),
             "cout" | "cerr" | "clog" | "endl" => Some(Thing::Stream),
             _ if origin == Origin::Standard => library(origin).filter(|_| is_standard),
             "_" | "_0" | "_1" | "_2" | "_3" | "_4" | "_5" | "_6" | "_7" | "_8" | "_9" => {
@@ -152,7 +172,17 @@ impl<'t> HostMachine<'t> {
                 }
                 _ => None,
             },
-            Thing::Scope(_) if !self.is_python() => self.known_library_name(name),
+            // `void ns::f() {...}` defines `f` outside its namespace.
+            Thing::Scope(_) if !self.is_python() => {
+                self.known_library_name(name).or_else(|| self.lookup(name))
+            }
+            // A directive that is not called on the spot is not followed.
+            Thing::Func(_) | Thing::Stage(..)
+                if !self.is_python() || directives::find(name.trim_end_matches('_')).is_some() =>
+            {
+                let cause = self.new_cause(span, "is not followed");
+                Some(self.unknown_call(cause, &[Passed::new(owner.clone(), span)]))
+            }
             Thing::Instance(_) if name == "target" => Some(self.current_target()),
             Thing::Rdom(rdom)
                 if let Some(dimension) = ["x", "y", "z", "w"].iter().position(|own| *own == name) =>
@@ -243,7 +273,9 @@ impl<'t> HostMachine<'t> {
             Thing::Type(ty) => self.type_method(ty, call),
             Thing::List(list) => self.list_method(list, call),
             Thing::Text(ref text) => self.text_method(text, call),
-            Thing::Instance(instance) => self.generator_method(instance, call),
+            Thing::Instance(instance) => self
+                .generator_method(instance, call)
+                .or_else(|| self.miss_method(instance, call.name, call.span)),
             Thing::Stream => Some(Thing::Stream),
             Thing::Unknown(cause) => Some(self.method_of_unknown(cause, call)),
             _ if receiver.thing.is_symbolic() => self.expr_method(receiver, call),
@@ -307,6 +339,7 @@ fn type_trait<'t>(library: &LibraryName<'t>) -> Option<Thing<'t>> {
     Some(Thing::Bool(match (library.name.trim_end_matches("_v"), &library.generics[..]) {
         ("is_same", [a, b]) => a.equals(b)?,
         ("is_floating_point", [ty]) => ty.as_type()?.is_float(),
+        ("is_signed", [ty]) => ty.as_type().map(|ty| ty.is_int() || ty.is_float())?,
         ("is_integral", [ty]) => !ty.as_type()?.is_float(),
         _ => return None,
     }))

@@ -16,6 +16,21 @@ use crate::text::Span;
 
 const MAX_CALLS: usize = 20_000;
 
+/// The keywords of Halide's Python directives. Each directive has its own in this order, but for `fuse`.
+const KEYWORDS: &str = "f stage func image loop_level old old_name new_name previous x y z dim var rvar r v at from xo yo outers \
+    bx by bz block_x block_y block_z outer inner inners xi yi tx ty tz thread_x thread_y thread_z fused min extent modulus remainder \
+    alignment factor factors xfactor yfactor x_size y_size z_size task_size offset tail";
+
+fn in_order_of_parameters<'t>(call: &LibraryCall<'_, 't>) -> Vec<Passed<'t>> {
+    let keywords = if call.name == "fuse" { "inner outer fused" } else { KEYWORDS };
+    let position = |keyword: &str| {
+        keywords.split_ascii_whitespace().position(|own| own == keyword).unwrap_or(usize::MAX)
+    };
+    let mut arguments = call.arguments.to_vec();
+    arguments.sort_by_key(|own| own.keyword.as_deref().map(position));
+    arguments
+}
+
 impl<'t> HostMachine<'t> {
     /// `None` if the name is no directive.
     pub(super) fn directive(
@@ -28,7 +43,20 @@ impl<'t> HostMachine<'t> {
             return super::funcs::is_harmless(call.name).then(|| receiver.clone());
         };
         let (handle, _) = self.target_of(receiver)?;
+        let arguments = in_order_of_parameters(call);
+        let call = &LibraryCall { arguments: &arguments, ..*call };
         self.last_activity = self.steps;
+        self.check_extern_directive(handle, call);
+        if call.name == "memoize" && self.doubt.is_none() {
+            let has_key = !call.arguments.is_empty();
+            if std::mem::replace(&mut self.handles[handle].has_eviction_key, has_key) && has_key {
+                self.mistake(
+                    Code::BadPlacement,
+                    call.arguments[0].span,
+                    "this func has an eviction key already",
+                );
+            }
+        }
         if self.recording.call_count() + self.pending.len() >= MAX_CALLS {
             self.stop_at_limit(call.span, &format!("the schedule has more than {MAX_CALLS} directives"));
         }

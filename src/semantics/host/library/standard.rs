@@ -42,7 +42,7 @@ impl<'t> HostMachine<'t> {
                 let slot = self.scopes[GLOBAL_SCOPE].names.get(&**name);
                 Thing::Bool(
                     slot.is_some_and(|slot| matches!(self.slots[*slot], Thing::Macro(..)))
-                        || &**name == "__cplusplus",
+                        || super::names::predefined(name).is_some(),
                 )
             }
             ("<preprocessed>", [condition]) => Thing::Bool(self.truth(condition, span) == Ok(true)),
@@ -78,8 +78,12 @@ impl<'t> HostMachine<'t> {
     /// One about the target, or about a type that was assumed, says how the generator is built, and is passed.
     fn failed_assertion(&mut self, call: &LibraryCall<'_, 't>) {
         let condition = self.excerpt(call.arguments[0].span).to_ascii_lowercase();
-        let is_about_build =
-            condition.contains("target") || (self.outcome.has_assumed_types && condition.contains("type"));
+        let mut names = condition.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+        let is_about_build = names.any(|name| match name {
+            "target" | "get_target" => true,
+            "type" | "types" | "output_type" => self.outcome.has_assumed_types,
+            _ => false,
+        });
         if !is_about_build {
             return self.exit(call.span);
         }
@@ -105,6 +109,9 @@ impl<'t> HostMachine<'t> {
                 "str" => matches!(thing, Thing::Text(_)),
                 "Expr" => matches!(thing, Thing::Expr(_)),
                 "Var" => matches!(thing, Thing::Var(_, false)),
+                "Func" => {
+                    matches!(thing, Thing::Func(handle) if matches!(self.handles[*handle].role, HandleRole::Func | HandleRole::Output))
+                }
                 "FuncRef" => matches!(thing, Thing::Access(_)),
                 _ => return None,
             },

@@ -58,8 +58,7 @@ impl Cpp<'_> {
                 let meant = self.0.names_in(node).pop()?;
                 StepKind::Alias(self.0.identifier(field(node, "name")?), Term::named(&meant.text, meant.span))
             }
-            // Namespaces are all open, so `using` adds nothing.
-            "using_declaration" => StepKind::Sequence(Vec::new()),
+            "using_declaration" => StepKind::Using(self.0.names_in(node)),
             _ => return None,
         })
     }
@@ -135,13 +134,7 @@ impl Cpp<'_> {
                     )
                 }
                 (Some(_), _) => {
-                    // Only a prototype's default arguments matter.
-                    let prototype = self.function(node, *declarator);
-                    kinds.extend(
-                        prototype
-                            .filter(|own| own.parameters.iter().any(|own| own.default.is_some()))
-                            .map(StepKind::Prototype),
-                    );
+                    kinds.extend(self.function(node, *declarator).map(StepKind::Prototype));
                     continue;
                 }
                 (_, value) => value.map_or(Initializer::Default, |value| self.initializer(value)),
@@ -264,6 +257,9 @@ impl Cpp<'_> {
             declared.is_pointer |= !std::mem::take(&mut declared.extents).is_empty();
             let passing = match () {
                 _ if declared.is_pack || node.kind().starts_with("variadic") => Passing::Rest,
+                _ if declared.is_reference && part_of_kind(node, "type_qualifier").is_none() => {
+                    Passing::Changeable
+                }
                 _ if declared.is_reference || declared.is_pointer => Passing::Reference,
                 _ => Passing::Value,
             };

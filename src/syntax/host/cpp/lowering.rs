@@ -2,7 +2,8 @@
 
 use tree_sitter::Node;
 
-use crate::syntax::host::source::{ParsedText, field, parsed, parts};
+use super::ambiguity::parsed_cpp;
+use crate::syntax::host::source::{ParsedText, field, parts};
 use crate::syntax::host::tree::{Step, Term};
 
 pub(super) struct Cpp<'a>(pub(super) ParsedText<'a>);
@@ -17,8 +18,7 @@ impl Cpp<'_> {
     ) -> Option<T> {
         let opening = format!("void f() {{{before}");
         let whole = format!("{opening}{text}\n{after}}}");
-        let tree =
-            parsed(&tree_sitter_cpp::LANGUAGE.into(), &whole).filter(|tree| !tree.root_node().has_error())?;
+        let tree = parsed_cpp(&whole).filter(|tree| !tree.root_node().has_error())?;
         let body = field(tree.root_node().named_child(0)?, "body")?;
         lower(&Cpp(self.0.piece(&whole, opening.len(), start)), parts(body))
     }

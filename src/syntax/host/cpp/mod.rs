@@ -1,5 +1,6 @@
 //! Lowers C++. The preprocessor is not run: `#if` becomes an `if`, and a `#define` a function that its uses call.
 
+mod ambiguity;
 mod conditionals;
 mod declarations;
 mod lowering;
@@ -8,7 +9,7 @@ mod terms;
 
 use lowering::Cpp;
 
-use super::source::{ParsedText, parsed, parts, without_lone_returns};
+use super::source::{ParsedText, parts, without_lone_returns};
 use super::tree::{Identifier, Module, Step, StepKind, Term, TermKind};
 use crate::text::Span;
 
@@ -32,7 +33,7 @@ pub(super) fn parse(text: &str, is_pasted: bool) -> Option<Module> {
     let registrations = REGISTRATIONS.map(|name| blank_macros(&mut plain, name, true));
     let externs = ["HalideExtern_", "HalidePureExtern_"].map(|name| blank_macros(&mut plain, name, true));
     ATTRIBUTES.iter().for_each(|name| _ = blank_macros(&mut plain, name, false));
-    let tree = parsed(&tree_sitter_cpp::LANGUAGE.into(), &plain)?;
+    let tree = ambiguity::parsed_cpp(&plain)?;
     let cpp = Cpp(ParsedText::new(&plain));
     let type_and_name = |arguments: Span| {
         let (ty, name) = first_two(&text[arguments.range()])?;

@@ -32,9 +32,18 @@ impl Cpp<'_> {
                 Some(StepKind::If(condition, step("consequence")?, step("alternative")))
             })?,
             "switch_statement" => self.with_clause(node, |value| {
-                let cases: Option<_> =
-                    parts(field(node, "body")?).into_iter().map(|case| self.case(case)).collect();
-                Some(StepKind::Switch(value, cases?))
+                let mut cases: Vec<(Option<Term>, Vec<Step>)> = Vec::new();
+                for part in parts(field(node, "body")?) {
+                    match self.case(part) {
+                        Some(case) => cases.push(case),
+                        // An `#if` ends a case in the grammar, though it belongs to it, unless it holds cases itself.
+                        None if descendants(part, |_| true).any(|own| own.kind() == "case_statement") => {
+                            return None;
+                        }
+                        None => cases.last_mut()?.1.push(self.step(part, true)),
+                    }
+                }
+                Some(StepKind::Switch(value, cases))
             })?,
             "while_statement" | "do_statement" => {
                 let tests_first = node.kind() == "while_statement";
@@ -95,6 +104,10 @@ impl Cpp<'_> {
             "preproc_if" | "preproc_ifdef" | "preproc_elif" | "preproc_elifdef" | "preproc_else" => {
                 self.conditional_lines(node, is_local)?
             }
+            "preproc_call" if self.0.text(field(node, "directive")?).ends_with("undef") => {
+                let name = self.0.identifier(field(node, "argument")?);
+                StepKind::Undefine(Identifier { text: name.text.split_whitespace().next()?.into(), ..name })
+            }
             "preproc_call"
             | "access_specifier"
             | "static_assert_declaration"
@@ -129,11 +142,10 @@ impl Cpp<'_> {
                 Term { kind: TermKind::Unary(UnaryOp::Not, Box::new(self.is_defined(name))), span }
             }
             (Some(name), _) => self.is_defined(name),
-            (_, Some(condition)) => self.term(condition),
+            (_, Some(condition)) => with_zero_for_undefined(self.term(condition)),
             _ => return Some(body),
         };
         let otherwise = field(node, "alternative").map(|own| Box::new(self.step(own, is_local)));
-        // A name that no file defines counts as 0 here.
         let condition = Term::intrinsic("<preprocessed>", vec![condition], span);
         Some(StepKind::If(condition, Box::new(Step { kind: body, span }), otherwise))
     }
@@ -155,6 +167,22 @@ impl Cpp<'_> {
         let function = Function::new(self.0.identifier(field(node, "name")?), parameters, body);
         Some(StepKind::Macro { function, takes_arguments: list.is_some() })
     }
+}
+
+/// In an `#if`, a name that no file defines counts as 0.
+fn with_zero_for_undefined(term: Term) -> Term {
+    let (span, inner) = (term.span, |operand: Box<Term>| Box::new(with_zero_for_undefined(*operand)));
+    let kind = match term.kind {
+        TermKind::Unary(op, operand) => TermKind::Unary(op, inner(operand)),
+        TermKind::Binary(op, left, right) => TermKind::Binary(op, inner(left), inner(right)),
+        TermKind::Name(ref name) => {
+            let is_defined =
+                Term::intrinsic("<defined>", vec![Term { kind: TermKind::Text(name.clone()), span }], span);
+            TermKind::Conditional(Box::new([is_defined, term, Term { kind: TermKind::Int(0), span }]))
+        }
+        other => other,
+    };
+    Term { kind, span }
 }
 
 fn unlabelled(node: Node<'_>) -> Vec<Node<'_>> {

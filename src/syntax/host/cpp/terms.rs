@@ -5,7 +5,9 @@ use tree_sitter::Node;
 use super::lowering::Cpp;
 use crate::syntax::affine_file::BinaryOp;
 use crate::syntax::host::source::{field, fields, number, parts};
-use crate::syntax::host::tree::{Function, Identifier, Term, TermKind, binary_operator, unary_operator};
+use crate::syntax::host::tree::{
+    Capture, Function, Identifier, Term, TermKind, binary_operator, unary_operator,
+};
 
 impl Cpp<'_> {
     pub(super) fn term(&self, node: Node<'_>) -> Term {
@@ -146,9 +148,18 @@ impl Cpp<'_> {
             .map_or_else(Vec::new, |list| self.parameters(list));
         let captures = field(node, "captures")?;
         let name = Identifier { text: "lambda".into(), span: self.0.span(captures) };
+        let capture = |own: Node<'_>| {
+            let name = Some(field(own, "left").unwrap_or(own)).filter(|name| name.kind() == "identifier")?;
+            Some(Capture {
+                name: self.0.identifier(name),
+                value: self.term(field(own, "right").unwrap_or(name)),
+                is_reference: name.prev_sibling().is_some_and(|before| before.kind() == "&"),
+            })
+        };
         Some(Function {
+            captures: parts(captures).into_iter().filter_map(capture).collect(),
             result: declarator.and_then(|own| self.trailing_result(own)),
-            copies_captures: !self.0.text(captures).contains('&'),
+            copies_captures: parts(captures).first().is_some_and(|first| self.0.text(*first) == "="),
             ..Function::new(name, parameters, self.steps(parts(field(node, "body")?), true))
         })
     }

@@ -26,7 +26,21 @@ impl Python<'_> {
             "expression_statement" => {
                 StepKind::Sequence(self.terms(node).into_iter().map(evaluated).collect())
             }
-            "pass_statement" | "delete_statement" | "future_import_statement" | "print_statement" => {
+            "delete_statement" => {
+                let items = descendants(node, |own| own.kind() != "subscript")
+                    .filter(|own| own.kind() == "subscript");
+                let popped = |item: Node<'_>| {
+                    let pop = Identifier { text: "pop".into(), span };
+                    let method = Term {
+                        kind: TermKind::Member(Box::new(self.term(field(item, "value")?)), pop),
+                        span,
+                    };
+                    let kind = TermKind::Call(Box::new(method), vec![self.term(field(item, "subscript")?)]);
+                    Some(evaluated(Term { kind, span }))
+                };
+                StepKind::Sequence(items.map(popped).collect::<Option<_>>()?)
+            }
+            "pass_statement" | "future_import_statement" | "print_statement" => {
                 StepKind::Sequence(Vec::new())
             }
             "assert_statement" => {
@@ -54,9 +68,17 @@ impl Python<'_> {
                 let sequel = ["else_clause", "finally_clause"]
                     .into_iter()
                     .filter_map(|kind| parts(part_of_kind(node, kind)?).pop());
-                StepKind::Sequence(
-                    field(node, "body").into_iter().chain(sequel).map(|block| self.step(block)).collect(),
-                )
+                let (body, handler) = (field(node, "body")?, part_of_kind(node, "except_clause"));
+                let import = parts(body).into_iter().find(|own| own.kind().starts_with("import_"));
+                let first = match (import, handler.and_then(|own| parts(own).pop())) {
+                    // Whether a module is installed is not known, unless it is Halide.
+                    (Some(import), Some(handler)) if !self.0.text(import).contains("halide") => {
+                        let fails = Term { kind: TermKind::Unread(Vec::new()), span: self.0.span(import) };
+                        Step { kind: StepKind::If(fails, Box::new(self.step(handler)), step("body")), span }
+                    }
+                    _ => self.step(body),
+                };
+                StepKind::Sequence([first].into_iter().chain(sequel.map(|block| self.step(block))).collect())
             }
             "with_statement" => {
                 let items = parts(part_of_kind(node, "with_clause")?)
