@@ -74,7 +74,8 @@ impl<'a> Indexer<'a> {
             (Form::Cast, [inner])
                 if inner.0.form == Form::Cast
                     && inner.ty() == value.ty().unsigned()
-                    && inner.0.operands[0].ty() == value.ty() =>
+                    && inner.0.operands[0].ty().is_int()
+                    && inner.0.operands[0].ty().bits() <= value.ty().bits() =>
             {
                 Some(self.index(&inner.0.operands[0]))
             }
@@ -88,6 +89,7 @@ impl<'a> Indexer<'a> {
             {
                 Some(self.index(&plain))
             }
+            (Form::Apply(Operator::Sub | Operator::Mod), [a, b]) if a.is_same(b) => Some(0.into()),
             (Form::Apply(operator), [a, b]) => arithmetic(*operator, &self.index(a), &self.index(b)),
             _ => None,
         }

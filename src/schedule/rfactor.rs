@@ -16,7 +16,6 @@ use itertools::Itertools;
 use super::definition::{Definition, Parts};
 use super::index::{Index, Interval};
 use super::loops::{Applying, LocalVar, Reshape, StageLoops};
-use super::update::Combination;
 use super::value::Form;
 use super::{
     Buffer, Extent, Finding, FindingKind, FuncId, LoopKind, LoopName, Name, Operator, Pipeline, RdomId,
@@ -72,9 +71,13 @@ fn checked(
         );
         return refuse(FindingKind::IllegalLoopKind, None, message);
     }
-    // Halide has a table of associative updates of tuples, such as `argmin`, which is not followed here.
-    let is_commutative = old.combination.halide_may_reorder() || old.values.len() > 1;
-    if !is_commutative && old.combination != Combination::Overwrite {
+    // Halide has a table of associative updates of tuples, such as `argmin`. In all of them each element reads its old value.
+    let reads_itself = |(own, value): (usize, &Value)| {
+        Value::parts(std::iter::once(value)).any(|part| matches!(part.0.form, Form::Read { buffer, element, .. } if (buffer, element) == (Buffer::Func(stage.func), own)))
+    };
+    if !(old.combination.halide_may_reorder() || old.values.len() > 1)
+        || !old.values.iter().enumerate().all(reads_itself)
+    {
         let message = format!(
             "`rfactor` regroups the terms of `{name}`, but Halide cannot show that it is associative, as `+=` and `max` are"
         );
@@ -105,14 +108,6 @@ fn checked(
             "`{name}` fuses a reduction loop with a pure one, which `rfactor` cannot take apart; fuse afterwards"
         );
         return refuse(FindingKind::IllegalLoopKind, None, message);
-    }
-    let is_left =
-        |slot: usize| loops.vars[loops.slots[slot].var].is_rvar && slots.iter().all(|(own, _)| *own != slot);
-    if !is_commutative && slots.first().is_some_and(|(first, _)| (*first..loops.slots.len()).any(is_left)) {
-        let message = format!(
-            "the order of `{name}` matters, so `rfactor` can keep only its outermost reduction loops"
-        );
-        return refuse(FindingKind::IllegalReorder, None, message);
     }
     Ok(slots.into_iter().map(|(slot, name)| (loops.slots[slot].var, name)).collect())
 }

@@ -113,7 +113,7 @@ fn memory(costs: &Costs) -> Option<String> {
     let memory = costs.memory.as_ref()?;
     let total = memory
         .elements
-        .filter(|_| memory.extents.contains(" x "))
+        .filter(|_| memory.dimensions > 1)
         .map_or(String::new(), |total| format!(" = {}", grouped(total)));
     let per = memory.per.as_ref().map_or("once".to_owned(), |site| format!("for each `{site}`"));
     let folded = if memory.folded.is_empty() {

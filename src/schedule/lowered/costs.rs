@@ -33,6 +33,7 @@ pub(crate) struct Costs {
 #[derive(Debug)]
 pub(crate) struct Allocated {
     pub(crate) extents: String,
+    pub(crate) dimensions: usize,
     pub(crate) elements: Option<u128>,
     pub(crate) is_exact: bool,
     pub(crate) folded: Vec<Name>,
@@ -95,6 +96,7 @@ pub(super) fn costs(variant: &Variant, buffer: Buffer, solver: &Solver) -> Costs
         })
         .map(|own| Allocated {
             extents: extents_text(&own.extents),
+            dimensions: own.extents.len(),
             elements: volume(own.extents.iter().cloned()),
             is_exact: own.is_exact,
             folded: own.folded.iter().map(|dimension| arguments[*dimension].clone()).collect(),

@@ -5,7 +5,7 @@ use crate::schedule::fusion::Fusion;
 use crate::schedule::loops::Prefetch;
 use crate::schedule::value::Form;
 use crate::schedule::{
-    Buffer, Finding, FindingKind, FuncId, Operator, Pipeline, Place, Remedy, Schedule, Value,
+    Buffer, Finding, FindingKind, FuncId, Operator, Pipeline, Place, Remedy, Schedule, StageId, Value,
 };
 
 pub(super) fn findings(pipeline: &Pipeline, schedule: &Schedule, nest: &Nest) -> Vec<Finding> {
@@ -36,6 +36,26 @@ fn check_async(pipeline: &Pipeline, schedule: &Schedule, nest: &Nest, own: &Prod
         if schedule.funcs[copy.func].ring.is_some() { copy.hoist_site } else { copy.store_site }
     };
     let between = nest.outwards(own.site).take_while(|id| Some(*id) != start(own));
+    // Each branch of a `specialize` has its own copy of the func, and one thread cannot hold two.
+    let is_specialized = |stage: &StageId| {
+        schedule.funcs[stage.func]
+            .branches
+            .iter()
+            .any(|own| own.stage == stage.stage && own.condition.is_some())
+    };
+    let outermost = between.clone().filter(|id| nest.instances[nest.loops[*id].instance].loops.start == *id);
+    if let Some(stage) =
+        outermost.map(|id| nest.instances[nest.loops[id].instance].stage).find(is_specialized)
+    {
+        let (name, consumer) = (&pipeline.funcs[own.func].name, pipeline.stage_name(stage));
+        let message = format!(
+            "Halide cannot start the thread of `{name}` outside the specializations of `{consumer}`; store it in one of that stage's loops"
+        );
+        return Some(
+            Finding::new(FindingKind::BadPlacement, Place::Directive(directive, None), message)
+                .with(Remedy::Remove),
+        );
+    }
     let mut producers = between.flat_map(|id| &nest.loops[id].productions).map(|id| &nest.productions[*id]);
     let missing = producers.find(|other| {
         let has_thread =

@@ -2,7 +2,7 @@
 //!
 //! - A *site* is a loop in whose body a func is computed or stored. `None` stands for root.
 //! - A *production* is one place where a func is computed, with one *instance* for each of its stages.
-//! - A func's *rank* is its position in the order in which funcs run. Producers have lower ranks than their consumers.
+//! - A func's *rank* is its position, from 1, in the order in which funcs run. Producers have lower ranks than their consumers.
 //! - The box that is *asked* of a func is what its consumers read in one iteration of its site.
 //!
 //! With `g(x, y) = f(x, y) + f(x, y + 1)` and `f.compute_at(g, y)`, the output `g` gets its loops first. Its loop `y` is

@@ -5,6 +5,7 @@
 //! - The first iteration has nothing kept, so it needs a *warm-up*. Halide starts the loop early for that, and a *guard*
 //!   skips the consumers in the added iterations. If it cannot solve for that start, the first iteration computes all.
 //! - Halide slides one func over one loop at a time. A *turn* says when it comes to each, and so what it has slid before.
+//! - A window slides only if just one dimension moves, and every stage is pure in it. One that moves down is held negated.
 //!
 //! Take `g(y) = f(y) + f(y + 2)` for `y` in `0..8`, with `f.store_root().compute_at(g, y)`. The window is `y..y + 3`.
 //! The one before ended at `y + 1`, so only `y + 2` is fresh. That reaches `f(0)` at `y = -2`, so the loop starts there:
@@ -238,7 +239,7 @@ impl NestBuilder<'_> {
         }
     }
 
-    /// The windows that are computed whole in a loop's first iteration, where a later warm-up moves that under its guard.
+    /// Each window that is computed whole in a loop's first iteration, if the guard of a later warm-up skips that iteration.
     ///
     /// Halide refers to the first iteration by the loop's name, and each warm-up renames the loop. So this spares a window
     /// that slides after any warm-up.

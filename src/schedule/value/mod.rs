@@ -151,6 +151,14 @@ impl Value {
 
     /// As `apply`, for an operation whose type does not follow from its operands alone.
     pub(crate) fn typed(operator: Operator, operands: Vec<Value>, ty: Type) -> affine::Result<Value> {
+        // Halide's simplifier drops `max(a, 0)` on an unsigned `a`, and then knows no lower end of a `uint32`.
+        if let (Operator::Max, [a, b]) = (operator, &operands[..])
+            && ty.is_uint()
+            && a.ty() == ty
+            && b.as_number() == Some(0.0)
+        {
+            return Ok(a.clone());
+        }
         let ends = match expansion(operator, &operands, ty) {
             Some(plain) => plain.0.ends,
             None => {
@@ -358,7 +366,9 @@ pub(super) fn expansion(operator: Operator, operands: &[Value], ty: Type) -> Opt
         |sum: Value, bias| with(Operator::Div, with(Operator::Add, sum, Value::int(bias))?, Value::int(2));
     let saturated = |value: Value| {
         let Some((low, high)) = ty.limits().filter(|_| ty.bits() < 64) else { return Some(value) };
-        with(Operator::Max, with(Operator::Min, value, Value::int(high))?, Value::int(low))
+        let capped = with(Operator::Min, value, Value::int(high))?;
+        let is_unsigned = operands.first().is_some_and(|own| own.ty().is_uint());
+        if is_unsigned { Some(capped) } else { with(Operator::Max, capped, Value::int(low)) }
     };
     let rounded_shift = |value: Value, position: usize| {
         let bits = operands.get(position)?.as_number().filter(|bits| (0.0..62.0).contains(bits))? as i64;
@@ -380,6 +390,10 @@ pub(super) fn expansion(operator: Operator, operands: &[Value], ty: Type) -> Opt
                 && operands.first().is_some_and(|own| own.ty().is_int() && own.ty().bits() <= ty.bits()) =>
         {
             with(Operator::Max, wide(0)?, Value::int(0))
+        }
+        // A float is clamped by a `select`, which bounds nothing.
+        "saturating_cast" if ty.bits() >= 32 && operands.first().is_some_and(|own| own.ty().is_float()) => {
+            wide(0)
         }
         "saturating_cast" => saturated(wide(0)?),
         "halving_add" => halved(plain(Operator::Add)?, 0),

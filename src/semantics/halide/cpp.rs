@@ -1,4 +1,5 @@
-//! The C++ that comes along when a generator is pasted.
+//! C++ declarations among the statements of a `.affine` file, read one at a time. A file that is all C++ is run by
+//! `semantics::host`.
 
 use super::builtins::type_named;
 use super::directives::{self, Entry};

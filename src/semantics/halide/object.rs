@@ -76,8 +76,8 @@ impl Object {
 
     /// `tiled.f`. `None` if this is no schedule, or the name is that of a method.
     pub(crate) fn member(&self, name: Name<'_>) -> Option<Result<Object, Stop>> {
-        let program = Some(&self.program)
-            .filter(|_| self.entity == Entity::Schedule && !name.text.starts_with("structural"))?;
+        let is_method = matches!(name.text, "structuralHash" | "structurallyEqual");
+        let program = Some(&self.program).filter(|_| self.entity == Entity::Schedule && !is_method)?;
         let member = program.positions.get(name.text).map(|position| Object::of_symbol(program, *position));
         Some(match member {
             Some(Some(member)) if member.buffer().is_some() => Ok(self.with(member.entity)),

@@ -67,6 +67,7 @@ fn rfactor() {
             ("f.update().rfactor(r.y, x)", "duplicate-loop"),
             ("f.update().rfactor(x, u)", "illegal-loop-kind"),
             ("f.rfactor(r.x, u)", "illegal-loop-kind"),
+            ("f(x) = src(r.x, r.y)\nf.update(1).rfactor(r.y, u)", "illegal-reorder"),
             ("f.update().fuse(r.y, x, t).rfactor(r.x, u)", "illegal-loop-kind"),
             ("f(x) = f(x) * 2 + src(r.x, r.y)\nf.update(1).rfactor(r.y, u)", "illegal-reorder"),
         ],
@@ -244,4 +245,24 @@ fn costs_tell_schedules_apart() {
         schedule  vector ops  scalar ops  loads per op  peak bytes  accumulators  busiest stage  its stride  its tasks
         default            0         100          1.00           0             -  f                     4 B          1
     "#]].assert_eq(&lowered(estimated, LoweringForm::Costs));
+}
+
+#[test]
+fn a_thread_cannot_start_outside_a_specialized_consumer() {
+    let text = "param S\nf(x, y) = x\ng(x, y) = f(x, y)\ng.specialize(S == 1)\nf.compute_at(g, y).async()";
+    assert_eq!([codes(text), codes(&format!("{text}.store_root()"))], ["", "bad-placement"]);
+}
+
+#[test]
+fn a_func_may_be_named_like_the_start_of_a_method() {
+    assert_eq!(
+        codes("structural_edge(x) = x\nschedule s { structural_edge.unroll(x, 1) }\nshow s.structural_edge"),
+        ""
+    );
+}
+
+#[test]
+fn a_uint32_has_no_lower_bound_for_halide() {
+    let read = |index: &str| codes(&format!("input table\ninput wide: uint32\nf(x) = table(i32({index}))"));
+    assert_eq!([read("clamp(wide(x), 0, 9)"), read("clamp(wide(x), 1, 9)")], ["unbounded-index", ""]);
 }
