@@ -42,6 +42,15 @@ pub(crate) fn compare(before: &Program, after: &Program, cancel: &Cancel) -> Out
     let samples = (0..DATA_SETS).map(|data| search.inputs(&search.uniform(1, data))).collect();
     let mut decision = Decision { search, samples, obstacle: None };
     let (Ok(outcome) | Err(outcome)) = decision.decide();
+    if let Outcome::Differs(difference) = &outcome
+        && let Symptom::Element(wrong) = &difference.symptom
+        && before.lent.contains(&wrong.buffers[BEFORE])
+    {
+        let name = &before.buffers[wrong.buffers[BEFORE]].name;
+        let what =
+            format!("`{name}` changes, which may be meant, since BEFORE makes a `writable` tensor of it");
+        return Outcome::Unknown(Obstacle::new(what), Vec::new());
+    }
     outcome
 }
 
@@ -179,7 +188,7 @@ impl Decision<'_, '_> {
                 return Outcome::Unknown(Obstacle::new(what), agreed);
             }
         }
-        let is_unordered = after.has_unordered_floats && !before.has_unordered_floats;
+        let is_unordered = after.unordered_sums > before.unordered_sums;
         if is_rounded_otherwise || is_unordered { Outcome::Rounding } else { Outcome::Equal }
     }
 }

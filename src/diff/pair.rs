@@ -32,7 +32,9 @@ impl<'p> ProgramPair<'p> {
         };
         let mut outputs = Vec::new();
         for (old, new) in before.arguments.iter().zip(&after.arguments) {
-            let takes_all = old.sizes.iter().zip(&new.sizes).all(|(old, new)| new.is_none() || old == new);
+            let steps = old.steps.iter().zip(&new.steps).filter(|_| old.passing == Passing::Memref);
+            let takes_all =
+                old.sizes.iter().zip(&new.sizes).chain(steps).all(|(old, new)| new.is_none() || old == new);
             let passes_alike =
                 old.passing == new.passing || (old.passing, new.passing) == (Passing::Value, Passing::Memref);
             if kind(BEFORE, old.buffer) != kind(AFTER, new.buffer)

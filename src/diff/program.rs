@@ -32,8 +32,10 @@ pub(crate) struct Program {
     pub(crate) buffers: Vec<Buffer>,
     pub(crate) registers: usize,
     pub(crate) body: Vec<Statement>,
-    /// Whether it sums or multiplies floats in an order that MLIR leaves open, as a parallel reduction does.
-    pub(crate) has_unordered_floats: bool,
+    /// How many of its ops sum or multiply floats in an order that MLIR leaves open, as a parallel reduction does.
+    pub(crate) unordered_sums: usize,
+    /// The memrefs behind `writable` tensors, which bufferization may overwrite.
+    pub(crate) lent: Vec<BufferId>,
     /// Flags that make an op undefined on more data, each with its op: `arith.addi overflow<nsw>`.
     pub(crate) promises: BTreeSet<String>,
 }
@@ -43,6 +45,8 @@ pub(crate) struct Argument {
     pub(crate) buffer: BufferId,
     /// `None` is `?`.
     pub(crate) sizes: Vec<Option<i64>>,
+    /// The offset and the strides of a memref.
+    pub(crate) steps: Vec<Option<i64>>,
     pub(crate) passing: Passing,
     /// Tells types apart that are all [`Scalar::Other`].
     pub(crate) element_name: String,

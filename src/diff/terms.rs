@@ -117,6 +117,11 @@ impl TermTable {
         if let Head::Constant(number) = self.get(id).head { Some(number) } else { None }
     }
 
+    fn as_applied(&self, id: TermId) -> Option<(Arithmetic, &[TermId])> {
+        let Term { head: Head::Apply(operation), operands } = self.get(id) else { return None };
+        Some((self.operation(*operation).function, operands))
+    }
+
     /// Uses only identities that hold for all numbers, bit for bit.
     pub(super) fn apply(&mut self, operation: &Operation, mut operands: TermIds) -> TermId {
         if let (Arithmetic::Select, &[condition, a, b]) = (operation.function, &operands[..]) {
@@ -125,6 +130,17 @@ impl TermTable {
                 Some(number) => return if number != 0 { a } else { b },
                 None if a == b => return a,
                 None => {}
+            }
+            match self.as_applied(condition) {
+                Some((Arithmetic::Xor, &[opposite, all])) if self.as_constant(all) == Some(-1) => {
+                    return self.apply(operation, [opposite, b, a][..].into());
+                }
+                // `if x < y { x } else { y }` is `min(x, y)`.
+                Some((Arithmetic::Less(sign), &[x, y])) if [x, y] == [a, b] || [x, y] == [b, a] => {
+                    let function = if x == a { Arithmetic::Min(sign) } else { Arithmetic::Max(sign) };
+                    return self.apply(&Operation { function, ..operation.clone() }, [x, y][..].into());
+                }
+                _ => {}
             }
         } else if operands.contains(&POISON) {
             return POISON;

@@ -77,6 +77,12 @@ impl Number {
         if let (Arithmetic::Select, &[Number::Known { number, .. }, a, b]) = (operation.function, operands) {
             return Some(if number != 0 { a } else { b });
         }
+        let absorbs = |own: &Number| own.known().is_some_and(|number| operation.is_absorbing(number));
+        if operands.contains(&Number::Blank) && operands.iter().any(absorbs)
+            || is_decided_by_rounding(operation, operands)
+        {
+            return Some(Number::Opaque);
+        }
         let mut numbers = [0; 3];
         for (at, operand) in operands.iter().enumerate() {
             match (operand.known(), numbers.get_mut(at)) {
@@ -103,6 +109,28 @@ impl Number {
         let is_near = (a - b).abs() <= LEAST_DISTANCE * format.epsilon() * a.abs().min(b.abs());
         !is_near && self.residue() != other.residue()
     }
+}
+
+/// `(x * 0.7) * 10` may come out just below 63 and `(x * 10) * 0.7` just above, so neither integer part is evidence.
+fn is_decided_by_rounding(operation: &Operation, operands: &[Number]) -> bool {
+    let (Scalar::Float(format), Some(Number::Known { number, .. })) = (operation.from, operands.first())
+    else {
+        return false;
+    };
+    let edge = match (operation.function, operands) {
+        (Arithmetic::ToInteger(_) | Arithmetic::Math("floor" | "ceil" | "trunc"), _) => {
+            float(*number).round()
+        }
+        (Arithmetic::FloatCompare(_), &[a, b @ Number::Known { number, .. }])
+            if a.residue() != b.residue() =>
+        {
+            float(number)
+        }
+        _ => return false,
+    };
+    let is_rounded = |own: &Number| own.known().is_some_and(|number| own.residue() != residue_of(number));
+    (float(*number) - edge).abs() <= 4.0 * LEAST_DISTANCE * format.epsilon() * edge.abs()
+        && operands.iter().any(is_rounded)
 }
 
 fn unrounded(operation: &Operation, operands: &[Number], result: i64) -> u64 {

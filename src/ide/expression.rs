@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::map_facts;
 use super::markdown::{block, code};
-use crate::affine::{Constraint, Expr, Map, Param};
+use crate::affine::{Constraint, Expr, Map, Param, Set};
 use crate::semantics::diagnostic::{Code, Diagnostic};
 use crate::semantics::literal::{MapOrSet, Stop};
 use crate::semantics::notation::{Printer, is_cuda_size, print, read};
@@ -56,6 +56,9 @@ impl<'a> Expression<'a> {
 
     /// A text of the same value that has fewer tokens, if one is found. With `non_negative`, for inputs from 0 on.
     pub fn simplified(&self, non_negative: bool) -> Option<String> {
+        if self.widens_a_type() {
+            return None;
+        }
         let map = match &self.value {
             MapOrSet::Map(map) => map,
             MapOrSet::Set(set) => {
@@ -65,6 +68,24 @@ impl<'a> Expression<'a> {
             }
         };
         let natural = from_zero(map)?;
+        // A map is undefined where a divisor is not positive, and the code is not.
+        let mut are_divisors_positive = true;
+        for result in map.results() {
+            result.walk(&mut |part| {
+                if let Expr::Binary(node) = part
+                    && node.op.is_division()
+                    && node.rhs.as_const().is_none()
+                {
+                    let anywhere = Set::new(map.space().clone(), Vec::new());
+                    let positive = anywhere.and_then(|set| Ok((set, Constraint::at_least(&node.rhs, 1)?)));
+                    are_divisors_positive &=
+                        positive.is_ok_and(|(set, claim)| self.solver.implies(&set, &claim) == Ok(true));
+                }
+            });
+        }
+        if !are_divisors_positive {
+            return None;
+        }
         let wanted = if non_negative { &natural } else { map };
         // C's plain `/` and `%` appear only on a domain without negatives, and the result often holds beyond it.
         let candidates =
@@ -72,6 +93,20 @@ impl<'a> Expression<'a> {
         let shorter =
             candidates.filter(|text| weight(text) < weight(self.text)).sorted_by_key(|text| weight(text));
         shorter.into_iter().find(|text| self.means(text, wanted))
+    }
+
+    /// A map has no types, so a simpler form of `(int64_t)row * ld` would lose the cast that keeps it from overflowing.
+    fn widens_a_type(&self) -> bool {
+        let Ok(Formula::Code { results, .. }) = parse(self.notation, self.text) else { return false };
+        let is_typed = |term: &Term<'_>| match &term.kind {
+            TermKind::Cast(..) => true,
+            TermKind::Call(name, _) => {
+                name.text.ends_with("_t") || matches!(name.text, "int" | "long" | "unsigned")
+            }
+            TermKind::Number(text) => text.contains(['l', 'L']),
+            _ => false,
+        };
+        self.notation == Notation::C && results.iter().flat_map(Term::descendants).any(is_typed)
     }
 
     /// Markdown: what the expression is as a map, a simpler form, and the facts that a hover gives.
@@ -129,6 +164,15 @@ impl<'a> Expression<'a> {
         let Ok(Formula::Code { results, .. }) = parse(self.notation, self.text) else { return None };
         let inner = |term: &Term<'_>| if results.len() == 1 { term.without_parens().span } else { term.span };
         let span = results.iter().map(inner).reduce(Span::cover)?.range();
+        // The selection may be an operand: in `n - (4 * a + 4 * b) // 4`, a bare `a + b` would change the sign of `b`.
+        let is_looser = match (&results[..], parse(self.notation, items)) {
+            ([old], Ok(Formula::Code { results: new, .. })) => {
+                !matches!(old.kind, TermKind::Paren(_))
+                    && new.first().is_some_and(|new| tightness(new) < tightness(old))
+            }
+            _ => false,
+        };
+        let items = if is_looser { format!("({items})") } else { items.to_owned() };
         Some(format!("{}{items}{}", &self.text[..span.start], &self.text[span.end..]))
     }
 
@@ -152,6 +196,15 @@ impl<'a> Expression<'a> {
             read = renamed;
         }
         self.solver.equal(wanted, &read) == Ok(true)
+    }
+}
+
+fn tightness(term: &Term<'_>) -> u8 {
+    match &term.kind {
+        TermKind::Binary(BinaryOp::Mul | BinaryOp::Div | BinaryOp::FloorDiv | BinaryOp::Rem, ..) => 2,
+        TermKind::Binary(BinaryOp::Add | BinaryOp::Sub, ..) => 1,
+        TermKind::Binary(..) | TermKind::Conditional(_) => 0,
+        _ => 3,
     }
 }
 

@@ -10,7 +10,7 @@ use super::types::*;
 use crate::semantics::diagnostic::{Diagnostic, Fix, Severity};
 use crate::semantics::literal::MapOrSet;
 use crate::solve::Solver;
-use crate::text::{FilePath, FileSpan, FileText, Span, TextEdit};
+use crate::text::{FilePath, FileText, Span, TextEdit};
 
 /// One immutable version of a file. It shares with its other versions all that their edits left alone,
 /// and works its answers out lazily.
@@ -70,11 +70,6 @@ pub trait Language: Send + Sync {
 
     /// Every mention of the name at `offset`.
     fn occurrences(&self, offset: usize) -> Option<Occurrences>;
-
-    /// Where the name at `offset` is defined, if that is in another file.
-    fn definition_elsewhere(&self, _offset: usize) -> Option<FileSpan> {
-        None
-    }
 
     /// The error says why the name cannot be given.
     fn rename(&self, offset: usize, new_name: &str) -> Result<Vec<TextEdit>, String>;

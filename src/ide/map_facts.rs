@@ -23,6 +23,12 @@ pub(crate) fn of_map(map: &Map, solver: &Solver, language: &str) -> Vec<String> 
     simpler.into_iter().chain(behaviour(&simplest, &solver)).collect()
 }
 
+/// [`behaviour`], for a map that has not been simplified.
+pub(crate) fn behaviour_of(map: &Map, solver: &Solver) -> Option<String> {
+    let solver = solver.clone().with_budget(STEPS);
+    behaviour(&solver.simplify(map), &solver)
+}
+
 /// One paragraph on the kind, the ranges and the collisions of a map that has been simplified.
 pub(crate) fn behaviour(simplest: &Map, solver: &Solver) -> Option<String> {
     let kind = kind(simplest);
@@ -183,17 +189,24 @@ mod tests {
     fn layouts() {
         check(
             "affine_map<(i, j) -> (i * 8 + j)>.on([4, 8])",
-            expect!["The result lies in `0..32`. Bijective: each of these is reached exactly once."],
+            expect![[r#"
+                The result lies in `0..32`. Bijective: each of these is reached exactly once.
+
+                As a CuTe layout: `(4,8):(8,1)`."#]],
         );
         check(
             "affine_map<(i, j) -> (i * 9 + j)>.on([4, 8])",
-            expect!["The result lies in `0..35`. Injective, with gaps in that range."],
+            expect![[r#"
+                The result lies in `0..35`. Injective, with gaps in that range.
+
+                As a CuTe layout: `(4,8):(9,1)`."#]],
         );
         check(
             "affine_map<(t) -> ((t * 8) mod 32)>.on([32])",
-            expect![
-                "The result lies in `0..25`. Not injective: `t = 0` and `t = 4` both give `0`. Up to 8 points share an image."
-            ],
+            expect![[r#"
+                The result lies in `0..25`. Not injective: `t = 0` and `t = 4` both give `0`. Up to 8 points share an image.
+
+                As a CuTe layout: `((4,8)):((8,0))`."#]],
         );
         check(
             "affine_map<(i, j)[n] -> (i * n + j)>",

@@ -1,7 +1,7 @@
 //! Findings and their codes. A released code keeps its name and its meaning.
 
 use crate::affine;
-use crate::text::{FileSpan, Span, TextEdit};
+use crate::text::{Span, TextEdit};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
@@ -11,7 +11,6 @@ pub struct Diagnostic {
     /// Plain text, with code between backticks.
     pub message: String,
     pub related: Vec<(Span, String)>,
-    pub related_elsewhere: Vec<(FileSpan, String)>,
     pub fixes: Vec<Fix>,
 }
 
@@ -52,9 +51,9 @@ impl Severity {
 
 impl Diagnostic {
     pub fn new(code: Code, span: Span, message: impl Into<String>) -> Diagnostic {
-        let (related, related_elsewhere, fixes) = Default::default();
+        let (related, fixes) = Default::default();
         let (severity, message) = (code.severity(), message.into());
-        Diagnostic { code, severity, span, message, related, related_elsewhere, fixes }
+        Diagnostic { code, severity, span, message, related, fixes }
     }
 
     pub(crate) fn from_error(error: &affine::Error, span: Span) -> Diagnostic {
@@ -71,11 +70,6 @@ impl Diagnostic {
 
     pub fn with_related(mut self, span: Span, note: impl Into<String>) -> Diagnostic {
         self.related.push((span, note.into()));
-        self
-    }
-
-    pub fn with_related_elsewhere(mut self, place: FileSpan, note: impl Into<String>) -> Diagnostic {
-        self.related_elsewhere.push((place, note.into()));
         self
     }
 

@@ -211,11 +211,9 @@ fn send(params: lsp::PublishDiagnosticsParams) {
 }
 
 pub(super) fn to_protocol(snapshot: &Snapshot, diagnostic: &Diagnostic) -> lsp::Diagnostic {
-    let here = diagnostic.related.iter().map(|(span, note)| (Some(snapshot.location(*span)), note));
-    let elsewhere =
-        diagnostic.related_elsewhere.iter().map(|(place, note)| (snapshot.location_elsewhere(place), note));
-    let related = here.chain(elsewhere).filter_map(|(location, note)| {
-        Some(lsp::DiagnosticRelatedInformation { location: location?, message: note.clone() })
+    let related = diagnostic.related.iter().map(|(span, note)| lsp::DiagnosticRelatedInformation {
+        location: snapshot.location(*span),
+        message: note.clone(),
     });
     lsp::Diagnostic {
         range: snapshot.positions().range(diagnostic.span),

@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import tensor_layouts
+import tensor_layouts  # type: ignore[import-untyped]
 
 Tree = int | tuple["Tree", ...]
 

@@ -23,8 +23,7 @@ from diff_kernels import SIDE, Kernel, kernel, pipeline, with_slip
 BATCH = 20
 SIZES = [(0, 3), (1, 1), (2, 5), (5, 4), (7, 8), (8, 3), (3, 0), (-1, 2)]
 RUNTIME = next(Path("/usr/lib/llvm-22/lib").glob("libmlir_c_runner_utils.so*"))
-LOWERING = """--convert-vector-to-scf --lower-affine --generate-runtime-verification=verbose-level=0 --expand-strided-metadata
---lower-affine --convert-scf-to-cf --convert-vector-to-llvm --convert-to-llvm --reconcile-unrealized-casts""".split()
+LOWERING = ["--convert-vector-to-scf", "--lower-affine", "--generate-runtime-verification=verbose-level=0", "--expand-strided-metadata", "--lower-affine", "--convert-scf-to-cf", "--convert-vector-to-llvm", "--convert-to-llvm", "--reconcile-unrealized-casts"]
 FUNCTION = re.compile(r"(?ms)^  func\.func @(\w+)\(.*?^  \}\n")
 
 

@@ -8,20 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # Each op with the ranks of its operands; `s` is a scalar.
-PRODUCTS = """dot:1,1,0 matvec:2,1,1 vecmat:1,2,1 matmul:2,2,2 batch_matvec:3,2,2 batch_vecmat:2,3,2 batch_matmul:3,3,3
-batch_reduce_matmul:3,3,2 mmt4d:4,4,4 batch_mmt4d:5,5,5 quantized_matmul:2,2,s,s,2 quantized_batch_matmul:3,3,s,s,3
-conv_1d:1,1,1 conv_2d:2,2,2 conv_3d:3,3,3 copy:2,2""".split()
+PRODUCTS = ["dot:1,1,0", "matvec:2,1,1", "vecmat:1,2,1", "matmul:2,2,2", "batch_matvec:3,2,2", "batch_vecmat:2,3,2", "batch_matmul:3,3,3", "batch_reduce_matmul:3,3,2", "mmt4d:4,4,4", "batch_mmt4d:5,5,5", "quantized_matmul:2,2,s,s,2", "quantized_batch_matmul:3,3,s,s,3", "conv_1d:1,1,1", "conv_2d:2,2,2", "conv_3d:3,3,3", "copy:2,2"]
 # Here the name gives the ranks.
-WINDOWED = """conv_1d_ncw_fcw conv_1d_nwc_wcf conv_2d_nchw_fchw conv_2d_nchw_fchw_q conv_2d_ngchw_fgchw conv_2d_ngchw_gfchw
-conv_2d_ngchw_gfchw_q conv_2d_nhwc_fhwc conv_2d_nhwc_fhwc_q conv_2d_nhwc_hwcf conv_2d_nhwc_hwcf_q conv_2d_nhwgc_gfhwc
-conv_2d_nhwgc_gfhwc_q conv_3d_ncdhw_fcdhw conv_3d_ndhwc_dhwcf conv_3d_ndhwc_dhwcf_q depthwise_conv_1d_ncw_cw
-depthwise_conv_1d_nwc_wc depthwise_conv_1d_nwc_wcm depthwise_conv_2d_nchw_chw depthwise_conv_2d_nhwc_hwc
-depthwise_conv_2d_nhwc_hwc_q depthwise_conv_2d_nhwc_hwcm depthwise_conv_2d_nhwc_hwcm_q depthwise_conv_3d_ncdhw_cdhw
-depthwise_conv_3d_ndhwc_dhwc depthwise_conv_3d_ndhwc_dhwcm pooling_nchw_max pooling_nchw_sum pooling_ncw_max pooling_ncw_sum
-pooling_ndhwc_max pooling_ndhwc_min pooling_ndhwc_sum pooling_nhwc_max pooling_nhwc_max_unsigned pooling_nhwc_min
-pooling_nhwc_min_unsigned pooling_nhwc_sum pooling_nwc_max pooling_nwc_max_unsigned pooling_nwc_min pooling_nwc_min_unsigned
-pooling_nwc_sum""".split()
-UNARY = "abs ceil erf exp floor log negf reciprocal round rsqrt sqrt square tanh".split()
+WINDOWED = ["conv_1d_ncw_fcw", "conv_1d_nwc_wcf", "conv_2d_nchw_fchw", "conv_2d_nchw_fchw_q", "conv_2d_ngchw_fgchw", "conv_2d_ngchw_gfchw", "conv_2d_ngchw_gfchw_q", "conv_2d_nhwc_fhwc", "conv_2d_nhwc_fhwc_q", "conv_2d_nhwc_hwcf", "conv_2d_nhwc_hwcf_q", "conv_2d_nhwgc_gfhwc", "conv_2d_nhwgc_gfhwc_q", "conv_3d_ncdhw_fcdhw", "conv_3d_ndhwc_dhwcf", "conv_3d_ndhwc_dhwcf_q", "depthwise_conv_1d_ncw_cw", "depthwise_conv_1d_nwc_wc", "depthwise_conv_1d_nwc_wcm", "depthwise_conv_2d_nchw_chw", "depthwise_conv_2d_nhwc_hwc", "depthwise_conv_2d_nhwc_hwc_q", "depthwise_conv_2d_nhwc_hwcm", "depthwise_conv_2d_nhwc_hwcm_q", "depthwise_conv_3d_ncdhw_cdhw", "depthwise_conv_3d_ndhwc_dhwc", "depthwise_conv_3d_ndhwc_dhwcm", "pooling_nchw_max", "pooling_nchw_sum", "pooling_ncw_max", "pooling_ncw_sum", "pooling_ndhwc_max", "pooling_ndhwc_min", "pooling_ndhwc_sum", "pooling_nhwc_max", "pooling_nhwc_max_unsigned", "pooling_nhwc_min", "pooling_nhwc_min_unsigned", "pooling_nhwc_sum", "pooling_nwc_max", "pooling_nwc_max_unsigned", "pooling_nwc_min", "pooling_nwc_min_unsigned", "pooling_nwc_sum"]
+UNARY = ["abs", "ceil", "erf", "exp", "floor", "log", "negf", "reciprocal", "round", "rsqrt", "sqrt", "square", "tanh"]
 CONVERSIONS = [("i8", "i32"), ("f16", "f32"), ("i8", "f32"), ("f64", "f32"), ("f32", "i16"), ("i32", "i8")]
 MAPS = "indexing_maps = [affine_map<(i, j, k) -> (k, i)>, affine_map<(i, j, k) -> (j, k)>, affine_map<(i, j, k) -> (i, j)>]"
 
@@ -29,7 +19,7 @@ MAPS = "indexing_maps = [affine_map<(i, j, k) -> (k, i)>, affine_map<(i, j, k) -
 def function(op: str, ranks: list[str], elements: list[str], tail: str = "") -> str:
     types = [own if rank == "s" else f"memref<{'?x' * int(rank)}{own}>" for rank, own in zip(ranks, elements, strict=True)]
     names = [f"%arg{n}" for n in range(len(types))]
-    arguments = ", ".join(f"{name}: {own}" for name, own in zip(names, types))
+    arguments = ", ".join(f"{name}: {own}" for name, own in zip(names, types, strict=True))
     operands = f"ins({', '.join(names[:-1])} : {', '.join(types[:-1])}) outs({names[-1]} : {types[-1]})"
     return f"func.func @f({arguments}) {{\nlinalg.{op} {operands} {tail}\nreturn\n}}\n"
 
@@ -73,7 +63,7 @@ def expected(generic: str) -> tuple[str, list[str]]:
     """The formula and the kinds of the loops of a generic op, in the words of the hover."""
     maps = re.findall(r"affine_map<\(.*?\) -> \((.*?)\)>", generic)
     types = re.findall(r"%arg\d+: (\w+)", generic.split("{")[0])
-    elements = [f"%arg{n}[{own}]" if kind == "memref" else f"%arg{n}" for n, (own, kind) in enumerate(zip(maps, types))]
+    elements = [f"%arg{n}[{own}]" if kind == "memref" else f"%arg{n}" for n, (own, kind) in enumerate(zip(maps, types, strict=False))]
     arguments = re.findall(r"(%\w+):", re.findall(r"\^bb0\((.*)\)", generic)[0])
     terms = dict(zip(arguments, elements, strict=True))
     for result, name, operands in re.findall(r"(%\w+) = \w+\.(\w+) (.*?) :", generic):
@@ -83,7 +73,7 @@ def expected(generic: str) -> tuple[str, list[str]]:
 
 
 def shown(server: str, path: Path, line: int) -> tuple[str, list[str]]:
-    hover = subprocess.run([server, "explain", "--format", "markdown", f"{path}:{line}:2"], capture_output=True, text=True).stdout
+    hover = subprocess.run([server, "explain", "--format", "markdown", f"{path}:{line}:2"], capture_output=True, text=True, check=False).stdout
     loops = re.findall(r"^\| `(\w+)` \|.*\| (\w+) \|$", hover, re.MULTILINE)
     dims = {name: f"d{n}" for n, (name, _) in enumerate(loops)}
     formula = (hover.split("\n") + [""])[1]

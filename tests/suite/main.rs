@@ -1,6 +1,7 @@
 //! The integration tests, as one binary.
 
 mod command_line;
+mod diff;
 mod halide_sources;
 mod imports;
 mod limits;

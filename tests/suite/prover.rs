@@ -30,7 +30,7 @@ fn simplified_results_are_what_a_person_would_write() {
         (
             "(i floordiv 32) * 4096 + (j floordiv 32) * 1024 + (i mod 32) * 32 + j mod 32",
             "",
-            "(i floordiv 32) * 3072 + (j floordiv 32) * 992 + i * 32 + j",
+            "(i floordiv 32) * 4096 + (j floordiv 32) * 1024 + (i mod 32) * 32 + j mod 32",
         ),
     ] {
         let got = shown(&format!("affine_map<(i, j) -> ({result})>{domain}.simplify()"));

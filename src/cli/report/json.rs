@@ -19,9 +19,6 @@ struct JsonFinding<'a> {
 
 #[derive(Serialize)]
 struct JsonRelated<'a> {
-    /// Only for a place in another file than the finding's.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    file: Option<&'a str>,
     #[serde(flatten)]
     region: Region,
     message: &'a str,
@@ -43,15 +40,8 @@ struct JsonEdit<'a> {
 
 pub(super) fn render(file: NamedText, diagnostic: &Diagnostic) -> String {
     let region = |span| Region::of(file.text, span);
-    let related = diagnostic.related.iter().map(|(span, message)| JsonRelated {
-        file: None,
-        region: region(*span),
-        message,
-    });
-    let related = related.chain(diagnostic.related_elsewhere.iter().map(|(place, message)| {
-        let other = NamedText::other(&place.file);
-        JsonRelated { file: Some(other.name), region: Region::of(other.text, place.span), message }
-    }));
+    let related =
+        diagnostic.related.iter().map(|(span, message)| JsonRelated { region: region(*span), message });
     let fixes = diagnostic.fixes.iter().map(|fix| JsonFix {
         title: &fix.title,
         keeps_meaning: fix.keeps_meaning,

@@ -3,20 +3,12 @@
 use ropey::Rope;
 use serde::Serialize;
 
-use crate::text::{FileText, Span};
+use crate::text::Span;
 
 #[derive(Clone, Copy)]
 pub(in crate::cli) struct NamedText<'a> {
     pub(in crate::cli) name: &'a str,
     pub(in crate::cli) text: &'a Rope,
-}
-
-impl<'a> NamedText<'a> {
-    /// A file that the checked one needs, by its path from the current folder if it is inside that.
-    pub(super) fn other(FileText { path, text }: &'a FileText) -> NamedText<'a> {
-        let inside = std::env::current_dir().ok().and_then(|folder| path.as_path().strip_prefix(folder).ok());
-        NamedText { name: inside.unwrap_or(path.as_path()).to_str().unwrap_or_default(), text }
-    }
 }
 
 /// Lines and columns count from 1, columns in characters. The end is just after the last character.

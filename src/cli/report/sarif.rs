@@ -62,22 +62,18 @@ fn manual_entry(code: Code) -> Option<String> {
 
 pub(super) fn result(file: NamedText, diagnostic: &Diagnostic) -> Value {
     let artifact = json!({"uri": uri(file.name)});
-    let place = |file: NamedText, span| json!({"artifactLocation": {"uri": uri(file.name)}, "region": region(file, span)});
-    let here = diagnostic.related.iter().map(|(span, note)| (place(file, *span), note));
-    let elsewhere = diagnostic
-        .related_elsewhere
-        .iter()
-        .map(|(at, note)| (place(NamedText::other(&at.file), at.span), note));
-    let related = here.chain(elsewhere).enumerate();
-    let related = related
-        .map(|(id, (place, note))| json!({"id": id, "physicalLocation": place, "message": text(note)}));
+    let place = |span| json!({"artifactLocation": artifact, "region": region(file, span)});
+    let related =
+        diagnostic.related.iter().enumerate().map(
+            |(id, (span, note))| json!({"id": id, "physicalLocation": place(*span), "message": text(note)}),
+        );
     let fixes =
         diagnostic.fixes.iter().filter(|fix| !fix.edits.is_empty()).map(|one| fix(file, &artifact, one));
     json!({
         "ruleId": diagnostic.code.name(),
         "level": level(diagnostic.severity),
         "message": text(&diagnostic.message),
-        "locations": [{"physicalLocation": place(file, diagnostic.span)}],
+        "locations": [{"physicalLocation": place(diagnostic.span)}],
         "relatedLocations": related.collect_vec(),
         "fixes": fixes.collect_vec(),
     })

@@ -33,9 +33,6 @@ pub(super) fn render(file: NamedText, diagnostic: &Diagnostic, has_colours: bool
     let group = Group::with_title(title)
         .element(excerpt(file, &near))
         .elements(far.iter().map(|mark| excerpt(file, &[*mark])))
-        .elements(diagnostic.related_elsewhere.iter().map(|(place, note)| {
-            excerpt(NamedText::other(&place.file), &[(AnnotationKind::Context, place.span, Some(note))])
-        }))
         .elements(fixes);
     let renderer = if has_colours { Renderer::styled() } else { Renderer::plain() };
     renderer.render(&[group]) + "\n"

@@ -115,7 +115,8 @@ impl Calculator<'_, '_> {
             for (set, value) in self.apply_within(operation, &set, &values)? {
                 // A narrow type wraps, and that is often meant. Wider ones are taken not to overflow.
                 let half = 1 << (operation.to.bits() - 1);
-                if operation.to.bits() >= 32 {
+                let truncates = operation.from == Scalar::Integer(64) && operation.to.bits() < 64;
+                if operation.to.bits() >= 32 && !truncates {
                     cases.push((set, value));
                 } else {
                     let wrapped =

@@ -1,7 +1,7 @@
 //! Proofs for dynamic and large shapes, whose work does not grow with the sizes.
 //!
 //! 1. `extract` writes each side's indices, bounds and conditions as formulas of its loops and the params.
-//! 2. `hazards` finds the params at which BEFORE is undefined, and shows that AFTER is defined at all others.
+//! 2. `undefined` finds the params at which BEFORE is undefined, and shows that AFTER is defined at all others.
 //! 3. `dataflow` says which write each read sees.
 //! 4. `matching` shows that the outputs are then computed by the same formulas, if need be after `sums` has
 //!    taken the order out of them.
@@ -13,7 +13,6 @@ mod cases;
 mod dataflow;
 mod element;
 mod extract;
-mod hazards;
 mod loops;
 mod matching;
 mod nest;
@@ -21,15 +20,16 @@ mod params;
 mod reroll;
 mod sums;
 mod suspects;
+mod undefined;
 
 use self::dataflow::Dataflow;
 use self::extract::extract;
-use self::hazards::Offence;
 use self::matching::{Claim, Matching, NoMatch};
 use self::nest::{HazardKind, Node, NodeId, ROOT, Variable};
 pub(super) use self::params::Parameter;
 use self::params::Params;
 use self::suspects::ElementSearch;
+use self::undefined::Offence;
 use super::inputs::Inputs;
 use super::outcome::{AFTER, BEFORE, Fault, Obstacle, Symptom};
 use super::pair::ProgramPair;
@@ -70,7 +70,7 @@ pub(super) fn prove(pair: &ProgramPair, samples: &[Inputs], cancel: &Cancel) -> 
             let mut params = Params::new(pair.sides[BEFORE], space)?;
             let before = extract(pair, BEFORE, space, &mut params, &[])?;
             let excluded =
-                if params.all.is_empty() { Vec::new() } else { hazards::undefined_params(&before, space)? };
+                if params.all.is_empty() { Vec::new() } else { undefined::undefined_params(&before, space)? };
             let flows = [before, extract(pair, AFTER, space, &mut params, &excluded)?].map(Dataflow::new);
             Ok(Attempt { pair, space, params, flows, samples }.prove(&excluded)?)
         });
@@ -82,8 +82,8 @@ pub(super) fn sure_fault(pair: &ProgramPair, cancel: &Cancel) -> Option<Fault> {
     Solver::default().cancelled_by(cancel.clone()).with_workspace(|space| {
         let mut params = Params::new(pair.sides[BEFORE], space).ok()?;
         let nest = extract(pair, BEFORE, space, &mut params, &[]).ok()?;
-        let offence = hazards::offence(&nest, space, &[], |hazard| hazard.is_certain).ok()?;
-        let offence = offence.or_else(|| hazards::race(&nest, pair.sides[BEFORE], space, &[]).ok()?)?;
+        let offence = undefined::offence(&nest, space, &[], |hazard| hazard.is_certain).ok()?;
+        let offence = offence.or_else(|| undefined::race(&nest, pair.sides[BEFORE], space, &[]).ok()?)?;
         offence.doubt.is_none().then_some(offence.fault)
     })
 }
@@ -118,9 +118,9 @@ impl Attempt<'_, '_> {
             let (nest, must_be_defined) = (&self.flows[side].nest, side == AFTER || is_static);
             let matters =
                 |hazard: &nest::Hazard| must_be_defined || matches!(hazard.kind, HazardKind::Unmodelled(_));
-            let mut offence = hazards::offence(nest, self.space, excluded, matters)?;
+            let mut offence = undefined::offence(nest, self.space, excluded, matters)?;
             if offence.is_none() && must_be_defined {
-                offence = hazards::race(nest, self.pair.sides[side], self.space, excluded)?;
+                offence = undefined::race(nest, self.pair.sides[side], self.space, excluded)?;
             }
             if let Some(offence) = offence {
                 return Ok(self.offended(side, offence));
@@ -222,7 +222,7 @@ impl Attempt<'_, '_> {
         };
         let nest = &self.flows[BEFORE].nest;
         Ok(self.space.point_outside(&positive, excluded)?.is_some()
-            && hazards::race(nest, self.pair.sides[BEFORE], self.space, excluded)?.is_none())
+            && undefined::race(nest, self.pair.sides[BEFORE], self.space, excluded)?.is_none())
     }
 
     fn claims(&mut self, excluded: &[Conjunction]) -> Answer<Result<Vec<Claim>, Proof>> {

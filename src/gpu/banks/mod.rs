@@ -35,6 +35,16 @@ impl Default for Widths {
     }
 }
 
+/// The first dim counts as the lane. This says so if another one is named as the lane, as in an encoding's map.
+pub(crate) fn misplaced_lane(map: &Map) -> Option<String> {
+    let names = map.space().own_dim_names();
+    let lane = names.iter().position(|name| matches!(*name, "lane" | "threadIdx.x")).filter(|at| *at > 0)?;
+    Some(format!(
+        "the first dim, `{}`, would count as the lane: compose this with a map that puts `{}` first",
+        names[0], names[lane]
+    ))
+}
+
 impl Widths {
     /// For shared memory. The error says why no instruction moves that much.
     pub fn new(bytes: i64, vector: i64) -> Result<Widths, String> {

@@ -250,6 +250,7 @@ impl Encoding {
             }
             Scheme::NvmmaShared(shared) => {
                 one_of("swizzlingByteWidth", shared.swizzle_bytes, &[0, 32, 64, 128])?;
+                require(shared.rank >= 1, "rank", || "has to be at least 1".into())?;
                 require(shared.element_bits > 0, "elementBitWidth", || "has to be at least 1".into())?;
                 let is_known = matches!(shared.element_bits, 8 | 16 | 32 | 64);
                 if is_known {

@@ -27,7 +27,7 @@ pub(crate) fn of_layout(layout: &CuteLayout, map: &Map, solver: &Solver) -> Vec<
         code(&sizes),
         block("affine", &shortened(&map.to_string(), 2000))
     );
-    let facts = map_facts::of_map(map, solver, "affine").pop().filter(|facts| !facts.contains("```"));
+    let facts = map_facts::behaviour_of(map, solver);
     [spelled].into_iter().chain(facts).collect()
 }
 

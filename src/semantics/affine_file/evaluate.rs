@@ -227,7 +227,12 @@ pub(super) fn is_built_in(name: &str) -> bool {
 }
 
 pub(super) fn mismatch(node: Node<'_>, wanted: &str, found: &Value) -> Stop {
-    Stop::new(Code::Type, node.span(), format!("expected {wanted}, but this is {}", found.kind()))
+    let kind = match found {
+        Value::Expr(Expr::Const(number @ ..1)) if wanted.contains("at least 1") => format!("`{number}`"),
+        Value::Layout(own) if own.layout.swizzle.is_some() => "a swizzled layout".to_owned(),
+        _ => found.kind().to_string(),
+    };
+    Stop::new(Code::Type, node.span(), format!("expected {wanted}, but this is {kind}"))
 }
 
 pub(super) fn defined_below(name: Name<'_>) -> Diagnostic {

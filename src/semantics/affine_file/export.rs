@@ -1,4 +1,6 @@
 //! What one file gives to another that imports a name from it.
+//!
+//! An export holds its file's model, and that model holds what the file imports in turn, so the two types name each other.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -74,8 +74,16 @@ impl Inquiry<'_> {
             }
             while let Some(binding) = bindings.next_if(|binding| binding.item == item) {
                 let is_declared_here = matches!(form, Form::Import | Form::Param | Form::Input | Form::Rdom);
-                let is_used =
-                    || binding.is_used || model.uses_of(&binding.name).any(|(user, _)| user != index);
+                // An imported map may be there only for the assumptions that it brings.
+                let assumes = || {
+                    binding.name.starts_with('#')
+                        && binding.imported.iter().any(|own| !own.assumptions().is_empty())
+                };
+                let is_used = || {
+                    binding.is_used
+                        || assumes()
+                        || model.uses_of(&binding.name).any(|(user, _)| user != index)
+                };
                 if pass.imported_name(index, binding) && is_sound && is_declared_here && !is_used() {
                     pass.unused(index, Name { text: &binding.name, span: binding.span });
                 }

@@ -11,6 +11,7 @@ use itertools::Itertools;
 use super::export::{Export, Exported, Imports, ParamHome};
 use super::value::Value;
 use crate::affine::{self, Constraint, Expr, Map, Param, Range, params_in};
+use crate::gpu::cute::{CuteLayout, Mode};
 use crate::semantics::diagnostic::{Code, Diagnostic};
 use crate::syntax::affine_file::{Name, Statement, Unit};
 use crate::text::{FilePath, shortened};
@@ -155,13 +156,18 @@ impl Imported {
             Value::Map(own) => map(own).map(Value::from),
             Value::Set(set) => map(&Map::of_domain((**set).clone())).map(|map| map.domain().clone().into()),
             Value::Object(object) => Ok(Value::unknown(format!("{} cannot be imported", object.noun()))),
-            Value::Layout(layout) => map(&layout.map).map(|own| {
-                if own == *layout.map {
-                    value.clone()
-                } else {
-                    Value::unknown("a layout needs its params imported with it")
-                }
-            }),
+            Value::Layout(own) => {
+                let mode = own
+                    .layout
+                    .mode
+                    .replace_leaves(&mut |leaf| Ok(Mode::leaf(expr(&leaf.size)?, expr(&leaf.stride)?)));
+                let swizzle = own
+                    .layout
+                    .swizzle
+                    .as_ref()
+                    .map(|(swizzle, offset)| expr(offset).map(|offset| (*swizzle, offset)));
+                mode.and_then(|mode| Value::layout(CuteLayout { swizzle: swizzle.transpose()?, mode }))
+            }
             Value::Encoding(_) | Value::Bool(_) | Value::Unknown(_) | Value::None | Value::Blank => {
                 Ok(value.clone())
             }

@@ -4,8 +4,7 @@ use std::rc::Rc;
 
 use super::analysis::Analysis;
 use super::conditions::condition;
-use super::frame::{Frame, Induction};
-use super::ranges::MAX_NESTING;
+use super::frame::{Frame, Induction, MAX_NESTING};
 use crate::affine::{Constraint, Expr};
 use crate::syntax::mlir_file::{BlockEntry, Bound, CountedLoop, IndexOperand, LoopBounds, OpRef};
 

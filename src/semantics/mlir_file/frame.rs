@@ -2,6 +2,9 @@
 
 use crate::affine::{Constraint, Expr};
 
+/// Only this many regions around an op are read.
+pub(super) const MAX_NESTING: usize = 128;
+
 /// A loop: `variable` runs from `lower` up to, but not including, `upper`.
 #[derive(Debug, Clone)]
 pub(crate) struct Induction {

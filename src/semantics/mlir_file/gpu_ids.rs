@@ -19,17 +19,6 @@ pub(crate) fn gpu_quantity_at(analysis: &mut Analysis, op: OpRef, quantity: GpuQ
     }
 }
 
-/// The axis along which a variable is the id of a block or a thread.
-#[allow(dead_code)]
-pub(crate) fn gpu_axis_of(analysis: &Analysis, variable: &Expr) -> Option<GpuAxis> {
-    let (body, value) = (analysis.body, analysis.variables.value_behind(variable)?);
-    let of_op = || {
-        let op = body.defining_op(value).filter(|&op| matches!(body.kind(op), Kind::Processor { .. }))?;
-        body.read(op).gpu_quantity()
-    };
-    if let GpuQuantity::Id(axis) = body.launch_quantity(value).or_else(of_op)? { Some(axis) } else { None }
-}
-
 /// The result of an op of the kind `Processor`, in the variables that all ops of its function share.
 pub(super) fn composed(analysis: &mut Analysis, op: OpRef) -> Option<Expr> {
     let reading = analysis.body.read(op);

@@ -5,10 +5,8 @@
 
 use rustc_hash::FxHashMap;
 
+use super::frame::MAX_NESTING;
 use crate::syntax::mlir_file::{Body, GpuAxis, GpuQuantity, Kind, OpRef, ValueId};
-
-/// Only this many ops around one are searched for its function.
-const MAX_NESTING: usize = 128;
 
 #[derive(Clone, Copy)]
 pub(super) struct SharedQuantity {

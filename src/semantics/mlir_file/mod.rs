@@ -5,7 +5,7 @@
 //! | `analysis`, `variables`, `chains`, `sizes`, `ranges`, `intervals` | what is known of one function's values |
 //! | `integers`, `selects`, `conditions`, `leaf_facts`, `kernel`, `gpu_ids`, `blocks`, `xla` | what single ops add to that |
 //! | `problem`, `prover`, `numbering` | questions to the solver at a place in that function |
-//! | `views`, `unflatten`, `relayouts`, `view_types`, `lanes`, `findings`, `verdicts` | what its ops touch, and what is wrong with them |
+//! | `views`, `unflatten`, `relayouts`, `view_types`, `overlap`, `lanes`, `findings`, `verdicts` | what its ops touch, and what is wrong with them |
 //! | `meaning`, `comparison` | what a whole function computes, and whether two versions of it agree |
 //! | `triton` | Triton's encodings, and the elements of its pointer and index tensors |
 //! | `version`, `section*`, `scan`, `signatures`, `usage`, `unread`, `*alias*` | a whole file's findings, and what an edit leaves standing |
@@ -29,6 +29,7 @@ mod leaf_facts;
 mod literals;
 mod meaning;
 mod numbering;
+mod overlap;
 mod pace;
 mod problem;
 mod prover;

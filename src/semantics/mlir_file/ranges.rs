@@ -9,16 +9,13 @@ use std::rc::Rc;
 use super::analysis::Analysis;
 use super::blocks::frames_of_blocks;
 use super::conditions::condition;
-use super::frame::{Frame, Induction};
+use super::frame::{Frame, Induction, MAX_NESTING};
 use super::numbering::variables;
 use super::row_major::combined;
 use super::variables::Hidden;
 use super::{gpu_ids, xla};
 use crate::affine::{Constraint, Expr, Op};
 use crate::syntax::mlir_file::{Applied, Bound, Definition, Kind, LoopBounds, OpRef, RegionRef, ValueId};
-
-/// Only this many regions around an op are read.
-pub(super) const MAX_NESTING: usize = 128;
 
 impl Analysis<'_, '_> {
     /// The frames of `region` and of the regions around it, from the inside out.

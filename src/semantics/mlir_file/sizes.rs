@@ -110,13 +110,26 @@ impl<'a> Analysis<'_, 'a> {
 
     /// The extent of one loop of a `linalg` op: the size of a dimension that the loop alone indexes.
     pub(crate) fn extent(&mut self, nest: &Structured, dim: usize) -> Option<Expr> {
+        self.extents(nest, dim).into_iter().min_by_key(|size| size.as_const().is_none())
+    }
+
+    /// How far that loop may run if the sizes disagree: lowering takes the first operand's, and folding a constant one.
+    pub(super) fn longest_extent(&mut self, nest: &Structured, dim: usize) -> Option<Expr> {
+        let sizes = self.extents(nest, dim);
+        match (sizes.first()?, sizes.iter().find(|size| size.as_const().is_some())) {
+            (first, Some(constant)) if first != constant => first.max(constant).ok(),
+            (first, _) => Some(first.clone()),
+        }
+    }
+
+    fn extents(&mut self, nest: &Structured, dim: usize) -> Vec<Expr> {
         let mut sizes = Vec::new();
         for ((map, _), (operand, shape)) in nest.maps.iter().zip(&nest.operands) {
             let position =
                 self.literal(map).and_then(|literal| literal.map()?.result_position(&Expr::dim(dim)));
             sizes.extend(shape.as_ref().zip(position).and_then(|(shape, at)| self.size(*operand, shape, at)));
         }
-        sizes.into_iter().min_by_key(|size| size.as_const().is_none())
+        sizes
     }
 
     /// The offset and strides of a memref.

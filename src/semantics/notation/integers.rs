@@ -55,6 +55,15 @@ impl Integers<'_> {
         self.interval(expr).0.is_some_and(|least| least >= 0)
     }
 
+    /// Whether a value plainly reaches `limit`: by its range, or by a factor with which one of 1,024 threads does.
+    pub(super) fn is_meant_to_pass(self, expr: &Expr, limit: i64) -> bool {
+        let mut has_large_factor = false;
+        expr.walk(&mut |part| {
+            has_large_factor |= part.as_op_const(Op::Mul).is_some_and(|(_, factor)| factor > limit / 1024)
+        });
+        self.interval(expr).1.map_or(has_large_factor, |most| most >= limit)
+    }
+
     /// C's `/` or `%`, for `op` `FloorDiv` or `Mod`. `a / 4` is `max(a, 0) floordiv 4 - max(-a, 0) floordiv 4`.
     pub(super) fn truncated(self, op: Op, a: &Expr, b: &Expr) -> Result<Expr> {
         if b.as_const().is_some_and(|divisor| divisor < 0) {

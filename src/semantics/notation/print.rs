@@ -179,10 +179,17 @@ impl<'a> Printer<'a> {
             needs_sign: Cell::new(false),
             ..*self
         };
-        let side = |expr: &Expr| free.whole(expr, Tightness::Sum);
+        // In unsigned arithmetic, `threadIdx.x - 1 >= 0` always holds.
+        free.casts_unsigned.set(self.notation == Notation::C);
+        let side = |expr: &Expr| free.piece(expr).map(|piece| piece.at_least(Tightness::Sum));
         let (shape, rest) = self.map.domain().as_shape();
         let mut all = Vec::new();
         for (Range { start, end }, name) in shape.iter().zip(&self.names) {
+            let name = if self.notation == Notation::C && is_cuda_index(name) {
+                format!("(int){name}")
+            } else {
+                name.to_string()
+            };
             match (start.as_ref().map(side).transpose()?, end.as_ref().map(side).transpose()?) {
                 (Some(start), Some(end)) if self.notation != Notation::C => {
                     all.push(format!("{start} <= {name} < {end}"))

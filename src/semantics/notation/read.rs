@@ -27,7 +27,7 @@ pub(crate) fn read(notation: Notation, text: &str, params: Option<Params<'_>>) -
         }
     }
     let scope = |dims: &[Word<'_>], symbols: &[Word<'_>], names| -> Result<_, Stop> {
-        Ok(TermScope { notation, names, domain: domain(notation, dims, symbols, whole)? })
+        Ok(TermScope { notation, names, domain: domain(notation, dims, symbols, whole)?, steps: 0.into() })
     };
     let (dims, symbols, results, ranges) = match &formula {
         Formula::Isl { inputs, outputs, condition, .. } => {

@@ -1,5 +1,7 @@
 //! The affine expression, or the constraints, that a term of another notation stands for.
 
+use std::cell::Cell;
+
 use itertools::Itertools;
 
 use super::integers::{IntegerType, Integers, floored, indicator, is_cuda_index};
@@ -14,6 +16,7 @@ type Reading<T> = Result<T, Stop>;
 
 /// In one chain. isl's `a, b < c, d` is four.
 const MAX_COMPARISONS: usize = 4096;
+const MAX_STEPS: usize = 1 << 18;
 
 /// The names in force, and what each stands for. A later one hides an earlier one.
 pub(super) struct TermScope<'a> {
@@ -21,6 +24,8 @@ pub(super) struct TermScope<'a> {
     pub(super) names: Vec<(&'a str, Expr)>,
     /// What is known of the inputs before any term is read.
     pub(super) domain: Set,
+    /// How many terms have been read. A chain of comparisons reads its middle twice, so nested ones double that each time.
+    pub(super) steps: Cell<usize>,
 }
 
 /// An unsigned value is kept before it wraps, so `threadIdx.x - 1` is -1 until it is divided or compared.
@@ -29,6 +34,22 @@ struct Typed(Expr, IntegerType);
 
 fn not_affine(term: &Term<'_>, what: &str) -> Stop {
     Stop::new(Code::NotAffine, term.span, format!("{what} is not quasi-affine"))
+}
+
+/// Whether Python's `and` or `or` joins only conditions, so that it gives `True` or `False` and not an operand.
+fn is_truth(term: &Term<'_>) -> bool {
+    let mut pending = vec![term];
+    while let Some(own) = pending.pop() {
+        match &own.without_parens().kind {
+            TermKind::Binary(BinaryOp::And | BinaryOp::Or, left, right) => {
+                pending.extend([&**left, &**right])
+            }
+            TermKind::Binary(op, ..) if op.is_comparison() => {}
+            TermKind::Unary(UnaryOp::Not, _) => {}
+            _ => return false,
+        }
+    }
+    true
 }
 
 impl<'a> TermScope<'a> {
@@ -41,6 +62,12 @@ impl<'a> TermScope<'a> {
     }
 
     fn typed(&self, term: &Term<'_>) -> Reading<Typed> {
+        if self.steps.replace(self.steps.get() + 1) > MAX_STEPS {
+            return Err(at(term.span)(affine::Error::Limit {
+                what: "steps in reading a text",
+                most: MAX_STEPS,
+            }));
+        }
         stacker::maybe_grow(256 << 10, 2 << 20, || self.typed_kind(term))
     }
 
@@ -55,7 +82,9 @@ impl<'a> TermScope<'a> {
                 let result = if *op == UnaryOp::Neg { expr.negated() } else { Expr::Const(-1).minus(expr) };
                 Ok(Typed(result.map_err(at(term.span))?, ty))
             }
-            TermKind::Binary(BinaryOp::And | BinaryOp::Or, ..) if self.notation != Notation::C => {
+            TermKind::Binary(BinaryOp::And | BinaryOp::Or, ..)
+                if self.notation != Notation::C && !is_truth(term) =>
+            {
                 Err(not_affine(term, "the value of `and` or `or`"))
             }
             TermKind::Binary(op, left, right)
@@ -130,10 +159,14 @@ impl<'a> TermScope<'a> {
     /// The number that a value is as an operand of the type `to`: the `unsigned` -1 is 4294967295.
     fn exact(&self, term: &Term<'_>, Typed(expr, from): Typed, to: IntegerType) -> Reading<Expr> {
         let is_signed = |ty| matches!(ty, IntegerType::Int | IntegerType::Long);
-        if is_signed(from) && is_signed(to) || Integers(&self.domain).is_non_negative(&expr) {
+        let (integers, is_narrow) =
+            (Integers(&self.domain), from == IntegerType::Unsigned || to == IntegerType::Unsigned);
+        if is_signed(from) && is_signed(to)
+            || integers.is_non_negative(&expr) && !(is_narrow && integers.is_meant_to_pass(&expr, 1 << 32))
+        {
             return Ok(expr);
         }
-        if from == IntegerType::Unsigned || to == IntegerType::Unsigned {
+        if is_narrow {
             return expr.modulo(1_i64 << 32).map_err(at(term.span));
         }
         let message =
@@ -160,7 +193,12 @@ impl<'a> TermScope<'a> {
     fn cast(&self, term: &Term<'_>, words: &[&str], value: &Term<'_>) -> Reading<Typed> {
         let to = IntegerType::named(words)
             .ok_or_else(|| not_affine(term, &format!("a cast to `{}`", words.join(" "))))?;
-        Ok(Typed(self.converted(value, self.typed(value)?, to)?, to))
+        let Typed(expr, from) = self.typed(value)?;
+        if to == IntegerType::Int && from != to && Integers(&self.domain).is_meant_to_pass(&expr, 1 << 31) {
+            let wrapped = expr.plus(1_i64 << 31).and_then(|own| own.modulo(1_i64 << 32)?.minus(1_i64 << 31));
+            return Ok(Typed(wrapped.map_err(at(term.span))?, to));
+        }
+        Ok(Typed(self.converted(value, Typed(expr, from), to)?, to))
     }
 
     fn binary(&self, term: &Term<'_>, op: BinaryOp, left: &Term<'_>, right: &Term<'_>) -> Reading<Typed> {
@@ -228,7 +266,10 @@ impl<'a> TermScope<'a> {
                 .flatten()
                 .any(|one| holds == [one])
         };
-        let result = match a.minus(&b) {
+        let result = match a
+            .minus(&b)
+            .map(|step| crate::solve::Solver::default().simplify_expr(&step, &self.domain))
+        {
             _ if compares(&a, &b) => a.min(b),
             _ if compares(&b, &a) => a.max(b),
             Ok(step) if !step.has_dims() => indicator(&holds).and_then(|chosen| chosen.times(step)?.plus(b)),
@@ -250,6 +291,12 @@ impl<'a> TermScope<'a> {
             Ok::<_, Stop>(Integers(&self.domain).truncated(op, &self.expr(a)?, &self.expr(b)?))
         };
         let result = match (function, arguments) {
+            ("min" | "max", _)
+                if is_python
+                    && ["torch.", "tl.", "np."].iter().any(|module| name.text.starts_with(module)) =>
+            {
+                return Err(not_affine(term, "a reduction along an axis"));
+            }
             ("min" | "Min" | "minimum" | "max" | "Max" | "maximum", [_, _, ..]) => {
                 let op = if function.to_ascii_lowercase().starts_with("min") { Op::Min } else { Op::Max };
                 let values: Vec<Typed> =

@@ -164,7 +164,7 @@ fn isl_with_its_own_precedence_and_unknowns() {
             affine_map<(i) -> (i mod 4)>
             affine_map<(i) -> (i floordiv 4, i mod 4)>
             affine_map<(i) -> (i floordiv 2)>.on(affine_set<(i) : (i mod 2 == 0)>)
-            affine_set<(i) : ((i + 2) mod 3 == 0, (i - 1) floordiv 3 >= 0)>
+            affine_set<(i) : ((i + 2) mod 3 == 0, i - 1 >= 0)>
             affine_set<(i, d1) : (d1 - i == 0, max(-i - 1, i - 5) >= 0)>
             not-affine `o`: the constraints were not found to leave `o` a single value: write it as an expression
             syntax `;`: this is a union of pieces, and a map has one: give each its own `isl(...)`
@@ -320,4 +320,35 @@ fn the_deepest_texts_are_read_or_refused() {
     }
     assert!(value(C, &format!("{}i", "i ? 1 : ".repeat(2000))).is_err());
     assert!(value(Isl, &format!("{{ [i] : {}i", "exists (e : ".repeat(200))).is_err());
+}
+
+#[test]
+fn unsigned_constants_and_hashes_wrap_upwards() {
+    for (text, same) in [
+        ("(0xffffffffu + 1u) / 2", "0"),
+        ("(int)0xffffffff", "-1"),
+        ("(threadIdx.x << 28) >> 28", "threadIdx.x % 16"),
+        ("i < 3 ? j : j + 1", "(i >= 3) + j"),
+    ] {
+        assert_eq!(Solver::default().equal(&map(C, text), &map(C, same)), Ok(true), "{text}");
+    }
+}
+
+#[test]
+fn what_only_looks_like_an_index_is_refused() {
+    let nested = format!("{}1{}", "0<(".repeat(40), ")<2".repeat(40));
+    for (notation, text) in [(C, "a + --b"), (Python, "torch.max(x, 1)"), (Python, &nested)] {
+        assert!(value(notation, text).is_err(), "{text}");
+    }
+    assert!(
+        matches!(value(Isl, "[N] -> {  }"), Ok(MapOrSet::Set(set)) if Solver::default().sample(&set) == Ok(None))
+    );
+}
+
+#[test]
+fn a_simpler_text_can_stand_in_the_place_of_the_selection() {
+    let simpler = |notation, text| Expression::read(notation, text).unwrap().simplified(false);
+    assert_eq!(simpler(C, "(int64_t)row * 8 + col"), None);
+    assert_eq!(simpler(Python, "max(x % (a - b), 0)"), None);
+    assert_eq!(simpler(Python, "(4*a + 4*b) // 4").as_deref(), Some("(a + b)"));
 }

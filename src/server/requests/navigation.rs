@@ -10,8 +10,9 @@ use crate::server::session::Context;
 
 pub(in crate::server) fn definition(context: &Context, offset: usize) -> Option<Location> {
     let file = &context.file;
-    let imported = || across::definition(&file.document, &path_of(&file.uri)?, offset, &context.others);
-    match file.document.definition_elsewhere(offset).or_else(imported) {
+    match path_of(&file.uri)
+        .and_then(|path| across::definition(&file.document, &path, offset, &context.others))
+    {
         Some(place) => file.location_elsewhere(&place),
         None => Some(file.location(file.document.occurrences(offset)?.definition?)),
     }

@@ -7,11 +7,12 @@
 //! 2. The simplex looks for a rational point. If there is none, or it is an integer point, that is the answer.
 //! 3. Rows that are unbounded on the polyhedron can all be made as large as one likes at once, along a ray that leaves
 //!    the other rows alone. So only the bounded rows decide, and a point that is found is moved along that ray.
-//! 4. Basis reduction finds a direction in which the polytope is thin, and the search tries each of its few slices, from
-//!    the middle outwards, each with one variable less.
+//! 4. Basis reduction makes the last variable a direction in which the polytope is thin, and the simplex runs again.
+//! 5. If its point is still no integer, the search tries each slice of that variable, from the middle outwards. Where
+//!    there are more than three, it first narrows every row and reduces once more.
 //!
-//! For `3 <= 1000x - 999y <= 5, 0 <= x <= 10^9` that direction is `1000x - 999y`, with the three slices 4, 5 and 3. In
-//! the first, `x = 4 + 999t` and `y = 4 + 1000t`, so `t = 0` gives the point `(4, 4)`.
+//! For `3 <= 1000x - 999y <= 5, 0 <= x <= 10^9`, slicing along `x` could take 10^9 tries. With `x = v + 999t` and
+//! `y = v + 1000t` the first row is `3 <= v <= 5`, so there are three slices at most, and `v = 3, t = 0` is the point `(3, 3)`.
 
 mod int;
 mod lattice;

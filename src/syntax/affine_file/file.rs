@@ -5,9 +5,9 @@
 //! a unit is expected, and the edit lies before it or beyond its reach. Anything else is read again.
 //!
 //! ```text
-//! bytes  0..7    #a = 1    looks into the next line, but not as far as byte 21
-//! bytes  7..19   #b = (2 + 3)
-//! bytes 19..26   show 4
+//! bytes  0..7    #a = 1    looks into the next line, but not as far as the `4` at byte 25
+//! bytes  7..20   #b = (2 + 3)
+//! bytes 20..27   show 4
 //! ```
 //!
 //! Changing the `4` leaves `#a` alone. `#b` looked at that line, so it is read again, but comes out the same and the old

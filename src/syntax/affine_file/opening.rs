@@ -110,6 +110,10 @@ pub(super) fn opening(tokens: &mut Tokens<'_>) -> Option<Opening> {
         },
         _ if matches!(word, "else" | "do") && !second.token.is_infix() => Some(Opening::Control),
         Token::Colon if matches!(word, "public" | "private" | "protected") => Some(Opening::Label),
+        // `import` is also a name, as in `import;` or `import..4]` at the end of a long statement.
+        token if keyword == Some(Form::Import) && !token.is_name() && token != Token::Alias => {
+            Some(Opening::Likely(Form::Import))
+        }
         token
             if token.is_infix()
                 || token.is_word_operator()

@@ -86,11 +86,15 @@ fn isl<'t, 'a: 't>(grammar: Grammar<'t>) -> Rule<'t, 'a, Formula<'a>> {
     let body = tuple.clone().or_not().then(just("->").ignore_then(tuple).or_not()).then(condition);
     let formula =
         |(params, ((inputs, outputs), condition)): (Option<_>, ((Option<_>, _), Option<Option<_>>))| {
+            // isl prints an empty set as `{ }`.
+            let is_empty = inputs.is_none() && Option::is_none(&outputs) && condition.is_none();
+            let never =
+                is_empty.then(|| Term { span: crate::text::Span::default(), kind: TermKind::Name("false") });
             Formula::Isl {
                 params: params.unwrap_or_default(),
                 inputs: inputs.unwrap_or_default(),
                 outputs,
-                condition: condition.flatten(),
+                condition: condition.flatten().or(never),
             }
         };
     params.then(body.delimited_by(just("{"), just("}"))).map(formula).boxed()

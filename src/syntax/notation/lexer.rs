@@ -61,6 +61,11 @@ pub(super) fn lex(notation: Notation, text: &str) -> Result<Lexed<'_>, Misread> 
             (_, Notation::C, "//") => {
                 return Err(refuse("`//` starts a comment in C: divide with `/`".into()));
             }
+            (_, Notation::C, "+" | "-") if rest.starts_with(token) => {
+                return Err(refuse(format!(
+                    "`{token}{token}` changes a variable, which an index expression cannot"
+                )));
+            }
             (_, Notation::C, "/*") => {
                 let end =
                     rest.find("*/").ok_or_else(|| refuse("this comment is never closed: add `*/`".into()))?;

@@ -26,6 +26,16 @@ func.func @k(%t: tensor<8xf32>, %i: index) {
 }
 ";
 
+const LOOP: &str = "\
+func.func @k(%a: memref<8xi32>, %n: index) {
+  affine.for %i = 0 to %n {
+    %x = affine.load %a[%i] : memref<8xi32>
+    affine.store %x, %a[%i + 1] : memref<8xi32>
+  }
+  return
+}
+";
+
 /// Each call succeeds. `a|b` stands for one call with `a` and one with `b`.
 const CALLS: &str = "
     --help|-h|--version|-V
@@ -42,6 +52,14 @@ const CALLS: &str = "
     trace k.mlir --line 3 --value %s --no-leaves|--in-place-only|--equivalent-only
     trace k.mlir --line 3 --value %s --follow-unknown-ops|--same-type-only|--revisit
     draw maps.affine --value #a --kind layout|banks|order
+    draw maps.affine --value #a --kind banks --bytes 2 --vector 2
+    eval maps.affine --as python|c|isl|xla|cute
+    simplify --from python|c a+a --non-negative --format json
+    simplify --from c a+a --explain
+    analyze k.mlir --format text|json
+    diff k.mlir k.mlir --function k --deny unknown|rounding --reproducer bug.mlir --format json
+    lower funcs.affine --format costs
+    check . --halide --target host --param a=1 -I . --allow undefined-name
     fmt maps.affine
     fmt maps.affine --check
     completions bash|elvish|fish|powershell|zsh";
@@ -60,6 +78,10 @@ const FIELDS: &[(&str, &str)] = &[
     ("check faulty.affine", "fixes.edits.end_line fixes.edits.end_column"),
     ("eval faulty.affine", "line value error note"),
     ("explain maps.affine:1:1", "line column end_line end_column markdown"),
+    ("analyze loop.mlir", "kind line variable parallel dependence bounds condition"),
+    ("diff loop.mlir short.mlir", "function verdict message witness.reason witness.arguments"),
+    ("diff loop.mlir short.mlir", "witness.buffer witness.element"),
+    ("simplify --from c a+a", "text simpler sizes"),
     ("trace k.mlir --line 2 --value %j", "map operands domain"),
     ("trace k.mlir --line 3 --value %s", "origins.value origins.map origins.operands"),
 ];
@@ -69,15 +91,17 @@ const CODES: &str = "
     assert-unproved contradiction bad-definition unknown-loop duplicate-loop bad-factor illegal-tail illegal-reorder
     illegal-loop-kind race bad-placement unbounded-index out-of-bounds changes-result requires result-unproved
     possible-race may-not-compile shadowed-loop ignored-directive unsupported-directive empty-domain constant-condition
-    duplicate-map equivalent-map duplicate-func equivalent-schedule simplifiable unused";
+    duplicate-map equivalent-map duplicate-func equivalent-schedule simplifiable unused
+    unread redundant unscheduled-update division-as-comment bad-layout bad-import assumed-param too-many-threads";
 
 const SERVER_SETTINGS: &str = "
     pictures inlayHints allow deny maxFindingsPerCode traversal.alwaysIncludeLeaves traversal.followInPlaceOnly
     traversal.followEquivalentOnly traversal.followUnknownOps traversal.followSameTypeOrCastsOnly
     traversal.revisitAlreadyVisitedValues halide.target halide.params halide.include";
 const VS_CODE_SETTINGS: &str = "server.path mlir.enable halide.enable";
-const VS_CODE_COMMANDS: &str =
-    "showLoopNest showSteps showPicture goToOrigin findEqualMaps compare chooseTarget restart showLog";
+const VS_CODE_COMMANDS: &str = "
+    showLoopNest showSteps showPicture goToOrigin findEqualMaps compare chooseTarget restart showLog
+    copyAs explainSelection simplifySelection";
 
 fn folder() -> Folder {
     Folder::with(&[
@@ -85,6 +109,8 @@ fn folder() -> Folder {
         ("faulty.affine", FAULTY),
         ("funcs.affine", FUNCS),
         ("k.mlir", KERNEL),
+        ("loop.mlir", LOOP),
+        ("short.mlir", &LOOP.replace("0 to", "1 to")),
     ])
 }
 
@@ -157,7 +183,7 @@ fn the_extension_keeps_its_settings_and_commands() {
         );
     }
     let commands = contributed["commands"].as_array().unwrap();
-    for command in VS_CODE_COMMANDS.split(' ') {
+    for command in VS_CODE_COMMANDS.split_whitespace() {
         assert!(commands.iter().any(|one| one["command"] == format!("affine-ls.{command}")), "{command}");
     }
 }

@@ -107,7 +107,7 @@ fn snippets_are_offered_only_where_a_statement_starts() {
 fn the_common_directives_rank_first() {
     let offered = completions(&format!("{FUNCS}f.co$0"));
     let matching = offered.iter().filter(|label| label.starts_with("co")).collect_vec();
-    assert_eq!(matching, ["compute_at", "compute_root", "compute_inline"]);
+    assert_eq!(matching, ["compute_at", "compute_root", "compute_inline", "compute_with"]);
 }
 
 #[test]

@@ -48,7 +48,7 @@ fn log() -> String {
 fn a_log_has_only_the_findings_of_its_dumps() {
     for line_break in ["\n", "\r\n", "\r"] {
         let found = codes(&log().replace('\n', line_break));
-        assert_eq!(found, "16 out-of-bounds, 40 out-of-bounds, 53 out-of-bounds");
+        assert_eq!(found, "16 out-of-bounds, 34 result-unproved, 40 out-of-bounds, 53 out-of-bounds");
     }
 }
 

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::affine::{Constraint, Expr, Op};
 use crate::ide::markdown::{block, code};
 use crate::ide::mlir_file::wording::{leaf_ranges, simplest};
-use crate::semantics::mlir_file::triton::{Content, Contents, Stride, TensorType};
+use crate::semantics::mlir_file::triton::{Content, Contents, ElementStep, TensorType};
 use crate::semantics::mlir_file::{Analysis, Site};
 use crate::syntax::mlir_file::{OpRef, TritonOp, ValueId};
 
@@ -133,7 +133,7 @@ fn contiguity(
     let along = |(dim, &size): (usize, &i64)| {
         let name = code(&contents.analysis.variables.show(&coordinates[dim]));
         let stride = if contents.reads_along(base, dim) {
-            Stride::Unknown
+            ElementStep::Unknown
         } else {
             contents.stride(offset, &own.shape, dim, site)
         };
@@ -144,15 +144,17 @@ fn contiguity(
             None => String::new(),
         };
         match stride {
-            Stride::Even(Expr::Const(1)) => {
+            ElementStep::Even(Expr::Const(1)) => {
                 format!("Along {name}, all {size} elements are contiguous{}.", held(size))
             }
-            Stride::Even(Expr::Const(0)) => format!("Along {name}, the address stays the same."),
-            Stride::Even(stride) => {
+            ElementStep::Even(Expr::Const(0)) => format!("Along {name}, the address stays the same."),
+            ElementStep::Even(stride) => {
                 format!("Along {name}, the stride is {}.", code(&contents.analysis.variables.show(&stride)))
             }
-            Stride::Runs(run) => format!("Along {name}, runs of {run} elements are contiguous{}.", held(run)),
-            Stride::Unknown => format!("Along {name}, no contiguity is proved."),
+            ElementStep::Runs(run) => {
+                format!("Along {name}, runs of {run} elements are contiguous{}.", held(run))
+            }
+            ElementStep::Unknown => format!("Along {name}, no contiguity is proved."),
         }
     };
     Some(own.shape.iter().enumerate().filter(|(_, size)| **size > 1).map(along).join(" "))

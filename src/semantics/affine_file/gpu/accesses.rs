@@ -64,6 +64,9 @@ impl Evaluator<'_> {
         let Kind::Method { receiver, name, arguments } = call.without_parens().kind() else { return None };
         let is_shared = ["sectors", "bankConflicts"].iter().position(|own| *own == name.text)? == 1;
         let Value::Map(map) = self.value(receiver).ok()?.without_layout() else { return None };
+        if crate::gpu::banks::misplaced_lane(&map).is_some() {
+            return None;
+        }
         let width = |position: usize| match arguments.get(position).map(|argument| self.value(argument)) {
             Some(Ok(Value::Expr(number))) => number.as_const(),
             None if position == 1 => Some(1),

@@ -17,7 +17,7 @@ use crate::semantics::literal::{Stop, at};
 use crate::text::Span;
 
 impl Value {
-    pub(super) fn layout(layout: CuteLayout) -> affine::Result<Value> {
+    pub(in crate::semantics::affine_file) fn layout(layout: CuteLayout) -> affine::Result<Value> {
         Ok(Value::Layout(Arc::new(LayoutValue { map: Arc::new(layout.to_map()?), layout })))
     }
 

@@ -6,7 +6,7 @@ use super::arguments::{MethodCall, NoValue, broken};
 use super::cute::Size;
 use super::{MethodGroup, Receiver, give, method};
 use crate::affine::{Map, counted};
-use crate::gpu::banks::{Widths, conflict_degree, most_sectors};
+use crate::gpu::banks::{Widths, conflict_degree, misplaced_lane, most_sectors};
 use crate::semantics::affine_file::gpu::on_tile;
 use crate::semantics::affine_file::value::Value;
 use crate::semantics::triton::NoEncoding;
@@ -62,6 +62,9 @@ fn cost(
                 "an access has the lane as its first dim and one result, the element; this map has {dims} and {results}"
             ),
         ));
+    }
+    if let Some(message) = misplaced_lane(map) {
+        return Err(broken(None, message));
     }
     let widths =
         widths(call.get(0)?, call.optional(1)?.unwrap_or(1)).map_err(|message| broken(None, message))?;

@@ -8,9 +8,10 @@ use super::reproducer::reproducer;
 use super::row::{Comparison, Verdict};
 use crate::diff::{self, AFTER, BEFORE, Obstacle, Outcome};
 use crate::semantics::mlir_file::Ir;
-use crate::semantics::mlir_file::meaning::{Function, Module, Unsupported, lower, spelling};
+use crate::semantics::mlir_file::meaning::{
+    Function, FunctionRef, Module, Unsupported, lower, named_ops, spelling,
+};
 use crate::solve::Cancel;
-use crate::syntax::mlir_file::OpRef;
 
 /// What the caller asks for.
 #[derive(Clone, Copy)]
@@ -25,12 +26,6 @@ impl Wants<'_> {
     pub(super) fn includes(&self, function: &Function) -> bool {
         self.function.is_none_or(|name| name == function.name || name == function.short_name())
     }
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Version<'v, 'a> {
-    pub(super) module: &'v Module<'a>,
-    pub(super) op: OpRef,
 }
 
 /// A row for each function of either file. Namesakes, as in a file of several chunks, are paired in their order.
@@ -56,7 +51,7 @@ pub(crate) fn compare_files(files: [&Ir; 2], wants: Wants) -> Vec<Comparison> {
         rows.push(match unpaired.get_mut(before.1.name.as_str()).and_then(Vec::pop) {
             Some(after) => {
                 let versions =
-                    [before, &new[after]].map(|(module, function)| Version { module, op: function.op });
+                    [before, &new[after]].map(|(module, function)| FunctionRef { module, op: function.op });
                 compare_versions(&before.1.name, versions, wants)
             }
             None => alone(BEFORE, before),
@@ -66,7 +61,41 @@ pub(crate) fn compare_files(files: [&Ir; 2], wants: Wants) -> Vec<Comparison> {
     rows
 }
 
-pub(super) fn compare_versions(name: &str, versions: [Version; 2], wants: Wants) -> Comparison {
+pub(super) fn compare_versions(name: &str, versions: [FunctionRef; 2], wants: Wants) -> Comparison {
+    let row = compare_for_all_arguments(name, versions, wants);
+    if row.verdict == Verdict::Differs && serves_its_callers(versions, wants) {
+        let why = "it is private, and differs only in ways that the functions which call it cannot see";
+        return Comparison {
+            places: row.places,
+            ..Comparison::new(name, Verdict::Unknown, Some(why.into()))
+        };
+    }
+    row
+}
+
+/// A pass such as `sccp` may fit a private function to the arguments that it really gets.
+fn serves_its_callers([old, new]: [FunctionRef; 2], wants: Wants) -> bool {
+    if !old.module.is_private(old.op) {
+        return false;
+    }
+    let calls_it = |caller: &Function| {
+        !old.module.is_private(caller.op) && named_ops(old.module, caller.op).contains(&old.op)
+    };
+    let (callers, others) =
+        (old.module.functions().into_iter().filter(calls_it).collect_vec(), new.module.functions());
+    let is_kept = |caller: &Function| {
+        others.iter().find(|other| other.name == caller.name).is_some_and(|other| {
+            let versions = [FunctionRef { op: caller.op, ..old }, FunctionRef { op: other.op, ..new }];
+            matches!(
+                compare_for_all_arguments(&caller.name, versions, wants).verdict,
+                Verdict::Equal | Verdict::Rounding
+            )
+        })
+    };
+    !callers.is_empty() && callers.iter().all(is_kept)
+}
+
+fn compare_for_all_arguments(name: &str, versions: [FunctionRef; 2], wants: Wants) -> Comparison {
     let obstacle = |side: usize, error: &Unsupported| Obstacle {
         place: error.site.map(|site| (side, site)),
         what: error.why.clone().unwrap_or_default(),

@@ -6,11 +6,11 @@ use std::sync::{Arc, OnceLock};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::functions::{Version, Wants, compare_versions};
+use super::functions::{Wants, compare_versions};
 use super::row::{Comparison, Verdict};
 use crate::semantics::diagnostic::{Code, Diagnostic, Severity};
 use crate::semantics::mlir_file::Ir;
-use crate::semantics::mlir_file::meaning::{Function, Module};
+use crate::semantics::mlir_file::meaning::{Function, FunctionRef, Module};
 use crate::syntax::mlir_file::{DumpMoment, StatementId};
 use crate::text::Span;
 
@@ -120,6 +120,26 @@ impl LogVerdicts {
         (known, is_all)
     }
 
+    /// Nothing marks the chunks of a split file in a log. This looks for one list of passes that is run again and again.
+    fn may_start_over(&self, ir: &Ir, number: usize) -> bool {
+        let (outputs, dumps): (Vec<_>, Vec<_>) =
+            self.entries.iter().partition(|own| own.moment == DumpMoment::Output);
+        // Each function of a chunk may have its own dump, so a pass counts once for as long as it goes on.
+        let passes = dumps.iter().map(|own| &own.pass).dedup().collect_vec();
+        let period = passes.iter().skip(1).position(|pass| *pass == passes[0]).map_or(1, |at| at + 1);
+        let repeats = passes.len() % period == 0
+            && passes.iter().zip(&passes[period.min(passes.len())..]).all(|(a, b)| a == b);
+        let goes_on = |output: &&LoggedDump| {
+            ir.file.pages.chunks().any(|chunk| chunk.start >= output.statements.end && !chunk.is_empty())
+        };
+        let entry = &self.entries[number];
+        let is_seam =
+            passes.first() == Some(&&entry.pass) || entry.moment == DumpMoment::Output && outputs.len() == 1;
+        (outputs.len() > 1 || outputs.iter().any(goes_on) || outputs.is_empty() && period > 1)
+            && repeats
+            && is_seam
+    }
+
     fn compared(&self, ir: &Ir, number: usize, wants: Wants) -> Vec<Comparison> {
         let (entry, lineage) = (&self.entries[number], self.lineage.get_or_init(|| self.trace_lineage(ir)));
         let module = Module::new(ir, entry.statements.clone());
@@ -136,10 +156,25 @@ impl LogVerdicts {
                 unknown("several functions have this name, and the dump does not say which one it is")
             } else {
                 let versions = [
-                    Version { module: earlier_module, op: old.op },
-                    Version { module: &module, op: function.op },
+                    FunctionRef { module: earlier_module, op: old.op },
+                    FunctionRef { module: &module, op: function.op },
                 ];
-                compare_versions(&function.name, versions, wants)
+                let mut row = compare_versions(&function.name, versions, wants);
+                let message = row.message.take().unwrap_or_default();
+                match row.verdict {
+                    Verdict::Differs if self.may_start_over(ir, number) => unknown(&format!(
+                        "the passes start over here, as for the next chunk of `--split-input-file`. If this is the same function, it differs: {message}"
+                    )),
+                    Verdict::Unknown
+                        if versions.iter().any(|own| {
+                            own.module.body.op(own.op).block.is_none() && own.module.lacks_symbols(own.op)
+                        }) =>
+                    {
+                        let advice = "for its callees and globals, add `--mlir-print-ir-module-scope --mlir-disable-threading`";
+                        Comparison { message: Some(format!("{message}; {advice}")), ..row }
+                    }
+                    _ => Comparison { message: Some(message).filter(|text| !text.is_empty()), ..row },
+                }
             };
             // With `--mlir-print-ir-before-all`, a dump shows the work of the pass that the last header names.
             let pass = match (earlier.moment, entry.moment) {

@@ -4,9 +4,8 @@ use std::fmt::Write;
 
 use itertools::Itertools;
 
-use super::functions::Version;
 use crate::diff::{AFTER, BEFORE, Difference, FaultKind, Fill, Origin, Program, Scalar, Symptom};
-use crate::semantics::mlir_file::meaning::named_ops;
+use crate::semantics::mlir_file::meaning::{FunctionRef, named_ops};
 use crate::syntax::mlir_file::{Container, DataType, Kind, Line, Role, StatementKind};
 
 const SIDES: [&str; 2] = ["before", "after"];
@@ -32,7 +31,7 @@ fn renamed(line: Line, side: &str, text: &mut String) {
 }
 
 /// The aliases of a version, and the function with all that it names.
-fn definitions(version: Version, side: &str) -> [String; 2] {
+fn definitions(version: FunctionRef, side: &str) -> [String; 2] {
     let (module, mut aliases, mut ops) = (version.module, String::new(), String::new());
     let pages = &module.ir.file.pages;
     for line in pages.lines(module.statements.clone()).filter(|line| line.kind() == StatementKind::Alias) {
@@ -169,7 +168,7 @@ impl Main {
     fn call(
         &mut self,
         side: usize,
-        version: Version,
+        version: FunctionRef,
         program: &Program,
         difference: &Difference,
     ) -> Option<()> {
@@ -213,7 +212,7 @@ impl Main {
 
 /// `None` where the arguments cannot be made, or the element is one of a global.
 pub(super) fn reproducer(
-    versions: [Version; 2],
+    versions: [FunctionRef; 2],
     programs: [&Program; 2],
     difference: &Difference,
     message: &str,

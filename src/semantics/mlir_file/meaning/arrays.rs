@@ -143,7 +143,16 @@ impl Builder {
         if (&from.elements, &from.path) == (&to.elements, &to.path) {
             return Ok(());
         }
-        self.for_each(&from.sizes, |this, at| {
+        // `memref.copy` has no order, so two views of one buffer that overlap race.
+        let is_carried = |array: &Array| {
+            array.buffer().is_some_and(|it| self.program.buffers[it].purpose == Purpose::Value)
+        };
+        let may_overlap = [from.container, to.container] == [Container::Memref; 2]
+            && (from.elements == to.elements
+                || (is_carried(from) || is_carried(to)) && !(from.is_whole && to.is_whole));
+        let bounds = |size| ([Operand::Constant(0), size, Operand::Constant(1)], may_overlap);
+        let loops: Vec<_> = self.indices(&from.sizes)?.into_iter().map(bounds).collect();
+        self.loops(&loops, |this, at| {
             let value = this.load(from, at)?;
             this.store(value, to, at)
         })

@@ -4,7 +4,6 @@ use itertools::{Itertools, izip};
 
 use super::arrays::{Array, Elements, Held, own_indices};
 use super::builder::{Lowered, MALFORMED, Nesting, Typed, unsupported};
-use super::function::may_overlap;
 use super::lowering::Lowering;
 use super::numbers::digits;
 use crate::affine::{Expr, Op};
@@ -69,6 +68,9 @@ impl<'a> Lowering<'_, 'a> {
                 if self.builder.program.buffers[buffer].origin != crate::diff::Origin::Local {
                     return Err(unsupported("the function frees a buffer of its caller"));
                 }
+                if self.builder.on_stack.contains(&buffer) || self.builder.read_only.contains(&buffer) {
+                    return Err(unsupported("the function frees memory that is not from `memref.alloc`"));
+                }
                 self.builder.push(Action::Free(buffer));
                 return Ok(Some(Vec::new()));
             }
@@ -85,12 +87,19 @@ impl<'a> Lowering<'_, 'a> {
             (Kind::InsertSlice, _) => return self.insert_slice(op, reading).map(Some),
             (Kind::Allocate, _) => self.allocation(&name, reading)?,
             (_, "bufferization.to_tensor") => {
-                self.builder.copy(&name, &self.array(first()?)?, Container::Tensor)?
+                let source = self.array(first()?)?;
+                if reading.has_word("writable") {
+                    self.builder.program.lent.extend(source.buffer());
+                }
+                self.builder.copy(&name, &source, Container::Tensor)?
             }
             (_, "bufferization.to_buffer" | "bufferization.to_memref" | "bufferization.clone") => {
                 let source = self.array(first()?)?;
                 let copy = self.builder.copy(&name, &source, Container::Memref)?;
                 self.builder.program.buffers[copy.buffer().ok_or(MALFORMED)?].purpose = Purpose::Value;
+                self.builder
+                    .read_only
+                    .extend(copy.buffer().filter(|_| reading.name() != "bufferization.clone"));
                 copy
             }
             (_, "memref.get_global") => self.global(op, reading)?,
@@ -186,19 +195,9 @@ impl<'a> Lowering<'_, 'a> {
         let (container, element, sizes) = Self::result_shape(reading, &self.value_exprs(&reading.operands)?)?;
         let array = self.builder.allocate(name, container, element, &sizes)?;
         let shape = Self::result_type(reading)?.shape.ok_or(MALFORMED)?;
-        let is_one_to_one = |text| {
-            let literal = self.module.ir.literal(text);
-            let sizes = shape
-                .sizes
-                .iter()
-                .map(|size| crate::affine::Range { start: Some(0.into()), end: size.map(Expr::Const) });
-            let map = literal.map().and_then(|map| map.on_shape(&sizes.collect_vec()).ok());
-            map.is_some_and(|map| crate::solve::Solver::default().is_injective(&map) == Ok(true))
-        };
-        if may_overlap(&shape.layout, &shape.sizes)
-            || matches!(shape.layout, Layout::Map(text) if !is_one_to_one(text))
-        {
-            return Err(unsupported(format!("the layout of `{name}` may give two elements one address")));
+        self.require_own_addresses(name, &shape)?;
+        if reading.name() == "memref.alloca" {
+            self.builder.on_stack.extend(array.buffer());
         }
         if shape.layout != Layout::RowMajor {
             self.builder.row_major.remove(&array.buffer().ok_or(MALFORMED)?);
@@ -209,15 +208,23 @@ impl<'a> Lowering<'_, 'a> {
     fn global(&mut self, op: OpRef, reading: &Reading<'a>) -> Lowered<Array> {
         let (symbol, shape) =
             (self.module.body.symbol(op).ok_or(MALFORMED)?, Self::result_shape(reading, &[])?);
-        let name = format!("@{symbol}");
+        let (name, element_name) = (format!("@{symbol}"), Self::result_type(reading)?.element);
         match self.module.definition(op, symbol).map(|global| self.module.body.read(global)) {
             Some(global) if global.is_constant_global() && global.literal().is_some() => {
-                self.table(&name, &global, shape)
+                let table = self.table(&name, &global, &element_name, shape)?;
+                self.builder.read_only.extend(table.buffer());
+                Ok(table)
             }
             // Its first contents may be seen, so they are part of what it is.
             global => {
                 let initial = global.and_then(|global| self.module.literal_text(&global));
-                self.named_input(&name, format!("{name} {:?} {initial:?}", shape.1), shape)
+                if initial
+                    .as_ref()
+                    .is_some_and(|text| text.starts_with("dense_resource") && !text.contains("__elided__"))
+                {
+                    return Err(unsupported("the first contents of a global are in a resource"));
+                }
+                self.named_input(&name, format!("{name} {element_name} {initial:?}"), shape)
             }
         }
     }
@@ -234,6 +241,9 @@ impl<'a> Lowering<'_, 'a> {
                 self.builder.require_same(size, &stated)?;
                 *size = stated;
             }
+        }
+        if let Some(source) = reading.source_and_result().0.filter(|_| array.container == Container::Memref) {
+            self.require_steps(&array, &source, &shape)?;
         }
         Ok(array)
     }
@@ -322,25 +332,12 @@ impl<'a> Lowering<'_, 'a> {
         }
     }
 
-    fn allocation_sizes(&self, memref: &Array) -> Lowered<Vec<Expr>> {
-        let sizes = memref.buffer().and_then(|buffer| self.builder.row_major.get(&buffer)).cloned();
-        sizes.ok_or_else(|| {
-            unsupported("addresses are computed in a memref that is not known to be row-major")
-        })
-    }
-
     /// The allocation, the offset, the sizes and the strides.
     fn metadata(&mut self, value: ValueId) -> Lowered<Vec<Held>> {
         let memref = self.array(value)?;
         let whole = self.allocation_sizes(&memref)?;
-        let position = |one_at: Option<usize>| {
-            let at = (0..memref.rank()).map(|dim| Expr::Const((Some(dim) == one_at).into())).collect_vec();
-            flat(&memref.path_at(&at)?, &whole)
-        };
-        let offset = position(None)?;
-        let strides = (0..memref.rank())
-            .map(|dim| Ok(position(Some(dim))?.minus(&offset)?))
-            .collect::<Lowered<Vec<_>>>()?;
+        let mut steps = self.steps(&memref)?;
+        steps.splice(1..1, memref.sizes.iter().cloned());
         let base = Array {
             sizes: Vec::new(),
             path: vec![Expr::Const(0); whole.len()],
@@ -348,8 +345,7 @@ impl<'a> Lowering<'_, 'a> {
             checked_as: None,
             ..memref.clone()
         };
-        Ok([vec![Held::Array(base)], self.held_indices(&[vec![offset], memref.sizes, strides].concat())?]
-            .concat())
+        Ok([vec![Held::Array(base)], self.held_indices(&steps)?].concat())
     }
 
     /// Tensors that are made element by element.

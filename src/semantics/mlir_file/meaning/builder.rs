@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::smallvec;
 
 use crate::affine::{Expr, Op};
@@ -15,6 +15,7 @@ use crate::text::Span;
 
 /// Calls are written in, so a short file can stand for a very long program.
 const MOST_STATEMENTS: usize = 2_000_000;
+const MOST_OPS: usize = 1_000_000;
 const DEEPEST_NESTING: usize = 200;
 
 /// Why a function has no program.
@@ -63,8 +64,15 @@ pub(super) struct Builder {
     pub(super) site: Span,
     /// The sizes of each buffer whose elements lie in row-major order.
     pub(super) row_major: FxHashMap<BufferId, Vec<Expr>>,
-    tests: FxHashMap<Register, (Arithmetic, Operands)>,
+    /// The buffers from `memref.alloca` that still exist, oldest first.
+    pub(super) on_stack: Vec<BufferId>,
+    pub(super) read_only: FxHashSet<BufferId>,
+    /// The first op that may write one of those.
+    pub(super) bad_write: Option<Span>,
+    /// How a register is computed, with the type of the last operand, where a later op may fold with that.
+    definitions: FxHashMap<Register, (Arithmetic, Scalar, Operands)>,
     statements: usize,
+    ops_read: usize,
     depth: usize,
 }
 
@@ -72,9 +80,22 @@ impl Builder {
     pub(super) fn push(&mut self, action: Action) {
         if let Action::Store { buffer, .. } = action {
             self.program.buffers[buffer].may_change = true;
+            if self.read_only.contains(&buffer) {
+                self.bad_write.get_or_insert(self.site);
+            }
         }
         self.statements += 1;
         self.open.push(Statement { site: self.site, action });
+    }
+
+    /// Counts an op that is read, since one such as a call may make no statement.
+    pub(super) fn count_op(&mut self) -> Lowered<()> {
+        self.ops_read += 1;
+        if self.ops_read > MOST_OPS {
+            Err(unsupported("the function is too long, with its callees written in"))
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) fn append(&mut self, statements: Vec<Statement>) {
@@ -142,8 +163,10 @@ impl Builder {
             return Typed(simpler, to);
         }
         let register = self.register();
-        if to == Scalar::BOOL {
-            self.tests.insert(register, (function, operands.clone()));
+        let is_offset =
+            function == Arithmetic::Add && operands.last().is_some_and(|last| last.constant().is_some());
+        if to == Scalar::BOOL || is_offset || matches!(function, Arithmetic::Resize(_)) {
+            self.definitions.insert(register, (function, operation.from, operands.clone()));
         }
         self.push(Action::Compute { to: register, operation, operands });
         Typed(Operand::Register(register), to)
@@ -155,13 +178,35 @@ impl Builder {
         if let Some(Ok(number)) = constants.map(|constants| operation.evaluate(&constants)) {
             return Some(Operand::Constant(number));
         }
-        let test = |operand| {
-            if let Operand::Register(register) = operand { self.tests.get(&register).cloned() } else { None }
+        let definition = |operand| {
+            if let Operand::Register(register) = operand {
+                self.definitions.get(&register).cloned()
+            } else {
+                None
+            }
         };
+        let test = |operand| definition(operand).map(|(function, _, operands)| (function, operands));
         let typed = |operand| Typed(operand, operation.to);
         match (operation.function, operands) {
             (Arithmetic::Resize(_), &[only]) if operation.from == operation.to => Some(only),
+            (Arithmetic::Resize(_), &[wide]) => match definition(wide)? {
+                (Arithmetic::Resize(_), own, narrow)
+                    if own == operation.to && own.bits() <= operation.from.bits() =>
+                {
+                    narrow.first().copied()
+                }
+                _ => None,
+            },
             (_, &[a, Operand::Constant(b)]) if operation.is_neutral(b) => Some(a),
+            (Arithmetic::Add, &[sum, Operand::Constant(outer)]) => {
+                match test(sum).as_ref().map(|(own, its)| (*own, &its[..]))? {
+                    (Arithmetic::Add, &[start, Operand::Constant(inner)]) => {
+                        let offset = Operand::Constant(operation.evaluate(&[inner, outer]).ok()?);
+                        Some(self.compute(Arithmetic::Add, &[typed(start), typed(offset)], operation.to).0)
+                    }
+                    _ => None,
+                }
+            }
             (Arithmetic::Xor, &[a, Operand::Constant(-1)]) => match test(a)? {
                 (Arithmetic::Xor, inner) if inner.last() == Some(&TRUE.0) => inner.first().copied(),
                 _ => None,

@@ -109,6 +109,12 @@ impl Builder {
                     }
                     let bound = array.buffer().ok_or(MALFORMED)?;
                     self.program.buffers[bound].may_change = true;
+                    if self.on_stack.contains(&bound) {
+                        self.on_stack.push(*slot);
+                    }
+                    if self.read_only.contains(&bound) {
+                        self.bad_write.get_or_insert(self.site);
+                    }
                     bindings.push((*slot, bound));
                 }
                 _ => return Err(MALFORMED),

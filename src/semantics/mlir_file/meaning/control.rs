@@ -58,9 +58,8 @@ impl<'a> Lowering<'_, 'a> {
             }
             "scf.index_switch" => self.switch(op, reading)?,
             "scf.while" => self.while_loop(op, reading)?,
-            "scf.execute_region" | "memref.alloca_scope" | "scf.forall.in_parallel" => {
-                self.region_values(op, 0, Vec::new())?
-            }
+            "memref.alloca_scope" => self.with_own_stack(op, Vec::new())?,
+            "scf.execute_region" | "scf.forall.in_parallel" => self.region_values(op, 0, Vec::new())?,
             "func.call" | "call" => self.call(op, reading)?,
             "cf.assert" => {
                 let condition = self.number(Self::operand(reading, 0)?)?;
@@ -199,7 +198,7 @@ impl<'a> Lowering<'_, 'a> {
         for (cell, (start, function)) in cells.iter().zip(&starts) {
             let is_exact =
                 matches!(function, Some(Arithmetic::FloatMin { .. } | Arithmetic::FloatMax { .. }));
-            self.builder.program.has_unordered_floats |= start.1.is_float() && !is_exact;
+            self.builder.program.unordered_sums += usize::from(start.1.is_float() && !is_exact);
             self.builder.store_cell(*cell, start.0);
         }
         self.within_loops(reading, |this, variables| {

@@ -2,6 +2,7 @@
 
 use super::arrays::{Array, Elements, Held};
 use super::builder::{Lowered, MALFORMED, Nesting, Unsupported, expr_of, unsupported};
+use super::layouts::stated_steps;
 use super::lowering::Lowering;
 use super::module::Module;
 use crate::affine::Expr;
@@ -24,6 +25,10 @@ pub(crate) fn lower(module: &Module, function: OpRef) -> Result<Program, Unsuppo
         })
     });
     let (body, ()) = lowered.map_err(|why| lowering.placed(why, function))?;
+    if let Some(site) = lowering.builder.bad_write {
+        let why = unsupported("a constant global, or the buffer of a tensor, may be written");
+        return Err(Unsupported { site: Some(site), ..why });
+    }
     Ok(Program { body, ..lowering.builder.program })
 }
 
@@ -44,6 +49,7 @@ impl<'a> Lowering<'_, 'a> {
         self.builder.program.arguments.push(Argument {
             buffer,
             sizes: sizes.clone(),
+            steps: written.shape.as_ref().map_or(Vec::new(), stated_steps),
             passing,
             element_name: written.element,
         });
@@ -51,9 +57,7 @@ impl<'a> Lowering<'_, 'a> {
         if shape.holds_vectors || (shape.container == Container::Vector && sizes.contains(&None)) {
             return Err(unfit());
         }
-        if may_overlap(&shape.layout, &sizes) {
-            return Err(unsupported(format!("the layout of `{name}` may give two elements one address")));
-        }
+        self.require_own_addresses(&name, &shape)?;
         let size = |(dim, size): (usize, &Option<i64>)| {
             size.map(|size| Ok(Expr::Const(size))).unwrap_or_else(|| {
                 let to = self.builder.register();
@@ -92,9 +96,21 @@ impl<'a> Lowering<'_, 'a> {
             return Err(unsupported("a function calls itself"));
         }
         self.calls.push(function);
-        let results = self.region_values(function, 0, arguments);
+        let results = self.with_own_stack(function, arguments);
         self.calls.pop();
         results
+    }
+
+    /// Runs an op's region, at whose end the memory from `memref.alloca` in it is gone.
+    pub(super) fn with_own_stack(&mut self, op: OpRef, arguments: Vec<Held>) -> Lowered<Vec<Held>> {
+        let height = self.builder.on_stack.len();
+        let results = self.region_values(op, 0, arguments)?;
+        let gone = self.builder.on_stack.split_off(height);
+        let is_gone = |held: &Held| matches!(held, Held::Array(array) if array.buffer().is_some_and(|it| gone.contains(&it)));
+        if results.iter().any(is_gone) {
+            return Err(unsupported("memory from `memref.alloca` outlives its scope"));
+        }
+        Ok(results)
     }
 
     pub(super) fn call(&mut self, op: OpRef, reading: &Reading<'a>) -> Lowered<Vec<Held>> {
@@ -116,18 +132,4 @@ impl<'a> Lowering<'_, 'a> {
         self.builder.append(statements);
         Ok(results)
     }
-}
-
-/// Whether constant strides show it. Dynamic ones are taken to keep the elements apart.
-pub(super) fn may_overlap(layout: &Layout, sizes: &[Option<i64>]) -> bool {
-    let Layout::Strided { strides, .. } = layout else { return false };
-    let known = strides.iter().zip(sizes).filter(|(_, size)| **size != Some(1));
-    let mut known: Vec<_> = known
-        .filter_map(|(stride, size)| Some((stride.as_ref()?.saturating_abs(), size.unwrap_or(1))))
-        .collect();
-    known.sort_unstable();
-    let reach = known.iter().try_fold(1_i64, |reach, &(stride, size)| {
-        (stride >= reach).then(|| stride.saturating_mul(size - 1).saturating_add(reach))
-    });
-    reach.is_none()
 }

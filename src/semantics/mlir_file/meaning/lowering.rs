@@ -220,6 +220,7 @@ impl<'l, 'a> Lowering<'l, 'a> {
         self.define(module.body.arguments(block), arguments)?;
         let (ops, site) = (module.ops_of(block), self.builder.site);
         for &op in ops {
+            self.builder.count_op()?;
             let reading = module.body.read(op);
             self.builder.site = reading.name_span();
             if is_terminator(&reading) && ops.last() == Some(&op) {

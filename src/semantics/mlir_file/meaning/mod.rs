@@ -13,6 +13,7 @@ mod builder;
 mod carriers;
 mod control;
 mod function;
+mod layouts;
 mod linalg;
 mod lowering;
 mod module;
@@ -23,5 +24,5 @@ mod vectors;
 
 pub(crate) use builder::Unsupported;
 pub(crate) use function::lower;
-pub(crate) use module::{Function, Module};
+pub(crate) use module::{Function, FunctionRef, Module};
 pub(crate) use sameness::{named_ops, spelling};

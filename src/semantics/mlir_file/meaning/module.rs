@@ -24,6 +24,12 @@ pub(crate) struct Module<'a> {
     unread: Vec<Span>,
 }
 
+#[derive(Clone, Copy)]
+pub(crate) struct FunctionRef<'v, 'a> {
+    pub(crate) module: &'v Module<'a>,
+    pub(crate) op: OpRef,
+}
+
 /// A function with a body.
 #[derive(Clone)]
 pub(crate) struct Function {
@@ -111,6 +117,19 @@ impl<'a> Module<'a> {
         let literal = reading.literal()?;
         let is_cut = literal.words().iter().any(|word| word.token == Token::Other);
         Some(if is_cut { self.ir.file.pages.slice(literal.span()?.range()) } else { literal.printed() })
+    }
+
+    /// Whether the function names a callee or a global that is not in the text.
+    pub(crate) fn lacks_symbols(&self, function: OpRef) -> bool {
+        let mut symbols =
+            self.lines_of(function).flat_map(|line| line.names()).filter_map(|name| name.symbol());
+        symbols.any(|symbol| self.definition(function, symbol).is_none())
+    }
+
+    pub(crate) fn is_private(&self, function: OpRef) -> bool {
+        let reading = self.body.read(function);
+        reading.has_word("private")
+            || reading.attribute("sym_visibility").is_some_and(|own| own.printed().contains("private"))
     }
 
     pub(super) fn is_used(&self, value: ValueId) -> bool {

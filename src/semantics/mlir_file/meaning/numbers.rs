@@ -27,6 +27,20 @@ pub(super) fn digits(position: &Expr, inner: &[Expr]) -> Lowered<Vec<Expr>> {
     Ok(digits)
 }
 
+const FAST_MATH: [&str; 7] = ["reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn"];
+
+/// MLIR prints more than 100 elements as `dense<"0x0100000002000000...">`, each with its lowest byte first.
+fn from_blob(text: &str, element: Scalar) -> Option<Vec<i64>> {
+    let (blob, width) = (text.strip_prefix("dense<\"0x")?.strip_suffix("\">")?, element.bits() as usize / 4);
+    let is_fit =
+        element != Scalar::Other && element.bits().is_multiple_of(8) && blob.len() <= LARGEST_TABLE * width;
+    let number = |digits: &[u8]| {
+        let digits: Vec<u8> = digits.rchunks(2).flatten().copied().collect();
+        element.parse(&format!("0x{}", str::from_utf8(&digits).ok()?))
+    };
+    is_fit.then(|| blob.as_bytes().chunks(width).map(number).collect())?
+}
+
 fn integer_comparison(builder: &mut Builder, predicate: &str, a: Typed, b: Typed) -> Lowered<Typed> {
     let less = Arithmetic::Less(if predicate.starts_with('u') { Sign::Unsigned } else { Sign::Signed });
     let (test, operands, is_negated) = match predicate.trim_start_matches(['s', 'u']) {
@@ -136,7 +150,7 @@ impl<'a> Lowering<'_, 'a> {
         };
         if written.shape.is_some() {
             return self
-                .table(&self.result_name(op), reading, Self::result_shape(reading, &[])?)
+                .table(&self.result_name(op), reading, &written.element, Self::result_shape(reading, &[])?)
                 .map(Held::Array);
         }
         let element = Scalar::named(&written.element);
@@ -157,6 +171,7 @@ impl<'a> Lowering<'_, 'a> {
         &mut self,
         name: &str,
         literal: &Reading<'a>,
+        element_name: &str,
         (container, element, sizes): (Container, Scalar, Vec<Expr>),
     ) -> Lowered<Array> {
         let shape = sizes.iter().filter_map(Expr::as_const).collect_vec();
@@ -164,6 +179,7 @@ impl<'a> Lowering<'_, 'a> {
         let numbers = literal.literal_numbers().filter(|numbers| numbers.len() <= LARGEST_TABLE);
         let numbers: Option<Vec<i64>> =
             numbers.and_then(|numbers| numbers.iter().map(|it| element.parse(it)).collect());
+        let numbers = numbers.or_else(|| from_blob(&self.module.literal_text(literal)?, element));
         match numbers.as_deref() {
             Some(&[only]) => {
                 let splat = Array::new(container, element, sizes, Elements::Splat(Operand::Constant(only)));
@@ -188,7 +204,7 @@ impl<'a> Lowering<'_, 'a> {
                         "the numbers of a constant are not in the op's own text",
                     ));
                 }
-                self.named_input(name, format!("{text} : {element:?}"), (container, element, sizes))
+                self.named_input(name, format!("{text} : {element_name}"), (container, element, sizes))
             }
         }
     }
@@ -224,9 +240,15 @@ impl<'a> Lowering<'_, 'a> {
             Held::Array(array) => array.element,
         };
         let from = operands.last().map(element);
-        if from != Some(Scalar::Index) || to.is_some_and(|to| to != Scalar::Index) {
-            let promises = reading.flags().map(|flag| format!("`{flag}` on `{}`", reading.name()));
-            self.builder.program.promises.extend(promises);
+        // An `index` is taken never to overflow.
+        let is_index = from == Some(Scalar::Index) && to.is_none_or(|to| to == Scalar::Index);
+        let promises = &mut self.builder.program.promises;
+        for flag in reading.flags().filter(|flag| !(is_index && *flag == "nsw")) {
+            match flag {
+                "fast" => promises.extend(FAST_MATH.map(|own| format!("`fastmath<{own}>`"))),
+                _ if FAST_MATH.contains(&flag) => _ = promises.insert(format!("`fastmath<{flag}>`")),
+                _ => _ = promises.insert(format!("`{flag}` on `{}`", reading.name())),
+            }
         }
         let to = to.or(from).ok_or(MALFORMED)?;
         let apply = |builder: &mut Builder, at: &[Expr]| {

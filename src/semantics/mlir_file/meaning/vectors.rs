@@ -184,6 +184,11 @@ impl<'a> Lowering<'_, 'a> {
         {
             return Err(MALFORMED);
         }
+        let row = lanes.last().and_then(Expr::as_const).zip(buffer.sizes.last().and_then(Expr::as_const));
+        if access.width == Width::Vector && buffer.rank() > 1 && row.is_some_and(|(lanes, size)| lanes > size)
+        {
+            return Err(unsupported("a vector runs past the end of a row"));
+        }
         let last = reading.operands.len() - 1;
         let other = match (access.width, access.writes) {
             (Width::Masked, _) => Some(last),
@@ -248,6 +253,9 @@ impl<'a> Lowering<'_, 'a> {
         {
             return Err(MALFORMED);
         }
+        if buffer.container == Container::Memref {
+            self.allocation_sizes(&buffer)?;
+        }
         let result = self.builder.copy(name, &self.array(otherwise)?, Container::Vector)?;
         let first =
             crate::semantics::mlir_file::row_major::linearize(&start, &buffer.sizes[1..]).ok_or(MALFORMED)?;
@@ -308,7 +316,7 @@ impl<'a> Lowering<'_, 'a> {
         let combine = Arithmetic::of_reduction(reading.combining_kind(), element.is_float())
             .filter(|_| element != Scalar::Other)
             .ok_or(MALFORMED)?;
-        self.builder.program.has_unordered_floats |= short == "contract" && element.is_float();
+        self.builder.program.unordered_sums += usize::from(short == "contract" && element.is_float());
         self.builder
             .program
             .promises

@@ -273,12 +273,12 @@ impl<'x, 'b, 'a> Contents<'x, 'b, 'a> {
 impl Analysis<'_, '_> {
     /// Whether a result is taken not to overflow because this is Triton's `i32` index arithmetic. It notes that it was.
     pub(in crate::semantics::mlir_file) fn takes_as_exact(&mut self, result: &Expr, bits: u32) -> bool {
-        /// A larger factor is no stride, but the multiplier of a hash or of random numbers, which is meant to wrap.
+        /// Such a factor is no stride, but the multiplier of a hash or of random numbers, which is meant to wrap.
         const MOST_STRIDE: u64 = 1 << 28;
         let mut is_hash = false;
         result.walk(&mut |part| {
             is_hash |=
-                part.as_op_const(Op::Mul).is_some_and(|(_, factor)| factor.unsigned_abs() > MOST_STRIDE)
+                part.as_op_const(Op::Mul).is_some_and(|(_, factor)| factor.unsigned_abs() >= MOST_STRIDE)
         });
         let is_wide_constant = result.as_const().is_some_and(|number| i32::try_from(number).is_err());
         let is_taken = self.trusts_i32 && bits == 32 && !is_hash && !is_wide_constant;

@@ -12,5 +12,5 @@ pub(crate) use contents::{Content, Contents};
 pub(crate) use encodings::{Encodings, used_shape};
 pub(super) use findings::findings;
 pub(crate) use moves::{Move, move_of};
-pub(crate) use strides::Stride;
+pub(crate) use strides::ElementStep;
 pub(crate) use types::TensorType;

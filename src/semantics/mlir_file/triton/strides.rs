@@ -5,7 +5,7 @@ use crate::affine::{Constraint, Expr};
 use crate::semantics::mlir_file::variables::Hidden;
 use crate::semantics::mlir_file::{Site, variables};
 
-pub(crate) enum Stride {
+pub(crate) enum ElementStep {
     /// The same from each element to the next.
     Even(Expr),
     /// 1, except from one run of this length to the next.
@@ -15,11 +15,17 @@ pub(crate) enum Stride {
 
 impl Contents<'_, '_, '_> {
     /// Of an offset or an index, along a dim whose size is at least 2.
-    pub(crate) fn stride(&mut self, offset: &Expr, shape: &[i64], dim: usize, site: &Site) -> Stride {
-        self.proved_stride(offset, shape, dim, site).unwrap_or(Stride::Unknown)
+    pub(crate) fn stride(&mut self, offset: &Expr, shape: &[i64], dim: usize, site: &Site) -> ElementStep {
+        self.proved_stride(offset, shape, dim, site).unwrap_or(ElementStep::Unknown)
     }
 
-    fn proved_stride(&mut self, offset: &Expr, shape: &[i64], dim: usize, site: &Site) -> Option<Stride> {
+    fn proved_stride(
+        &mut self,
+        offset: &Expr,
+        shape: &[i64],
+        dim: usize,
+        site: &Site,
+    ) -> Option<ElementStep> {
         let own = self.coordinates(shape).swap_remove(dim);
         if self.reads_along(offset, dim) {
             return None;
@@ -31,7 +37,7 @@ impl Contents<'_, '_, '_> {
         let site = Site { region: site.region, supposing: vec![inside.clone()] };
         let step = self.analysis.simplified(&[step], &site).pop()?;
         if !step.contains(&own) {
-            return Some(Stride::Even(step));
+            return Some(ElementStep::Even(step));
         }
         let breaks = Constraint::equal(&step, 1).ok()?.negated().ok()?;
         let mut is_run = |length: &i64| {
@@ -40,7 +46,7 @@ impl Contents<'_, '_, '_> {
                 self.analysis.rules_out(&[inside.clone(), within, breaks.clone()], site.region)
             })
         };
-        (1..=shape[dim].ilog2()).map(|bits| 1 << bits).take_while(&mut is_run).last().map(Stride::Runs)
+        (1..=shape[dim].ilog2()).map(|bits| 1 << bits).take_while(&mut is_run).last().map(ElementStep::Runs)
     }
 
     /// Whether an expression holds an element of a tensor that is not understood, at the coordinate of `dim`.

@@ -15,12 +15,14 @@
 
 use itertools::Itertools;
 
+use super::leaves::may_change;
 use super::loops::inductions;
 use super::touches::{Touch, ops_inside};
 use crate::accesses::{Effect, Pairs, Side};
 use crate::affine::{Constraint, Expr};
 use crate::semantics::mlir_file::analysis::Analysis;
 use crate::semantics::mlir_file::frame::Induction;
+use crate::semantics::mlir_file::numbering::variables;
 use crate::solve::Answer;
 use crate::syntax::mlir_file::{Body, Kind, OpRef};
 
@@ -56,7 +58,9 @@ impl Barriers {
                 continue;
             };
             let length = induction.upper.minus(&induction.lower);
-            if !length.is_ok_and(|length| analysis.is_at_least(&length, 1, body.parent_region(op))) {
+            if !length.is_ok_and(|length| analysis.is_at_least(&length, 1, body.parent_region(op)))
+                || variables([&induction.step]).iter().any(|own| may_change(analysis, own, scope, true))
+            {
                 barriers.unsure.push(op);
             }
             let last = ops_inside(body, op).last().unwrap_or(op);
@@ -110,8 +114,10 @@ impl Barriers {
             for depth in 0..from.len().max(to.len()) {
                 if depth < own {
                     let (ours, theirs) = (parts(Side::First, depth)?, parts(Side::Second, depth)?);
-                    let next = if depth < shared { ours[0].clone() } else { ours[0].plus(&ours[3])? };
-                    conditions.push(Constraint::equal(&theirs[0], next)?);
+                    // Threads may start a loop at their own id, so iterations are counted from the lower bound.
+                    let (here, there) = (ours[0].minus(&ours[1])?, theirs[0].minus(&theirs[1])?);
+                    let next = if depth < shared { here } else { here.plus(&ours[3])? };
+                    conditions.push(Constraint::equal(&there, next)?);
                     continue;
                 }
                 if depth < from.len() {

@@ -7,16 +7,17 @@ use itertools::Itertools;
 
 use super::breach::{Breach, LimitVerdict, judge};
 use super::condition::Condition;
+use super::containment::containment;
 use super::examiner::Examiner;
-use super::footprint::{self, Footprint, footprints};
-use super::limits::{Containment, Limit, RootLimits, own_limits, root_limits};
+use super::footprint::{Footprint, footprints};
+use super::limits::{Containment, Limit, RootLimits, all_hold, own_limits, root_limits};
 use crate::accesses::Effect;
 use crate::affine::Expr;
 use crate::semantics::diagnostic::{Code, Diagnostic, Severity};
-use crate::semantics::mlir_file::analysis::{Analysis, MAX_CHAIN};
+use crate::semantics::mlir_file::analysis::Analysis;
 use crate::semantics::mlir_file::numbering::variables;
 use crate::semantics::mlir_file::views;
-use crate::syntax::mlir_file::{Container, Kind, OpRef, Reading, ValueId, ViewKind};
+use crate::syntax::mlir_file::{Container, Kind, OpRef, Reading, ValueId};
 use crate::text::Span;
 
 pub(crate) enum BoundsVerdict {
@@ -192,6 +193,11 @@ impl Judged<'_, '_> {
             return None;
         }
         let analysis = &mut examiner.analysis;
+        if containment == Containment::NotFollowed {
+            let name = analysis.body.name(footprint.buffer);
+            self.unknown.get_or_insert(format!("`{name}` may reach past the buffer that it is a view of"));
+            return None;
+        }
         match root_limits(analysis, self.op, footprint) {
             RootLimits { limits: Some(limits), are_ends: true, .. } => {
                 return self.add(examiner, limits, containment == Containment::SliceMayLeave);
@@ -220,48 +226,4 @@ fn own_sizes(analysis: &mut Analysis, footprint: &Footprint, buffer: ValueId) ->
         sizes.extend(analysis.shape(root).and_then(|shape| analysis.sizes(root, &shape)).unwrap_or_default());
     }
     variables(&sizes)
-}
-
-fn all_hold(analysis: &mut Analysis, op: OpRef, limits: &[Limit]) -> bool {
-    limits.iter().all(|limit| limit.holds(analysis, op) == Ok(true))
-}
-
-fn containment(examiner: &mut Examiner, buffer: ValueId) -> Containment {
-    let body = examiner.analysis.body;
-    let (mut views, mut behind, mut value) = (Vec::new(), Containment::Proved, buffer);
-    while let Some(op) = body.defining_op(value).filter(|&op| matches!(body.kind(op), Kind::View(_))) {
-        if let Some(&known) = examiner.containment.get(&value) {
-            behind = known;
-            break;
-        }
-        let Some(&source) = body.operands(op).first().filter(|_| views.len() < MAX_CHAIN) else {
-            return Containment::CastMayLeave;
-        };
-        views.push((value, op));
-        value = source;
-    }
-    for (view, op) in views.into_iter().rev() {
-        let analysis = &mut examiner.analysis;
-        match body.kind(op) {
-            Kind::View(ViewKind::Slice) => {
-                let limits =
-                    footprint::of_slice(analysis, &body.read(op)).and_then(|own| own_limits(analysis, &own));
-                if !limits.is_some_and(|limits| all_hold(analysis, op, &limits)) {
-                    behind = Containment::SliceMayLeave;
-                }
-            }
-            // It counts from the start of the allocation, whatever view its source is.
-            Kind::View(ViewKind::Reinterpret) => {
-                let whole = analysis
-                    .shape(view)
-                    .and_then(|shape| footprint::whole(analysis, view, shape, Span::default()));
-                let limits = whole.and_then(|whole| root_limits(analysis, op, &whole).limits);
-                let is_inside = limits.is_some_and(|limits| all_hold(analysis, op, &limits));
-                behind = if is_inside { Containment::Proved } else { Containment::CastMayLeave };
-            }
-            _ => {}
-        }
-        examiner.containment.insert(view, behind);
-    }
-    behind
 }

@@ -9,7 +9,8 @@ use itertools::{Itertools, izip};
 use super::examiner::Examiner;
 use super::leaves::{is_defined_in, may_change};
 use super::loops::is_loop;
-use super::model::Contents;
+use super::model::ScopeEffects;
+use super::origins::origins;
 use super::surroundings::Surroundings;
 use super::touches::{OpMemory, Touch, memory_of, ops_inside};
 use crate::accesses::Effect;
@@ -36,7 +37,7 @@ pub(crate) enum Coverage {
 
 /// For each output of which something is proved: its name, its rank, and what the loop leaves out.
 pub(crate) fn coverage(examiner: &mut Examiner, op: OpRef) -> Vec<(ValueId, usize, Coverage)> {
-    let (contents, body) = (Contents::of(examiner, op), examiner.analysis.body);
+    let (contents, body) = (ScopeEffects::of(examiner, op), examiner.analysis.body);
     let analysis = &mut examiner.analysis;
     let is_output = |touch: &&Touch| {
         touch.effect == Effect::Write
@@ -44,6 +45,15 @@ pub(crate) fn coverage(examiner: &mut Examiner, op: OpRef) -> Vec<(ValueId, usiz
     };
     let written = contents.touches.iter().filter(is_output).cloned().into_group_map_by(|touch| touch.root);
     let mut outputs = written.into_iter().sorted_by_key(|(root, _)| *root).collect_vec();
+    if contents.has_unread_line {
+        return Vec::new();
+    }
+    // Where two names may be one buffer, the writes through either say too little.
+    let of_root = |(root, writes): &(ValueId, Vec<Touch>)| {
+        origins(body, *root).filter(|_| !writes[0].is_tensor).unwrap_or_default()
+    };
+    let shared = outputs.iter().flat_map(of_root).duplicates().collect_vec();
+    outputs.retain(|output| of_root(output).iter().all(|origin| !shared.contains(origin)));
     if matches!(body.kind(op), Kind::For | Kind::AffineFor) {
         for (position, carried) in body.entry_arguments(op).into_iter().skip(1).enumerate() {
             let writes = insertions(body, op, position, &mut { MAX_WRITES }).unwrap_or_default().into_iter();
@@ -121,7 +131,14 @@ impl Image {
         // A branch or a loop that the indices do not name may still keep the op from running.
         let mut others = around.all().into_iter().filter(|own| !near.contains(own));
         let runs = others.all(|own| !around.branches.contains(&own) || write.lanes.contains(&own))
-            && analysis.is_empty(&around.all()) == Ok(false);
+            && analysis.is_empty(&around.all()) == Ok(false)
+            && around.loops.iter().all(|own| {
+                near.iter().any(|known| known.expr.contains(&own.variable))
+                    || !may_change(analysis, &own.variable, scope, false)
+                    || own.upper.minus(&own.lower).is_ok_and(|length| {
+                        analysis.is_at_least(&length, 1, analysis.body.parent_region(scope))
+                    })
+            });
         is_plain.then_some(Image {
             indices,
             constraints: near,

@@ -1,5 +1,6 @@
 //! The analysis of one body, with what the verdicts on its ops share.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -12,6 +13,7 @@ use crate::semantics::mlir_file::analysis::Analysis;
 use crate::semantics::mlir_file::conditions::condition;
 use crate::solve::Solver;
 use crate::syntax::mlir_file::{Effects, Kind, OpRef, ValueId};
+use crate::text::Span;
 
 /// The most questions about the dependences of one loop, and the most steps for each.
 const QUESTIONS_PER_LOOP: usize = 1000;
@@ -29,6 +31,7 @@ pub(crate) struct Examiner<'b, 'a> {
     pub(crate) analysis: Analysis<'b, 'a>,
     pub(super) containment: FxHashMap<ValueId, Containment>,
     pub(super) memory: FxHashMap<OpRef, Rc<OpMemory>>,
+    pub(super) unread: OnceCell<Vec<Span>>,
     assertions: Vec<OpRef>,
     questions: usize,
     /// How many more ops the loops may look at.
@@ -46,6 +49,7 @@ impl<'b, 'a> Examiner<'b, 'a> {
             analysis,
             containment: FxHashMap::default(),
             memory: FxHashMap::default(),
+            unread: OnceCell::new(),
             assertions: body.ops().filter(|&op| body.op(op).id.effects() == Effects::Asserts).collect(),
             looks: LOOKS_PER_BODY + LOOKS_PER_OP * body.ops().len(),
             questions: QUESTIONS_PER_BODY + QUESTIONS_PER_OP * body.ops().len(),
@@ -68,7 +72,19 @@ impl<'b, 'a> Examiner<'b, 'a> {
         let earlier = &self.assertions[..self.assertions.partition_point(|assertion| *assertion < op)];
         let (mut promised, mut are_all_read) = (Vec::new(), earlier.len() <= MAX_ASSERTIONS);
         for &assertion in earlier.iter().rev().take(MAX_ASSERTIONS) {
-            if body.ancestors(op).any(|around| body.op(around).block == body.op(assertion).block) {
+            let Some(home) = body.op(assertion).block else { continue };
+            let region = body.block(home).region;
+            let follows = |block| {
+                block == home
+                    || body.block(block).region == region
+                        && (body.is_entry(home)
+                            || self
+                                .analysis
+                                .variables
+                                .flow_graph(region)
+                                .is_some_and(|graph| graph.entries_to(block).any(|(own, _)| own == home)))
+            };
+            if body.ancestors(op).filter_map(|around| body.op(around).block).any(follows) {
                 let promise =
                     body.operands(assertion).first().and_then(|&own| condition(&mut self.analysis, own));
                 are_all_read &= promise.is_some();

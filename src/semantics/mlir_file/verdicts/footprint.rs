@@ -170,7 +170,7 @@ fn of_nest<'a>(analysis: &mut Analysis<'_, 'a>, reading: &Reading<'a>) -> Option
     let maps = maps.iter().map(|literal| literal.map()).collect::<Option<Vec<_>>>()?;
     let mut lanes = Vec::new();
     for dim in 0..maps.first().map_or(0, |map| map.dims()) {
-        let extent = analysis.extent(&nest, dim)?;
+        let extent = analysis.longest_extent(&nest, dim)?;
         lanes.push(lane(analysis, dim, extent));
     }
     let loops = lanes.iter().map(|lane| lane.variable.clone()).collect_vec();

@@ -59,6 +59,10 @@ impl Limit {
     }
 }
 
+pub(super) fn all_hold(analysis: &mut Analysis, op: OpRef, limits: &[Limit]) -> bool {
+    limits.iter().all(|limit| limit.holds(analysis, op) == Ok(true))
+}
+
 /// The limits of a footprint in its own buffer, but for those that plainly hold.
 pub(super) fn own_limits(analysis: &mut Analysis, footprint: &Footprint) -> Option<Vec<Limit>> {
     limits_at(analysis, footprint, footprint.buffer, &footprint.shape, &footprint.indices)
@@ -83,9 +87,11 @@ fn limits_at(
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Containment {
     Proved,
-    /// A `reinterpret_cast` may reach past the allocation. It has no verdict of its own, since that alone is no fault.
+    /// A cast or a reshape may reach past the allocation. It has no verdict of its own, since that alone is no fault.
     CastMayLeave,
     SliceMayLeave,
+    /// It may, by way of an op through which no element is followed, such as a `select` of two views.
+    NotFollowed,
 }
 
 /// The limits of a footprint in the buffer behind its views.

@@ -8,7 +8,7 @@ use super::breach::gave_up;
 use super::examiner::Examiner;
 use super::footprint::footprints;
 use super::meeting::{Meeting, MeetingVerdict, meeting};
-use super::model::{Contents, Doubt, Model, Scope};
+use super::model::{Doubt, Model, Scope, ScopeEffects};
 use super::touches::{OpMemory, Touch, memory_of, ops_inside};
 use crate::accesses::{Allowance, Conflict, Effect, Pairs, Search, Side};
 use crate::affine::{Constraint, Expr};
@@ -77,7 +77,7 @@ pub(crate) fn loop_verdicts(examiner: &mut Examiner, op: OpRef) -> Vec<(Expr, Lo
     if !carried.is_empty() {
         return levels.into_iter().map(|level| (level, LoopVerdict::Carries(carried.clone()))).collect();
     }
-    let (contents, loops) = (Contents::of(examiner, op), inductions(&mut examiner.analysis, op));
+    let (contents, loops) = (ScopeEffects::of(examiner, op), inductions(&mut examiner.analysis, op));
     let model = Model::new(&mut examiner.analysis, Scope::of_loops(op, levels), &contents, &|_| Vec::new());
     verdicts_of_levels(examiner, &model, &loops)
 }
@@ -131,7 +131,7 @@ fn distance(
 
 /// The loops of a `linalg` op as a scope, with their ranges, and what the op and its body touch.
 pub(super) fn nest_model(examiner: &mut Examiner, op: OpRef) -> Option<(Model, Vec<Induction>)> {
-    let (mut contents, analysis) = (Contents::of(examiner, op), &mut examiner.analysis);
+    let (mut contents, analysis) = (ScopeEffects::of(examiner, op), &mut examiner.analysis);
     let body = analysis.body;
     let footprint = footprints(analysis, op, &body.read(op)).ok()?.pop()?;
     let OpMemory::Touches(mut own) = memory_of(analysis, op) else { return None };
@@ -201,7 +201,7 @@ pub(crate) fn nest_verdict(examiner: &mut Examiner, op: OpRef) -> Option<NestVer
         Some(loops.iter().map(|own| own.variable.clone()).collect_vec()).filter(|own| own.len() > 1)?;
     let mut bounds = loops.iter().flat_map(|own| [&own.lower, &own.upper]);
     let is_skewed = bounds.any(|bound| levels.iter().any(|level| bound.contains(level)));
-    let contents = Contents::of(examiner, op);
+    let contents = ScopeEffects::of(examiner, op);
     let model =
         Model::new(&mut examiner.analysis, Scope::of_loops(op, levels.clone()), &contents, &|_| Vec::new());
     examiner.with_allowance(|examiner, allowance| {

@@ -155,7 +155,8 @@ fn described(
     };
     let is_up_to_caller = inputs.iter().any(|input| !in_bounds.contains(input))
         || !inputs.is_empty() && (!elements.concat().iter().all(is_linear) || !sources[0].around.is_exact)
-        || !given.symbols.is_empty() && (leaves_its_buffer(0) || leaves_its_buffer(1));
+        || !given.symbols.is_empty()
+            && (leaves_its_buffer(0) || leaves_its_buffer(1) || !sources[0].around.is_exact);
     let values = elements[0].iter().filter_map(|index| at(0, index)).collect_vec();
     let element = match (&sources[0].touch.element, values.first()) {
         (Some(Element::Linear(_)), Some(position)) => {

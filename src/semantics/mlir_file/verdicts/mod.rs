@@ -13,6 +13,7 @@ mod barriers;
 mod bounds;
 mod breach;
 mod condition;
+mod containment;
 mod coverage;
 mod examiner;
 mod findings;

@@ -27,10 +27,12 @@ use super::touches::{OpMemory, Touch, memory_of, ops_inside};
 use crate::accesses::{Access, Effect, Statement};
 use crate::affine::{Constraint, Expr, Param, Point, Set, Space};
 use crate::semantics::mlir_file::analysis::Analysis;
+use crate::semantics::mlir_file::kernel::kernel_around;
 use crate::semantics::mlir_file::numbering::{Numbering, variables};
+use crate::semantics::mlir_file::overlap::may_overlap;
 use crate::semantics::mlir_file::problem::exprs_of;
 use crate::semantics::mlir_file::views::{self, Element};
-use crate::syntax::mlir_file::{Body, Effects, Kind, Layout, OpRef, ValueId};
+use crate::syntax::mlir_file::{Body, Effects, Kind, OpRef, ValueId};
 
 /// Why a question about a loop has no answer, with the op that stands in the way.
 #[derive(Clone)]
@@ -59,23 +61,31 @@ impl Scope {
 
 /// What the ops in a scope do to memory.
 #[derive(Default)]
-pub(super) struct Contents {
+pub(super) struct ScopeEffects {
     pub(super) touches: Vec<Touch>,
     pub(super) barriers: Vec<OpRef>,
     /// The ops that may touch any memory.
     pub(super) hidden: Vec<OpRef>,
+    pub(super) has_unread_line: bool,
+    /// What the `cf.assert`s before the scope promise.
+    asserted: Vec<Constraint>,
     /// If so, the lists are empty.
     is_past_budget: bool,
 }
 
-impl Contents {
-    pub(super) fn of(examiner: &mut Examiner, scope: OpRef) -> Contents {
-        let (body, mut contents) = (examiner.analysis.body, Contents::default());
+impl ScopeEffects {
+    pub(super) fn of(examiner: &mut Examiner, scope: OpRef) -> ScopeEffects {
+        let (body, mut contents) = (examiner.analysis.body, ScopeEffects::default());
+        let (span, unread) = (body.span(scope), examiner.unread.get_or_init(|| body.unread_lines()));
+        contents.has_unread_line = unread
+            .get(unread.partition_point(|own| own.start < span.start))
+            .is_some_and(|own| own.start < span.end);
+        contents.asserted = examiner.asserted_before(scope).0;
         let shared_outs =
             if body.kind(scope) == Kind::Forall { body.entry_arguments(scope) } else { Vec::new() };
         for op in ops_inside(body, scope) {
             let Some(looks) = examiner.looks.checked_sub(1) else {
-                return Contents { is_past_budget: true, ..Contents::default() };
+                return ScopeEffects { is_past_budget: true, ..ScopeEffects::default() };
             };
             examiner.looks = looks;
             let slices_an_output = || body.operands(op).first().is_some_and(|own| shared_outs.contains(own));
@@ -135,8 +145,8 @@ impl Model {
     /// `later_time` gives the levels that follow those of the scope.
     pub(super) fn new(
         analysis: &mut Analysis,
-        scope: Scope,
-        contents: &Contents,
+        mut scope: Scope,
+        contents: &ScopeEffects,
         later_time: &dyn Fn(OpRef) -> Vec<Expr>,
     ) -> Model {
         let body = analysis.body;
@@ -144,14 +154,20 @@ impl Model {
             reason: format!("what `{}` does to memory is not known", body.read(op).name()),
             op: Some(op),
         });
+        let reasons = [
+            (contents.is_past_budget, "the function has too many nested ops"),
+            (contents.has_unread_line, "a line in it could not be read"),
+        ];
         let doubt = doubt.or_else(|| {
-            contents
-                .is_past_budget
-                .then(|| Doubt { reason: "the function has too many nested ops".into(), op: None })
+            reasons
+                .iter()
+                .find(|(holds, _)| *holds)
+                .map(|(_, reason)| Doubt { reason: (*reason).into(), op: None })
         });
+        scope.supposing.extend_from_slice(&contents.asserted);
         let mut model =
             Model { scope, statements: Vec::new(), sources: Vec::new(), params: FxHashMap::default(), doubt };
-        for (buffer, touches) in model.buffers(body, &contents.touches).into_iter().enumerate() {
+        for (buffer, touches) in model.buffers(analysis, &contents.touches).into_iter().enumerate() {
             let is_linear = touches.iter().any(|touch| matches!(touch.element, Some(Element::Linear(_))))
                 || !touches[0].is_tensor && repeats_elements(analysis, touches[0].root);
             for touch in touches {
@@ -170,11 +186,21 @@ impl Model {
                 }
             }
         }
+        let is_of_own_kernel =
+            |barrier: &&OpRef| kernel_around(body, **barrier) == kernel_around(body, model.scope.op);
+        if let Some(&op) = contents.barriers.iter().find(is_of_own_kernel)
+            && !model.scope.is_threads
+            && !model.statements.is_empty()
+        {
+            let reason = "a barrier lets threads pass data to each other between its iterations".into();
+            model.doubt.get_or_insert(Doubt { reason, op: Some(op) });
+        }
         model
     }
 
     /// The touches of each buffer that two runs share and one writes. Notes a doubt if two of the buffers may overlap.
-    fn buffers<'t>(&mut self, body: &Body, touches: &'t [Touch]) -> Vec<Vec<&'t Touch>> {
+    fn buffers<'t>(&mut self, analysis: &mut Analysis, touches: &'t [Touch]) -> Vec<Vec<&'t Touch>> {
+        let body = analysis.body;
         let mut buffers: Vec<Vec<&Touch>> = Vec::new();
         let (mut keys, mut positions) = (FxHashMap::default(), FxHashMap::default());
         for touch in touches {
@@ -208,8 +234,8 @@ impl Model {
                     doubt(format!("`{name}` and `{}` may be the same memory", body.name(other.root)));
                 }
             }
-            let is_fixed =
-                !is_defined_in(body, first.root, self.scope.op) || own_origin(body, first.root).is_some();
+            let is_fixed = !is_defined_in(body, first.root, self.scope.op)
+                || is_same_in_each_run(analysis, &self.scope, first.root);
             if !is_fixed && is_written && !origins.is_empty() {
                 doubt(format!("which memory `{name}` is in each run is not followed"));
             }
@@ -293,7 +319,10 @@ impl Model {
 /// Whether two runs of a scope see the same memory there. What is allocated inside is each run's own.
 fn is_shared(body: &Body, scope: &Scope, origin: Origin) -> bool {
     let Origin::Value(value) = origin else { return true };
-    let allocates = |op| body.kind(op) == Kind::Allocate || body.kind(op) == Kind::Launch && op != scope.op;
+    let allocates = |op| match body.kind(op) {
+        Kind::Launch => op != scope.op,
+        kind => kind == Kind::Allocate || body.read(op).name() == "gpu.alloc",
+    };
     match sharing(body, value) {
         Sharing::Thread if scope.is_threads => false,
         Sharing::Block if scope.is_threads => true,
@@ -301,22 +330,21 @@ fn is_shared(body: &Body, scope: &Scope, origin: Origin) -> bool {
     }
 }
 
-/// Whether the layout of a memref may put two of its elements in one place, as `strided<[0, 1]>` does.
-fn repeats_elements(analysis: &Analysis, buffer: ValueId) -> bool {
-    analysis.shape(buffer).is_some_and(|shape| match &shape.layout {
-        Layout::Strided { strides, .. } => {
-            let dims = strides.iter().zip(&shape.sizes).filter(|(_, size)| **size != Some(1));
-            let dims =
-                dims.filter_map(|(stride, size)| Some((stride.as_ref()?.unsigned_abs(), size.unwrap_or(2))));
-            let mut extent = 0_u64;
-            dims.sorted().any(|(stride, size)| {
-                let is_inside = stride <= extent;
-                extent = extent.saturating_add(stride.saturating_mul(size.unsigned_abs().saturating_sub(1)));
-                is_inside
-            })
+pub(super) fn repeats_elements(analysis: &mut Analysis, buffer: ValueId) -> bool {
+    analysis.shape(buffer).is_some_and(|shape| may_overlap(&shape, |text| analysis.literal_of(text)))
+}
+
+/// Whether a buffer that the scope defines is the same memory in each of its runs, as a global is.
+fn is_same_in_each_run(analysis: &mut Analysis, scope: &Scope, buffer: ValueId) -> bool {
+    let body = analysis.body;
+    match (own_origin(body, buffer), body.defining_op(buffer)) {
+        (Some(Origin::Value(_)), Some(op)) if body.kind(op) != Kind::Allocate => {
+            let inputs = variables(&analysis.exprs_of(&body.operands(op)));
+            !body.read(op).name().ends_with("call")
+                && inputs.iter().all(|own| !may_change(analysis, own, scope.op, scope.is_threads))
         }
-        _ => false,
-    })
+        (origin, _) => origin.is_some(),
+    }
 }
 
 /// Why a statement may cover more than the op really touches.

@@ -6,7 +6,7 @@
 use rustc_hash::FxHashSet;
 
 use super::leaves::{is_a_number, is_function_argument};
-use crate::syntax::mlir_file::{Body, Kind, ValueId};
+use crate::syntax::mlir_file::{Body, Kind, Token, ValueId};
 
 /// The most values that the search for the origins of one memref looks at.
 const MAX_VISITED: usize = 256;
@@ -16,6 +16,10 @@ pub(super) enum Origin<'a> {
     /// An argument, an allocation, or the result of an op that takes no buffer.
     Value(ValueId),
     Global(&'a str),
+    /// All of a block's dynamic shared memory.
+    SharedMemory,
+    /// The buffer of which IREE's subspans are parts, by its number.
+    Binding(&'a str),
 }
 
 /// The origin that a value is by itself, if it is one.
@@ -23,6 +27,9 @@ pub(super) fn own_origin<'a>(body: &Body<'a>, value: ValueId) -> Option<Origin<'
     match body.defining_op(value) {
         Some(op) if body.kind(op) == Kind::Opaque && body.read(op).name() == "memref.get_global" => {
             body.symbol(op).map(Origin::Global)
+        }
+        Some(op) if body.kind(op) == Kind::Opaque && body.read(op).name() == "gpu.dynamic_shared_memory" => {
+            Some(Origin::SharedMemory)
         }
         _ => sources(body, value).is_empty().then_some(Origin::Value(value)),
     }
@@ -33,7 +40,7 @@ pub(super) fn origins<'a>(body: &Body<'a>, value: ValueId) -> Option<Vec<Origin<
     let (mut pending, mut seen, mut found) = (vec![value], FxHashSet::from_iter([value]), Vec::new());
     while let Some(value) = pending.pop() {
         match own_origin(body, value) {
-            Some(origin) => found.push(origin),
+            Some(origin) => found.push(binding(body, value).unwrap_or(origin)),
             None => pending.extend(sources(body, value).into_iter().filter(|source| seen.insert(*source))),
         }
         if seen.len() > MAX_VISITED {
@@ -43,8 +50,15 @@ pub(super) fn origins<'a>(body: &Body<'a>, value: ValueId) -> Option<Vec<Origin<
     Some(found)
 }
 
+fn binding<'a>(body: &Body<'a>, value: ValueId) -> Option<Origin<'a>> {
+    let reading = Some(body.read(body.defining_op(value)?))
+        .filter(|own| own.name() == "hal.interface.binding.subspan")?;
+    let mut after = reading.rest().words().iter().skip_while(|word| word.text != "binding");
+    after.find(|word| word.token == Token::Integer).map(|number| Origin::Binding(number.text))
+}
+
 /// The buffers and pointers that go into the op that defines a value, or that its blocks end in.
-fn sources(body: &Body, value: ValueId) -> Vec<ValueId> {
+pub(super) fn sources(body: &Body, value: ValueId) -> Vec<ValueId> {
     let Some(op) = body.owner(value).filter(|_| !is_function_argument(body, value)) else {
         return Vec::new();
     };
@@ -72,12 +86,22 @@ pub(super) enum Sharing {
 }
 
 pub(super) fn sharing(body: &Body, buffer: ValueId) -> Sharing {
+    let attribution = || {
+        let owner = body.owner(buffer).filter(|_| body.defining_op(buffer).is_none())?;
+        let reading = Some(body.read(owner)).filter(|own| matches!(own.name(), "gpu.func" | "gpu.launch"))?;
+        let words = reading.rest().words();
+        let before = &words[..words.iter().position(|word| word.value == Some(buffer))?];
+        let clause = before
+            .windows(2)
+            .rfind(|pair| matches!([pair[0].text, pair[1].text], ["private" | "workgroup", "("]))?;
+        Some(if clause[0].text == "private" { Sharing::Thread } else { Sharing::Block })
+    };
     let text = body.type_of(buffer).map(|own| own.text).unwrap_or_default();
     // 3 and 5 are the numbers of these spaces in both NVVM and ROCDL.
     let is_in = |name: &str, number: &str| text.contains(name) || text.replace(": i32", "").ends_with(number);
     match () {
         () if is_in("<private>", ", 5>") => Sharing::Thread,
         () if is_in("<workgroup>", ", 3>") || text.contains("<Workgroup>") => Sharing::Block,
-        () => Sharing::Unmarked,
+        () => attribution().unwrap_or(Sharing::Unmarked),
     }
 }

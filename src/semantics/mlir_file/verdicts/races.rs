@@ -8,12 +8,13 @@ use itertools::Itertools;
 use super::examiner::Examiner;
 use super::loops::{loop_variables, nest_model};
 use super::meeting::{MeetingVerdict, meeting};
-use super::model::{Contents, Doubt, Model, Scope};
+use super::model::{Doubt, Model, Scope, ScopeEffects, repeats_elements};
+use super::origins::{Origin, own_origin};
 use super::touches::ops_inside;
 use crate::accesses::{Conflict, Narrowing, Relation, Search, Side};
 use crate::affine::Expr;
 use crate::semantics::mlir_file::analysis::{Analysis, MAX_CHAIN};
-use crate::syntax::mlir_file::{Container, Effects, Kind, Layout, OpRef, Reading, Structured, ValueId};
+use crate::syntax::mlir_file::{Container, Effects, Kind, OpRef, Reading, Structured, ValueId};
 
 /// The first race between runs that differ at one of `levels`, where `narrowed` gives the relation for each.
 pub(super) fn search<'r>(
@@ -55,7 +56,7 @@ pub(super) fn apart_at<'r>(level: usize) -> Box<Narrowing<'r>> {
 pub(super) fn model_of(
     analysis: &mut Analysis,
     scope: Scope,
-    contents: &Contents,
+    contents: &ScopeEffects,
     time: &dyn Fn(OpRef) -> Vec<Expr>,
 ) -> Model {
     let body = analysis.body;
@@ -74,7 +75,7 @@ fn unless_ordered_by(analysis: &Analysis, verdict: MeetingVerdict, op: Option<Op
 }
 
 pub(super) fn of_loops(examiner: &mut Examiner, op: OpRef) -> MeetingVerdict {
-    let (contents, body) = (Contents::of(examiner, op), examiner.analysis.body);
+    let (contents, body) = (ScopeEffects::of(examiner, op), examiner.analysis.body);
     let scope = Scope::of_loops(op, loop_variables(&examiner.analysis, op));
     let levels = (0..scope.levels.len()).collect_vec();
     let model = model_of(&mut examiner.analysis, scope, &contents, &|_| Vec::new());
@@ -109,7 +110,10 @@ pub(super) fn nest_may_race(analysis: &mut Analysis, op: OpRef, reading: &Readin
     };
     let is_view = |&op: &OpRef| matches!(body.kind(op), Kind::View(_) | Kind::Metadata);
     let source = |view: &ValueId| body.operands(body.defining_op(*view).filter(is_view)?).first().copied();
-    let base = |buffer| std::iter::successors(Some(buffer), source).take(MAX_CHAIN).last();
+    let base = |buffer| {
+        let root = std::iter::successors(Some(buffer), source).take(MAX_CHAIN).last()?;
+        Some(own_origin(body, root).unwrap_or(Origin::Value(root)))
+    };
     let operands = || nest.operands.iter().zip(&nest.maps).enumerate();
     for (position, ((output, shape), (map, _))) in operands().skip(nest.inputs) {
         let literal = analysis.literal(map);
@@ -119,9 +123,7 @@ pub(super) fn nest_may_race(analysis: &mut Analysis, op: OpRef, reading: &Readin
         let is_memref = shape.as_ref().is_some_and(|shape| shape.container == Container::Memref);
         if !levels.iter().all(|&level| results.contains(&Expr::dim(level)))
             || is_memref && others.any(|(_, ((own, _), _))| base(*own) == base(*output))
-            || shape.as_ref().is_some_and(
-                |own| matches!(&own.layout, Layout::Strided { strides, .. } if strides.contains(&Some(0))),
-            )
+            || is_memref && repeats_elements(analysis, *output)
         {
             return true;
         }

@@ -116,7 +116,7 @@ pub(crate) fn tile(analysis: &mut Analysis, op: OpRef, reading: &Reading) -> Opt
 }
 
 /// `f32` has 32 bits, `bf16` 16 and `f8E4M3FN` 8.
-fn bits_of(element: &str) -> Option<i64> {
+pub(super) fn bits_of(element: &str) -> Option<i64> {
     let digits = ["bf", "tf", "si", "ui", "f", "i"].iter().find_map(|prefix| element.strip_prefix(prefix));
     if element == "index" { Some(64) } else { digits?.split('E').next()?.parse().ok() }
 }

@@ -9,10 +9,11 @@ use super::barriers::Barriers;
 use super::examiner::Examiner;
 use super::loops::inductions;
 use super::meeting::MeetingVerdict;
-use super::model::{Contents, Doubt, Scope};
+use super::model::{Doubt, Scope, ScopeEffects};
 use super::origins::{Sharing, sharing};
 use super::races::{apart_at, model_of, search};
 use super::touches::{Touch, ops_inside};
+use crate::accesses::Effect;
 use crate::affine::{Constraint, Expr};
 use crate::semantics::mlir_file::analysis::Analysis;
 use crate::semantics::mlir_file::gpu_ids::gpu_quantity_at;
@@ -29,7 +30,7 @@ pub(super) struct Threads {
 }
 
 impl Threads {
-    /// For a `gpu.launch`, or a function that asks for a thread's id.
+    /// For a `gpu.launch`, a function that asks for a thread's id, or a `gpu.func` that asks for a block's.
     pub(super) fn at(analysis: &mut Analysis, op: OpRef) -> Option<Threads> {
         let body = analysis.body;
         let inside =
@@ -42,7 +43,8 @@ impl Threads {
         let (blocks, threads) = (ids(GpuLevel::Block), ids(GpuLevel::Thread));
         let thread_x = threads[0].clone();
         let [blocks, threads] = [blocks, threads].map(|ids| ids.into_iter().flatten().collect_vec());
-        (!threads.is_empty()).then_some(Threads { op, blocks, threads, thread_x })
+        let is_kernel = !threads.is_empty() || !blocks.is_empty() && body.read(op).name() == "gpu.func";
+        is_kernel.then_some(Threads { op, blocks, threads, thread_x })
     }
 
     fn scope(&self) -> Scope {
@@ -67,7 +69,7 @@ impl Threads {
     }
 
     pub(super) fn race(&self, examiner: &mut Examiner) -> MeetingVerdict {
-        let (contents, body) = (Contents::of(examiner, self.op), examiner.analysis.body);
+        let (contents, body) = (ScopeEffects::of(examiner, self.op), examiner.analysis.body);
         if let Some(&op) = contents.hidden.first() {
             let reason = format!("`{}` may touch any memory, or be a barrier", body.read(op).name());
             return Err(Doubt { reason, op: Some(op) });
@@ -83,13 +85,35 @@ impl Threads {
             verdict = self.race_under(examiner, &contents, &barriers, Vec::new());
             verdict.iter_mut().flatten().for_each(|found| found.is_up_to_caller = true);
         }
-        verdict
+        let writes = |touch: &Touch| {
+            touch.effect == Effect::Write && !touch.is_atomic && sharing(body, touch.root) != Sharing::Thread
+        };
+        match self.unnamed_axis(&mut examiner.analysis) {
+            Some(reason) if matches!(verdict, Ok(None)) && contents.touches.iter().any(writes) => {
+                Err(Doubt { reason, op: None })
+            }
+            _ => verdict,
+        }
+    }
+
+    /// Threads that differ only in an id which the kernel never asks for make the same accesses.
+    fn unnamed_axis(&self, analysis: &mut Analysis) -> Option<String> {
+        let inside = ops_inside(analysis.body, self.op).next()?;
+        GpuAxis::all().into_iter().find_map(|axis| {
+            let count = analysis.variables.kernels().known_count(self.op, axis).filter(|count| *count > 1)?;
+            let (what, name) = (
+                if axis.level == GpuLevel::Thread { "threads" } else { "blocks" },
+                ["x", "y", "z"][axis.dimension],
+            );
+            let is_unnamed = gpu_quantity_at(analysis, inside, GpuQuantity::Id(axis)).is_none();
+            is_unnamed.then(|| format!("it has {count} {what} along `{name}`, and never asks for that id"))
+        })
     }
 
     fn race_under(
         &self,
         examiner: &mut Examiner,
-        contents: &Contents,
+        contents: &ScopeEffects,
         barriers: &Barriers,
         supposing: Vec<Constraint>,
     ) -> MeetingVerdict {

@@ -121,6 +121,16 @@ impl<'a> Body<'a> {
         self.pieces.len()
     }
 
+    /// The statements that could not be read, in the order of the text.
+    pub(crate) fn unread_lines(&self) -> Vec<Span> {
+        let Some((first, last)) = self.pieces.first().zip(self.pieces.last()) else { return Vec::new() };
+        let lines = self.file.pages.lines(first.line.place..last.line.place).chain([last.line]);
+        let is_unread = |line: &Line| {
+            line.kind() == super::StatementKind::Blank || line.names().any(|name| name.role == Role::Unread)
+        };
+        lines.filter(is_unread).map(|line| line.span()).filter(|span| !span.is_empty()).collect()
+    }
+
     pub(crate) fn value_count(&self) -> usize {
         self.values.len()
     }

@@ -91,7 +91,12 @@ impl<'a> Reading<'a> {
 
     /// Whether a global is never written.
     pub(crate) fn is_constant_global(&self) -> bool {
-        self.rest().words().iter().any(|word| word.token == Token::Word && word.text == "constant")
+        self.has_word("constant")
+    }
+
+    /// Whether a keyword, or the name of a unit attribute, follows the op's name.
+    pub(crate) fn has_word(&self, text: &str) -> bool {
+        self.rest().words().iter().any(|word| word.token == Token::Word && word.text == text)
     }
 
     pub(crate) fn float_predicate(&self) -> Option<&'a str> {

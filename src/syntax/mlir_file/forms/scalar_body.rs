@@ -62,7 +62,10 @@ impl<'a> Body<'a> {
         }
         // With attributes, as in `{ arith.addf {fastmath = ...} }`, the short form reads as a region.
         let name = match region {
-            Some(&region) => self.read(self.block(self.region(region).blocks[0]).last?).name(),
+            Some(&region) => {
+                let inner = self.read(self.block(self.region(region).blocks[0]).last?);
+                inner.attribute_text().is_empty().then(|| inner.name())?
+            }
             None => reading.rest().groups(Token::OpenBrace).next()?.first()?.text,
         };
         let output = reading.operands.len().checked_sub(1)?;

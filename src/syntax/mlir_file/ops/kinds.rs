@@ -181,3 +181,26 @@ pub(crate) enum Flow {
     /// The arguments that the callee returns.
     Returned,
 }
+
+/// What an op of Triton does to the elements of a tensor, or with their place.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum TritonOp {
+    MakeRange,
+    Splat,
+    ExpandDims,
+    Broadcast,
+    Transpose,
+    AddPointer,
+    /// Its first operand is the pointers. `mask` is the position of the mask, where no word announces it.
+    Global {
+        mask: Option<usize>,
+    },
+    ConvertLayout,
+    /// Its first two types are those of registers and of shared memory, in either order.
+    Local,
+    /// A program's id or their number, which the index chains know.
+    Program {
+        least: i64,
+    },
+    Other,
+}

@@ -1,7 +1,7 @@
-//! The op table: all that is known about each op. An op without a row is opaque, and never an error.
+//! The op table: the form, the effects and the hover of each op. An op without a row is opaque, and never an error.
 //!
 //! To add an op, add a row to the file of its dialect. The row's [`Kind`] says which reader of `forms` takes the
-//! op apart, so an op that is written like a known one needs nothing else.
+//! op apart, so an op that is written like a known one needs nothing else. A new dialect's file goes into `FAMILIES`.
 
 mod affine;
 mod arith;
@@ -25,14 +25,12 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use self::effects::Effects;
 pub(crate) use self::kinds::{
-    AccessKind, Combine, Flow, IntegerOp, Kind, Needs, Operator, RelayoutKind, Sign, ViewKind, Width,
+    AccessKind, Combine, Flow, IntegerOp, Kind, Needs, Operator, RelayoutKind, Sign, TritonOp, ViewKind,
+    Width,
 };
 pub(crate) use self::meanings::{Arithmetic, Orderings};
 pub(super) use self::named_linalg::{Formula, Indexing, named_op};
 use self::row::OpRow;
-pub(crate) use self::triton::TritonOp;
-
-const TRITON_FAMILY: u8 = 1;
 
 /// Each family has at most 256 rows.
 const FAMILIES: &[&[OpRow]] = &[
@@ -93,7 +91,7 @@ impl OpId {
     }
 
     pub(crate) fn triton(self) -> Option<TritonOp> {
-        (self.family == TRITON_FAMILY).then(|| triton::OPS[usize::from(self.row)].1)
+        self.row().triton
     }
 
     /// What the op means, in Markdown.

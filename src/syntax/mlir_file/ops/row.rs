@@ -1,7 +1,7 @@
 //! One row of the op table, and short ways to write one.
 
 use super::effects::Effects;
-use super::kinds::{AccessKind, Flow, IntegerOp, Kind, Needs, Operator, Width};
+use super::kinds::{AccessKind, Flow, IntegerOp, Kind, Needs, Operator, TritonOp, Width};
 
 pub(super) struct OpRow {
     /// Separated by spaces. `*.func` and `linalg.*` stand for every op of that form that has no row of its own.
@@ -9,12 +9,13 @@ pub(super) struct OpRow {
     pub(super) kind: Kind,
     pub(super) flow: Flow,
     pub(super) effects: Effects,
+    pub(super) triton: Option<TritonOp>,
     /// The sentence of a hover, in Markdown; it may be empty.
     pub(super) summary: &'static str,
 }
 
 pub(super) const fn row(names: &'static str, kind: Kind, flow: Flow, summary: &'static str) -> OpRow {
-    OpRow { names, kind, flow, effects: Effects::implied_by(kind, flow), summary }
+    OpRow { names, kind, flow, effects: Effects::implied_by(kind, flow), triton: None, summary }
 }
 
 /// An op that bufferization has no model of, as with all that only compute indices.

@@ -1,35 +1,12 @@
 //! Triton's dialects: `tt` and `ttg`, which was `triton_gpu`. To all but the Triton hovers, most of these ops are opaque.
 
-use super::kinds::Kind;
+use super::kinds::{Kind, TritonOp};
 use super::row::{OpRow, index};
-
-/// What an op does to the elements of a tensor, or with their place.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum TritonOp {
-    MakeRange,
-    Splat,
-    ExpandDims,
-    Broadcast,
-    Transpose,
-    AddPointer,
-    /// Its first operand is the pointers. `mask` is the position of the mask, where no word announces it.
-    Global {
-        mask: Option<usize>,
-    },
-    ConvertLayout,
-    /// Its first two types are those of registers and of shared memory, in either order.
-    Local,
-    /// A program's id or their number, which the index chains know.
-    Program {
-        least: i64,
-    },
-    Other,
-}
 
 use TritonOp::*;
 
 #[rustfmt::skip]
-pub(super) const OPS: &[(&str, TritonOp, &str)] = &[
+const OPS: &[(&str, TritonOp, &str)] = &[
     ("tt.get_program_id", Program { least: 0 }, "This program's place in the grid, along one axis."),
     ("tt.get_num_programs", Program { least: 1 }, "The size of the grid along one axis."),
     ("tt.make_range", MakeRange, "The integers from `start` up to, but without, `end`."),
@@ -58,7 +35,7 @@ pub(super) const ROWS: &[OpRow] = &{
     while row < OPS.len() {
         let (names, op, summary) = OPS[row];
         let kind = if let Program { least } = op { Kind::Processor { least } } else { Kind::Opaque };
-        rows[row] = index(names, kind, summary);
+        rows[row] = OpRow { triton: Some(op), ..index(names, kind, summary) };
         row += 1;
     }
     rows

@@ -32,7 +32,7 @@ fn a_difference_names_the_element_and_the_read_at_which_the_sides_part() {
     let back = "%z = affine.load %t[%i] : $T\naffine.store %z, %a[%i] : $T";
     let apart = format!("affine.for %i = 0 to 4 {{\n{copy}\n}}\naffine.for %i = 0 to 4 {{\n{back}\n}}");
     let fused = format!("affine.for %i = 0 to 4 {{\n{copy}\n{back}\n}}");
-    expect![[""]].assert_eq(&compared("(%a: $T, %t: $T)", "memref<4xi32>", &apart, &fused));
+    expect!["differs: `%a[1]` is 20, where it was 10. The cause: AFTER's line 3 reads `%a[0]` as line 7 wrote it, where BEFORE's line 3 read the original `%a[0]`"].assert_eq(&compared("(%a: $T, %t: $T)", "memref<4xi32>", &apart, &fused));
 }
 
 #[test]

@@ -27,8 +27,8 @@ fn tiling_is_proved_for_all_sizes_and_a_wrong_tile_is_found_at_its_edge() {
     let plain = product(&["%i = 0 to %n", "%j = 0 to %n", "%k = 0 to %n"]);
     let compare = |limit| compared(PRODUCT, "memref<?x?xf32>", &plain, &tiled(limit));
     assert_eq!(compare("d + 4, n"), "equal");
-    expect![[""]].assert_eq(&compare("d + 3, n"));
-    expect![[""]].assert_eq(&compare("d + 4"));
+    expect!["differs: with `%a` of 4x4, `%b` of 4x4, `%c` of 4x4, `%n = 4`: `%c[0, 0]` is 108.0, where it was 116.0. The cause: AFTER's line 7 reads the original `%b[2, 0]`, where BEFORE's line 6 read the original `%b[3, 0]`"].assert_eq(&compare("d + 3, n"));
+    expect!["differs: with `%a` of 1x1, `%b` of 1x1, `%c` of 1x1, `%n = 1`: AFTER's line 6 reaches `%a[0, 1]`, outside its shape 1x1"].assert_eq(&compare("d + 4"));
 }
 
 #[test]
@@ -57,7 +57,8 @@ fn unrolling_is_right_only_if_the_size_cannot_be_negative() {
     let plain = format!("affine.for %i = 0 to %n {{\n{}}}", scale("%i"));
     let of_dim = |body: &str| format!("%n = memref.dim %a, %c0 : $T\n{body}");
     assert_eq!(compared("(%a: $T)", "memref<?xi32>", &of_dim(&plain), &of_dim(&unrolled)), "equal");
-    expect![[""]].assert_eq(&compared("(%a: $T, %n: index)", "memref<?xi32>", &plain, &unrolled));
+    expect!["differs: with `%a` of 1, `%n = -1`: AFTER's line 11 reaches `%a[-2]`, outside its shape 1"]
+        .assert_eq(&compared("(%a: $T, %n: index)", "memref<?xi32>", &plain, &unrolled));
 }
 
 #[test]

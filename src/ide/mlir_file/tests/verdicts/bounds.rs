@@ -126,3 +126,18 @@ fn a_size_that_a_view_takes_from_elsewhere_is_not_the_buffers_own() {
         expect!["only if %n >= %k"],
     );
 }
+
+#[test]
+fn a_view_that_may_be_larger_than_its_source_is_not_safe() {
+    let store = "affine.for %i = 0 to 8 {; affine.store %x, %v[%iA]; }";
+    let choice = "%w = memref.cast %b : memref<?xf32> to memref<8xf32>; %v = arith.select %flag, %a, %w : memref<8xf32>";
+    let bytes = |size| {
+        format!(
+            "%r = memref.alloc() : memref<{size}xi8>; %v = memref.view %r[%c4][] : memref<{size}xi8> to memref<8xf32>"
+        )
+    };
+    let verdict = |view: &str| verdicts(&format!("{view}; {store}"), false);
+    assert_eq!(verdict("%v = memref.cast %b : memref<?xf32> to memref<8xf32>"), "only if %n >= 8");
+    assert!(verdict(choice).starts_with("unknown") && verdict(&bytes(35)).starts_with("unknown"));
+    assert_eq!(verdict(&bytes(36)), "safe");
+}

@@ -131,3 +131,37 @@ fn an_access_gives_its_stride_across_threads() {
     expect!["Stride along `%i`: 8 elements. Stride across the threads `%tx`: 1 element, coalesced."]
         .assert_eq(text.lines().find(|line| line.starts_with("Stride")).unwrap());
 }
+
+#[test]
+fn threads_that_start_a_loop_at_their_own_id_share_its_iterations() {
+    let launch = "gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1) threads(%tx, %ty, %tz) in (%sx = %c4, %sy = %c1, %sz = %c1) {";
+    let found = races(&format!(
+        "{launch}; scf.for %i = %tx to %c8 step %c4 {{; memref.store %x, %a[%c1A]; gpu.barrier; }}; gpu.terminator; }}"
+    ));
+    assert!(found.starts_with("two threads"), "{found}");
+}
+
+#[test]
+fn a_race_has_to_be_one_that_the_program_can_reach() {
+    let asserted = "%small = arith.cmpi sle, %n, %c1 : index; cf.assert %small, \"n\"";
+    for body in [
+        format!("{asserted}; scf.parallel (%i) = (%c0) to (%n) step (%c1) {{; memref.store %x, %a[%c0A]; }}"),
+        format!("{PARALLEL}; %t = gpu.alloc() : memref<8xf32>; memref.store %x, %t[%c0A]; }}"),
+    ] {
+        assert_eq!(races(&body), "", "{body}");
+    }
+}
+
+#[test]
+fn a_loop_is_not_parallel_on_evidence_that_is_missing() {
+    let overlapping = "memref<8x8xf32, affine_map<(i, j) -> (i * 4 + j)>>";
+    for body in [
+        "affine.for %i = 0 to 7 {; %y = affine.load %a[%iA]; + affine.store %y, %a[%i + 1A]; }".to_owned(),
+        "affine.for %i = 0 to 7 {; affine.store %x, %m[%i, symbol(%k)M]; gpu.barrier; }".to_owned(),
+        format!(
+            "%t = memref.alloc() : {overlapping}; affine.for %i = 0 to 8 {{; affine.for %j = 0 to 8 {{; affine.store %x, %t[%i, %j] : {overlapping}; }}; }}"
+        ),
+    ] {
+        assert!(!verdicts(&body, true).starts_with("%i true"), "{body}");
+    }
+}

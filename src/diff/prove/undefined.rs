@@ -1,4 +1,7 @@
 //! Where each side is undefined: the sizes that BEFORE rules out, and any others at which AFTER goes wrong.
+//!
+//! A *hazard* is a set of iterations and params at which a statement goes wrong. If BEFORE reads `a[i]` for `i` in `0..n`
+//! from 8 elements, its hazard `8 <= i < n` rules out `n > 8`. AFTER then has to be free of hazards for every `n <= 8`.
 
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
