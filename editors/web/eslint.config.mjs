@@ -4,6 +4,7 @@ import typescript from "typescript-eslint";
 
 export default defineConfig({
   files: ["**/*.ts"],
+  ignores: ["target/**"],
   extends: [js.configs.recommended, typescript.configs.strictTypeChecked, typescript.configs.stylisticTypeChecked],
   languageOptions: { parserOptions: { projectService: true } },
   rules: {

@@ -1,7 +1,8 @@
 """Holds the verdicts of `diff` to runs of both versions in mlir-runner-22.
 
 A function that is called `equal` or `rounding` is run before and after, at several sizes, with every access checked.
-For one that `differs`, the reproducer is run. Races and uninitialized reads are counted, since a run need not show them.
+For one that `differs`, the reproducer is run. A run need not show a race, an uninitialized read, or an access that
+MLIR does not check, so those are only counted.
 """
 
 from __future__ import annotations
@@ -23,7 +24,11 @@ from diff_kernels import SIDE, Kernel, kernel, pipeline, with_slip
 BATCH = 20
 SIZES = [(0, 3), (1, 1), (2, 5), (5, 4), (7, 8), (8, 3), (3, 0), (-1, 2)]
 RUNTIME = next(Path("/usr/lib/llvm-22/lib").glob("libmlir_c_runner_utils.so*"))
-LOWERING = ["--convert-vector-to-scf", "--lower-affine", "--generate-runtime-verification=verbose-level=0", "--expand-strided-metadata", "--lower-affine", "--convert-scf-to-cf", "--convert-vector-to-llvm", "--convert-to-llvm", "--reconcile-unrealized-casts"]
+LOWERING = [
+    "--convert-vector-to-scf", "--lower-affine", "--generate-runtime-verification=verbose-level=0",
+    "--expand-strided-metadata", "--lower-affine", "--convert-scf-to-cf", "--convert-vector-to-llvm",
+    "--convert-to-llvm", "--reconcile-unrealized-casts",
+]
 FUNCTION = re.compile(r"(?ms)^  func\.func @(\w+)\(.*?^  \}\n")
 
 
@@ -144,6 +149,15 @@ def stops_in_after(reproducer: str) -> bool:
     return ran.returncode < 0 and "after:\nERROR: Runtime op verification failed" in ran.stdout
 
 
+def escapes_checks(row: dict[str, str], diff: list[str]) -> bool:
+    """MLIR's runtime checks skip vector ops, and its folders drop a load whose value is never used."""
+    after = Path(diff[-1]).read_text()
+    (line,) = re.findall(r"AFTER's line (\d+)", row["message"])
+    folded = tool(["mlir-opt-22", "--canonicalize"], after).stdout
+    is_gone = "out-of-bounds" not in tool([*diff[:-1], "-", "--function", row["function"]], folded).stdout
+    return "vector." in after.splitlines()[int(line) - 1] or is_gone
+
+
 def transformed(chance: random.Random, kernels: list[Kernel]) -> tuple[str, dict[str, str]]:
     """The aliases, and each function after a pipeline and perhaps a slip. Both are empty if a pass fails."""
     passed = tool(["mlir-opt-22", f"--pass-pipeline={pipeline(chance)}"], "".join(own.text for own in kernels))
@@ -176,7 +190,7 @@ def check_batch(binary: str, seed: int, folder: Path, counts: Counter[str]) -> l
             if "It prints the element" in reproducer:
                 values[name] = reproducer
             elif reason == "out-of-bounds" and not stops_in_after(reproducer):
-                wrong.append(name)
+                wrong += [] if escapes_checks(row, diff) else [name]
     wrong += unshown_values(values)
     same = [own for own in kernels if rows[own.name]["verdict"] in ("equal", "rounding")]
     before = digests(same, "".join(own.text for own in same))

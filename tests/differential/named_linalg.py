@@ -8,9 +8,25 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # Each op with the ranks of its operands; `s` is a scalar.
-PRODUCTS = ["dot:1,1,0", "matvec:2,1,1", "vecmat:1,2,1", "matmul:2,2,2", "batch_matvec:3,2,2", "batch_vecmat:2,3,2", "batch_matmul:3,3,3", "batch_reduce_matmul:3,3,2", "mmt4d:4,4,4", "batch_mmt4d:5,5,5", "quantized_matmul:2,2,s,s,2", "quantized_batch_matmul:3,3,s,s,3", "conv_1d:1,1,1", "conv_2d:2,2,2", "conv_3d:3,3,3", "copy:2,2"]
+PRODUCTS = [
+    "dot:1,1,0", "matvec:2,1,1", "vecmat:1,2,1", "matmul:2,2,2", "batch_matvec:3,2,2", "batch_vecmat:2,3,2",
+    "batch_matmul:3,3,3", "batch_reduce_matmul:3,3,2", "mmt4d:4,4,4", "batch_mmt4d:5,5,5", "quantized_matmul:2,2,s,s,2",
+    "quantized_batch_matmul:3,3,s,s,3", "conv_1d:1,1,1", "conv_2d:2,2,2", "conv_3d:3,3,3", "copy:2,2",
+]
 # Here the name gives the ranks.
-WINDOWED = ["conv_1d_ncw_fcw", "conv_1d_nwc_wcf", "conv_2d_nchw_fchw", "conv_2d_nchw_fchw_q", "conv_2d_ngchw_fgchw", "conv_2d_ngchw_gfchw", "conv_2d_ngchw_gfchw_q", "conv_2d_nhwc_fhwc", "conv_2d_nhwc_fhwc_q", "conv_2d_nhwc_hwcf", "conv_2d_nhwc_hwcf_q", "conv_2d_nhwgc_gfhwc", "conv_2d_nhwgc_gfhwc_q", "conv_3d_ncdhw_fcdhw", "conv_3d_ndhwc_dhwcf", "conv_3d_ndhwc_dhwcf_q", "depthwise_conv_1d_ncw_cw", "depthwise_conv_1d_nwc_wc", "depthwise_conv_1d_nwc_wcm", "depthwise_conv_2d_nchw_chw", "depthwise_conv_2d_nhwc_hwc", "depthwise_conv_2d_nhwc_hwc_q", "depthwise_conv_2d_nhwc_hwcm", "depthwise_conv_2d_nhwc_hwcm_q", "depthwise_conv_3d_ncdhw_cdhw", "depthwise_conv_3d_ndhwc_dhwc", "depthwise_conv_3d_ndhwc_dhwcm", "pooling_nchw_max", "pooling_nchw_sum", "pooling_ncw_max", "pooling_ncw_sum", "pooling_ndhwc_max", "pooling_ndhwc_min", "pooling_ndhwc_sum", "pooling_nhwc_max", "pooling_nhwc_max_unsigned", "pooling_nhwc_min", "pooling_nhwc_min_unsigned", "pooling_nhwc_sum", "pooling_nwc_max", "pooling_nwc_max_unsigned", "pooling_nwc_min", "pooling_nwc_min_unsigned", "pooling_nwc_sum"]
+WINDOWED = [
+    "conv_1d_ncw_fcw", "conv_1d_nwc_wcf", "conv_2d_nchw_fchw", "conv_2d_nchw_fchw_q", "conv_2d_ngchw_fgchw",
+    "conv_2d_ngchw_gfchw", "conv_2d_ngchw_gfchw_q", "conv_2d_nhwc_fhwc", "conv_2d_nhwc_fhwc_q", "conv_2d_nhwc_hwcf",
+    "conv_2d_nhwc_hwcf_q", "conv_2d_nhwgc_gfhwc", "conv_2d_nhwgc_gfhwc_q", "conv_3d_ncdhw_fcdhw", "conv_3d_ndhwc_dhwcf",
+    "conv_3d_ndhwc_dhwcf_q", "depthwise_conv_1d_ncw_cw", "depthwise_conv_1d_nwc_wc", "depthwise_conv_1d_nwc_wcm",
+    "depthwise_conv_2d_nchw_chw", "depthwise_conv_2d_nhwc_hwc", "depthwise_conv_2d_nhwc_hwc_q",
+    "depthwise_conv_2d_nhwc_hwcm", "depthwise_conv_2d_nhwc_hwcm_q", "depthwise_conv_3d_ncdhw_cdhw",
+    "depthwise_conv_3d_ndhwc_dhwc", "depthwise_conv_3d_ndhwc_dhwcm", "pooling_nchw_max", "pooling_nchw_sum",
+    "pooling_ncw_max", "pooling_ncw_sum", "pooling_ndhwc_max", "pooling_ndhwc_min", "pooling_ndhwc_sum",
+    "pooling_nhwc_max", "pooling_nhwc_max_unsigned", "pooling_nhwc_min", "pooling_nhwc_min_unsigned",
+    "pooling_nhwc_sum", "pooling_nwc_max", "pooling_nwc_max_unsigned", "pooling_nwc_min", "pooling_nwc_min_unsigned",
+    "pooling_nwc_sum",
+]
 UNARY = ["abs", "ceil", "erf", "exp", "floor", "log", "negf", "reciprocal", "round", "rsqrt", "sqrt", "square", "tanh"]
 CONVERSIONS = [("i8", "i32"), ("f16", "f32"), ("i8", "f32"), ("f64", "f32"), ("f32", "i16"), ("i32", "i8")]
 MAPS = "indexing_maps = [affine_map<(i, j, k) -> (k, i)>, affine_map<(i, j, k) -> (j, k)>, affine_map<(i, j, k) -> (i, j)>]"
@@ -28,7 +44,7 @@ def windowed(name: str) -> tuple[str, list[str]]:
     parts = name.removeprefix("depthwise_").split("_")
     if parts[0] == "pooling":
         axes = len(parts[1]) - 2
-        ranks = [axes + 2, axes, axes + 2]
+        ranks: list[int | str] = [axes + 2, axes, axes + 2]
     else:
         axes = int(parts[1][0])
         ranks = [len(parts[2]), len(parts[3]), *["s", "s"] * (parts[-1] == "q"), len(parts[2]) + parts[3].endswith("m")]

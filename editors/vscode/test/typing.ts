@@ -38,7 +38,7 @@ export function typingScenarios(): void {
     for (const [typed, parameter] of [
       ["tile(j, i, jo, io, ji, ii, ", "x_factor"],
       ["4, 4)\nrdom r(0, ", "extent"],
-      ["4)\ninput a(", "extent"],
+      ["4)\ninput a(", "x_size"],
     ] as const) {
       await code.type(typed);
       await code.sees(".parameter-hints-widget .parameter.active", parameter);

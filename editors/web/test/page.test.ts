@@ -167,9 +167,9 @@ scenario("goes on beside a hard proof, and after a crash", async (page) => {
   await page.locator("#before .cm-content").press("Control+A");
   await page.keyboard.type("show 1 + 1000");
   await sees(page, ".inlay", "1001");
-  for (const worker of page.workers()) {
-    await worker.evaluate("setTimeout(() => { throw new Error('a bug'); })");
-  }
+  // The worker that was stuck in the proofs may be ending just now.
+  const crash = "setTimeout(() => { throw new Error('a bug'); })";
+  await Promise.allSettled(page.workers().map((worker) => worker.evaluate(crash)));
   await sees(page, "#status", "restarted");
   await page.keyboard.type("0");
   await sees(page, ".inlay", "10001");
