@@ -278,8 +278,35 @@ impl Factoring<'_> {
         };
         let conditions =
             self.old.conditions.iter().filter(|own| Value::parts(std::iter::once(*own)).all(is_known));
-        let conditions =
-            conditions.map(|own| own.with_variables(&whole, &new)).collect::<affine::Result<_>>()?;
+        let mut conditions: Vec<Value> =
+            conditions.map(|own| own.with_variables(&whole, &new)).try_collect()?;
+        // So do all conditions on the reduction's variables, and the tails, if every other loop has one iteration.
+        let others = self
+            .loops
+            .slots
+            .iter()
+            .map(|slot| slot.var)
+            .filter(|var| self.loops.vars[*var].is_rvar && !kept.contains(var));
+        if whole.len() < kept.len()
+            && others.clone().all(|var| self.ranges[var].extent().as_const() == Some(1))
+        {
+            let of_loop = |var| match kept.iter().position(|own| *own == var) {
+                Some(position) => Ok(slices[position].clone()),
+                None => size(&self.ranges[var].min).map(Value::size),
+            };
+            let (rvars, tails) = self.unsplit((0..self.loops.vars.len()).map(of_loop).try_collect()?)?;
+            let is_plain = |own: &&Value| {
+                Value::parts(std::iter::once(*own))
+                    .all(|part| !matches!(part.0.form, Form::Read { .. } | Form::Var(_)))
+            };
+            let plain = self
+                .old
+                .conditions
+                .iter()
+                .filter(is_plain)
+                .map(|own| own.with_variables(&self.old_rvars(), &rvars));
+            conditions = plain.chain(tails.into_iter().map(Ok)).try_collect()?;
+        }
         let (name, parts) =
             (pipeline.funcs[self.stage.func].name.clone(), Parts { left, values, rdom, conditions });
         let new = Definition::of_parts(pipeline, self.stage, &name, &self.arguments, parts, &|_| true)?;

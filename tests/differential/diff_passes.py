@@ -29,6 +29,7 @@ LOWERING = [
     "--expand-strided-metadata", "--lower-affine", "--convert-scf-to-cf", "--convert-vector-to-llvm",
     "--convert-to-llvm", "--reconcile-unrealized-casts",
 ]
+UNCHECKED = "differs (out-of-bounds, which MLIR does not check)"
 FUNCTION = re.compile(r"(?ms)^  func\.func @(\w+)\(.*?^  \}\n")
 
 
@@ -189,8 +190,11 @@ def check_batch(binary: str, seed: int, folder: Path, counts: Counter[str]) -> l
             reproducer = (folder / "reproducer.mlir").read_text()
             if "It prints the element" in reproducer:
                 values[name] = reproducer
+            elif reason == "out-of-bounds" and escapes_checks(row, diff):
+                counts[UNCHECKED] += 1
+                counts["differs (out-of-bounds)"] -= 1
             elif reason == "out-of-bounds" and not stops_in_after(reproducer):
-                wrong += [] if escapes_checks(row, diff) else [name]
+                wrong.append(name)
     wrong += unshown_values(values)
     same = [own for own in kernels if rows[own.name]["verdict"] in ("equal", "rounding")]
     before = digests(same, "".join(own.text for own in same))

@@ -64,6 +64,8 @@ def are_same_stores(ours: list[str], theirs: list[Store], text: str) -> bool:
     garbled = {store.element for store in theirs if "(" not in store.element}
 
     def legible(element: str) -> str:
+        # Halide gives every intermediate of one func the same name.
+        element = re.sub(r"_intm_\d+\(", "_intm(", element)
         func = element.partition("(")[0]
         return func if func in garbled else element
 

@@ -1,4 +1,5 @@
 import { acceptCompletion, autocompletion, type CompletionResult, snippet } from "@codemirror/autocomplete";
+import { isolateHistory } from "@codemirror/commands";
 import { lintGutter, setDiagnostics } from "@codemirror/lint";
 import { Prec, type Text } from "@codemirror/state";
 import { EditorView, hoverTooltip, keymap, type Tooltip } from "@codemirror/view";
@@ -69,7 +70,8 @@ export class Editor {
     this.language = language;
     const insert = this.view.state.toText(text);
     const [changes, anchor] = [{ from: 0, to: this.view.state.doc.length, insert }, Math.min(cursor, insert.length)];
-    this.view.dispatch({ changes, selection: { anchor }, scrollIntoView: true });
+    // An edit straight after this must not be undone together with it.
+    this.view.dispatch({ changes, selection: { anchor }, scrollIntoView: true, annotations: isolateHistory.of("full") });
     if (insert.length === 0) {
       void this.check();
     }

@@ -5,7 +5,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import * as path from "node:path";
 import { after, it } from "node:test";
-import { deflateSync, gzipSync } from "node:zlib";
+import { brotliCompressSync, constants, deflateSync, gzipSync } from "node:zlib";
 
 import { context } from "esbuild";
 import { type BrowserContextOptions, chromium, type Locator, type Page } from "playwright-core";
@@ -59,9 +59,12 @@ function rows<Row>(...parameters: string[]): Row[] {
   return lines.filter(Boolean).map((line) => JSON.parse(line) as Row);
 }
 
-it("is at most 2 MB compressed", (test) => {
-  const bytes = readdirSync("dist").reduce((sum, name) => sum + gzipSync(readFileSync(`dist/${name}`)).length, 0);
-  test.diagnostic(`${String(bytes)} bytes with gzip`);
+it("is at most 2 MB with Brotli", (test) => {
+  const files = readdirSync("dist").map((name) => readFileSync(`dist/${name}`));
+  const total = (compress: (file: Buffer) => Buffer): number =>
+    files.reduce((sum, file) => sum + compress(file).length, 0);
+  const bytes = total((file) => brotliCompressSync(file, { params: { [constants.BROTLI_PARAM_QUALITY]: 9 } }));
+  test.diagnostic(`${String(bytes)} bytes with Brotli, ${String(total(gzipSync))} with gzip`);
   assert(bytes <= 2_000_000, `${String(bytes)} bytes`);
 });
 

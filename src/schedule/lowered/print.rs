@@ -22,8 +22,15 @@ pub(super) fn nest_listing(variant: &Variant) -> Listing {
     let twice = nest.counted_twice.iter().map(|func| {
         format!("// not exact: Halide computes {} once for all the stages that share its loop", name(func))
     });
+    let is_peeled =
+        |func: &&FuncId| variant.schedule.funcs[**func].stages.iter().any(|loops| loops.peeled_by.is_some());
+    let peeled = nest
+        .order
+        .iter()
+        .filter(is_peeled)
+        .map(|func| format!("// not shown: the tails that Halide peels off the loops of {}", name(func)));
     let own = lines(variant).into_iter().map(|(depth, line)| (depth, line_text(variant, &line)));
-    own.chain(left_out.chain(twice).map(|note| (0, note))).collect()
+    own.chain(left_out.chain(twice).chain(peeled).map(|note| (0, note))).collect()
 }
 
 pub(super) fn func_nest_text(variant: &Variant, func: FuncId) -> String {

@@ -229,9 +229,10 @@ pub(super) fn reproducer(
         .into_iter()
         .try_for_each(|side| main.call(side, versions[side], programs[side], difference))?;
     let (checks, shows) = match &difference.symptom {
-        Symptom::Fault(fault) if matches!(fault.kind, FaultKind::OutOfBounds { .. }) => {
-            ("--generate-runtime-verification ", "The second call stops at the access, unless a vector op makes it or its value is never used.")
-        }
+        Symptom::Fault(fault) if matches!(fault.kind, FaultKind::OutOfBounds { .. }) => (
+            "--generate-runtime-verification ",
+            "The second call stops at the access, unless a vector op makes it or its value is never used.",
+        ),
         Symptom::Fault(_) => ("", "It makes the call that is undefined. A run need not show that."),
         Symptom::Shape { .. } => ("", "It prints the sizes that each version returns."),
         Symptom::Element(_) => {
