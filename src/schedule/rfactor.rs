@@ -290,11 +290,12 @@ impl Factoring<'_> {
         if whole.len() < kept.len()
             && others.clone().all(|var| self.ranges[var].extent().as_const() == Some(1))
         {
-            let of_loop = |var| match kept.iter().position(|own| *own == var) {
+            let of_loop = |var: LocalVar| match kept.iter().position(|own| *own == var) {
                 Some(position) => Ok(slices[position].clone()),
                 None => size(&self.ranges[var].min).map(Value::size),
             };
-            let (rvars, tails) = self.unsplit((0..self.loops.vars.len()).map(of_loop).try_collect()?)?;
+            let (rvars, tails) =
+                self.unsplit((0..self.loops.vars.len()).map(of_loop).collect::<affine::Result<_>>()?)?;
             let is_plain = |own: &&Value| {
                 Value::parts(std::iter::once(*own))
                     .all(|part| !matches!(part.0.form, Form::Read { .. } | Form::Var(_)))
