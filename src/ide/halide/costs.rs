@@ -56,10 +56,9 @@ pub(in crate::ide) fn of_buffer(
 /// For a directive that places or stores a func.
 pub(super) fn placement(program: &Program, schedule: usize, func: FuncId, solver: &Solver) -> Vec<String> {
     let is_inlined = program.lowered(schedule).copies(func) == 0;
-
     let costs = program.lowered(schedule).costs(Buffer::Func(func), solver);
-    let facts =
-        work(&costs, is_inlined).into_iter().chain(memory(&costs)).filter(|_| !costs.points.is_empty());
+    let allocated = memory(&costs).filter(|_| !program.pipeline.funcs[func].is_output());
+    let facts = work(&costs, is_inlined).into_iter().chain(allocated).filter(|_| !costs.points.is_empty());
     facts.map(|fact| markdown::prose(&fact)).collect()
 }
 
