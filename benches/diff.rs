@@ -19,15 +19,15 @@ type Statement = fn(&str) -> String;
 
 fn product(j: &str) -> String {
     format!(
-        "%a# = affine.load %a[%i, %k] : $T\n%b# = affine.load %b[%k, {j}] : $T\n%c# = affine.load %c[%i, {j}] : $T
-%p# = arith.mulf %a#, %b# : f64\n%s# = arith.addf %c#, %p# : f64\naffine.store %s#, %c[%i, {j}] : $T\n"
+        "%a_# = affine.load %a[%i, %k] : $T\n%b_# = affine.load %b[%k, {j}] : $T\n%c_# = affine.load %c[%i, {j}] : $T
+%p_# = arith.mulf %a_#, %b_# : f64\n%s_# = arith.addf %c_#, %p_# : f64\naffine.store %s_#, %c[%i, {j}] : $T\n"
     )
 }
 
 fn stencil(j: &str) -> String {
     format!(
-        "%a# = affine.load %c[%i, {j}] : $T\n%b# = affine.load %c[%i + 1, {j}] : $T\n%c# = affine.load %c[%i, {j} + 1] : $T
-%p# = arith.addf %a#, %b# : f64\n%s# = arith.addf %p#, %c# : f64\naffine.store %s#, %c[%i, {j}] : $T\n"
+        "%a_# = affine.load %c[%i, {j}] : $T\n%b_# = affine.load %c[%i + 1, {j}] : $T\n%c_# = affine.load %c[%i, {j} + 1] : $T
+%p_# = arith.addf %a_#, %b_# : f64\n%s_# = arith.addf %p_#, %c_# : f64\naffine.store %s_#, %c[%i, {j}] : $T\n"
     )
 }
 

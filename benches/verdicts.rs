@@ -59,9 +59,11 @@ fn many_loops(bencher: Bencher, accesses: usize) {
     judge(bencher, &function(accesses, body), [Some(true); 2]);
 }
 
-/// No two accesses have the same factors, and all their ranges overlap. The inner loop outruns its budget.
+/// No two accesses have the same factors, and all their ranges overlap. The inner loop outruns its budget, and
+/// with 20,000 accesses the outer one does too.
 #[divan::bench(args = ACCESSES, sample_count = 5)]
 fn all_different(bencher: Bencher, accesses: usize) {
     let at = |n: usize| format!("%i, (%j * {}) mod 20000 * 4 + %j", 5 * n + 1);
-    judge(bencher, &function(accesses, |n| copy(n, &at(2 * n), &at(2 * n + 1))), [Some(true), None]);
+    let outer = (accesses == ACCESSES[0]).then_some(true);
+    judge(bencher, &function(accesses, |n| copy(n, &at(2 * n), &at(2 * n + 1))), [outer, None]);
 }

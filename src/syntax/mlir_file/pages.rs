@@ -20,8 +20,8 @@ use crate::text::Span;
 /// A page ends before the first function or alias after this many bytes, or inside a function after twice
 /// as many. Few pages make a version cheap to copy...
 const FRESH_PAGE: usize = if cfg!(test) { 1 << 9 } else { 1 << 15 };
-/// ...and small ones where the user types make it cheap to check.
-const EDITED_PAGE: usize = FRESH_PAGE / 8;
+/// ...and small ones where the user types make it cheap to check, since a keystroke checks its whole page again.
+const EDITED_PAGE: usize = if cfg!(test) { 1 << 6 } else { 1 << 10 };
 /// The reader looks two statements ahead. With more than that on a page, it never looks past the next page.
 const MIN_STATEMENTS: usize = 4;
 
