@@ -48,7 +48,7 @@ pub(super) struct Extractor<'e, 'w> {
     pair: &'e ProgramPair<'e>,
     program: &'e Program,
     pub(super) space: &'e mut Workspace<'w>,
-    params: &'e mut Params,
+    pub(super) params: &'e mut Params,
     excluded: &'e [Conjunction],
     pub(super) nest: Nest,
     pub(super) registers: Vec<Option<Held>>,

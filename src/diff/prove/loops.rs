@@ -8,7 +8,7 @@ use std::rc::Rc;
 use super::cases::{Splittable, always};
 use super::extract::{Extracted, Extractor, Held, Interrupt};
 use super::nest::{HazardKind, Scope};
-use super::reroll::reroll;
+use super::reroll::{join_remainder, reroll};
 use crate::affine::Op;
 use crate::diff::program::{Action, Operand, Register, Statement, walk};
 use crate::solve::{Conjunction, Fact, Linear, Relation, Unknown};
@@ -130,6 +130,10 @@ impl Extractor<'_, '_> {
         self.loops.pop();
         if let (Some(scope), true, false) = (done?, is_leading && lower_digits.is_empty(), own.is_parallel) {
             reroll(&mut self.nest, self.space, scope, own.bounds)?;
+            // With static sizes the proof itself names the line of a fault, which may be in the remainder.
+            if !self.params.all.is_empty() {
+                join_remainder(&mut self.nest, self.space, self.scope)?;
+            }
         }
         Ok(())
     }

@@ -70,6 +70,8 @@ pub(super) struct Scope {
     pub(super) is_parallel: bool,
     /// The bounds of the loop, or the condition.
     pub(super) facts: Conjunction,
+    /// For a serial loop of step 1, its first value and the one after its last.
+    pub(super) range: Option<[Linear; 2]>,
     /// Its facts, and those of all scopes around it.
     pub(super) domain: Conjunction,
     pub(super) items: Vec<Item>,

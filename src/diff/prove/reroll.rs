@@ -1,7 +1,8 @@
 //! Rolls an unrolled loop up again, so that the work of a proof does not grow with the factor.
 //!
 //! `for i in 0..n step 2 { a[i] = x; a[i + 1] = x }` becomes `for i in 0..2 * (n ceildiv 2) { a[i] = x }`. The copies
-//! are compared as formulas, so how their indices are spelled makes no difference.
+//! are compared as formulas, so how their indices are spelled makes no difference. A loop over `2 * (n ceildiv 2)..m` that
+//! follows with the same body is then joined to it, which leaves `for i in 0..m`.
 
 use rustc_hash::FxHashMap;
 
@@ -19,6 +20,7 @@ pub(super) fn reroll(
     let ([lower, upper, step], items) = (bounds, nest.scopes[scope].items.len());
     let whole_step = step.as_constant().unwrap_or(1);
     let variable = nest.loop_variable(nest.scopes[scope].depth - 1)?;
+    nest.scopes[scope].range = (step.as_constant() == Some(1)).then(|| [lower.clone(), upper.clone()]);
     for copies in (2..=items).rev().filter(|copies| items % copies == 0 && whole_step % *copies as i128 == 0)
     {
         let (size, small_step) = (items / copies, whole_step / copies as i128);
@@ -38,10 +40,45 @@ pub(super) fn reroll(
         if let Some(facts) = space.and(&Conjunction::default(), facts)? {
             nest.scopes[scope].items.truncate(size);
             nest.scopes[scope].facts = facts;
+            if small_step == 1 {
+                nest.scopes[scope].range = Some([lower.clone(), lower.clone().plus(&length, 1)?]);
+            }
             return nest.refresh_domains(space, scope);
         }
     }
     Ok(())
+}
+
+/// Joins the last two items of a scope, if they are loops with the same body and the second starts where the first ends.
+pub(super) fn join_remainder(nest: &mut Nest, space: &mut Workspace, parent: ScopeId) -> Answer<()> {
+    let [.., Item::Scope(main), Item::Scope(rest)] = nest.scopes[parent].items[..] else { return Ok(()) };
+    let (Some([start, middle]), Some([resumed, end])) =
+        (nest.scopes[main].range.clone(), nest.scopes[rest].range.clone())
+    else {
+        return Ok(());
+    };
+    let variable = nest.loop_variable(nest.scopes[main].depth - 1)?;
+    let own = Linear::atom(variable);
+    let (shift, copies) = ([(variable, own.clone())], FxHashMap::default());
+    let mut comparison = Comparison { nest, space, shift, scope: main, copies };
+    if !comparison.items(&nest.scopes[main].items, &nest.scopes[rest].items)? {
+        return Ok(());
+    }
+    // With `n = -1`, `0..n floordiv 2 * 2` is empty, but the remainder runs from -2: the ranges have to be in order.
+    let in_order = [
+        Fact(resumed.minus(&middle)?, Relation::Zero),
+        Fact::at_least(&middle.minus(&start)?, 0)?,
+        Fact::at_least(&end.minus(&resumed)?, 0)?,
+    ];
+    if !in_order.iter().all(|fact| space.implies(&nest.scopes[parent].domain, fact) == Ok(true)) {
+        return Ok(());
+    }
+    let facts = [Fact::at_least(&own.minus(&start)?, 0)?, Fact::at_most(&own.minus(&end)?, -1)?];
+    let Some(facts) = space.and(&Conjunction::default(), facts)? else { return Ok(()) };
+    nest.scopes[parent].items.pop();
+    nest.scopes[main].facts = facts;
+    nest.scopes[main].range = Some([start, end]);
+    nest.refresh_domains(space, main)
 }
 
 /// Whether a later part of a loop's body is its first part, at a later value of the variable.

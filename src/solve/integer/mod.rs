@@ -176,7 +176,7 @@ fn normalize(rows: &mut Vec<Row>, budget: &Budget) -> Answer<bool> {
     let mut kept: Vec<Row> = Vec::with_capacity(rows.len());
     for mut row in rows.drain(..) {
         budget.spend(row.coefficients.len() + kept.len() / 2 + 2)?;
-        let Some(leading) = row.coefficients.iter().find(|entry| !entry.is_zero()) else {
+        let Some(leading) = row.coefficients.iter().position(|entry| !entry.is_zero()) else {
             row.narrow(Some(Int::ZERO), Some(Int::ZERO));
             if row.is_void() {
                 return Ok(false);
@@ -184,11 +184,16 @@ fn normalize(rows: &mut Vec<Row>, budget: &Budget) -> Answer<bool> {
             continue;
         };
         let gcd = Int::gcd_of(&row.coefficients);
-        let divisor = if leading.is_negative() { -&gcd } else { gcd };
+        let divisor = if row.coefficients[leading].is_negative() { -&gcd } else { gcd };
         if !divisor.is_one() {
             row.divide(&divisor);
         }
-        match kept.iter_mut().find(|other| other.coefficients == row.coefficients) {
+        // Rows are mostly zeros, so one entry that is not tells most of them apart.
+        let is_parallel = |other: &&mut Row| {
+            other.coefficients.get(leading) == row.coefficients.get(leading)
+                && other.coefficients == row.coefficients
+        };
+        match kept.iter_mut().find(is_parallel) {
             Some(parallel) => parallel.narrow(row.low, row.high),
             None if row.low.is_some() || row.high.is_some() => kept.push(row),
             None => {}

@@ -3,6 +3,9 @@
 //! A [`Word`] is a token with its place, and a [`Run`] is a stretch of them that is searched only outside brackets. In the
 //! run `%a[%i, %j] : memref<4x4xf32>`, `after(":")` is the type, and `list()` has one part, since the comma is in brackets.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use smallvec::SmallVec;
 
 use super::body::{Body, Occurrence, OpRef, ValueId};
@@ -277,6 +280,7 @@ impl<'a> Words<'a> {
         Some(())
     }
 
+    #[inline(always)]
     fn push(&mut self, word: Word<'a>) {
         if word.token.closer().is_some() {
             self.open.push(self.words.len());
@@ -310,9 +314,31 @@ fn skip_group(scanner: &mut Scanner) {
     }
 }
 
+/// The words of the ops that were read last. Each use of a view reads the op that defines it, which is mostly near.
+#[derive(Default)]
+pub(super) struct RecentWords<'a>(RefCell<Vec<Option<(OpRef, Rc<Words<'a>>)>>>);
+
+impl<'a> RecentWords<'a> {
+    const OPS: usize = 256;
+    const MOST_WORDS: usize = 1024;
+
+    fn of(&self, op: OpRef, read: impl FnOnce() -> Words<'a>) -> Rc<Words<'a>> {
+        let (mut slots, slot) = (self.0.borrow_mut(), op.number() % Self::OPS);
+        if slots.len() <= slot {
+            slots.resize(slot + 1, None);
+        }
+        if let Some((_, words)) = slots[slot].as_ref().filter(|(own, _)| *own == op) {
+            return words.clone();
+        }
+        let words = Rc::new(read());
+        slots[slot] = (words.words.len() <= Self::MOST_WORDS).then(|| (op, words.clone()));
+        words
+    }
+}
+
 /// An op's own text, where each of its regions reads `{ }`.
 pub(crate) struct Reading<'a> {
-    words: Words<'a>,
+    words: Rc<Words<'a>>,
     /// The position of the op's name among the words.
     name: usize,
     pub(crate) kind: Kind,
@@ -332,10 +358,13 @@ impl<'a> Body<'a> {
     }
 
     pub(crate) fn read(&self, op: OpRef) -> Reading<'a> {
-        let mut words = Words::new(self.file);
-        for (line, values) in self.statements(op) {
-            words.add(line.text(), line.start(), values, |_| false);
-        }
+        let words = self.recent.of(op, || {
+            let mut words = Words::new(self.file);
+            for (line, values) in self.statements(op) {
+                words.add(line.text(), line.start(), values, |_| false);
+            }
+            words
+        });
         let equals = words.words.iter().position(|word| word.token == Token::Equals);
         let name = equals.filter(|_| self.results(op).len() > 0).map_or(0, |equals| equals + 1);
         let masking = self.ancestors(op).nth(1).filter(|&parent| self.kind(parent) == Kind::Masking);

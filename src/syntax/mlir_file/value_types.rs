@@ -85,9 +85,10 @@ impl<'a> Body<'a> {
         let after =
             self.occurrences().partition_point(|one| one.span.start <= self.value(value).span().start);
         let uses = self.occurrences()[after..].iter().take(REACH).filter(|one| one.value == value).take(USES);
-        let mut users = uses.filter_map(|one| self.op_at(one.span.start as usize));
+        let users = uses.filter_map(|one| self.op_at(one.span.start as usize));
         let is_known = |op| self.op(op).id != OpId::UNKNOWN;
-        users.find_map(|op| {
+        let may_be_generic = |op| self.head(op).text().contains('"');
+        users.filter(|&op| is_known(op) || may_be_generic(op)).find_map(|op| {
             let reading = self.read(op);
             reading.type_of_buffer(value).filter(|_| reading.is_generic() || is_known(op)).map(ValueType::new)
         })

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use super::file::File;
 use super::ops::{Kind, OpId};
 use super::pages::{Line, Name};
+use super::reading::RecentWords;
 use super::statement::Role;
 use crate::text::Span;
 
@@ -114,6 +115,7 @@ pub(crate) struct Body<'a> {
     regions: Vec<Region>,
     blocks: Vec<Block<'a>>,
     values: Vec<SsaValue<'a>>,
+    pub(super) recent: RecentWords<'a>,
 }
 
 impl<'a> Body<'a> {

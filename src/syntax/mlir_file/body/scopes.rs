@@ -27,7 +27,16 @@ impl<'a> Body<'a> {
         let (pieces, occurrences, ops) = (Vec::new(), Vec::new(), Vec::new());
         let (regions, blocks, values) = (Vec::new(), Vec::new(), Vec::new());
         let mut builder = Builder {
-            body: Body { file, pieces, occurrences, ops, regions, blocks, values },
+            body: Body {
+                file,
+                pieces,
+                occurrences,
+                ops,
+                regions,
+                blocks,
+                values,
+                recent: Default::default(),
+            },
             visible: FxHashMap::default(),
             shadowed: Vec::new(),
             awaited: FxHashMap::default(),

@@ -62,6 +62,31 @@ fn unrolling_is_right_only_if_the_size_cannot_be_negative() {
 }
 
 #[test]
+fn a_tile_that_was_unrolled_twice_is_proved_and_a_gap_between_its_loops_is_found() {
+    let end = |copies| format!("affine_map<()[l] -> (l floordiv {copies} * {copies})>()[%l]");
+    let part = |from: &str, to: &str, copies: usize| {
+        let copy = |at| {
+            let names = |text: String, name| text.replace(name, &format!("{name}{at}"));
+            ["%x", "%y"].into_iter().fold(scale(&format!("%t + %i + {at}")), names)
+        };
+        format!(
+            "affine.for %i = {from} to {to} step {copies} {{\n{}}}\n",
+            (0..copies).map(copy).collect::<String>()
+        )
+    };
+    let compare = |resumed: &str| {
+        let loops = [part("0", &end(25), 25), part(&end(25), &end(5), 5), part(resumed, "%l", 1)].concat();
+        let length = "%l = affine.min affine_map<(t)[n] -> (n - t, 64)>(%t)[%n]";
+        let tiled = format!("affine.for %t = 0 to %n step 64 {{\n{length}\n{loops}}}");
+        let plain = format!("affine.for %i = 0 to %n {{\n{}}}", scale("%i"));
+        compared("(%a: $T, %n: index)", "memref<?xi32>", &plain, &tiled)
+    };
+    assert_eq!(compare(&end(5)), "equal");
+    assert_starts(&compare(&end(25)), "differs");
+    assert_starts(&compare("affine_map<()[l] -> (l ceildiv 5 * 5)>()[%l]"), "differs");
+}
+
+#[test]
 fn a_coalesced_loop_is_taken_apart_again() {
     let sizes = "%n = memref.dim %a, %c0 : $T\n%m = memref.dim %a, %c1 : $T";
     let nested =
