@@ -201,7 +201,8 @@ impl<'w> Extractor<'_, 'w> {
         if facts.facts().is_empty() {
             work(self)
         } else {
-            self.within(Scope { facts, ..Scope::default() }, work).map(drop)
+            let scope = self.within(Scope { facts, ..Scope::default() }, work)?;
+            scope.map_or(Ok(()), |scope| self.shorten(scope))
         }
     }
 

@@ -7,8 +7,9 @@ use std::rc::Rc;
 
 use super::cases::{Splittable, always};
 use super::extract::{Extracted, Extractor, Held, Interrupt};
-use super::nest::{HazardKind, Scope};
+use super::nest::{HazardKind, Scope, ScopeId};
 use super::reroll::{join_remainder, reroll};
+use super::roll_up::roll_up;
 use crate::affine::Op;
 use crate::diff::program::{Action, Operand, Register, Statement, walk};
 use crate::solve::{Conjunction, Fact, Linear, Relation, Unknown};
@@ -128,12 +129,19 @@ impl Extractor<'_, '_> {
         let scope = Scope { is_loop: true, is_parallel: own.is_parallel, facts, ..Scope::default() };
         let done = self.within(scope, |this| this.digit_loops(own, lower_digits, value));
         self.loops.pop();
-        if let (Some(scope), true, false) = (done?, is_leading && lower_digits.is_empty(), own.is_parallel) {
+        let Some(scope) = done? else { return Ok(()) };
+        if is_leading && lower_digits.is_empty() && !own.is_parallel {
             reroll(&mut self.nest, self.space, scope, own.bounds)?;
-            // With static sizes the proof itself names the line of a fault, which may be in the remainder.
-            if !self.params.all.is_empty() {
-                join_remainder(&mut self.nest, self.space, self.scope)?;
-            }
+        }
+        self.shorten(scope)
+    }
+
+    /// Takes the copies out of a scope that has just ended. With static sizes they stay, since the proof itself then names
+    /// the line of a fault, which may be in any copy.
+    pub(super) fn shorten(&mut self, scope: ScopeId) -> Extracted<()> {
+        if !self.params.all.is_empty() {
+            roll_up(&mut self.nest, self.space, scope)?;
+            join_remainder(&mut self.nest, self.space, self.scope)?;
         }
         Ok(())
     }

@@ -18,6 +18,7 @@ mod matching;
 mod nest;
 mod params;
 mod reroll;
+mod roll_up;
 mod sums;
 mod suspects;
 mod undefined;

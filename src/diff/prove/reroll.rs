@@ -25,10 +25,9 @@ pub(super) fn reroll(
     {
         let (size, small_step) = (items / copies, whole_step / copies as i128);
         let mut is_copy = |copy: usize| {
-            let shift = [(variable, Linear::atom(variable).offset(small_step * copy as i128)?)];
+            let shift = (variable, Linear::atom(variable).offset(small_step * copy as i128)?);
             let items = &nest.scopes[scope].items;
-            let mut comparison = Comparison { nest, space, shift, scope, copies: FxHashMap::default() };
-            comparison.items(&items[..size], &items[copy * size..][..size])
+            Comparison::new(nest, space, scope, shift).items(&items[..size], &items[copy * size..][..size])
         };
         if !(1..copies).try_fold(true, |all, copy| Answer::Ok(all && is_copy(copy)?))? {
             continue;
@@ -59,8 +58,7 @@ pub(super) fn join_remainder(nest: &mut Nest, space: &mut Workspace, parent: Sco
     };
     let variable = nest.loop_variable(nest.scopes[main].depth - 1)?;
     let own = Linear::atom(variable);
-    let (shift, copies) = ([(variable, own.clone())], FxHashMap::default());
-    let mut comparison = Comparison { nest, space, shift, scope: main, copies };
+    let mut comparison = Comparison::new(nest, space, main, (variable, own.clone()));
     if !comparison.items(&nest.scopes[main].items, &nest.scopes[rest].items)? {
         return Ok(());
     }
@@ -82,7 +80,7 @@ pub(super) fn join_remainder(nest: &mut Nest, space: &mut Workspace, parent: Sco
 }
 
 /// Whether a later part of a loop's body is its first part, at a later value of the variable.
-struct Comparison<'c, 'w> {
+pub(super) struct Comparison<'c, 'w> {
     nest: &'c Nest,
     space: &'c mut Workspace<'w>,
     shift: [(usize, Linear); 1],
@@ -91,7 +89,17 @@ struct Comparison<'c, 'w> {
     copies: FxHashMap<NodeId, NodeId>,
 }
 
-impl Comparison<'_, '_> {
+impl<'c, 'w> Comparison<'c, 'w> {
+    /// `scope` holds the first part, and `shift` gives its variable the later value.
+    pub(super) fn new(
+        nest: &'c Nest,
+        space: &'c mut Workspace<'w>,
+        scope: ScopeId,
+        shift: (usize, Linear),
+    ) -> Self {
+        Comparison { nest, space, shift: [shift], scope, copies: FxHashMap::default() }
+    }
+
     fn formulas(&mut self, first: &[Linear], later: &[Linear]) -> Answer<bool> {
         Ok(self.space.substitute_all(first, &self.shift)? == later)
     }
@@ -101,7 +109,7 @@ impl Comparison<'_, '_> {
         Ok(shifted.is_some_and(|first| first.is_plainly_within(later) && later.is_plainly_within(&first)))
     }
 
-    fn items(&mut self, first: &[Item], later: &[Item]) -> Answer<bool> {
+    pub(super) fn items(&mut self, first: &[Item], later: &[Item]) -> Answer<bool> {
         for pair in first.iter().zip(later) {
             let is_same = match pair {
                 (Item::Scope(a), Item::Scope(b)) => {

@@ -80,7 +80,7 @@ impl Int {
 
     pub fn gcd_of<'a>(values: impl IntoIterator<Item = &'a Int>) -> Int {
         let mut gcd = Int::ZERO;
-        for value in values {
+        for value in values.into_iter().filter(|value| !value.is_zero()) {
             gcd = gcd.gcd(value);
             if gcd.is_one() {
                 break;

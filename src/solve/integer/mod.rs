@@ -173,7 +173,8 @@ fn moved_inside(point: Vec<Int>, rows: &[Row], budget: &Budget) -> Answer<Vec<In
 
 /// Divides each row by its gcd, merges parallel rows and drops trivial ones. False if a row cannot hold.
 fn normalize(rows: &mut Vec<Row>, budget: &Budget) -> Answer<bool> {
-    let mut kept: Vec<Row> = Vec::with_capacity(rows.len());
+    // Each with its first column that is not 0, which tells most rows apart at a glance.
+    let mut kept: Vec<(usize, Row)> = Vec::with_capacity(rows.len());
     for mut row in rows.drain(..) {
         budget.spend(row.coefficients.len() + kept.len() / 2 + 2)?;
         let Some(leading) = row.coefficients.iter().position(|entry| !entry.is_zero()) else {
@@ -183,22 +184,20 @@ fn normalize(rows: &mut Vec<Row>, budget: &Budget) -> Answer<bool> {
             }
             continue;
         };
-        let gcd = Int::gcd_of(&row.coefficients);
+        let gcd = Int::gcd_of(&row.coefficients[leading..]);
         let divisor = if row.coefficients[leading].is_negative() { -&gcd } else { gcd };
         if !divisor.is_one() {
             row.divide(&divisor);
         }
-        // Rows are mostly zeros, so one entry that is not tells most of them apart.
-        let is_parallel = |other: &&mut Row| {
-            other.coefficients.get(leading) == row.coefficients.get(leading)
-                && other.coefficients == row.coefficients
+        let is_parallel = |(first, other): &(usize, Row)| {
+            *first == leading && other.coefficients[leading..] == row.coefficients[leading..]
         };
-        match kept.iter_mut().find(is_parallel) {
-            Some(parallel) => parallel.narrow(row.low, row.high),
-            None if row.low.is_some() || row.high.is_some() => kept.push(row),
+        match kept.iter().position(is_parallel) {
+            Some(parallel) => kept[parallel].1.narrow(row.low, row.high),
+            None if row.low.is_some() || row.high.is_some() => kept.push((leading, row)),
             None => {}
         }
     }
-    *rows = kept;
+    rows.extend(kept.into_iter().map(|(_, row)| row));
     Ok(!rows.iter().any(Row::is_void))
 }

@@ -226,10 +226,9 @@ fn is_operand(word: &str, rest: &str) -> bool {
 
 /// The value of a [`Token::Integer`], if it fits.
 pub(crate) fn integer(text: &str) -> Option<i64> {
-    match text.split_once("0x") {
-        Some((sign, digits)) => {
-            i64::from_str_radix(digits, 16).ok().map(|n| if sign == "-" { -n } else { n })
-        }
+    let (sign, unsigned) = text.strip_prefix('-').map_or((1, text), |rest| (-1, rest));
+    match unsigned.strip_prefix("0x") {
+        Some(digits) => i64::from_str_radix(digits, 16).ok()?.checked_mul(sign),
         None => text.parse().ok(),
     }
 }

@@ -50,12 +50,13 @@ impl<'a> Shaped<'a> {
             _ => Container::Vector,
         };
         let mut parts = run.inside().list();
-        let is_ranked = !sizes.contains('*') && sizes.matches('x').nth(MAX_RANK).is_none();
+        let is_ranked =
+            !sizes.contains('*') && sizes.bytes().filter(|&byte| byte == b'x').count() <= MAX_RANK;
         // Anything but a type here is more of the sizes, after a tab or a line break.
         let is_type = |word: &&Word| matches!(word.token, Token::Word | Token::Type | Token::Shaped);
         let element = parts.next()?.first().filter(|word| is_ranked && is_type(word))?;
         let layout = parts.next().filter(|_| container == Container::Memref).map_or(Layout::RowMajor, layout);
-        let sizes = sizes.split_terminator('x').map(|size| lexer::integer(size.trim())).collect();
+        let sizes = sizes.split_terminator(['x']).map(|size| lexer::integer(size.trim())).collect();
         let holds_vectors = element.text.starts_with("vector<");
         Some(Shaped { container, sizes, layout, holds_vectors, element: element.text })
     }

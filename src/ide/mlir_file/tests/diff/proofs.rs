@@ -87,6 +87,23 @@ fn a_tile_that_was_unrolled_twice_is_proved_and_a_gap_between_its_loops_is_found
 }
 
 #[test]
+fn a_tile_that_was_unrolled_whole_is_proved_unless_one_copy_is_wrong() {
+    let compare = |column: fn(usize) -> usize| {
+        let copy = |at: usize| {
+            let own = scale(&format!("%i * 16 + {}, %j * 16 + {}", at / 16, column(at)));
+            own.replace("%x", &format!("%x{at}")).replace("%y", &format!("%y{at}"))
+        };
+        let nest = |end, body: String| {
+            format!("affine.for %i = 0 to {end} {{ affine.for %j = 0 to {end} {{\n{body}}} }}")
+        };
+        let plain = nest("affine_map<()[n] -> (n * 16)>()[%n]", scale("%i, %j"));
+        compared("(%a: $T, %n: index)", "memref<?x?xi32>", &plain, &nest("%n", (0..256).map(copy).collect()))
+    };
+    assert_eq!(compare(|at| at % 16), "equal");
+    assert_starts(&compare(|at| if at == 200 { 9 } else { at % 16 }), "differs");
+}
+
+#[test]
 fn a_coalesced_loop_is_taken_apart_again() {
     let sizes = "%n = memref.dim %a, %c0 : $T\n%m = memref.dim %a, %c1 : $T";
     let nested =
