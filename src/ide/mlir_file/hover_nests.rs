@@ -15,7 +15,7 @@ pub(super) fn nest(analysis: &mut Analysis, op: OpRef) -> Option<String> {
         accesses.split_at_checked(nest.inputs).filter(|_| accesses.len() == nest.operands.len())?;
     let lists = [("ins ", inputs), ("outs", outputs)].into_iter().filter(|(_, list)| !list.is_empty());
     let lines = match (analysis.body.scalar_body(op), outputs) {
-        (Some(ScalarBody::Implied(term)), [output]) => {
+        (Some(ScalarBody::Implied(term) | ScalarBody::Outlined(term)), [output]) => {
             let result = analysis.body.results(op).next().map(|result| analysis.body.name(result));
             let subscripts = output.find('[').map_or("", |at| &output[at..]);
             format!(

@@ -316,7 +316,9 @@ fn skip_group(scanner: &mut Scanner) {
 
 /// The words of the ops that were read last. Each use of a view reads the op that defines it, which is mostly near.
 #[derive(Default)]
-pub(super) struct RecentWords<'a>(RefCell<Vec<Option<(OpRef, Rc<Words<'a>>)>>>);
+pub(super) struct RecentWords<'a>(RefCell<Vec<Slot<'a>>>);
+
+type Slot<'a> = Option<(OpRef, Rc<Words<'a>>)>;
 
 impl<'a> RecentWords<'a> {
     const OPS: usize = 256;

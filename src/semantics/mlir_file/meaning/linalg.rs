@@ -36,8 +36,10 @@ impl<'a> Lowering<'_, 'a> {
             return Ok(Some(vec![Held::Number(Typed(self.builder.index(&index)?, Scalar::Index))]));
         }
         let is_linalg = reading.name().starts_with("linalg.");
-        let Some((nest, body)) =
-            is_linalg.then(|| reading.structured().zip(self.module.body.scalar_body(op))).flatten()
+        let Some((nest, body)) = is_linalg
+            .then(|| reading.structured().zip(self.module.body.scalar_body(op)))
+            .flatten()
+            .filter(|(_, body)| !matches!(body, ScalarBody::Outlined(_)))
         else {
             return Ok(None);
         };

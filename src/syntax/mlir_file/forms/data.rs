@@ -126,8 +126,9 @@ impl<'a> Reading<'a> {
             |token: Token| token.is_closer() || token.closer().is_some() || token == Token::Comma;
         let words = self.clause().words().iter().filter(|word| word.value.is_none());
         let plain = words.clone().filter(|word| !is_punctuation(word.token)).map(|word| word.text);
-        let is_default =
-            plain.clone().next().is_none() || plain.eq(["fastmath", "=", "#arith.fastmath", "none"]);
+        let is_default = plain.clone().next().is_none()
+            || plain.clone().eq(["fastmath", "=", "#arith.fastmath", "none"])
+            || plain.eq(["overflowFlags", "=", "#arith.overflow", "none"]);
         if is_default { String::new() } else { words.map(|word| word.text).join(" ") }
     }
 

@@ -19,6 +19,8 @@ pub(crate) enum ScalarBody<'a> {
     Region,
     /// The new element of the one output.
     Implied(ScalarTerm<'a>),
+    /// The same, but the op has attributes that the term leaves out, as in `{ arith.addf {fastmath = ...} }`.
+    Outlined(ScalarTerm<'a>),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -61,17 +63,18 @@ impl<'a> Body<'a> {
             return reading.implied_term(formula?).map(ScalarBody::Implied);
         }
         // With attributes, as in `{ arith.addf {fastmath = ...} }`, the short form reads as a region.
-        let name = match region {
+        let (name, is_plain) = match region {
             Some(&region) => {
                 let inner = self.read(self.block(self.region(region).blocks[0]).last?);
-                inner.attribute_text().is_empty().then(|| inner.name())?
+                (inner.name(), inner.attribute_text().is_empty())
             }
-            None => reading.rest().groups(Token::OpenBrace).next()?.first()?.text,
+            None => (reading.rest().groups(Token::OpenBrace).next()?.first()?.text, true),
         };
         let output = reading.operands.len().checked_sub(1)?;
         let old = (reading.name() == "linalg.reduce").then_some(output);
         let operands = old.into_iter().chain(0..output).map(ScalarTerm::Operand).collect();
-        Some(ScalarBody::Implied(ScalarTerm::Op { name, operands }))
+        let term = ScalarTerm::Op { name, operands };
+        Some(if is_plain { ScalarBody::Implied(term) } else { ScalarBody::Outlined(term) })
     }
 }
 
