@@ -86,6 +86,12 @@ pub(super) enum Item {
     Hazard(Hazard),
 }
 
+impl Item {
+    pub(super) fn as_scope(&self) -> Option<ScopeId> {
+        if let Item::Scope(id) = self { Some(*id) } else { None }
+    }
+}
+
 #[derive(Clone)]
 pub(super) struct Write {
     pub(super) buffer: BufferId,
@@ -182,7 +188,7 @@ impl Nest {
         while let Some(scope) = pending.pop() {
             for item in &self.scopes[scope].items {
                 found.push((scope, item));
-                pending.extend(if let Item::Scope(inner) = item { Some(*inner) } else { None });
+                pending.extend(item.as_scope());
             }
         }
         found
@@ -206,9 +212,7 @@ impl Nest {
         while let Some(scope) = pending.pop() {
             let own = &self.scopes[scope];
             let outer = &self.scopes[own.parent.map_or(ROOT, |(parent, _)| parent)].domain;
-            pending.extend(
-                own.items.iter().filter_map(|item| if let Item::Scope(id) = item { Some(*id) } else { None }),
-            );
+            pending.extend(own.items.iter().filter_map(Item::as_scope));
             self.scopes[scope].domain = space.meet(outer, &own.facts)?.ok_or(Unknown::Unconfirmed)?;
         }
         Ok(())

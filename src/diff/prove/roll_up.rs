@@ -16,13 +16,12 @@ const FEWEST_ITEMS: usize = 128;
 /// For a finished scope that has copies, and after them nothing but other scopes.
 pub(super) fn roll_up(nest: &mut Nest, space: &mut Workspace, scope: ScopeId) -> Answer<()> {
     let own = &nest.scopes[scope];
-    let length = own.items.iter().take_while(|item| !matches!(item, Item::Scope(_))).count();
+    let length = own.items.iter().take_while(|item| item.as_scope().is_none()).count();
     let Ok(variable) = nest.loop_variable(own.depth) else { return Ok(()) };
     if length < FEWEST_ITEMS {
         return Ok(());
     }
-    let as_scope = |item: &Item| if let Item::Scope(id) = item { Some(*id) } else { None };
-    let Some(later) = own.items[length..].iter().map(as_scope).collect::<Option<Vec<_>>>() else {
+    let Some(later) = own.items[length..].iter().map(Item::as_scope).collect::<Option<Vec<_>>>() else {
         return Ok(());
     };
     if uses_reads_of(nest, &later, scope) {

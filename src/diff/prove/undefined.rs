@@ -102,10 +102,7 @@ pub(super) fn race(
     space: &mut Workspace,
     excluded: &[Conjunction],
 ) -> Answer<Option<Offence>> {
-    let scopes = nest
-        .items_within(ROOT)
-        .into_iter()
-        .filter_map(|(_, item)| if let Item::Scope(id) = item { Some(*id) } else { None });
+    let scopes = nest.items_within(ROOT).into_iter().filter_map(|(_, item)| item.as_scope());
     for parallel in scopes.filter(|id| nest.scopes[*id].is_parallel) {
         let (items, level) = (nest.items_within(parallel), nest.scopes[parallel].depth - 1);
         let allocated = |item: &Item| {
