@@ -195,6 +195,8 @@ describe("VS Code", () => {
       ["./other", "other is another program"],
       ["./maps.affine", "maps.affine may not be run"],
     ] as const) {
+      // VS Code shows at most three notifications in 800 ms, and puts the rest under the bell.
+      await code.page.waitForTimeout(1000);
       setWorkspaceSettings({ "affine-ls.server.path": program });
       await code.sees(notification, fault);
       assert.equal(await code.page.locator(notification, { hasText: /EACCES|EPIPE/ }).count(), 0);
