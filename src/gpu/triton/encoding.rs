@@ -74,6 +74,8 @@ pub(crate) struct SwizzledShared {
     pub(crate) per_phase: i64,
     pub(crate) max_phase: i64,
     pub(crate) order: Vec<i64>,
+    /// `amd_rotating_shared`: the phases change their order each time that they have all been used.
+    pub(crate) is_rotating: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -344,8 +346,8 @@ impl fmt::Display for Encoding {
                 "linear",
                 format!("register = {register:?}, lane = {lane:?}, warp = {warp:?}, block = {block:?}"),
             ),
-            Scheme::SwizzledShared(SwizzledShared { vector, per_phase, max_phase, order }) => (
-                "swizzled_shared",
+            Scheme::SwizzledShared(SwizzledShared { vector, per_phase, max_phase, order, is_rotating }) => (
+                if *is_rotating { "amd_rotating_shared" } else { "swizzled_shared" },
                 format!(
                     "vec = {vector}, perPhase = {per_phase}, maxPhase = {max_phase}, order = {order:?}{blocks}"
                 ),

@@ -24,7 +24,9 @@ impl SwizzledShared {
 
     /// What the columns of a row are xored with.
     fn displacement(&self, row: i64) -> i64 {
-        self.vector * (row / self.per_phase % self.max_phase)
+        let phases = row / self.per_phase;
+        let round = if self.is_rotating { phases / self.max_phase } else { 0 };
+        self.vector * ((phases ^ round) % self.max_phase)
     }
 }
 
@@ -62,6 +64,7 @@ impl NvmmaShared {
             per_phase: 128 / self.swizzle_bytes,
             max_phase: self.swizzle_bytes / 16,
             order: Vec::new(),
+            is_rotating: false,
         };
         for (image, row) in offsets.iter_mut().skip(width.ilog2() as usize).zip([1, 2, 4]) {
             image[column] = swizzle.displacement(row);

@@ -232,6 +232,7 @@ show #b.on([4, 32]).bases()
 show #ttg.slice<{dim = 0, parent = #b}>
 show #ttg.amd_mfma<{version = 3, warpsPerCTA = [1, 1], instrShape = [16, 16, 16], isTransposed = true}>.on([16, 16]).bases()
 show #ttg.swizzled_shared<{vec = 2, perPhase = 1, maxPhase = 2, order = [1, 0], CGALayout = [[1, 0]]}>.on([4, 4]).bases()
+show #ttg.amd_rotating_shared<{vec = 1, perPhase = 1, maxPhase = 2, order = [1, 0]}>.on([8, 4]).bases()
 show #b.on([4, 24])
 show #b.on([4])
 show #ttg.blocked<{sizePerThread = [3], threadsPerWarp = [32], warpsPerCTA = [1], order = [0]}>
@@ -244,6 +245,7 @@ show #ttg.padded_shared<[32:+4] {order = [1, 0]}>.on([4, 4])",
             #ttg.slice<{dim = 0, parent = #ttg.blocked<{sizePerThread = [1, 2], threadsPerWarp = [4, 8], warpsPerCTA = [2, 1], order = [1, 0]}>}>
             [[[0, 1], [0, 2]], [[1, 0], [2, 0], [4, 0], [8, 0], [0, 4], [0, 8]], []]
             [[[0, 1], [0, 2], [1, 2]], [[2, 0]]]
+            [[[0, 1], [0, 2], [1, 1], [2, 1], [4, 0]]]
             unknown: the encoding `#ttg.padded_shared` is not known, so what uses it is not analysed
             error bad-layout at `[4, 24]`: the shape [4, 24] holds 24, which is no power of two
             error bad-layout at `[4]`: the encoding has rank 2, but the shape [4] has rank 1

@@ -60,6 +60,7 @@ const KINDS: &[&str] = &[
     "dot_op",
     "linear",
     "swizzled_shared",
+    "amd_rotating_shared",
     "nvmma_shared",
     "shared",
 ];
@@ -170,7 +171,8 @@ impl<'a> Fields<'a> {
                 let message = "with `hasLeadingOffset = true` this encoding is not known, so what uses it is not analysed";
                 return Err(NoEncoding::NotModelled(self.attribute.name_span, message.into()));
             }
-            _ => Scheme::SwizzledShared(SwizzledShared {
+            kind => Scheme::SwizzledShared(SwizzledShared {
+                is_rotating: kind == "amd_rotating_shared",
                 vector: self.get("vec")?,
                 per_phase: self.get("perPhase")?,
                 max_phase: self.get("maxPhase")?,
