@@ -10,10 +10,11 @@ use tower_lsp::lsp_types::*;
 use tower_lsp::{Client, LanguageServer};
 
 use super::capabilities::{self, Abilities};
-use super::documents::{Snapshot, file_path};
-use super::links::path_of;
 use super::requests::{across, actions, assistance, comparison, navigation, structure};
 use super::session::{Context, SECTION, Session};
+use super::snapshot::Snapshot;
+use super::uris::file_path;
+use super::uris::path_of;
 use super::{publish, workspace};
 use crate::ide::{Effort, View};
 
@@ -72,7 +73,7 @@ impl Backend {
     ) -> Result<Option<Vec<Location>>> {
         let Some((map, own)) = self.at(place, navigation::map_and_its_place).await? else { return Ok(None) };
         let mut found =
-            workspace::query(&self.0, move |index, cancel| index.equal_maps(&map, cancel)).await?;
+            workspace::reading::query(&self.0, move |index, cancel| index.equal_maps(&map, cancel)).await?;
         found.retain(|place| !others_only || own.as_ref() != Some(place));
         Ok(Some(found))
     }
@@ -101,7 +102,7 @@ impl LanguageServer for Backend {
     }
 
     async fn initialized(&self, _: InitializedParams) {
-        tokio::spawn(workspace::refresh(self.0.clone()));
+        tokio::spawn(workspace::reading::refresh(self.0.clone()));
         if self.0.abilities().watches_files {
             // A folder that is moved or deleted gives no event for the files in it. Kind 5 is `Create | Delete`.
             let watchers = json!([
@@ -176,7 +177,7 @@ impl LanguageServer for Backend {
             folders.iter().filter_map(|one| file_path(&one.uri)).collect::<Vec<_>>()
         };
         self.0.change_roots(paths(&params.event.added), &paths(&params.event.removed));
-        tokio::spawn(workspace::refresh(self.0.clone()));
+        tokio::spawn(workspace::reading::refresh(self.0.clone()));
     }
 
     async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
@@ -291,7 +292,7 @@ impl LanguageServer for Backend {
     }
 
     async fn symbol(&self, params: WorkspaceSymbolParams) -> Result<Option<Vec<SymbolInformation>>> {
-        workspace::query(&self.0, move |index, _| Some(index.symbols(&params.query))).await
+        workspace::reading::query(&self.0, move |index, _| Some(index.symbols(&params.query))).await
     }
 
     async fn semantic_tokens_full(

@@ -9,8 +9,10 @@ use parking_lot::Mutex;
 use ropey::Rope;
 use tower_lsp::lsp_types::Url;
 
-use super::documents::{Documents, OpenFile, Snapshot, file_path};
+use super::documents::{Documents, OpenFile};
 use super::saved_files::SavedFiles;
+use super::snapshot::Snapshot;
+use super::uris::path_of;
 use crate::ide::link::{FileStore, Linked, link};
 use crate::ide::{Document, Settings};
 use crate::text::FilePath;
@@ -20,10 +22,6 @@ pub(super) struct Links {
     saved: Arc<SavedFiles>,
     /// For each open file that needs other files, those.
     needs: Mutex<BTreeMap<FilePath, BTreeSet<FilePath>>>,
-}
-
-pub(super) fn path_of(uri: &Url) -> Option<FilePath> {
-    file_path(uri).map(FilePath::new)
 }
 
 impl Links {

@@ -4,6 +4,7 @@ mod backend;
 mod capabilities;
 mod documents;
 mod frames;
+mod index;
 mod links;
 mod pool;
 mod positions;
@@ -11,7 +12,10 @@ mod publish;
 mod requests;
 mod saved_files;
 mod session;
+mod snapshot;
+mod symbols;
 mod transport;
+mod uris;
 mod workspace;
 
 use std::io;

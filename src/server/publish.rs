@@ -12,9 +12,9 @@ use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 use tower_lsp::lsp_types::{self as lsp, DiagnosticSeverity, DiagnosticTag, Url};
 
-use super::documents::Snapshot;
 use super::frames;
 use super::pool::{self, Job, Lane, Ticket};
+use super::snapshot::Snapshot;
 use crate::ide::findings::{capped, with_levels};
 use crate::ide::{Effort, FileKind, Request, Settings};
 use crate::semantics::diagnostic::{Code, Diagnostic, Severity};

@@ -11,9 +11,11 @@ use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::{MessageType, Url};
 
 use super::capabilities::Abilities;
-use super::documents::{Documents, OpenFile, Snapshot};
-use super::links::{EditorFiles, Links, path_of};
+use super::documents::{Documents, OpenFile};
+use super::links::{EditorFiles, Links};
 use super::pool::off_thread;
+use super::snapshot::Snapshot;
+use super::uris::path_of;
 use super::workspace::Workspace;
 use crate::ide::{HostOptions, MAX_FILE_BYTES, Request, Settings};
 use crate::semantics::diagnostic::Code;

@@ -9,10 +9,10 @@ use tower_lsp::lsp_types::{Location, TextDocumentPositionParams, Url, WorkspaceE
 use super::actions::{edit_of_files, refusal};
 use crate::ide::MAX_FILE_BYTES;
 use crate::ide::across::SharedName;
-use crate::server::documents::Snapshot;
-use crate::server::links::path_of;
 use crate::server::pool::off_thread;
 use crate::server::session::{Context, Session};
+use crate::server::snapshot::Snapshot;
+use crate::server::uris::path_of;
 use crate::server::workspace;
 
 /// A file, and the offset of a mention of the name in it.
@@ -30,7 +30,7 @@ async fn sharers(session: &Arc<Session>, place: TextDocumentPositionParams) -> R
     };
     let Some(shared) = shared else { return Ok(vec![(own, offset)]) };
     let (open, encoding) = (session.documents.clone(), session.abilities().encoding);
-    workspace::query(session, move |index, _| {
+    workspace::reading::query(session, move |index, _| {
         let definer = Url::from_file_path(shared.file.as_path()).ok();
         let uris =
             definer.into_iter().chain([own.uri.clone()]).chain(index.importers_of(&shared.file).cloned());

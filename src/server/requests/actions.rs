@@ -9,9 +9,9 @@ use crate::ide::findings::{fix_all, safe_fix, with_levels};
 use crate::ide::{Effort, FileKind};
 use crate::semantics::diagnostic::{Diagnostic, Fix};
 use crate::server::capabilities::Abilities;
-use crate::server::documents::Snapshot;
 use crate::server::publish::to_protocol;
 use crate::server::session::Context;
+use crate::server::snapshot::Snapshot;
 use crate::syntax::affine_file;
 use crate::text::TextEdit;
 

@@ -4,8 +4,8 @@ use serde::Deserialize;
 use tower_lsp::lsp_types::{self as lsp, CompletionItemKind, Documentation};
 
 use crate::ide::{self, LoweringForm, TokenKind, View, pictures};
-use crate::server::links::path_of;
 use crate::server::session::Context;
+use crate::server::uris::path_of;
 
 /// VS Code cuts Markdown at 100,000 characters, and a cut picture shows as base64.
 const MAX_HOVER_BYTES: usize = 99_000;

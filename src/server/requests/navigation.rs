@@ -5,8 +5,8 @@ use tower_lsp::lsp_types::{self as lsp, DocumentHighlightKind, Location};
 
 use crate::affine::Map;
 use crate::ide::{TokenKind, across};
-use crate::server::links::path_of;
 use crate::server::session::Context;
+use crate::server::uris::path_of;
 
 pub(in crate::server) fn definition(context: &Context, offset: usize) -> Option<Location> {
     let file = &context.file;

@@ -1,10 +1,11 @@
 //! The requests about the shape of a file: its outline, colours, folds and nested selections.
 
-use tower_lsp::lsp_types::{self as lsp, SemanticTokenType, SymbolKind};
+use tower_lsp::lsp_types::{self as lsp, SemanticTokenType};
 
 use crate::ide::{Symbol, TokenKind};
-use crate::server::documents::Snapshot;
 use crate::server::session::Context;
+use crate::server::snapshot::Snapshot;
+use crate::server::symbols::{flat_symbols, symbol_kind};
 
 /// Each selection nests the next, and JSON readers limit their depth.
 const MAX_SELECTIONS: usize = 100;
@@ -71,7 +72,11 @@ pub(in crate::server) fn symbols(context: &Context) -> Option<lsp::DocumentSymbo
     Some(if context.abilities.nests_symbols {
         nested(file, file.document.symbols()).into()
     } else {
-        flat_symbols(file).into_iter().map(|symbol| symbol.in_file(&file.uri)).collect::<Vec<_>>().into()
+        flat_symbols(&file.document, &file.positions())
+            .into_iter()
+            .map(|symbol| symbol.in_file(&file.uri))
+            .collect::<Vec<_>>()
+            .into()
     })
 }
 
@@ -88,58 +93,6 @@ fn nested(file: &Snapshot, symbols: Vec<Symbol>) -> Vec<lsp::DocumentSymbol> {
         deprecated: None,
     };
     symbols.into_iter().filter(|symbol| !symbol.name.is_empty()).map(convert).collect()
-}
-
-/// A symbol without its children, small enough to keep for a whole workspace.
-pub(in crate::server) struct FlatSymbol {
-    pub(in crate::server) name: Box<str>,
-    container: Option<Box<str>>,
-    kind: TokenKind,
-    range: lsp::Range,
-}
-
-impl FlatSymbol {
-    #[expect(deprecated, reason = "the field has to be named")]
-    pub(in crate::server) fn in_file(&self, uri: &lsp::Url) -> lsp::SymbolInformation {
-        lsp::SymbolInformation {
-            name: self.name.to_string(),
-            kind: symbol_kind(self.kind),
-            location: lsp::Location::new(uri.clone(), self.range),
-            container_name: self.container.as_deref().map(String::from),
-            tags: None,
-            deprecated: None,
-        }
-    }
-}
-
-pub(in crate::server) fn flat_symbols(file: &Snapshot) -> Vec<FlatSymbol> {
-    let mut pending: Vec<_> =
-        file.document.symbols().into_iter().rev().map(|symbol| (symbol, None)).collect();
-    let mut flat = Vec::new();
-    while let Some((symbol, container)) = pending.pop() {
-        let name: Box<str> = symbol.name.into();
-        pending.extend(symbol.children.into_iter().rev().map(|child| (child, Some(name.clone()))));
-        flat.push(FlatSymbol {
-            name,
-            container,
-            kind: symbol.kind,
-            range: file.positions().range(symbol.name_span),
-        });
-    }
-    flat
-}
-
-fn symbol_kind(kind: TokenKind) -> SymbolKind {
-    match kind {
-        TokenKind::Keyword => SymbolKind::KEY,
-        TokenKind::Alias | TokenKind::Dim | TokenKind::Loop => SymbolKind::VARIABLE,
-        TokenKind::Symbol => SymbolKind::TYPE_PARAMETER,
-        TokenKind::Param | TokenKind::Constant => SymbolKind::CONSTANT,
-        TokenKind::Buffer => SymbolKind::ARRAY,
-        TokenKind::Func => SymbolKind::FUNCTION,
-        TokenKind::Method => SymbolKind::METHOD,
-        TokenKind::Schedule => SymbolKind::NAMESPACE,
-    }
 }
 
 pub(in crate::server) fn folds(context: &Context) -> Option<Vec<lsp::FoldingRange>> {
