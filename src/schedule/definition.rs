@@ -111,16 +111,17 @@ impl Definition {
 
     /// Narrows the ranges by the conditions of `where`, one variable at a time.
     pub(super) fn narrow(&self, ranges: &mut [Interval]) {
-        self.narrow_by(ranges, |_| true);
+        self.narrow_by(ranges, |_, _| true);
     }
 
-    pub(super) fn narrow_by(&self, ranges: &mut [Interval], is_used: impl Fn(&Index) -> bool) {
-        for guard in self.guards.iter().filter(|guard| guard.is_known() && is_used(guard)) {
+    /// `is_used` says whether a condition may narrow a variable.
+    pub(super) fn narrow_by(&self, ranges: &mut [Interval], is_used: impl Fn(&Index, VarId) -> bool) {
+        for guard in self.guards.iter().filter(|guard| guard.is_known()) {
             for var in 0..ranges.len() {
                 let others = |end: &Index| end.interval(&|other| ranges.get(other).cloned());
                 let Interval { min, max, .. } = &ranges[var];
                 ranges[var] = match guard.solved_for(var) {
-                    _ if min == max => continue,
+                    Some(_) if min == max || !is_used(guard, var) => continue,
                     Some(Limit::AtLeast(end)) => Interval::new(min.max(others(&end).min), max),
                     Some(Limit::AtMost(end)) => Interval::new(min, max.min(others(&end).max)),
                     None => continue,
@@ -130,12 +131,16 @@ impl Definition {
     }
 
     /// In what a stage touches, Halide also sees through a condition on a remainder, if that leaves a single value.
-    pub(super) fn narrow_by_remainders(&self, ranges: &mut [Interval], is_used: impl Fn(&Index) -> bool) {
+    pub(super) fn narrow_by_remainders(
+        &self,
+        ranges: &mut [Interval],
+        is_used: impl Fn(&Index, VarId) -> bool,
+    ) {
         for var in self.reductions() {
             let is_own =
                 |guard: &&Index| guard.has_remainder() && guard.vars().iter().all(|other| *other == var);
             let guards: Vec<&Index> =
-                self.guards.iter().filter(is_own).filter(|guard| is_used(guard)).collect();
+                self.guards.iter().filter(is_own).filter(|guard| is_used(guard, var)).collect();
             if let Some(only) = only_value(var, &ranges[var], &guards) {
                 ranges[var] = Interval::new(only, only);
             }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::index::{Index, VarId};
 use super::value::ends::{self, End, Ends};
-use super::value::{Form, Operator, Value, expansion};
+use super::value::{Form, Operator, Value, expansion, is_own_quotient};
 use super::{Buffer, FuncId, Name, Type};
 
 /// Larger values are not looked into, so that shared parts cannot multiply the work.
@@ -71,15 +71,10 @@ impl<'a> Indexer<'a> {
                 self.followed(*func, *element, indices)
             }
             // `i32(u32(x))` is `x`, even where that is negative.
-            (Form::Cast, [inner])
-                if inner.0.form == Form::Cast
-                    && inner.ty() == value.ty().unsigned()
-                    && inner.0.operands[0].ty().is_int()
-                    && inner.0.operands[0].ty().bits() <= value.ty().bits() =>
-            {
-                Some(self.index(&inner.0.operands[0]))
+            (Form::Cast, [operand]) => {
+                let inner = operand.behind_cast_to(value.ty());
+                (!inner.ty().is_float() && !value.is_unbounded_cast()).then(|| self.index(inner))
             }
-            (Form::Cast, [operand]) if !operand.ty().is_float() => Some(self.index(operand)),
             (Form::Apply(Operator::Abs), [operand]) => Some(self.index(operand).abs().max(0)),
             (Form::Apply(Operator::Select), [condition, a, b]) => {
                 Some(self.condition(condition).select(&self.index(a), &self.index(b)))
@@ -90,6 +85,9 @@ impl<'a> Indexer<'a> {
                 Some(self.index(&plain))
             }
             (Form::Apply(Operator::Sub | Operator::Mod), [a, b]) if a.is_same(b) => Some(0.into()),
+            (Form::Apply(operator), operands @ [a, _]) if is_own_quotient(*operator, operands) => {
+                Some(self.index(a).abs().min(1).max(0))
+            }
             (Form::Apply(operator), [a, b]) => arithmetic(*operator, &self.index(a), &self.index(b)),
             _ => None,
         }

@@ -265,49 +265,7 @@ impl Factoring<'_> {
             Value::apply(Operator::Add, vec![so_far, part])
         };
         let values = (0..self.old.values.len()).map(&mut merged).collect::<affine::Result<_>>()?;
-        // A condition on kept variables alone still holds for the merge, and spares the slices that it rules out.
-        let (whole, new): (Vec<_>, Vec<_>) = kept
-            .iter()
-            .zip(&slices)
-            .filter_map(|(var, slice)| Some((self.old_rvars().get(*var)?.clone(), slice.clone())))
-            .unzip();
-        let is_known = |part: &Value| match part.0.form {
-            Form::RVar(..) => whole.iter().any(|own| own.0.form == part.0.form),
-            Form::Read { .. } | Form::Var(_) => false,
-            _ => true,
-        };
-        let conditions =
-            self.old.conditions.iter().filter(|own| Value::parts(std::iter::once(*own)).all(is_known));
-        let mut conditions: Vec<Value> =
-            conditions.map(|own| own.with_variables(&whole, &new)).try_collect()?;
-        // So do all conditions on the reduction's variables, and the tails, if every other loop has one iteration.
-        let others = self
-            .loops
-            .slots
-            .iter()
-            .map(|slot| slot.var)
-            .filter(|var| self.loops.vars[*var].is_rvar && !kept.contains(var));
-        if whole.len() < kept.len()
-            && others.clone().all(|var| self.ranges[var].extent().as_const() == Some(1))
-        {
-            let of_loop = |var: LocalVar| match kept.iter().position(|own| *own == var) {
-                Some(position) => Ok(slices[position].clone()),
-                None => size(&self.ranges[var].min).map(Value::size),
-            };
-            let (rvars, tails) =
-                self.unsplit((0..self.loops.vars.len()).map(of_loop).collect::<affine::Result<_>>()?)?;
-            let is_plain = |own: &&Value| {
-                Value::parts(std::iter::once(*own))
-                    .all(|part| !matches!(part.0.form, Form::Read { .. } | Form::Var(_)))
-            };
-            let plain = self
-                .old
-                .conditions
-                .iter()
-                .filter(is_plain)
-                .map(|own| own.with_variables(&self.old_rvars(), &rvars));
-            conditions = plain.chain(tails.into_iter().map(Ok)).try_collect()?;
-        }
+        let conditions = self.conditions_of_merge(&kept, &slices)?;
         let (name, parts) =
             (pipeline.funcs[self.stage.func].name.clone(), Parts { left, values, rdom, conditions });
         let new = Definition::of_parts(pipeline, self.stage, &name, &self.arguments, parts, &|_| true)?;
@@ -316,6 +274,50 @@ impl Factoring<'_> {
             self.loops.carried_over(self.old, &new, |var| kept.iter().position(|own| *own == var));
         (loops.factored, loops.follows) = (Some(Arc::new(new)), self.loops.follows.clone());
         Ok(loops)
+    }
+
+    /// The conditions that spare the merge some slices. `slices` are its variables, one for each of `kept`.
+    fn conditions_of_merge(&self, kept: &[LocalVar], slices: &[Value]) -> affine::Result<Vec<Value>> {
+        let old_rvars = self.old_rvars();
+        let (unsplit, their_slices): (Vec<_>, Vec<_>) = kept
+            .iter()
+            .zip(slices)
+            .filter_map(|(var, slice)| Some((old_rvars.get(*var)?.clone(), slice.clone())))
+            .unzip();
+        let is_only_about = |condition: &Value, rvars: &[Value]| {
+            Value::parts(std::iter::once(condition)).all(|part| match part.0.form {
+                Form::RVar(..) => rvars.iter().any(|own| own.0.form == part.0.form),
+                Form::Read { .. } | Form::Var(_) => false,
+                _ => true,
+            })
+        };
+        let (direct, others): (Vec<_>, Vec<_>) =
+            self.old.conditions.iter().partition(|own| is_only_about(own, &unsplit));
+        let mut conditions: Vec<Value> =
+            direct.iter().map(|own| own.with_variables(&unsplit, &their_slices)).try_collect()?;
+        let loops = self.loops.slots.iter().map(|slot| slot.var);
+        let mut reduced = loops.filter(|var| self.loops.vars[*var].is_rvar && !kept.contains(var));
+        if unsplit.len() == kept.len() || !reduced.all(|var| self.ranges[var].extent().as_const() == Some(1))
+        {
+            return Ok(conditions);
+        }
+        // Each loop that is reduced away has one iteration, so a slice gives all variables their values.
+        let of_loop = |var: LocalVar| match kept.iter().position(|own| *own == var) {
+            Some(position) => Ok(slices[position].clone()),
+            None => size(&self.ranges[var].min).map(Value::size),
+        };
+        let (rvars, tails) = self.unsplit((0..self.loops.vars.len()).map(of_loop).try_collect()?)?;
+        // Halide asks whether a condition may hold over the ranges of those loops, and takes it that `a != b` may.
+        let is_disequality = |own: &Value| {
+            own.0.form == Form::Apply(Operator::Not)
+                && own.0.operands[0].0.form == Form::Apply(Operator::Equal)
+        };
+        for condition in
+            others.into_iter().filter(|own| is_only_about(own, &old_rvars) && !is_disequality(own))
+        {
+            conditions.push(condition.with_variables(&old_rvars, &rvars)?);
+        }
+        Ok([conditions, tails].concat())
     }
 }
 

@@ -220,12 +220,12 @@ impl Instance {
 
     /// Narrows the ranges of the stage's variables by the conditions of `where` that Halide can use after splitting.
     ///
-    /// It can use `r.x < r.y` if both are loops, and `r < 5` if `r` is `ro * 4 + ri`, but neither after a fuse.
+    /// `r.x < r.y` narrows each of the two that is still a loop. `r < 5` narrows `r` also if that is `ro * 4 + ri`, but not
+    /// after a fuse.
     pub(super) fn narrowed(&self, definition: &Definition, mut ranges: Vec<Interval>) -> Vec<Interval> {
-        let is_seen = |guard: &Index| {
-            let vars = guard.vars();
-            let is_loop = |var: &VarId| self.steps.var(*var).vars().iter().all(|id| self.loops.contains(id));
-            let is_sum = |var: VarId| {
+        let is_seen = |guard: &Index, var: VarId| {
+            let is_loop = self.steps.var(var).vars().iter().all(|id| self.loops.contains(id));
+            let is_sum = || {
                 let value = self.expander()(&self.steps.var(var)).bound(&|_| None, &|_| None);
                 value
                     .vars()
@@ -233,7 +233,7 @@ impl Instance {
                     .filter(|id| self.loops.contains(id))
                     .all(|id| value.linear_in(id).is_some())
             };
-            vars.iter().all(is_loop) || matches!(vars[..], [only] if is_sum(only))
+            is_loop || guard.vars()[..] == [var] && is_sum()
         };
         definition.narrow_by(&mut ranges, is_seen);
         definition.narrow_by_remainders(&mut ranges, is_seen);

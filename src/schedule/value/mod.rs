@@ -119,19 +119,34 @@ impl Value {
 
     /// Halide's `cast`. Like [`Value::apply`], it fails only if the expression gets too deep.
     pub fn cast(&self, ty: Type) -> affine::Result<Value> {
-        // `u32(x)` wraps around if `x` is negative, and Halide does not know where an output starts.
-        let parts = || Value::parts(std::iter::once(self)).map(|part| &part.0.form);
+        Value::node(Form::Cast, vec![self.clone()], ty, self.behind_cast_to(ty).ends_as(ty))
+    }
+
+    /// What Halide's simplifier leaves as the operand of a cast to `ty`: `i32(u32(x))` is `i32(x)`.
+    pub(super) fn behind_cast_to(&self, ty: Type) -> &Value {
+        let is_dropped = self.0.form == Form::Cast && ty.is_int() && self.ty() == ty.unsigned();
+        if is_dropped { &self.0.operands[0] } else { self }
+    }
+
+    /// Halide takes a cast to an unsigned type to wrap around unless constants show that it does not, and the ends
+    /// of a pure variable are none: `u32(x % 8)` has bounds, and `u32(clamp(x, 0, 7))` only its lower one.
+    fn ends_as(&self, ty: Type) -> Ends {
+        let has =
+            |test: fn(&Form) -> bool| Value::parts(std::iter::once(self)).any(|part| test(&part.0.form));
         let may_wrap = ty.is_uint()
-            && self.ty().is_int()
-            && self.0.ends[0] == End::Somewhere
-            && parts().any(|form| matches!(form, Form::Var(_)))
-            && parts().all(|form| *form != Form::Apply(Operator::Max));
-        Value::node(
-            Form::Cast,
-            vec![self.clone()],
-            ty,
-            if may_wrap { ends::of_type(ty) } else { ends::of_cast(self.0.ends, ty) },
-        )
+            && (self.ty().is_int() || self.ty().is_float())
+            && self.0.ends.contains(&End::Somewhere)
+            && has(|form| matches!(form, Form::Var(_)));
+        match may_wrap {
+            false => ends::of_cast(self.0.ends, ty),
+            true if has(|form| *form == Form::Apply(Operator::Max)) => [End::At(0.0), ends::of_type(ty)[1]],
+            true => ends::of_type(ty),
+        }
+    }
+
+    /// Whether it is a cast at which Halide loses the bounds of its operand.
+    pub(super) fn is_unbounded_cast(&self) -> bool {
+        self.0.form == Form::Cast && self.ty().is_uint() && self.0.ends[1] == End::Open
     }
 
     /// The operation, with the type that Halide gives it.
@@ -161,6 +176,7 @@ impl Value {
         }
         let ends = match expansion(operator, &operands, ty) {
             Some(plain) => plain.0.ends,
+            None if is_own_quotient(operator, &operands) => [End::At(0.0), End::At(1.0)],
             None => {
                 let of_operands: Vec<Ends> = operands.iter().map(|operand| operand.0.ends).collect();
                 let operator = if operator == Operator::PROMISE { Operator::Min } else { operator };
@@ -351,6 +367,11 @@ impl Value {
     }
 }
 
+/// Whether it is `a / a` of integers, which Halide's simplifier turns into 1, or 0 where `a` is 0.
+pub(super) fn is_own_quotient(operator: Operator, operands: &[Value]) -> bool {
+    matches!((operator, operands), (Operator::Div, [a, b]) if !a.ty().is_float() && a.is_same(b))
+}
+
 /// One of Halide's fixed-point functions as plain arithmetic, which is how Halide bounds it.
 ///
 /// `halving_add(a, b)` of two `uint8` is `u8((i64(a) + i64(b)) / 2)`.
@@ -402,6 +423,7 @@ pub(super) fn expansion(operator: Operator, operands: &[Value], ty: Type) -> Opt
         "rounding_shift_right" => rounded_shift(wide(0)?, 1),
         "mul_shift_right" => saturated(with(Operator::ShiftRight, plain(Operator::Mul)?, wide(2)?)?),
         "rounding_mul_shift_right" => saturated(rounded_shift(plain(Operator::Mul)?, 2)?),
+        "likely" | "likely_if_innermost" => wide(0),
         "absd" => Value::apply(Operator::Abs, vec![plain(Operator::Sub)?]).ok(),
         _ => None,
     };

@@ -75,6 +75,21 @@ fn rfactor() {
 }
 
 #[test]
+fn the_merge_of_an_rfactor_skips_a_tail_but_not_a_disequality() {
+    let text = "input src\nrdom r(0, 3)\nr.where(r != 1)\nf(x) = 0\nf(x) += src(r)\noutput f(1)
+        f.update().split(r, ro, ri, 4, GuardWithIf).rfactor(ri, u).compute_root()";
+    let stores = lowered(text, LoweringForm::Stores);
+    assert_eq!(stores.lines().filter(|line| line.starts_with("f(")).count(), 1 + 3, "{stores}");
+}
+
+#[test]
+fn a_condition_narrows_a_loop_by_a_variable_that_is_split() {
+    let text = "input src\nrdom r(0, 9, 0, 3)\nr.where(r.x <= r.y)\nf(x) = 0\nf(x) += src(r.x)\noutput f(1)
+        f.update().split(r.y, ro, ri, 4)\nshow src.region()";
+    assert_eq!(shown(text), ["[0..3]"]);
+}
+
+#[test]
 fn specializations() {
     let head = "param W, K\nrdom r(0, K)\ng(x) = x\nf(x) = g(x)\nh(x) = 0\nh(x) += r\noutput f(W)\n";
     check(
@@ -197,6 +212,7 @@ fn indices_have_the_types_and_bounds_that_halide_gives_them() {
     };
     assert_eq!(region("slot(x)", "slot.compute_root()"), "[0..40]");
     assert_eq!(region("slot(x)", ""), "[0..8]");
+    assert_eq!(region("x / x", ""), "[0..2]");
     assert_eq!(region("i32(abs(x - 4))", ""), "[0..5]");
     assert_eq!(region("select(x > 0, x - 1, 0)", ""), "[0..7]");
     assert_eq!(region("halving_add(byte(x), byte(x + 1))", ""), "[0..256]");
@@ -209,6 +225,14 @@ fn indices_have_the_types_and_bounds_that_halide_gives_them() {
             ("f(x) = slot(any(x))\nslot.compute_root()", "unbounded-index"),
             ("f(x) = src(x ^ 1)", "unbounded-index"),
             ("f(x) = src(i32(min(u32(x), 2)))", "unbounded-index"),
+            ("f(x) = src(i32(u32(x)))", ""),
+            ("f(x) = src(i32(u32(f32(x))))", ""),
+            ("f(x) = src(i32(likely(u32(x))))", "unbounded-index"),
+            ("f(x) = src(i32(u32(f32(x)) / 3))", "unbounded-index"),
+            ("f(x) = src(i32(u32_sat(x)))", "unbounded-index"),
+            ("f(x) = src(i32(u32(clamp(x, 0, 9)) / 3))", "unbounded-index"),
+            ("f(x) = src(i32(min(u32(max(x, 0)), 7)))", ""),
+            ("f(x) = src(i32(u32(x % 8) / 2))", ""),
             ("f(x) = src(wide(x) % 16)", "type"),
             ("f(x) = byte(x) + 300", "type"),
             ("f(x) = select(x > 0, byte(x), any(x))", "type"),
