@@ -161,6 +161,12 @@ impl<'a> Pairs<'a> {
         solver.is_empty(&self.where_equal(&ours, &theirs)?.set)
     }
 
+    /// What decides whether these two accesses meet. It is the same for a read and a write of one element.
+    pub(super) fn question(&self, accesses: [usize; 2]) -> Answer<Vec<Constraint>> {
+        let [ours, theirs] = self.elements(accesses)?;
+        Ok([self.set.constraints(), &equations(&ours, &theirs)?].concat())
+    }
+
     fn elements(&self, accesses: [usize; 2]) -> Answer<[Vec<Expr>; 2]> {
         let element = |side: Side| &self.statements[side as usize].accesses[accesses[side as usize]].element;
         Ok([self.of(Side::First, element(Side::First))?, self.of(Side::Second, element(Side::Second))?])

@@ -7,16 +7,16 @@
 //! `0 <= s <= 3`. Two values of `i` never meet there, so one question settles all 16 pairs. Where two hulls do meet, the
 //! looser is halved, down to single accesses, whose meeting is real.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use itertools::{Itertools, izip};
 use num_integer::Integer;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::pairs::{Dependence, Pairs, Witness};
 use super::weighted::WeightedSum;
 use super::{Access, Effect, Statement};
-use crate::affine::{Expr, Range, Set, Space};
+use crate::affine::{Constraint, Expr, Range, Set, Space};
 use crate::solve::{Answer, Solver, Unknown};
 
 /// From this many families on, it pays to find the box around each.
@@ -90,6 +90,8 @@ pub(crate) struct Search<'a> {
     /// For each buffer that is written, its families in order of their first statements.
     buffers: Vec<Vec<Family>>,
     allowance: &'a Allowance,
+    /// The conditions for a meeting that were shown never to hold. `a[i] += 1` asks for the same one three times.
+    refuted: RefCell<FxHashSet<Vec<Constraint>>>,
 }
 
 impl<'a> Search<'a> {
@@ -110,7 +112,7 @@ impl<'a> Search<'a> {
         }
         families.sort_by_key(|(access, _)| access.buffer);
         let by_buffer = families.into_iter().chunk_by(|(access, _)| access.buffer);
-        let mut search = Search { statements, buffers: Vec::new(), allowance };
+        let mut search = Search { statements, buffers: Vec::new(), allowance, refuted: RefCell::default() };
         for (_, families) in &by_buffer {
             let (accesses, mut families): (Vec<_>, Vec<_>) = families.unzip();
             if accesses.iter().any(|access| access.effect == Effect::Write) {
@@ -212,15 +214,23 @@ impl<'a> Search<'a> {
         else {
             return Ok(Conflict::Absent);
         };
+        let question = pairs.question([0, 0])?;
+        if self.refuted.borrow().contains(&question) {
+            return Ok(Conflict::Absent);
+        }
+        let absent = || {
+            self.refuted.borrow_mut().insert(question);
+            Conflict::Absent
+        };
         if members.iter().all(|members| members.len() == 1) {
             return Ok(match self.allowance.ask(|solver| pairs.dependence(solver))? {
-                Dependence::Absent => Conflict::Absent,
+                Dependence::Absent => absent(),
                 Dependence::Found(witness) => Conflict::Found(positions, witness),
                 Dependence::Possible => Conflict::Possible(positions),
             });
         }
         if self.allowance.ask(|solver| pairs.never_meet([0, 0], solver))? {
-            return Ok(Conflict::Absent);
+            return Ok(absent());
         }
         let looser = usize::from(looseness(members[1]) > looseness(members[0]));
         let (low, high) = halves(members[looser]);

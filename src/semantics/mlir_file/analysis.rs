@@ -5,7 +5,7 @@
 //! example `divsi %i, 4` is `%i floordiv 4` only if the range of `%i` starts at 0, and that range ends at another
 //! value's expression. Whatever only reads these answers, such as `views` and `findings`, is a set of functions.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -17,7 +17,9 @@ use super::prover::CachedSolver;
 use super::variables::Variables;
 use crate::affine::{Constraint, Expr};
 use crate::solve::Interval;
-use crate::syntax::mlir_file::{BlockRef, Body, MapText, OpRef, RegionRef, ValueId};
+use crate::syntax::mlir_file::{
+    BlockRef, Body, MapText, OpRef, Reading, RegionRef, Shaped, Structured, ValueId,
+};
 
 /// How many views, sizes and ranges deep a question goes.
 pub(super) const MAX_CHAIN: usize = 1024;
@@ -30,6 +32,8 @@ pub(crate) struct Analysis<'b, 'a> {
     /// The literals that were asked for, by address. Holding them keeps the table from dropping them.
     pub(super) used: FxHashMap<usize, Arc<Literal>>,
     pub(super) exprs: FxHashMap<ValueId, Expr>,
+    last_nest: Option<(OpRef, Rc<Structured<'a>>)>,
+    pub(super) shapes: RefCell<FxHashMap<ValueId, Option<Shaped<'a>>>>,
     pub(super) sizes: FxHashMap<(ValueId, usize), Expr>,
     pub(super) frames: FxHashMap<RegionRef, Rc<Frame>>,
     pub(super) block_frames: FxHashMap<BlockRef, Rc<Frame>>,
@@ -56,6 +60,8 @@ impl<'b, 'a> Analysis<'b, 'a> {
             used: FxHashMap::default(),
             variables: Variables::new(body),
             exprs: FxHashMap::default(),
+            last_nest: None,
+            shapes: RefCell::default(),
             sizes: FxHashMap::default(),
             frames: FxHashMap::default(),
             block_frames: FxHashMap::default(),
@@ -68,6 +74,14 @@ impl<'b, 'a> Analysis<'b, 'a> {
             depth: 0,
             is_working_forwards: false,
         }
+    }
+
+    /// [`Reading::structured`], which several verdicts on one op ask for in a row.
+    pub(super) fn nest(&mut self, op: OpRef, reading: &Reading<'a>) -> Option<Rc<Structured<'a>>> {
+        if self.last_nest.as_ref().is_none_or(|(last, _)| *last != op) {
+            self.last_nest = reading.structured().map(|nest| (op, Rc::new(nest)));
+        }
+        self.last_nest.as_ref().map(|(_, nest)| nest.clone())
     }
 
     /// Runs `step` one definition further back, unless the chain is too long already.

@@ -30,7 +30,7 @@ pub(super) fn groups(reading: &Reading) -> Option<Vec<std::ops::Range<usize>>> {
 
 impl<'a> Analysis<'_, 'a> {
     pub(crate) fn shape(&self, buffer: ValueId) -> Option<Shaped<'a>> {
-        self.body.type_of(buffer)?.shaped
+        self.shapes.borrow_mut().entry(buffer).or_insert_with(|| self.body.type_of(buffer)?.shaped).clone()
     }
 
     pub(crate) fn sizes(&mut self, buffer: ValueId, shape: &Shaped) -> Option<Vec<Expr>> {

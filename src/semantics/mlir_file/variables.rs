@@ -155,10 +155,14 @@ impl<'b, 'a> Variables<'b, 'a> {
 
     /// Variables for the indices of any element of a buffer of these sizes, and what bounds them.
     pub(crate) fn any_element(&mut self, sizes: &[Expr]) -> (Vec<Expr>, Vec<Constraint>) {
-        let indices = (0..sizes.len()).map(|position| self.hidden(Hidden::Position(position))).collect_vec();
+        let indices = self.positions(sizes.len());
         let bounds = indices.iter().zip(sizes).map(|(index, size)| Range::new(0, size).constraints_on(index));
         let bounds = bounds.flatten().flatten().collect();
         (indices, bounds)
+    }
+
+    pub(super) fn positions(&mut self, rank: usize) -> Vec<Expr> {
+        (0..rank).map(|position| self.hidden(Hidden::Position(position))).collect()
     }
 
     fn names(&self, numbering: &Numbering) -> [Vec<String>; 2] {

@@ -38,8 +38,7 @@ fn wrong_size(reading: &Reading, stated: &Shaped) -> Option<Mismatch> {
 
 fn wrong_layout(analysis: &mut Analysis, view: ValueId, stated: &Shaped) -> Option<Mismatch> {
     let (offset, strides) = static_layout(stated).filter(|_| stated.container == Container::Memref)?;
-    let sizes = vec![Expr::Const(1); stated.rank()];
-    let indices = analysis.variables.any_element(&sizes).0;
+    let indices = analysis.variables.positions(stated.rank());
     let (source, element) = step(analysis, view, &Element::At(indices.clone()))?;
     let position = linear(analysis, source, &element)?;
     let at_unit = |unit: Option<&Expr>| {

@@ -53,7 +53,10 @@ impl Int {
     }
 
     pub fn is_negative(&self) -> bool {
-        *self < Int::ZERO
+        match self {
+            Small(value) => *value < 0,
+            Big(value) => **value < BigInt::ZERO,
+        }
     }
 
     pub fn abs(&self) -> Int {
@@ -62,11 +65,11 @@ impl Int {
 
     /// The divisor is not 0.
     pub fn div_floor(&self, divisor: &Int) -> Int {
-        self.combine(divisor, |a, b| (b != -1).then(|| Integer::div_floor(&a, &b)), Integer::div_floor)
+        self.combine(divisor, |a, b| a.checked_div(b).map(|_| Integer::div_floor(&a, &b)), Integer::div_floor)
     }
 
     pub fn div_ceil(&self, divisor: &Int) -> Int {
-        self.combine(divisor, |a, b| (b != -1).then(|| Integer::div_ceil(&a, &b)), Integer::div_ceil)
+        self.combine(divisor, |a, b| a.checked_div(b).map(|_| Integer::div_ceil(&a, &b)), Integer::div_ceil)
     }
 
     /// The quotient that leaves the smallest remainder.
@@ -90,7 +93,7 @@ impl Int {
     }
 
     pub fn dot(a: &[Int], b: &[Int]) -> Int {
-        a.iter().zip(b).fold(Int::ZERO, |sum, (a, b)| &sum + &(a * b))
+        a.iter().zip(b).filter(|(a, _)| !a.is_zero()).fold(Int::ZERO, |sum, (a, b)| &sum + &(a * b))
     }
 
     /// The steps that one operation on it costs.

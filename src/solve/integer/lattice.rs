@@ -61,7 +61,9 @@ impl Lattice {
     pub fn fix(&mut self, column: usize, value: &Int) {
         for row in &mut self.rows {
             let amount = &row.coefficients.remove(column) * value;
-            row.low.iter_mut().chain(&mut row.high).for_each(|bound| *bound = &*bound - &amount);
+            if !amount.is_zero() {
+                row.low.iter_mut().chain(&mut row.high).for_each(|bound| *bound = &*bound - &amount);
+            }
         }
         for (coefficients, offset) in &mut self.originals {
             *offset = &*offset + &(&coefficients.remove(column) * value);

@@ -51,7 +51,9 @@ impl Row {
     }
 
     fn divide(&mut self, divisor: &Int) {
-        self.coefficients.iter_mut().for_each(|entry| *entry = entry.div_floor(divisor));
+        for entry in self.coefficients.iter_mut().filter(|entry| !entry.is_zero()) {
+            *entry = entry.div_floor(divisor);
+        }
         if divisor.is_negative() {
             std::mem::swap(&mut self.low, &mut self.high);
         }

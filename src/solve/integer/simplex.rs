@@ -30,7 +30,8 @@ impl Basic {
     fn reduce(&mut self) {
         let gcd = Int::gcd_of(std::iter::once(&self.denominator).chain(&self.coefficients));
         if !gcd.is_one() {
-            for entry in self.coefficients.iter_mut().chain([&mut self.denominator]) {
+            let entries = self.coefficients.iter_mut().chain([&mut self.denominator]);
+            for entry in entries.filter(|entry| !entry.is_zero()) {
                 *entry = entry.div_floor(&gcd);
             }
         }
@@ -136,7 +137,13 @@ impl<'a> Simplex<'a> {
                 continue;
             }
             for (entry, added) in basic.coefficients.iter_mut().zip(&entering) {
-                *entry = &(&*entry * &scale) + &(&factor * added);
+                // Most entries are 0, and most scales 1.
+                if !entry.is_zero() && !scale.is_one() {
+                    *entry = &*entry * &scale;
+                }
+                if !added.is_zero() {
+                    *entry = &*entry + &(&factor * added);
+                }
                 steps += entry.weight();
             }
             basic.denominator = &basic.denominator * &scale;

@@ -151,7 +151,8 @@ impl Terms<'_> {
             parts.extend(proper.map(|part| self.monomial(part.into())));
         }
         let atoms = self.reachable(facts.iter().map(|fact| &fact.0).chain(&parts));
-        for part in parts.iter().unique() {
+        let parts = parts.into_iter().unique().collect_vec();
+        for part in &parts {
             multipliers.extend(self.bounds_as_facts(part)?.map(|fact| fact.0));
         }
         let mut premises = facts.clone();
@@ -166,10 +167,10 @@ impl Terms<'_> {
                 premises.iter().filter(|fact| fact.1 == Relation::NonNegative && degree(self, &fact.0) == 1);
             multipliers.extend(simple.map(|fact| fact.0.clone()));
         }
-        let mut novel = Vec::new();
+        let (multipliers, mut novel) = (multipliers.into_iter().unique().collect_vec(), Vec::new());
         for premise in &premises {
             let factors = if premise.1 == Relation::Zero { &parts } else { &multipliers };
-            for factor in factors.iter().unique() {
+            for factor in factors {
                 // The highest monomial of such a product is new, and too high to be of use.
                 if degree(self, &premise.0) + degree(self, factor) > highest {
                     continue;

@@ -11,6 +11,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
+use super::digit_choice::{ChosenDigits, DigitUse, WrittenCut};
 use super::reading::distinct_divisions;
 use super::speller::Speller;
 use super::sum::{Part, Sum};
@@ -21,36 +22,6 @@ use crate::solve::canonical::{Id, Linear};
 
 /// Spelling a dividend or a stride in digits can lead to more of the same.
 const DEEPEST_NESTING: usize = 8;
-
-/// When a sum is spelled in digits, though that takes more operators. Each includes the next.
-#[derive(Clone, Copy, PartialEq)]
-pub enum DigitUse {
-    Always,
-    /// Where the user's own cuts give digits that do not overlap: `(t floordiv 4) * 16 + t mod 4` stays as it is, and
-    /// does not become `t + (t floordiv 4) * 12`.
-    InLayouts,
-    ToAvoidSubtraction,
-    Never,
-}
-
-/// Which kinds of digits the sums of a spelling have. A *layout* has several digits, which do not overlap.
-#[derive(Clone, Copy, Default)]
-pub struct ChosenDigits {
-    pub any: bool,
-    /// A layout for whose digits the user wrote the `mod`s.
-    pub written_layout: bool,
-    /// A layout whose top digit has a bound too.
-    pub bounded_layout: bool,
-}
-
-/// A division that the user wrote.
-pub struct WrittenCut {
-    dividend: Linear,
-    divisor: Linear,
-    is_remainder: bool,
-    /// The atom of its quotient.
-    atom: Option<Id>,
-}
 
 /// `(dividend floordiv place) mod size * stride`. The top digit has no size.
 struct Digit {

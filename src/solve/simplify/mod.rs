@@ -4,6 +4,7 @@
 //! `max`. What is left is a search for its cheapest spelling (`speller`), which may then give way to digits (`digits`).
 
 mod candidates;
+mod digit_choice;
 mod digits;
 mod reading;
 mod relations;
@@ -12,7 +13,7 @@ mod sum;
 
 use itertools::Itertools;
 
-use digits::DigitUse;
+use digit_choice::DigitUse;
 use reading::{distinct_divisions, subtractions};
 use speller::Speller;
 

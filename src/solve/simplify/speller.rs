@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::digits::{ChosenDigits, DigitUse, WrittenCut};
+use super::digit_choice::{ChosenDigits, DigitUse, WrittenCut};
 use super::reading::subtractions;
 use super::relations::relations;
 use super::sum::{Part, SpellingCost, Sum, effort};

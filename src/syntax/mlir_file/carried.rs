@@ -2,7 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::body::{Body, Definition, OpRef, ValueId};
+use super::body::{Body, Definition};
+use super::ids::{OpRef, ValueId};
 use super::ops::{Flow, Kind, ViewKind};
 
 /// How many ops and loops are looked through to tell that a loop yields the buffer that it was given.

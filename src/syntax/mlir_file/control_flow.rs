@@ -14,7 +14,8 @@ use std::ops::Range;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::body::{BlockRef, Body, Definition, OpRef, RegionRef, ValueId};
+use super::body::{Body, Definition};
+use super::ids::{BlockRef, OpRef, RegionRef, ValueId};
 use super::ops::{IntegerOp, Kind, Operator};
 
 /// A region of more blocks is not read.

@@ -11,6 +11,7 @@ mod dumps;
 mod entries;
 mod file;
 mod forms;
+mod ids;
 mod lexer;
 mod ops;
 mod pages;
@@ -26,9 +27,10 @@ mod triton;
 mod types;
 mod value_types;
 mod walk;
+mod words;
 
 pub(crate) use aliases::{AliasChange, Aliases};
-pub(crate) use body::{BlockRef, Body, Definition, Occurrence, OpRef, RegionRef, ValueId};
+pub(crate) use body::{Body, Definition};
 pub(crate) use control_flow::{BlockEntry, CountedLoop, FlowGraph};
 pub(crate) use dumps::DumpMoment;
 pub(crate) use entries::Alias;
@@ -37,6 +39,7 @@ pub(crate) use forms::{
     Accessed, Applied, Bound, DataType, GpuAxis, GpuLevel, GpuQuantity, IndexOperand, LoopBounds, MapText,
     ScalarBody, ScalarTerm, Slice, Structured, Subscripts,
 };
+pub(crate) use ids::{BlockRef, Occurrence, OpRef, RegionRef, ValueId};
 pub(crate) use lexer::{Scanner, Token};
 pub(crate) use ops::{
     AccessKind, Arithmetic, Combine, Effects, Flow, IntegerOp, Kind, Needs, OpId, Operator, Orderings,

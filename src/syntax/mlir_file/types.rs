@@ -2,8 +2,9 @@
 
 use smallvec::SmallVec;
 
-use super::lexer::{self, Token};
-use super::reading::{Reading, Run, Word};
+use super::lexer::Token;
+use super::reading::Reading;
+use super::words::{Run, Word};
 use crate::affine::MAX_RANK;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -56,7 +57,7 @@ impl<'a> Shaped<'a> {
         let is_type = |word: &&Word| matches!(word.token, Token::Word | Token::Type | Token::Shaped);
         let element = parts.next()?.first().filter(|word| is_ranked && is_type(word))?;
         let layout = parts.next().filter(|_| container == Container::Memref).map_or(Layout::RowMajor, layout);
-        let sizes = sizes.split_terminator(['x']).map(|size| lexer::integer(size.trim())).collect();
+        let sizes = sizes_in(sizes);
         let holds_vectors = element.text.starts_with("vector<");
         Some(Shaped { container, sizes, layout, holds_vectors, element: element.text })
     }
@@ -64,6 +65,22 @@ impl<'a> Shaped<'a> {
     pub(crate) fn rank(&self) -> usize {
         self.sizes.len()
     }
+}
+
+/// The sizes in `4x?x[8]x`. A scalable one, as `[8]`, is not known.
+fn sizes_in(text: &str) -> Sizes {
+    let (mut sizes, mut size) = (Sizes::new(), Some(0_i64));
+    for byte in text.bytes() {
+        match byte {
+            b'x' => sizes.push(size.replace(0)),
+            b'0'..=b'9' => {
+                size = size.and_then(|high| high.checked_mul(10)?.checked_add((byte - b'0').into()))
+            }
+            b' ' => {}
+            _ => size = None,
+        }
+    }
+    sizes
 }
 
 /// The tensor type in IREE's `!flow.dispatch.tensor<readonly:tensor<4xf32>>`, or in the brackets of that.

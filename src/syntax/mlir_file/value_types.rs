@@ -1,11 +1,13 @@
 //! The type of a value: from the op that defines it, or else from an op that uses it.
 
-use super::body::{Body, Definition, ValueId};
+use super::body::{Body, Definition};
 use super::forms::DataType;
+use super::ids::ValueId;
 use super::lexer::Token;
 use super::ops::{AccessKind, Flow, Kind, OpId, Width};
-use super::reading::{Reading, Run, Words};
+use super::reading::Reading;
 use super::types::{Container, Shaped, leading, type_list};
+use super::words::{Run, Words};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct ValueType<'a> {
@@ -79,13 +81,9 @@ impl<'a> Body<'a> {
     }
 
     fn type_at_a_use(&self, value: ValueId) -> Option<ValueType<'a>> {
-        /// So many uses are tried, among so many names after the definition.
-        const USES: usize = 4;
-        const REACH: usize = 4096;
-        let after =
-            self.occurrences().partition_point(|one| one.span.start <= self.value(value).span().start);
-        let uses = self.occurrences()[after..].iter().take(REACH).filter(|one| one.value == value).take(USES);
-        let users = uses.filter_map(|one| self.op_at(one.span.start as usize));
+        const USES_TRIED: usize = 4;
+        let users =
+            self.uses_of(value).take(USES_TRIED).filter_map(|one| self.op_at(one.span.start as usize));
         let is_known = |op| self.op(op).id != OpId::UNKNOWN;
         let may_be_generic = |op| self.head(op).text().contains('"');
         users.filter(|&op| is_known(op) || may_be_generic(op)).find_map(|op| {

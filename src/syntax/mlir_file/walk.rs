@@ -17,7 +17,8 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
-use super::body::{Body, Definition, OpRef, RegionRef, ValueId};
+use super::body::{Body, Definition};
+use super::ids::{OpRef, RegionRef, ValueId};
 use super::ops::{Flow, Kind, ViewKind};
 
 /// How many calls and loops deep the walk looks to tell what a result aliases.

@@ -4,12 +4,11 @@ use rustc_hash::FxHashSet;
 
 use super::examiner::Examiner;
 use super::footprint;
-use super::limits::{Containment, all_hold, own_limits, root_limits};
+use super::limits::{Containment, all_hold, element_count, own_limits, root_limits};
 use super::origins::sources;
 use super::strides::bits_of;
-use crate::affine::{Expr, Op};
+use crate::affine::Expr;
 use crate::semantics::mlir_file::analysis::{Analysis, MAX_CHAIN};
-use crate::semantics::mlir_file::row_major::combined;
 use crate::syntax::mlir_file::{Body, Kind, OpRef, ValueId, ViewKind};
 use crate::text::Span;
 
@@ -75,17 +74,13 @@ fn through_choices(examiner: &mut Examiner, buffer: ValueId, choices: usize) -> 
 fn grows(analysis: &mut Analysis, op: OpRef, kind: ViewKind, buffers: [ValueId; 2]) -> Option<bool> {
     let [old, new] = buffers.map(|own| {
         let sizes = analysis.shape(own).and_then(|shape| analysis.sizes(own, &shape))?;
-        Some(if kind == ViewKind::Same { sizes } else { vec![count(sizes)?] })
+        Some(if kind == ViewKind::Same { sizes } else { vec![element_count(sizes)?] })
     });
     let region = analysis.body.parent_region(op);
     let fits = |(old, new): (&Expr, &Expr)| {
         old == new || old.minus(new).is_ok_and(|room| analysis.is_at_least(&room, 0, region))
     };
     Some(!old?.iter().zip(&new?).all(fits))
-}
-
-fn count(sizes: Vec<Expr>) -> Option<Expr> {
-    combined(Op::Mul, sizes.into_iter().chain([1.into()]))
 }
 
 /// For a value at which a chain of views ends.
@@ -139,7 +134,7 @@ fn has_its_bytes(analysis: &mut Analysis, op: OpRef, view: ValueId) -> Option<bo
         .map(|size| size.map(Expr::Const).or_else(|| dynamic.next()))
         .collect::<Option<_>>()?;
     let (shift, whole) = (analysis.expr(shift), analysis.shape(bytes)?);
-    let length = count(sizes)?.times((bits_of(shape.element)? + 7) / 8).ok()?;
+    let length = element_count(sizes)?.times((bits_of(shape.element)? + 7) / 8).ok()?;
     let room = analysis.size(bytes, &whole, 0)?.minus(&shift).ok()?.minus(length).ok()?;
     let region = analysis.body.parent_region(op);
     Some([shift, room].iter().all(|own| analysis.is_at_least(own, 0, region)))

@@ -36,6 +36,8 @@ pub(crate) struct Examiner<'b, 'a> {
     questions: usize,
     /// How many more ops the loops may look at.
     pub(super) looks: usize,
+    /// If so, a race is only looked for among accesses that are exact, and finding none proves nothing.
+    pub(super) seeks_only_findings: bool,
 }
 
 impl<'b, 'a> Examiner<'b, 'a> {
@@ -50,6 +52,7 @@ impl<'b, 'a> Examiner<'b, 'a> {
             containment: FxHashMap::default(),
             memory: FxHashMap::default(),
             unread: OnceCell::new(),
+            seeks_only_findings: false,
             assertions: body.ops().filter(|&op| body.op(op).id.effects() == Effects::Asserts).collect(),
             looks: LOOKS_PER_BODY + LOOKS_PER_OP * body.ops().len(),
             questions: QUESTIONS_PER_BODY + QUESTIONS_PER_OP * body.ops().len(),

@@ -40,6 +40,7 @@ pub(crate) fn is_examined(id: OpId) -> bool {
 /// In the order of the text.
 pub(crate) fn findings(examiner: &mut Examiner, counts: &mut AccessCounts) -> Vec<Diagnostic> {
     let (body, mut found, mut hints) = (examiner.analysis.body, Vec::new(), 0);
+    examiner.seeks_only_findings = true;
     for op in body.ops() {
         if examiner.analysis.prover.solver.is_cancelled() {
             break;

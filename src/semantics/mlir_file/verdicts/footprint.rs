@@ -56,7 +56,7 @@ pub(super) fn footprints<'a>(
         _ if !reading.is_whole() => None,
         (Kind::Access(access), _) => of_access(analysis, reading, access)?.map(one),
         (Kind::InsertSlice | Kind::View(ViewKind::Slice), _) => of_slice(analysis, reading).map(one),
-        (Kind::Structured, _) => of_nest(analysis, reading),
+        (Kind::Structured, _) => of_nest(analysis, op, reading),
         (_, Effects::Copies) => of_copy(analysis, reading),
         (_, Effects::Atomic { has_value }) => {
             let access = AccessKind { is_affine: false, writes: has_value, width: Width::Element };
@@ -164,8 +164,12 @@ fn of_copy<'a>(analysis: &mut Analysis<'_, 'a>, reading: &Reading<'a>) -> Option
 }
 
 /// One footprint for each tensor or memref of a `linalg` op. All have the op's loops as their lanes.
-fn of_nest<'a>(analysis: &mut Analysis<'_, 'a>, reading: &Reading<'a>) -> Option<Vec<Footprint<'a>>> {
-    let nest = reading.structured().filter(|nest| nest.maps.len() == nest.operands.len())?;
+fn of_nest<'a>(
+    analysis: &mut Analysis<'_, 'a>,
+    op: OpRef,
+    reading: &Reading<'a>,
+) -> Option<Vec<Footprint<'a>>> {
+    let nest = analysis.nest(op, reading).filter(|nest| nest.maps.len() == nest.operands.len())?;
     let maps = nest.maps.iter().map(|(map, _)| analysis.literal(map)).collect::<Option<Vec<_>>>()?;
     let maps = maps.iter().map(|literal| literal.map()).collect::<Option<Vec<_>>>()?;
     let mut lanes = Vec::new();

@@ -127,10 +127,14 @@ pub(super) fn root_limits(analysis: &mut Analysis, op: OpRef, footprint: &Footpr
     };
     let mut in_allocation = || {
         let sizes = analysis.sizes(root, &shape).filter(|_| shape.layout == Layout::RowMajor)?;
-        let (size, mut limits) = (combined(Op::Mul, sizes.into_iter().chain([1.into()]))?, Vec::new());
+        let (size, mut limits) = (element_count(sizes)?, Vec::new());
         add_limits(analysis, &mut limits, footprint, (root, None), &position, &size).map(|()| limits)
     };
     RootLimits { root, limits: in_allocation(), are_ends }
+}
+
+pub(super) fn element_count(sizes: Vec<Expr>) -> Option<Expr> {
+    combined(Op::Mul, sizes.into_iter().chain([1.into()]))
 }
 
 /// For a position in a buffer whose strides are not constants: indices that have it, and are proved to be in bounds.
@@ -160,6 +164,10 @@ fn add_limits(
     index: &Expr,
     size: &Expr,
 ) -> Option<()> {
+    // Most dimensions of a `linalg` op's operands: `d0` with `d0 in 0..size`.
+    if footprint.lanes.iter().any(|lane| lane.variable == *index && lane.upper == *size) {
+        return Some(());
+    }
     let mut start = WeightedSum::of(index)?;
     let weights = footprint.lanes.iter().map(|lane| start.take(&lane.variable)).collect::<Vec<_>>();
     let is_inside_a_term =

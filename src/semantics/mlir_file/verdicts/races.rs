@@ -24,6 +24,8 @@ pub(super) fn search<'r>(
     narrowed: impl Fn(usize) -> Box<Narrowing<'r>>,
 ) -> MeetingVerdict {
     examiner.with_allowance(|examiner, allowance| {
+        let is_exact = |at: &usize| model.statements[*at].accesses.iter().all(|access| access.is_exact);
+        let needs_exact = examiner.seeks_only_findings;
         let (search, mut outcome) = (Search::new(&model.statements, allowance), Ok(None));
         for (position, &level) in levels.iter().enumerate() {
             let own = narrowed(level);
@@ -32,7 +34,8 @@ pub(super) fn search<'r>(
                 apart_at: Some(level),
                 narrowed: &|pairs, statements| {
                     let are_atomic = statements.iter().all(|&at| model.sources[at].touch.is_atomic);
-                    if are_atomic { Ok(None) } else { own(pairs, statements) }
+                    let is_of_no_use = needs_exact && !statements.iter().all(is_exact);
+                    if are_atomic || is_of_no_use { Ok(None) } else { own(pairs, statements) }
                 },
             };
             let conflict =
@@ -102,9 +105,10 @@ fn parallel_loops(nest: &Structured) -> Option<Vec<usize>> {
 
 /// Whether a search of a `linalg` op can find a race. It cannot in nearly any: each parallel loop is an index of each
 /// output, and neither the body nor another operand reaches that output.
-pub(super) fn nest_may_race(analysis: &mut Analysis, op: OpRef, reading: &Reading) -> bool {
+pub(super) fn nest_may_race<'a>(analysis: &mut Analysis<'_, 'a>, op: OpRef, reading: &Reading<'a>) -> bool {
     let body = analysis.body;
-    let Some((levels, nest)) = reading.structured().and_then(|nest| Some((parallel_loops(&nest)?, nest)))
+    let Some((levels, nest)) =
+        analysis.nest(op, reading).and_then(|nest| Some((parallel_loops(&nest)?, nest)))
     else {
         return false;
     };

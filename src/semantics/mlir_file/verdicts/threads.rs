@@ -12,7 +12,7 @@ use super::meeting::MeetingVerdict;
 use super::model::{Doubt, Scope, ScopeEffects};
 use super::origins::{Sharing, sharing};
 use super::races::{apart_at, model_of, search};
-use super::touches::{Touch, ops_inside};
+use super::touches::{Touch, has_hidden_effects, ops_inside};
 use crate::accesses::Effect;
 use crate::affine::{Constraint, Expr};
 use crate::semantics::mlir_file::analysis::Analysis;
@@ -69,11 +69,12 @@ impl Threads {
     }
 
     pub(super) fn race(&self, examiner: &mut Examiner) -> MeetingVerdict {
-        let (contents, body) = (ScopeEffects::of(examiner, self.op), examiner.analysis.body);
-        if let Some(&op) = contents.hidden.first() {
+        let body = examiner.analysis.body;
+        if let Some(op) = ops_inside(body, self.op).find(|&op| has_hidden_effects(body, op)) {
             let reason = format!("`{}` may touch any memory, or be a barrier", body.read(op).name());
             return Err(Doubt { reason, op: Some(op) });
         }
+        let contents = ScopeEffects::of(examiner, self.op);
         if !contents.barriers.is_empty() && ops_inside(body, self.op).any(|op| body.kind(op) == Kind::Branch)
         {
             return Err(Doubt { reason: "barriers are not followed across branches".into(), op: None });

@@ -39,9 +39,15 @@ pub(super) enum OpMemory {
 
 /// The ops in the regions of an op, at any depth, in the order of the text.
 pub(super) fn ops_inside(body: &Body, op: OpRef) -> impl Iterator<Item = OpRef> {
-    let later = body.ops().skip(op.number() + 1);
+    let later = body.ops_after(op);
     // An op's parent comes before it, so the first op whose parent comes before `op` is the first one outside.
     later.take_while(move |&own| body.parent_region(own).is_some_and(|region| body.region(region).op >= op))
+}
+
+/// Whether an op that is not known may touch memory that it is not given.
+pub(super) fn has_hidden_effects(body: &Body, op: OpRef) -> bool {
+    body.op(op).id.effects() == Effects::Unknown
+        && body.read(op).may_have_hidden_effects(body.results(op).len())
 }
 
 /// Whether an op inside writes elements that are known. Without one, no race can be shown.
@@ -53,15 +59,14 @@ pub(super) fn has_known_write(body: &Body, scope: OpRef) -> bool {
 }
 
 pub(super) fn memory_of(analysis: &mut Analysis, op: OpRef) -> OpMemory {
-    let (body, effects) = (analysis.body, analysis.body.op(op).id.effects());
-    let reading = body.read(op);
-    match effects {
-        Effects::Barrier => return OpMemory::Barrier,
-        Effects::Unknown if reading.may_have_hidden_effects(body.results(op).len()) => {
-            return OpMemory::Hidden;
-        }
-        _ => {}
+    let body = analysis.body;
+    if body.op(op).id.effects() == Effects::Barrier {
+        return OpMemory::Barrier;
     }
+    if has_hidden_effects(body, op) {
+        return OpMemory::Hidden;
+    }
+    let reading = body.read(op);
     OpMemory::Touches(match footprints(analysis, op, &reading) {
         Ok(footprints) => footprints.iter().map(|footprint| touch(analysis, op, footprint)).collect(),
         Err(_) => anywhere(analysis, op, &reading),

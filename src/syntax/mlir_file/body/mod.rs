@@ -2,43 +2,20 @@
 
 mod scopes;
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::file::File;
+use super::ids::{BlockRef, Occurrence, OpRef, RegionRef, ValueId};
 use super::ops::{Kind, OpId};
 use super::pages::{Line, Name};
-use super::reading::RecentWords;
 use super::statement::Role;
+use super::words::RecentWords;
 use crate::text::Span;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct ValueId(u32);
-
-impl ValueId {
-    /// Values are numbered in the order of the text.
-    pub(crate) fn number(self) -> usize {
-        self.0 as usize
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct OpRef(u32);
-
-impl OpRef {
-    /// Ops are numbered in the order of the text.
-    pub(crate) fn number(self) -> usize {
-        self.0 as usize
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct RegionRef(u32);
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct BlockRef(u32);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Definition {
@@ -93,14 +70,6 @@ pub(crate) struct Block<'a> {
     pub(crate) last: Option<OpRef>,
 }
 
-/// A value's name where it is written.
-#[derive(Clone, Copy)]
-pub(crate) struct Occurrence {
-    pub(crate) span: Span,
-    pub(crate) value: ValueId,
-    pub(crate) defines: bool,
-}
-
 struct Piece<'a> {
     line: Line<'a>,
     occurrences: Range<u32>,
@@ -115,6 +84,8 @@ pub(crate) struct Body<'a> {
     regions: Vec<Region>,
     blocks: Vec<Block<'a>>,
     values: Vec<SsaValue<'a>>,
+    /// The value and the position of each occurrence that is a use, sorted.
+    uses: OnceCell<Vec<(ValueId, usize)>>,
     pub(super) recent: RecentWords<'a>,
 }
 
@@ -143,6 +114,11 @@ impl<'a> Body<'a> {
 
     pub(crate) fn ops(&self) -> impl DoubleEndedIterator<Item = OpRef> + ExactSizeIterator + use<> {
         (0..self.ops.len() as u32).map(OpRef)
+    }
+
+    /// The ops that start further down than this one.
+    pub(crate) fn ops_after(&self, op: OpRef) -> impl Iterator<Item = OpRef> + use<> {
+        (op.0 + 1..self.ops.len() as u32).map(OpRef)
     }
 
     pub(crate) fn op(&self, op: OpRef) -> &Operation {
@@ -255,7 +231,7 @@ impl<'a> Body<'a> {
 
     /// The op in the region of a `vector.mask`.
     pub(crate) fn masked_op(&self, masking: OpRef) -> Option<OpRef> {
-        let next = self.ops().nth(masking.number() + 1)?;
+        let next = self.ops_after(masking).next()?;
         (self.ancestors(next).nth(1) == Some(masking)).then_some(next)
     }
 
@@ -265,6 +241,16 @@ impl<'a> Body<'a> {
 
     pub(crate) fn occurrences(&self) -> &[Occurrence] {
         &self.occurrences
+    }
+
+    /// In the order of the text.
+    pub(super) fn uses_of(&self, value: ValueId) -> impl Iterator<Item = &Occurrence> {
+        let all = self.uses.get_or_init(|| {
+            let uses = self.occurrences.iter().zip(0..).filter(|(one, _)| !one.defines);
+            uses.map(|(one, position)| (one.value, position)).sorted_unstable().collect()
+        });
+        let own = all[all.partition_point(|(used, _)| *used < value)..].iter();
+        own.take_while(move |(used, _)| *used == value).map(|(_, position)| &self.occurrences[*position])
     }
 
     /// The names that are used where no definition is in sight. An op that is not known may let one reach there.

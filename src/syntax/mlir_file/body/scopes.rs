@@ -35,6 +35,7 @@ impl<'a> Body<'a> {
                 regions,
                 blocks,
                 values,
+                uses: Default::default(),
                 recent: Default::default(),
             },
             visible: FxHashMap::default(),

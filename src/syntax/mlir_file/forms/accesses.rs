@@ -1,7 +1,7 @@
 //! Loads, stores, vector transfers and their masks.
 
 use super::parts::{self, Applied, IndexOperand, lists_values};
-use crate::syntax::mlir_file::body::ValueId;
+use crate::syntax::mlir_file::ids::ValueId;
 use crate::syntax::mlir_file::lexer::Token;
 use crate::syntax::mlir_file::ops::{AccessKind, Width};
 use crate::syntax::mlir_file::reading::Reading;

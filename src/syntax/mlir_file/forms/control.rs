@@ -5,10 +5,11 @@ use std::ops::Range;
 use itertools::Itertools;
 
 use super::parts::{Applied, IndexOperand, MapText, applied, index, indices, map_text, subscripts};
-use crate::syntax::mlir_file::body::ValueId;
+use crate::syntax::mlir_file::ids::ValueId;
 use crate::syntax::mlir_file::lexer::Token;
 use crate::syntax::mlir_file::ops::Kind;
-use crate::syntax::mlir_file::reading::{Reading, Run, Word};
+use crate::syntax::mlir_file::reading::Reading;
+use crate::syntax::mlir_file::words::{Run, Word};
 
 /// One end of a loop. Of a map's results, or of those in the range, the greatest is a lower bound and the least an upper one.
 #[derive(Debug, Clone)]

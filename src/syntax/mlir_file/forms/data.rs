@@ -4,8 +4,9 @@ use itertools::Itertools;
 
 use super::parts::{IndexOperand, MapText, indices, map_text};
 use crate::syntax::mlir_file::lexer::Token;
-use crate::syntax::mlir_file::reading::{Reading, Run};
+use crate::syntax::mlir_file::reading::Reading;
 use crate::syntax::mlir_file::types::Shaped;
+use crate::syntax::mlir_file::words::Run;
 
 /// A type with the name of its elements: `f32` for both `f32` and `tensor<4xf32>`.
 #[derive(Debug)]

@@ -3,10 +3,11 @@
 use itertools::Itertools;
 
 use super::parts::{Applied, DYNAMIC, IndexOperand, MapText, applied, indices};
-use crate::syntax::mlir_file::body::ValueId;
+use crate::syntax::mlir_file::ids::ValueId;
 use crate::syntax::mlir_file::lexer::Token;
 use crate::syntax::mlir_file::ops::{Combine, Kind};
-use crate::syntax::mlir_file::reading::{Reading, Run, Word};
+use crate::syntax::mlir_file::reading::Reading;
+use crate::syntax::mlir_file::words::{Run, Word};
 
 /// What `util.assume.int` promises of one operand.
 #[derive(Debug, Default)]

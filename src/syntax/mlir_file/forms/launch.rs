@@ -1,6 +1,7 @@
 //! The ids and counts of a GPU's blocks and threads.
 
-use crate::syntax::mlir_file::body::{Body, Definition, OpRef, ValueId};
+use crate::syntax::mlir_file::body::{Body, Definition};
+use crate::syntax::mlir_file::ids::{OpRef, ValueId};
 use crate::syntax::mlir_file::lexer::Token;
 use crate::syntax::mlir_file::ops::Kind;
 use crate::syntax::mlir_file::reading::Reading;

@@ -4,11 +4,12 @@ use itertools::Itertools;
 
 use super::named_linalg::iterators_of_output;
 use super::parts::{MapText, map_text};
-use crate::syntax::mlir_file::body::ValueId;
+use crate::syntax::mlir_file::ids::ValueId;
 use crate::syntax::mlir_file::lexer::Token;
 use crate::syntax::mlir_file::ops::named_op;
-use crate::syntax::mlir_file::reading::{Reading, Run};
+use crate::syntax::mlir_file::reading::Reading;
 use crate::syntax::mlir_file::types::Shaped;
+use crate::syntax::mlir_file::words::Run;
 use crate::text::Span;
 
 #[derive(Debug)]

@@ -5,9 +5,10 @@ use std::fmt::Write;
 use itertools::Itertools;
 
 use crate::affine::MAX_RANK;
-use crate::syntax::mlir_file::body::ValueId;
+use crate::syntax::mlir_file::ids::ValueId;
 use crate::syntax::mlir_file::lexer::Token;
-use crate::syntax::mlir_file::reading::{Reading, Run};
+use crate::syntax::mlir_file::reading::Reading;
+use crate::syntax::mlir_file::words::Run;
 use crate::text::Span;
 
 /// How the generic form marks an entry of a static list that an operand supplies.

@@ -7,11 +7,13 @@ use std::cmp::Ordering;
 
 use itertools::Itertools;
 
-use crate::syntax::mlir_file::body::{Body, OpRef};
+use crate::syntax::mlir_file::body::Body;
+use crate::syntax::mlir_file::ids::OpRef;
 use crate::syntax::mlir_file::lexer::Token;
 use crate::syntax::mlir_file::ops::{Formula, named_op};
-use crate::syntax::mlir_file::reading::{Reading, Run};
+use crate::syntax::mlir_file::reading::Reading;
 use crate::syntax::mlir_file::types::Shaped;
+use crate::syntax::mlir_file::words::Run;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum ScalarBody<'a> {

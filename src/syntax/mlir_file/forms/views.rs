@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use itertools::Itertools;
 
 use super::parts::{IndexOperand, indices};
-use crate::syntax::mlir_file::body::ValueId;
+use crate::syntax::mlir_file::ids::ValueId;
 use crate::syntax::mlir_file::lexer::Token;
 use crate::syntax::mlir_file::ops::Kind;
 use crate::syntax::mlir_file::reading::Reading;

@@ -1,8 +1,11 @@
-//! What ops compute, where their row's [`Kind`](super::Kind) does not say it in full. Only `diff` needs that much.
+//! What ops compute, bit for bit: from their row's [`Kind`], or for ops on floats, which have no row, by name. Only
+//! `diff` needs that much.
 
 use std::cmp::Ordering;
 
+use super::OpId;
 use super::kinds::Sign::{self, Signed, Unsigned};
+use super::kinds::{IntegerOp, Kind, Needs, Operator};
 
 /// A function of single numbers. On vectors and tensors it works element by element.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -100,34 +103,39 @@ const MATH: [&str; 23] = [
 ];
 
 impl Arithmetic {
+    fn of_kind(kind: Kind) -> Option<Arithmetic> {
+        let (operator, needs) = match kind {
+            Kind::Binary(IntegerOp(operator, needs)) => (operator, needs),
+            Kind::Cast(sign) => return Some(Arithmetic::Resize(sign)),
+            Kind::Select => return Some(Arithmetic::Select),
+            Kind::Constant | Kind::Compare => return None,
+            _ => return Some(Arithmetic::Unknown),
+        };
+        let sign = if matches!(needs, Needs::Nothing | Needs::NoSign) { Signed } else { Unsigned };
+        Some(match operator {
+            Operator::Add => Arithmetic::Add,
+            Operator::Sub => Arithmetic::Sub,
+            Operator::Mul => Arithmetic::Mul,
+            Operator::FloorDiv if needs == Needs::Nothing => Arithmetic::FloorDiv,
+            Operator::FloorDiv => Arithmetic::Div(sign),
+            Operator::CeilDiv => Arithmetic::CeilDiv(sign),
+            Operator::Mod => Arithmetic::Rem(sign),
+            Operator::Min => Arithmetic::Min(sign),
+            Operator::Max => Arithmetic::Max(sign),
+            Operator::ShiftLeft => Arithmetic::ShiftLeft,
+            Operator::ShiftRight => Arithmetic::ShiftRight(sign),
+            Operator::And => Arithmetic::And,
+            Operator::Or => Arithmetic::Or,
+            Operator::Xor => Arithmetic::Xor,
+            Operator::AlignUp => Arithmetic::Unknown,
+        })
+    }
+
     /// `None` for an op that may have effects, and for comparisons and constants.
     pub(crate) fn of_op(name: &str) -> Option<Arithmetic> {
         use Arithmetic::*;
         Some(match name {
-            "arith.addi" | "index.add" => Add,
-            "arith.subi" | "index.sub" => Sub,
-            "arith.muli" | "index.mul" => Mul,
-            "arith.divsi" | "index.divs" => Div(Signed),
-            "arith.divui" | "index.divu" => Div(Unsigned),
-            "arith.remsi" | "index.rems" => Rem(Signed),
-            "arith.remui" | "index.remu" => Rem(Unsigned),
-            "arith.floordivsi" | "index.floordivs" => FloorDiv,
-            "arith.ceildivsi" | "index.ceildivs" => CeilDiv(Signed),
-            "arith.ceildivui" | "index.ceildivu" => CeilDiv(Unsigned),
-            "arith.minsi" | "index.mins" => Min(Signed),
-            "arith.minui" | "index.minu" => Min(Unsigned),
-            "arith.maxsi" | "index.maxs" => Max(Signed),
-            "arith.maxui" | "index.maxu" => Max(Unsigned),
             "math.absi" => Abs,
-            "arith.andi" | "index.and" => And,
-            "arith.ori" | "index.or" => Or,
-            "arith.xori" | "index.xor" => Xor,
-            "arith.shli" | "index.shl" => ShiftLeft,
-            "arith.shrsi" | "index.shrs" => ShiftRight(Signed),
-            "arith.shrui" | "index.shru" => ShiftRight(Unsigned),
-            "arith.select" => Select,
-            "arith.index_cast" | "index.casts" | "arith.extsi" | "arith.trunci" => Resize(Signed),
-            "arith.index_castui" | "index.castu" | "arith.extui" => Resize(Unsigned),
             "arith.sitofp" => ToFloat(Signed),
             "arith.uitofp" => ToFloat(Unsigned),
             "arith.fptosi" => ToInteger(Signed),
@@ -143,10 +151,11 @@ impl Arithmetic {
             "arith.maximumf" => FloatMax { keeps_nan: true },
             "arith.maxnumf" => FloatMax { keeps_nan: false },
             "arith.extf" | "arith.truncf" => FloatResize,
-            "arith.constant" | "index.constant" | "arith.cmpi" | "arith.cmpf" | "index.cmp" => return None,
+            "arith.cmpf" => return None,
             _ => match name.split_once('.')? {
+                ("arith" | "index", _) => return Arithmetic::of_kind(OpId::named(name).kind()),
                 ("math", function) => MATH.into_iter().find(|known| *known == function).map_or(Unknown, Math),
-                ("arith" | "complex" | "index", _) => Unknown,
+                ("complex", _) => Unknown,
                 _ => return None,
             },
         })
