@@ -90,7 +90,7 @@ impl Diagnostic {
         })
     }
 
-    fn moved(mut self, place: impl Fn(Span) -> Span) -> Diagnostic {
+    pub(crate) fn moved(mut self, place: impl Fn(Span) -> Span) -> Diagnostic {
         let edits = self.fixes.iter_mut().flat_map(|fix| &mut fix.edits).map(|edit| &mut edit.span);
         let related = self.related.iter_mut().map(|(span, _)| span);
         for span in edits.chain(related).chain([&mut self.span]) {

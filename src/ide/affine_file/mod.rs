@@ -7,6 +7,7 @@ mod hover;
 mod imports;
 mod navigation;
 mod outline;
+#[cfg(feature = "host")]
 mod pasted;
 #[cfg(test)]
 mod reference;
@@ -51,6 +52,12 @@ pub(super) fn read(text: &str) -> Document {
 }
 
 impl AffineDocument {
+    #[cfg(not(feature = "host"))]
+    fn pasted(&self) -> Option<&Document> {
+        self.pasted.get_or_init(|| None).as_ref()
+    }
+
+    #[cfg(feature = "host")]
     fn pasted(&self) -> Option<&Document> {
         let (model, wanted) = (self.file.model(), Wanted { only_errors: false, most_per_code: Some(1) });
         let findings = || model.inquiry(Effort::Quick, &Default::default()).findings(wanted).diagnostics;

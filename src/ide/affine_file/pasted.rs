@@ -1,17 +1,16 @@
 //! A `.affine` file that is nothing but pasted C++.
 //!
-//! The `.affine` grammar reads C++ declarations, and skips helpers, loops and branches. Where that leaves a warning or an
-//! error, and the interpreter of C++ files can follow the whole text, the answers about funcs come from the interpreter.
+//! If it needs the interpreter, and that can follow all of it, it is served as a C++ file is. So it may hold several
+//! generators, which the one pipeline of a `.affine` file could not.
 
 use ropey::Rope;
 
 use crate::ide::Document;
+use crate::ide::host::read_pasted;
 use crate::semantics::affine_file::Model;
 use crate::semantics::diagnostic::{Code, Diagnostic, Severity};
+use crate::semantics::halide::MAX_PASTED_BYTES;
 use crate::syntax::affine_file::Form;
-
-/// A longer text is no pasted generator.
-const MAX_PASTED_BYTES: usize = 100_000;
 
 pub(super) fn interpreted(
     text: &Rope,
@@ -39,13 +38,5 @@ pub(super) fn interpreted(
     }
     let is_trouble =
         |own: &Diagnostic| own.severity == Severity::Error || own.code == Code::UnsupportedDirective;
-    findings().iter().any(is_trouble).then(|| follow(text))?
-}
-
-#[cfg(feature = "host")]
-use crate::ide::host::read_pasted as follow;
-
-#[cfg(not(feature = "host"))]
-fn follow(_: &Rope) -> Option<Document> {
-    None
+    (model.program().is_interpreted || findings().iter().any(is_trouble)).then(|| read_pasted(text))?
 }

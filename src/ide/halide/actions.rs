@@ -1,5 +1,7 @@
 //! Changing a tail strategy, and the extents of new loops as hints.
 
+use itertools::Itertools;
+
 use super::spot::{Spot, calls_in};
 use crate::schedule::Tail;
 use crate::semantics::halide::{Call, Change, Program};
@@ -30,7 +32,10 @@ pub(in crate::ide) fn other_tails(program: &Program, number: usize, call: &Call)
 /// For each loop that a directive of the item makes, where its name ends and its extent. One that only repeats the
 /// factor is left out.
 pub(in crate::ide) fn inlay_hints(program: &Program, item: usize, solver: &Solver) -> Vec<(usize, String)> {
-    calls_in(program, item).flat_map(|(_, call)| hints_of(program, call, solver)).collect()
+    // A directive in a C++ loop runs many times, and no one extent is its own.
+    let calls = calls_in(program, item).map(|(_, call)| call).into_group_map_by(|call| call.span);
+    let single = calls.into_values().filter_map(|all| all.into_iter().exactly_one().ok());
+    single.flat_map(|call| hints_of(program, call, solver)).sorted().collect()
 }
 
 pub(in crate::ide) fn hints_of(program: &Program, call: &Call, solver: &Solver) -> Vec<(usize, String)> {

@@ -62,8 +62,7 @@ impl<'a> Spot<'a> {
 }
 
 pub(super) fn calls_in(program: &Program, item: usize) -> impl Iterator<Item = (usize, &Call)> {
-    let first = program.calls.partition_point(|call| call.item < item);
-    program.calls.iter().enumerate().skip(first).take_while(move |(_, call)| call.item == item)
+    program.calls.iter().enumerate().filter(move |(_, call)| call.item == item)
 }
 
 pub(in crate::ide) fn kind_of(meaning: &Meaning) -> TokenKind {

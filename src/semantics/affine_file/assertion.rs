@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::evaluate::{Evaluated, Evaluator};
+use super::evaluator::{Evaluated, Evaluator};
 use super::operators::{as_maps, universe_of};
 use super::value::Value;
 use crate::affine::{Map, Point, Range, Set, Space};

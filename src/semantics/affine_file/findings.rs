@@ -7,7 +7,7 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::evaluate::defined_below;
+use super::evaluator::defined_below;
 use super::globals::Binding;
 use super::imports::bad_name;
 use super::inquiry::Inquiry;

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::braces::Braces;
-use super::evaluate::{Evaluated, Evaluator, Proving, VisibleNames, defined_below, mismatch};
+use super::evaluator::{Evaluated, Evaluator, Proving, VisibleNames, defined_below, mismatch};
 use super::export::Imports;
 use super::imports::{ForeignParams, Imported, bad_file};
 use super::memo::ValueStamp;
@@ -164,7 +164,11 @@ impl Globals {
         let param = |name: &str| {
             if let Some(Value::Expr(size)) = &self.binding(name)?.value { Some(size.clone()) } else { None }
         };
-        let program = Arc::new(Program::new(items.collect(), &param));
+        let program = Program::new(items.collect(), &param);
+        #[cfg(feature = "host")]
+        let program =
+            program.with_paste_run(&param, crate::semantics::host::interpret_paste).unwrap_or(program);
+        let program = Arc::new(program);
         for (position, symbol) in program.symbols.iter().enumerate() {
             let value = match &symbol.meaning {
                 Meaning::Size(size) => Some(Value::Expr(size.clone())),

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::evaluate::{Evaluated, Evaluator, Proving, VisibleNames, defined_below};
+use super::evaluator::{Evaluated, Evaluator, Proving, VisibleNames, defined_below};
 use super::export::Exported;
 use super::globals::Binding;
 use super::memo::{Evaluation, Staged};

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::evaluate::{Comparison, Proving};
+use super::evaluator::{Comparison, Proving};
 use super::inquiry::{Attempt, Inquiry};
 use super::memo::{Evaluation, Lints};
 use super::value::Value;

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxBuildHasher;
 
-use super::evaluate::{Comparison, Evaluated};
+use super::evaluator::{Comparison, Evaluated};
 use super::methods;
 use crate::semantics::allow::Allowances;
 use crate::semantics::diagnostic::Diagnostic;

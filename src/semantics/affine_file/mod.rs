@@ -8,6 +8,7 @@ mod braces;
 mod divisions;
 mod editing;
 mod evaluate;
+mod evaluator;
 mod export;
 mod findings;
 mod globals;

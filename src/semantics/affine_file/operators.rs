@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::evaluate::{Comparison, Evaluated, Evaluator, mismatch};
+use super::evaluator::{Comparison, Evaluated, Evaluator, mismatch};
 use super::gpu::comparable;
 use super::value::Value;
 use crate::affine::{self, Constraint, Expr, Map, Op, Range, Set, Space};

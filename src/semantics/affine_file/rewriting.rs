@@ -7,7 +7,7 @@ use std::cell::{Cell, RefCell};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::evaluate::{Evaluated, Evaluator, VisibleNames};
+use super::evaluator::{Evaluated, Evaluator, VisibleNames};
 use super::inquiry::{Inquiry, NamesAbove};
 use super::methods;
 use super::model::Model;

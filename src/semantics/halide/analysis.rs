@@ -40,7 +40,7 @@ impl Program {
             seen.extend(findings.iter().map(|finding| (finding.place, finding.kind)));
         }
         // A helper that is called twice makes the same func twice, as it is meant to.
-        if self.host_text.is_none() {
+        if !self.is_interpreted {
             reports.extend(self.duplicate_funcs());
         }
         reports.extend(self.equivalent_schedules());

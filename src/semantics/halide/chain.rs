@@ -46,15 +46,20 @@ impl Program {
     /// `param` gives the value of a name that a `param` statement declares, unless that is broken.
     pub(crate) fn new(items: Vec<Item>, param: &dyn Fn(&str) -> Option<Expr>) -> Program {
         let mut reader = Reader::new(&items, param);
-        reader.read_definitions();
-        let mut program = read_schedules(reader);
+        reader.read_definitions(|_| true);
+        let mut program = read_schedules(reader, None, |_| true);
         program.items = items;
         program
     }
 }
 
-/// Definitions are all read by now, so each schedule starts with the default loops of every stage.
-fn read_schedules(mut reader: Reader<'_>) -> Program {
+/// Definitions are all read by now, so each schedule starts with the default loops of every stage. Only `default` may
+/// start further on, with what a paste has made of it.
+pub(super) fn read_schedules(
+    mut reader: Reader<'_>,
+    default: Option<Schedule>,
+    is_read: fn(&Item) -> bool,
+) -> Program {
     let draft = |name: &str, location, reader: &Reader<'_>| {
         let mut draft = Draft {
             name: name.into(),
@@ -71,8 +76,11 @@ fn read_schedules(mut reader: Reader<'_>) -> Program {
         draft
     };
     let (items, mut drafts, mut current) = (reader.items, vec![draft("default", None, &reader)], None);
+    if let Some(schedule) = default {
+        (drafts[0].schedule, drafts[0].has_directives) = (schedule, !reader.program.calls.is_empty());
+    }
     let stages: usize = reader.pipeline.funcs.iter().map(|func| func.stages.len()).sum();
-    for (item, own) in items.iter().enumerate() {
+    for (item, own) in items.iter().enumerate().filter(|(_, own)| is_read(own)) {
         reader.item = item;
         // The block of a broken `schedule` line belongs to no schedule.
         let number = own.block.map_or(Some(0), |block| {

@@ -1,5 +1,6 @@
-//! C++ declarations among the statements of a `.affine` file, read one at a time. A file that is all C++ is run by
-//! `semantics::host`.
+//! C++ declarations among the statements of a `.affine` file, read one at a time, as version 1 of the format has it.
+//!
+//! This is all that the playground has, since the grammar of C++ is written in C. Where it leaves something out, `paste` takes over.
 
 use super::builtins::type_named;
 use super::directives::{self, Entry};

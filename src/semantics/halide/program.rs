@@ -50,6 +50,8 @@ pub(crate) struct Program {
     /// Empty for a C++ or Python file, whose spans count from the start of `host_text`.
     pub(crate) items: Vec<Item>,
     pub(super) host_text: Option<Arc<str>>,
+    /// Whether the interpreter of C++ and Python has made its funcs.
+    pub(crate) is_interpreted: bool,
     pub(crate) pipeline: Arc<Pipeline>,
     /// In order of definition.
     pub(crate) symbols: Vec<Symbol>,

@@ -19,6 +19,8 @@ pub(crate) struct Recording {
     program: Program,
     /// The funcs whose loops are not known, so that no later directive on them is wrong.
     silent: FxHashSet<FuncId>,
+    /// Whether it goes on from a `.affine` file, in which an output may get its shape later.
+    is_of_paste: bool,
 }
 
 /// Where the parts of a directive stand.
@@ -45,7 +47,12 @@ impl Recording {
         let mut schedule = Schedule::new(&pipeline);
         (schedule.machine.vector_bytes, schedule.machine.registers) = (vector_bytes, registers);
         let program = Program { host_text: Some(text), ..Program::default() };
-        Recording { pipeline, schedule, program, silent: FxHashSet::default() }
+        Recording { pipeline, schedule, program, silent: FxHashSet::default(), is_of_paste: false }
+    }
+
+    /// Starts with the inputs and reduction domains of a `.affine` file.
+    pub(crate) fn continue_from(&mut self, pipeline: Pipeline) {
+        (self.pipeline, self.is_of_paste) = (pipeline, true);
     }
 
     pub(crate) fn tag(&mut self, location: Location) -> usize {
@@ -176,7 +183,7 @@ impl Recording {
         pipeline.name_outputs();
         outputs.iter().for_each(|(func, shape)| pipeline.want(*func, shape.clone()));
         // An output without a shape is taken to start at 0, which says nothing of where a given input has to lie.
-        if outputs.iter().any(|(_, shape)| shape.is_none()) {
+        if !self.is_of_paste && outputs.iter().any(|(_, shape)| shape.is_none()) {
             pipeline.inputs.iter_mut().for_each(|input| input.shape = None);
         }
         schedule.catch_up(&pipeline);
@@ -195,6 +202,7 @@ impl Recording {
             definitions: definitions.clone(),
             tags: tags.clone(),
             host_text: host_text.clone(),
+            is_interpreted: true,
             ..Program::default()
         }
     }

@@ -11,9 +11,9 @@ use crate::semantics::literal::{Stop, at};
 use crate::syntax::affine_file::{Form, Kind, Name, Node, Nodes, Statement};
 
 impl Reader<'_> {
-    pub(super) fn read_definitions(&mut self) {
+    pub(super) fn read_definitions(&mut self, is_read: fn(&Item) -> bool) {
         let (items, mut schedules) = (self.items, 0);
-        for (item, Item { unit, .. }) in items.iter().enumerate() {
+        for (item, Item { unit, .. }) in items.iter().enumerate().filter(|(_, own)| is_read(own)) {
             (self.item, self.variables) = (item, None);
             self.resolves_sizes = matches!(unit.form(), Form::Input | Form::Output);
             let result = match unit.statement() {

@@ -68,12 +68,18 @@ impl<'t> Runs<'t> {
         let Some(left) = MAX_STEPS_IN_FILE.checked_sub(self.steps) else { return };
         let mut machine = HostMachine::new(self.project, left.min(MAX_STEPS));
         machine.is_script = is_script;
+        if let Some(given) = &self.project.given {
+            machine.take_given(given);
+        }
         machine.run_all(&self.project.files[0].module.body);
         if !is_script {
             machine.outcome.pipelines.clear();
         }
         entry(&mut machine);
         machine.record_leftovers();
+        if self.project.given.is_some() {
+            machine.outcome.names = machine.final_names();
+        }
         self.steps += machine.steps + 100;
         self.used_classes.extend(
             machine

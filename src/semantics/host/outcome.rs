@@ -2,10 +2,10 @@
 
 use std::sync::OnceLock;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::schedule::{Buffer, Extent, FuncId, Name};
-use crate::semantics::halide::{Program, Report};
+use crate::semantics::halide::{Meaning, Program, Report};
 use crate::text::Span;
 
 #[derive(Default)]
@@ -25,6 +25,8 @@ pub(crate) struct RunRecord {
     pub(super) has_assumed_types: bool,
     /// The parameters that its generators have, such as `levels` and `input.type`.
     pub(super) params: FxHashSet<String>,
+    /// For the C++ in a `.affine` file: what its variables hold at the end.
+    pub(super) names: FxHashMap<Name, Meaning>,
 }
 
 pub(crate) struct HostPipeline {

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use super::options::{HostOptions, Requests, warning};
 use super::target::{DEFAULT_TARGET, HalideTarget};
 use crate::semantics::diagnostic::{Code, Diagnostic};
+use crate::semantics::halide::Given;
 use crate::syntax::host::tree::{HostLanguage, Identifier, Include, Module};
 use crate::syntax::host::{MAX_HOST_BYTES, parse, parse_pasted};
 use crate::text::{FilePath, FileText, Span};
@@ -31,6 +32,8 @@ pub(crate) struct Project {
     /// The headers that were not found, each at the include of the file itself that leads to it.
     pub(super) missing: Vec<Identifier>,
     pub(super) mistakes: Vec<Diagnostic>,
+    /// For the C++ in a `.affine` file.
+    pub(super) given: Option<Arc<Given>>,
 }
 
 #[derive(Clone)]
@@ -86,6 +89,7 @@ impl Project {
             requests,
             missing: Vec::new(),
             mistakes,
+            given: None,
         }
     }
 

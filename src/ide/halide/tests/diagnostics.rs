@@ -399,12 +399,13 @@ fn conditions_are_stated_plainly() {
 
 #[test]
 fn a_skipped_block_of_hints_hides_nothing() {
-    let block = "{\n  src.dim(0).set_estimate(0, 64);\n  f.set_estimates({{0, 64}, {0, 64}});\n}\n";
+    let block =
+        "if (tuning) {\n  src.dim(0).set_estimate(0, 64);\n  f.set_estimates({{0, 64}, {0, 64}});\n}\n";
     assert_eq!(
         codes(&format!("{PURE}{block}f.unroll(x, 4, RoundUp)")),
         "unsupported-directive out-of-bounds"
     );
-    let block = "{\n  f.set_estimate(x, 0, 64).split(x, x, xi, 4);\n}\n";
+    let block = "if (tuning) {\n  f.set_estimate(x, 0, 64).split(x, x, xi, 4);\n}\n";
     assert_eq!(codes(&format!("{PURE}{block}f.unroll(xi)")), "unsupported-directive");
 }
 
@@ -513,7 +514,7 @@ fn a_pasted_generator() {
         HALIDE_REGISTER_GENERATOR(Smooth, result)
         show curve.region()
         show total.region()"#;
-    assert_eq!(codes(text), "unsupported-directive");
+    assert_eq!(codes(text), "");
     assert_eq!(shown(text), ["[0..256]", "[0..64, 0..32]"]);
 }
 

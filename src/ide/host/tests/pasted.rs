@@ -51,3 +51,41 @@ fn declarations_beside_the_languages_own_statements_mean_what_they_do_in_cpp() {
     );
     assert_eq!(codes("RDom r(0, 3, 0, 3);\nRVar rx = r[0];\nf(x) = 0;\nf(x) += x + rx;\noutput f(4)"), "");
 }
+
+const TAPS: &str = "param TAPS = 3
+input src(66): uint8
+Func f;
+Var x, xo, xi;
+Expr total = cast<uint8_t>(0);
+for (int i = 0; i < TAPS; i++) total += src(x + i);
+f(x) = total;
+const int lanes = natural_vector_size<int32_t>();
+if (!get_target().has_gpu_feature()) {
+  f.vectorize(x, lanes);
+}
+";
+
+#[test]
+fn cpp_runs_among_the_languages_own_statements() {
+    assert_eq!(codes(&format!("{TAPS}output f(64)\nassert src.region() == [0..66]\nassert lanes == 8")), "");
+    assert_eq!(codes(&format!("{TAPS}output f(65)")), "out-of-bounds");
+    assert_eq!(
+        codes(&format!("{TAPS}output f(64)\nschedule wide {{ f.split(x, xo, xi, lanes * 16) }}")),
+        "out-of-bounds"
+    );
+}
+
+#[test]
+fn a_mistake_in_a_paste_is_marked_at_its_place() {
+    let text = format!("{}output f(64)", TAPS.replace("vectorize(x,", "vectorize(xi,"));
+    let found = findings(&open(FileKind::Affine, &text));
+    let places = found.iter().map(|own| (own.code.name(), own.span.range().start)).collect_vec();
+    assert_eq!(places, [("unknown-loop", text.find("xi, lanes").unwrap())]);
+}
+
+#[test]
+fn a_paste_needs_no_more_declarations_than_the_language_does() {
+    let text = "input src(8)\nf(x) = src(x)\nfor (int i = 1; i < 3; i++) f(x) += src(x + i);\noutput f(SIZE)";
+    assert_eq!(codes(&text.replace("SIZE", "6")), "");
+    assert_eq!(codes(&text.replace("SIZE", "7")), "out-of-bounds");
+}

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use crate::affine::{Constraint, Map};
 use crate::gpu::banks::{Widths, most_sectors, worst_conflict};
-use crate::semantics::affine_file::evaluate::Evaluator;
+use crate::semantics::affine_file::evaluator::Evaluator;
 use crate::semantics::affine_file::inquiry::Inquiry;
 use crate::semantics::affine_file::value::Value;
 use crate::solve::{Answer, Solver};

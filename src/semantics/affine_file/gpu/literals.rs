@@ -8,7 +8,7 @@ use super::no_layout;
 use crate::affine::{Expr, counted};
 use crate::gpu::cute::{CuteLayout, Mode, Swizzle};
 use crate::semantics::affine_file::assertion::quoted;
-use crate::semantics::affine_file::evaluate::{Evaluated, Evaluator, mismatch};
+use crate::semantics::affine_file::evaluator::{Evaluated, Evaluator, mismatch};
 use crate::semantics::affine_file::value::Value;
 use crate::semantics::diagnostic::Code;
 use crate::semantics::literal::{Stop, at};

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 pub(crate) use accesses::WarpAccess;
 
-use super::evaluate::{Evaluated, Evaluator};
+use super::evaluator::{Evaluated, Evaluator};
 use super::value::{LayoutValue, Value};
 use crate::affine::{self, Expr, Map, Space};
 use crate::gpu::cute::{CuteLayout, Mode, NoLayout};

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use crate::affine::{Expr, Map, Op};
 use crate::gpu::banks::{Remedy, Widths, worst_conflict};
 use crate::gpu::cute::CuteLayout;
-use crate::semantics::affine_file::evaluate::{Evaluated, Evaluator, Proving, VisibleNames};
+use crate::semantics::affine_file::evaluator::{Evaluated, Evaluator, Proving, VisibleNames};
 use crate::semantics::affine_file::inquiry::Inquiry;
 use crate::semantics::affine_file::value::Value;
 use crate::semantics::diagnostic::Fix;

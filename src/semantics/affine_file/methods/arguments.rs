@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::affine::{self, Expr, Map, Range, Set};
-use crate::semantics::affine_file::evaluate::{Evaluator, mismatch};
+use crate::semantics::affine_file::evaluator::{Evaluator, mismatch};
 use crate::semantics::affine_file::value::Value;
 use crate::semantics::diagnostic::Code;
 use crate::semantics::halide::Object;
@@ -104,7 +104,7 @@ pub(super) trait FromValue: Sized {
     }
 }
 
-fn unfit(value: &Value, node: Node<'_>, wanted: &str) -> NoValue {
+pub(super) fn unfit(value: &Value, node: Node<'_>, wanted: &str) -> NoValue {
     match value {
         Value::Unknown(_) => NoValue::Unknown(value.clone()),
         _ => mismatch(node, wanted, value).into(),

@@ -2,16 +2,17 @@
 
 use itertools::Itertools;
 
-use super::arguments::{FromValue, MethodCall, NoValue, broken};
+use super::arguments::{FromValue, MethodCall, NoValue, broken, unfit};
 use super::{MethodGroup, Receiver, method};
 use crate::affine::{Constraint, Expr, Set, Space};
 use crate::gpu::cute::Grouping::{Flat, Logical, Tiled, Zipped};
 use crate::gpu::cute::Tiling::{Divide, Product};
 use crate::gpu::cute::{Algebra, Claim, CuteLayout, Grouping, Mode, NoLayout, Tiler, Tiling, layout_of};
-use crate::semantics::affine_file::evaluate::mismatch;
+use crate::semantics::affine_file::evaluator::mismatch;
 use crate::semantics::affine_file::gpu::no_layout;
 use crate::semantics::affine_file::value::Value;
 use crate::semantics::diagnostic::{Code, Diagnostic, Severity};
+use crate::semantics::literal::Stop;
 use crate::syntax::affine_file::Node;
 
 #[rustfmt::skip]
@@ -162,6 +163,16 @@ impl FromValue for Size {
         Expr::of(value)
             .filter(|size| size.is_fixed() && size.as_const().is_none_or(|size| size > 0))
             .map(Size)
+    }
+
+    fn read(value: &Value, node: Node<'_>) -> Result<Size, NoValue> {
+        Size::of(value).ok_or_else(|| match value {
+            Value::Expr(Expr::Const(number)) => {
+                Stop::new(Code::Type, node.span(), format!("expected {}, but this is `{number}`", Self::NOUN))
+                    .into()
+            }
+            _ => unfit(value, node, Self::NOUN),
+        })
     }
 }
 

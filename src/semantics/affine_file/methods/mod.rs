@@ -12,7 +12,7 @@ mod notations;
 use arguments::{MethodCall, NoValue};
 use itertools::Itertools;
 
-use super::evaluate::{Evaluated, Evaluator};
+use super::evaluator::{Evaluated, Evaluator};
 use super::value::Value;
 use crate::affine::{self, counted};
 use crate::semantics::diagnostic::{Code, Diagnostic, Fix};

@@ -28,7 +28,7 @@ impl<'t> HostMachine<'t> {
     }
 
     /// A handle for what a directive or a boundary condition has added to the pipeline.
-    pub(super) fn handle_of(&mut self, buffer: Buffer) -> HandleId {
+    pub(in crate::semantics::host) fn handle_of(&mut self, buffer: Buffer) -> HandleId {
         self.handles.iter().rposition(|own| own.buffer == Some(buffer)).unwrap_or_else(|| {
             let name = Some(self.recording.pipeline.name(buffer).clone());
             self.new_handle(Handle {
