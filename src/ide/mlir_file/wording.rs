@@ -94,7 +94,8 @@ pub(super) fn leaf_range(analysis: &mut Analysis, leaf: &Expr, context: &Site) -
         let range = analysis.range(leaf, context).filter(|range| *range != Range::default())?;
         return Some(format!("{name} in {range}"));
     };
-    let [lower, upper] = [&own.lower, &own.upper].map(|end| match analysis.variables.show(end) {
+    let upper = analysis.without_signed_divisions(&own.upper, context.region).unwrap_or(own.upper.clone());
+    let [lower, upper] = [&own.lower, &upper].map(|end| match analysis.variables.show(end) {
         shown if shown.contains(' ') && !shown.starts_with("min(") && !shown.starts_with("max(") => {
             format!("({shown})")
         }

@@ -173,3 +173,29 @@ fn truncated(analysis: &mut Analysis, op: Op, a: &Expr, b: &Expr, region: Option
     };
     divided(a.max(0).ok()?)?.plus(below).ok()
 }
+
+/// The expression with its signed divisions rounding down, which is shorter and means the same for dividends that are
+/// not negative. `None` if it has none.
+pub(super) fn with_floor_divisions(expr: &Expr) -> Option<Expr> {
+    let mut replacement = |part: &Expr| {
+        if let Some((dividend, _)) = part.as_op(Op::CeilDiv) {
+            return matches!(dividend.as_op_const(Op::Min), Some((_, 0))).then_some(Expr::Const(0));
+        }
+        let (dividend, divisor) = part.as_op(Op::FloorDiv)?;
+        dividend.as_op_const(Op::Max).filter(|(_, least)| *least == 0)?.0.floordiv(divisor).ok()
+    };
+    expr.rewrite(&mut replacement).ok().filter(|floored| floored != expr)
+}
+
+impl Analysis<'_, '_> {
+    /// [`with_floor_divisions`], if it is proved equal in a region, as it is inside a loop from 0 up to such a quotient.
+    pub(crate) fn without_signed_divisions(
+        &mut self,
+        expr: &Expr,
+        region: Option<RegionRef>,
+    ) -> Option<Expr> {
+        let floored = with_floor_divisions(expr)?;
+        let gaps = [expr.minus(&floored).ok()?, floored.minus(expr).ok()?];
+        gaps.iter().all(|gap| self.is_at_least(gap, 0, region)).then_some(floored)
+    }
+}

@@ -58,6 +58,38 @@ tt.func @kernel(%A: !tt.ptr<f16>, %K: i32, %M: i32) {
 }";
 
 #[test]
+fn a_count_of_tiles_reads_as_one_division() {
+    let kernel = "
+tt.func @kernel(%A: !tt.ptr<f16>, %K: i32) {
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  %c31 = arith.constant 31 : i32
+  %c32 = arith.constant 32 : i32
+  %sum = arith.addi %K, %c31 : i32
+  %tiles = arith.divsi %sum, %c32 : i32
+  %any = arith.cmpi sgt, %tiles, %c0 : i32
+  %x = tt.load %A, %any : !tt.ptr<f16>
+  scf.for %k = %c0 to %tiles step %c1 : i32 {
+    %p = tt.addptr %A, %k : !tt.ptr<f16>, i32
+  }
+  tt.return
+}";
+    hovers(
+        kernel,
+        &["tt.load", "%p ="],
+        expect![[r#"
+            %A
+              The mask lets through the elements with `(%K + 31) floordiv 32 >= 1`.
+              `i32` index arithmetic is taken not to overflow.
+              `tt.load`: Reads at each pointer that the mask lets through.
+            %p = %A + %k
+              where `%k in 0..((%K + 31) floordiv 32)`
+              `i32` index arithmetic is taken not to overflow.
+        "#]],
+    );
+}
+
+#[test]
 fn pointers_compose_through_a_loop() {
     hovers(
         KERNEL,

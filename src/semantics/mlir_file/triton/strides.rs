@@ -2,6 +2,7 @@
 
 use super::Contents;
 use crate::affine::{Constraint, Expr};
+use crate::semantics::mlir_file::integers::with_floor_divisions;
 use crate::semantics::mlir_file::variables::Hidden;
 use crate::semantics::mlir_file::{Site, variables};
 
@@ -74,6 +75,18 @@ impl Contents<'_, '_, '_> {
         let mut always_holds = |one: &Constraint| {
             one.negated().is_ok_and(|broken| self.analysis.rules_out(&[broken], site.region))
         };
-        Some(mask.iter().filter(|one| !always_holds(one)).cloned().collect())
+        let open: Vec<_> = mask.iter().filter(|one| !always_holds(one)).collect();
+        Some(open.into_iter().map(|one| self.shortened(one, site).unwrap_or_else(|| one.clone())).collect())
+    }
+
+    /// `tl.cdiv(K, 32)` is a signed division, but `(K + 31) floordiv 32 >= 1` holds wherever `tl.cdiv(K, 32) >= 1` does.
+    fn shortened(&mut self, condition: &Constraint, site: &Site) -> Option<Constraint> {
+        let short = Constraint { expr: with_floor_divisions(&condition.expr)?, ..*condition };
+        let mut implies = |given: &Constraint, wanted: &Constraint| {
+            wanted
+                .negated()
+                .is_ok_and(|broken| self.analysis.rules_out(&[given.clone(), broken], site.region))
+        };
+        (implies(condition, &short) && implies(&short, condition)).then_some(short)
     }
 }
