@@ -13,9 +13,9 @@ use super::literals::Literal;
 use super::pace::Pace;
 use super::scan::Scan;
 use super::section::{OpFindings, SectionFindings, SectionSlot};
-use super::signatures::SoundOps;
+use super::signatures::{KnownOp, SoundOps};
 use super::source::CachedFile;
-use super::verdicts::{self, Examiner};
+use super::verdicts::{self, Examiner, SecondWave};
 use crate::semantics::diagnostic::Diagnostic;
 use crate::syntax::mlir_file::{Body, OpId, OpRef, StatementId};
 
@@ -112,56 +112,75 @@ impl SectionChecker<'_> {
                 continue;
             }
             let body = Body::new(self.source.file, [unit]);
-            let mut analysis = self.source.analysis(&body, pace);
-            let mut diagnostics = if body.ops().len() < LONG_FUNCTION {
-                checked_ops(&body, pace).filter_map(|op| finding(&mut analysis, op)).collect()
-            } else {
-                self.findings_of_long(&mut analysis, pace)
-            };
+            let mut first = FirstWave::new(self, &body, pace);
+            // A new analysis, so that the wording does not depend on which ops an edit let the first wave skip.
+            let mut second = (is_examined && !pace.is_quick())
+                .then(|| SecondWave::new(Examiner::new(self.source.analysis(&body, pace))));
+            // Both in one go, while the op's words are at hand.
+            for op in body.ops().take_while(|_| !pace.cancel.is_cancelled()) {
+                first.check(op, pace);
+                second.iter_mut().for_each(|second| second.check(op));
+            }
+            let FirstWave { analysis, found: mut diagnostics, sound, wording, .. } = first;
+            if wording.is_some() && !pace.cancel.is_cancelled() {
+                self.sound_ops.lock().remember(&sound);
+            }
             found.is_incomplete |= is_examined && pace.is_quick() || !analysis.prover.is_complete();
-            if is_examined && !pace.is_quick() {
-                // A new analysis, so that the wording does not depend on which ops an edit let the first one skip.
-                let mut examiner = Examiner::new(self.source.analysis(&body, pace));
-                diagnostics.extend(verdicts::findings(&mut examiner, &mut found.accesses));
+            if let Some(second) = second {
+                found.accesses += second.counts;
+                diagnostics.extend(second.found);
                 diagnostics.sort_by_key(|found| found.span);
-                literals.extend(examiner.analysis.used.into_values());
+                literals.extend(second.examiner.analysis.used.into_values());
             }
             found.diagnostics.extend(diagnostics.into_iter().map(|found| found.relative_to(base)));
             literals.extend(analysis.used.into_values());
         }
         OpFindings { _literals: distinct(literals), ..found }
     }
-
-    fn findings_of_long(&self, analysis: &mut Analysis, pace: Pace) -> Vec<Diagnostic> {
-        let body = analysis.body;
-        let seed =
-            body.ops().next().map_or(0, |op| self.source.file.pages.entries_before(body.head(op).start()));
-        let mut memory = self.sound_ops.lock();
-        // An editor starts with a quick pass. Without one there will be no edit, and nothing is worth remembering.
-        let recalled =
-            if pace.is_quick() || !memory.is_empty() { memory.recall(body, seed) } else { Vec::new() };
-        drop(memory);
-        let recalled = |op: OpRef| *recalled.get(op.number())?;
-        let (mut sound, mut found) = (Vec::new(), Vec::new());
-        // A size is named after the first `memref.dim` that was looked at, so messages come from an analysis that has seen
-        // only ops with findings. They are then the same whichever ops were skipped.
-        let mut wording = self.source.analysis(body, pace);
-        for op in checked_ops(body, pace).filter(|&op| !recalled(op).is_some_and(|op| op.is_sound)) {
-            if let Some(first) = finding(analysis, op) {
-                found.push(finding(&mut wording, op).unwrap_or(first));
-            } else if pace.is_quick() && analysis.prover.has_answered_all() {
-                sound.extend(recalled(op));
-            }
-        }
-        if !pace.cancel.is_cancelled() {
-            self.sound_ops.lock().remember(&sound);
-        }
-        found
-    }
 }
 
-fn checked_ops(body: &Body, pace: Pace) -> impl Iterator<Item = OpRef> {
-    body.ops().filter(|&op| is_checked(body.kind(op))).take_while(move |_| !pace.cancel.is_cancelled())
+/// The findings about single ops that an editor shows at once.
+struct FirstWave<'b, 'a> {
+    analysis: Analysis<'b, 'a>,
+    found: Vec<Diagnostic>,
+    /// For a long function. A size is named after the first `memref.dim` that was looked at, so messages come from an
+    /// analysis that has seen only ops with findings. They are then the same whichever ops were skipped.
+    wording: Option<Analysis<'b, 'a>>,
+    /// What is remembered of each op of a long function, and the ops that have now turned out to have no finding.
+    recalled: Vec<Option<KnownOp>>,
+    sound: Vec<KnownOp>,
+}
+
+impl<'b, 'a> FirstWave<'b, 'a> {
+    fn new(checker: &SectionChecker<'a>, body: &'b Body<'a>, pace: Pace) -> Self {
+        let (source, is_long) = (checker.source, body.ops().len() >= LONG_FUNCTION);
+        let recall = || {
+            let seed =
+                body.ops().next().map_or(0, |op| source.file.pages.entries_before(body.head(op).start()));
+            let mut memory = checker.sound_ops.lock();
+            // An editor starts with a quick pass. Without one there will be no edit, and nothing is worth remembering.
+            if pace.is_quick() || !memory.is_empty() { memory.recall(body, seed) } else { Vec::new() }
+        };
+        FirstWave {
+            analysis: source.analysis(body, pace),
+            found: Vec::new(),
+            wording: is_long.then(|| source.analysis(body, pace)),
+            recalled: if is_long { recall() } else { Vec::new() },
+            sound: Vec::new(),
+        }
+    }
+
+    fn check(&mut self, op: OpRef, pace: Pace) {
+        let recalled = self.recalled.get(op.number()).copied().flatten();
+        if !is_checked(self.analysis.body.kind(op)) || recalled.is_some_and(|op| op.is_sound) {
+            return;
+        }
+        if let Some(first) = finding(&mut self.analysis, op) {
+            self.found.push(self.wording.as_mut().and_then(|wording| finding(wording, op)).unwrap_or(first));
+        } else if pace.is_quick() && self.analysis.prover.has_answered_all() {
+            self.sound.extend(recalled);
+        }
+    }
 }
 
 fn distinct(mut literals: Vec<Arc<Literal>>) -> Vec<Arc<Literal>> {

@@ -37,14 +37,23 @@ pub(crate) fn is_examined(id: OpId) -> bool {
     is_access(id) || guards::is_guard(id.kind())
 }
 
-/// In the order of the text.
-pub(crate) fn findings(examiner: &mut Examiner, counts: &mut AccessCounts) -> Vec<Diagnostic> {
-    let (body, mut found, mut hints) = (examiner.analysis.body, Vec::new(), 0);
-    examiner.seeks_only_findings = true;
-    for op in body.ops() {
-        if examiner.analysis.prover.solver.is_cancelled() {
-            break;
-        }
+/// What has been found in a body so far.
+pub(crate) struct SecondWave<'b, 'a> {
+    pub(crate) examiner: Examiner<'b, 'a>,
+    pub(crate) found: Vec<Diagnostic>,
+    pub(crate) counts: AccessCounts,
+    hints: usize,
+}
+
+impl<'b, 'a> SecondWave<'b, 'a> {
+    pub(crate) fn new(mut examiner: Examiner<'b, 'a>) -> Self {
+        examiner.seeks_only_findings = true;
+        SecondWave { examiner, found: Vec::new(), counts: AccessCounts::default(), hints: 0 }
+    }
+
+    pub(crate) fn check(&mut self, op: OpRef) {
+        let SecondWave { examiner, found, counts, hints } = self;
+        let body = examiner.analysis.body;
         let mut may_race = runs_at_once(body.kind(op)) && has_known_write(body, op);
         if is_access(body.op(op).id) {
             let reading = body.read(op);
@@ -60,12 +69,11 @@ pub(crate) fn findings(examiner: &mut Examiner, counts: &mut AccessCounts) -> Ve
                 reading.kind == Kind::Structured && nest_may_race(&mut examiner.analysis, op, &reading);
         }
         found.extend(may_race.then(|| race_finding(examiner, op)).flatten());
-        if let Some(hint) = redundant::hint(&mut examiner.analysis, op, hints < MAX_FIXES) {
+        if let Some(hint) = redundant::hint(&mut examiner.analysis, op, *hints < MAX_FIXES) {
             found.push(hint);
-            hints += 1;
+            *hints += 1;
         }
     }
-    found
 }
 
 fn runs_at_once(kind: Kind) -> bool {

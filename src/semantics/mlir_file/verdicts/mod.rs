@@ -3,7 +3,7 @@
 //! | Files | About |
 //! | --- | --- |
 //! | `footprint`, `surroundings`, `leaves` | what an op touches, where it runs, and which values its indices can take |
-//! | `limits`, `breach`, `unavoidable`, `condition`, `bounds` | whether it stays in its buffer, and for which inputs |
+//! | `limits`, `containment`, `breach`, `unavoidable`, `condition`, `bounds` | whether it stays in its buffer, and for which inputs |
 //! | `touches`, `origins`, `model`, `meeting` | accesses as statements of `crate::accesses`, and its answers as text |
 //! | `loops`, `races`, `threads`, `barriers` | dependences, legal orders and races |
 //! | `coverage`, `strides`, `guards`, `redundant` | what a performance engineer asks |
@@ -37,7 +37,7 @@ pub(crate) use bounds::{BoundsVerdict, bounds, quick_finding};
 pub(crate) use coverage::{Coverage, coverage};
 pub(crate) use examiner::Examiner;
 pub use findings::AccessCounts;
-pub(crate) use findings::{findings, is_examined, race};
+pub(crate) use findings::{SecondWave, is_examined, race};
 pub(crate) use footprint::is_access;
 pub(crate) use guards::{Guard, Occasion};
 pub(crate) use loops::{Distance, LoopVerdict, NestVerdict, is_loop, loop_verdicts, nest_verdict};
