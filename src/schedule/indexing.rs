@@ -73,7 +73,8 @@ impl<'a> Indexer<'a> {
             // `i32(u32(x))` is `x`, even where that is negative.
             (Form::Cast, [operand]) => {
                 let inner = operand.behind_cast_to(value.ty());
-                (!inner.ty().is_float() && !value.is_unbounded_cast()).then(|| self.index(inner))
+                let is_kept = !inner.ty().is_float() && !value.is_unbounded_cast();
+                (is_kept && !ends::is_past_signed(inner.0.ends, value.ty())).then(|| self.index(inner))
             }
             (Form::Apply(Operator::Abs), [operand]) => Some(self.index(operand).abs().max(0)),
             (Form::Apply(Operator::Select), [condition, a, b]) => {
@@ -85,6 +86,8 @@ impl<'a> Indexer<'a> {
                 Some(self.index(&plain))
             }
             (Form::Apply(Operator::Sub | Operator::Mod), [a, b]) if a.is_same(b) => Some(0.into()),
+            // Here only the dividend can bound the result, which the ends of the value know.
+            (Form::Apply(Operator::Mod), [_, b]) if b.0.ends.contains(&End::Open) => None,
             (Form::Apply(operator), operands @ [a, _]) if is_own_quotient(*operator, operands) => {
                 Some(self.index(a).abs().min(1).max(0))
             }

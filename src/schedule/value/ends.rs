@@ -15,6 +15,8 @@ pub(in crate::schedule) enum End {
     Open,
 }
 
+const INT32_VALUES: f64 = (1_u64 << 32) as f64;
+
 /// The lower end, then the upper.
 pub(in crate::schedule) type Ends = [End; 2];
 
@@ -59,7 +61,14 @@ pub(super) fn wrapped(ends: Ends, ty: Type) -> Ends {
 }
 
 pub(super) fn of_cast(ends: Ends, ty: Type) -> Ends {
-    if ty.is_float() { ends } else { ends.map(|end| end.map(f64::trunc)) }
+    let wrap = if is_past_signed(ends, ty) { INT32_VALUES } else { 0.0 };
+    if ty.is_float() { ends } else { ends.map(|end| end.map(|at| at.trunc() - wrap)) }
+}
+
+/// Whether all values turn negative in a cast to `int32`, as those of `~(u % 3)` do for a `uint32`.
+pub(in crate::schedule) fn is_past_signed(ends: Ends, ty: Type) -> bool {
+    let upper_half = INT32_VALUES / 2.0..INT32_VALUES;
+    ty == Type::Int(32) && ends.iter().all(|end| matches!(end, End::At(at) if upper_half.contains(at)))
 }
 
 fn hull(a: Ends, b: Ends) -> Ends {
@@ -119,7 +128,7 @@ pub(super) fn of_operator(operator: Operator, operands: &[Ends], ty: Type) -> En
         (Operator::ShiftRight, [a, b]) => scaled(*a, *b, &|a, b| round(a / b.exp2()), true),
         (Operator::Min, [a, b]) => [a[0].with(b[0], f64::min), a[1].tighter(b[1], f64::min)],
         (Operator::Max, [a, b]) => [a[0].tighter(b[0], f64::max), a[1].with(b[1], f64::max)],
-        (Operator::BitAnd, [a, b]) => of_mask(*a, *b),
+        (Operator::BitAnd, [a, b]) => of_mask(*a, *b, ty),
         (Operator::BitOr, [a, b]) if ty.is_uint() => [a[0].with(b[0], f64::max), of_type(ty)[1]],
         (Operator::BitOr, [a, b]) => [a[0].with(b[0], f64::min), of_type(ty)[1]],
         (Operator::Select, [_, a, b]) => hull(*a, *b),
@@ -135,7 +144,7 @@ pub(super) fn of_operator(operator: Operator, operands: &[Ends], ty: Type) -> En
     }
 }
 
-fn of_mask(a: Ends, b: Ends) -> Ends {
+fn of_mask(a: Ends, b: Ends, ty: Type) -> Ends {
     // Halide's simplifier turns `a & 7` into `a % 8`, which needs no bound on `a`.
     let is_remainder = |ends: Ends| matches!(ends, [End::At(low), End::At(high)] if low == high && (high + 1.0).log2().fract() == 0.0);
     match (is_natural(&a), is_natural(&b)) {
@@ -145,7 +154,7 @@ fn of_mask(a: Ends, b: Ends) -> Ends {
         (true, true) => [End::At(0.0), a[1].tighter(b[1], f64::min)],
         (true, false) => [End::At(0.0), a[1]],
         (false, true) => [End::At(0.0), b[1]],
-        (false, false) => [End::Open, a[1].with(b[1], f64::max)],
+        (false, false) => [of_type(ty)[0], a[1].with(b[1], f64::max)],
     }
 }
 

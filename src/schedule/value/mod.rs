@@ -131,6 +131,9 @@ impl Value {
     /// Halide takes a cast to an unsigned type to wrap around unless constants show that it does not, and the ends
     /// of a pure variable are none: `u32(x % 8)` has bounds, and `u32(clamp(x, 0, 7))` only its lower one.
     fn ends_as(&self, ty: Type) -> Ends {
+        if ty.range().is_some() && self.0.ends.contains(&End::Somewhere) {
+            return ends::of_cast(self.constant_ends(), ty);
+        }
         let has =
             |test: fn(&Form) -> bool| Value::parts(std::iter::once(self)).any(|part| test(&part.0.form));
         let may_wrap = ty.is_uint()
@@ -142,6 +145,17 @@ impl Value {
             true if has(|form| *form == Form::Apply(Operator::Max)) => [End::At(0.0), ends::of_type(ty)[1]],
             true => ends::of_type(ty),
         }
+    }
+
+    /// The ends that hold wherever the loops and arguments are: 0 and 9 for `clamp(x * 0.5f, 0, 9)`. Halide tries these
+    /// before it takes a cast to a narrow type to wrap around.
+    fn constant_ends(&self) -> Ends {
+        let opened = self.rewritten(&mut |part, _| {
+            let is_leaf = !matches!(part.0.form, Form::Apply(_) | Form::Cast);
+            let ends = part.0.ends.map(|end| if end == End::Somewhere { End::Open } else { end });
+            is_leaf.then(|| Ok(Value::within(part.ty(), ends)))
+        });
+        opened.map_or([End::Open; 2], |own| own.0.ends)
     }
 
     /// Whether it is a cast at which Halide loses the bounds of its operand.

@@ -62,7 +62,7 @@ pub(super) fn number_of(variable: &Expr) -> Option<usize> {
 
 /// In order of first use.
 pub(crate) fn variables<'e>(exprs: impl IntoIterator<Item = &'e Expr>) -> Vec<Expr> {
-    let mut found = Vec::new();
+    let mut found = Vec::with_capacity(8);
     for expr in exprs {
         expr.walk(&mut |part| {
             if number_of(part).is_some() && !found.contains(part) {

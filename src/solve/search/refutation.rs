@@ -41,18 +41,9 @@ impl Terms<'_> {
             Ok(terms.refutes(&bounded, 0, Products::Familiar)?
                 || terms.refutes(&bounded, 1, Products::Cancelling)?)
         };
-        // A way that leads to a proof mostly does so early, so the two take turns. One that has ended is not tried again.
-        let mut ways: Vec<&dyn Fn() -> Answer<bool>> = vec![&by_cases, &by_more_products];
-        for steps in [QUICK_PROOF_STEPS / 2, PROOF_STEPS / 8, PROOF_STEPS] {
-            for way in std::mem::take(&mut ways) {
-                match self.budget.attempt(steps, way)? {
-                    Some(true) => return Ok(true),
-                    Some(false) => {}
-                    None => ways.push(way),
-                }
-            }
-        }
-        Ok(false)
+        Ok(self.budget.attempt(PROOF_STEPS / 4, by_cases)? == Some(true)
+            || self.budget.attempt(PROOF_STEPS, by_more_products)? == Some(true)
+            || self.budget.attempt(PROOF_STEPS, by_cases)? == Some(true))
     }
 
     /// A fact that holds a multiple of a divisor suggests a bound: from `x < A * B` follows `x floordiv B < A`.

@@ -400,12 +400,12 @@ fn conditions_are_stated_plainly() {
 #[test]
 fn a_skipped_block_of_hints_hides_nothing() {
     let block =
-        "if (tuning) {\n  src.dim(0).set_estimate(0, 64);\n  f.set_estimates({{0, 64}, {0, 64}});\n}\n";
+        "if (level mod 2) {\n  src.dim(0).set_estimate(0, 64);\n  f.set_estimates({{0, 64}, {0, 64}});\n}\n";
     assert_eq!(
         codes(&format!("{PURE}{block}f.unroll(x, 4, RoundUp)")),
         "unsupported-directive out-of-bounds"
     );
-    let block = "if (tuning) {\n  f.set_estimate(x, 0, 64).split(x, x, xi, 4);\n}\n";
+    let block = "if (level mod 2) {\n  f.set_estimate(x, 0, 64).split(x, x, xi, 4);\n}\n";
     assert_eq!(codes(&format!("{PURE}{block}f.unroll(xi)")), "unsupported-directive");
 }
 

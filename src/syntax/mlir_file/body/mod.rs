@@ -172,8 +172,11 @@ impl<'a> Body<'a> {
 
     /// The values that an op uses, as they are written.
     pub(crate) fn operands(&self, op: OpRef) -> SmallVec<[ValueId; 8]> {
-        let occurrences = self.statements(op).flat_map(|(_, occurrences)| occurrences);
-        occurrences.filter(|occurrence| !occurrence.defines).map(|occurrence| occurrence.value).collect()
+        let mut operands = SmallVec::new();
+        for (_, occurrences) in self.statements(op) {
+            occurrences.iter().filter(|one| !one.defines).for_each(|one| operands.push(one.value));
+        }
+        operands
     }
 
     pub(crate) fn statements(&self, op: OpRef) -> impl Iterator<Item = (Line<'a>, &[Occurrence])> {
