@@ -168,6 +168,9 @@ impl Globals {
         #[cfg(feature = "host")]
         let program =
             program.with_paste_run(&param, crate::semantics::host::interpret_paste).unwrap_or(program);
+        #[cfg(feature = "host")]
+        self.diagnostics
+            .retain(|(item, found)| !(found.code == Code::Syntax && program.has_interpreted(*item)));
         let program = Arc::new(program);
         for (position, symbol) in program.symbols.iter().enumerate() {
             let value = match &symbol.meaning {

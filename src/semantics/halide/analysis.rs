@@ -39,8 +39,11 @@ impl Program {
             );
             seen.extend(findings.iter().map(|finding| (finding.place, finding.kind)));
         }
-        // A helper that is called twice makes the same func twice, as it is meant to.
-        if !self.is_interpreted {
+        // A helper that is called twice makes the same func twice, as it is meant to, and the same mistakes twice.
+        if self.is_interpreted {
+            let mut places = FxHashSet::default();
+            reports.retain(|own| places.insert((own.item, own.diagnostic.span, own.diagnostic.code)));
+        } else {
             reports.extend(self.duplicate_funcs());
         }
         reports.extend(self.equivalent_schedules());

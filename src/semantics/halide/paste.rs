@@ -55,6 +55,11 @@ impl Item {
 }
 
 impl Program {
+    /// Whether the item was read as C++, so that it need not fit the grammar of `.affine` files.
+    pub(crate) fn has_interpreted(&self, item: usize) -> bool {
+        self.is_interpreted && self.items[item].is_pasted()
+    }
+
     /// The program with its paste run by `interpret`. `None` where reading a statement at a time has left nothing out, and
     /// where the interpreter cannot follow it all.
     pub(crate) fn with_paste_run(
@@ -73,7 +78,9 @@ impl Program {
                 && (report.diagnostic.severity == Severity::Error
                     || report.diagnostic.code == Code::UnsupportedDirective)
         };
-        let paste = (self.reports.iter().any(is_gap) && has_cpp()).then(|| Paste::of(items))??;
+        let is_unparsed = |item: &Item| item.is_pasted() && item.unit.error().is_some();
+        let has_gap = self.reports.iter().any(is_gap) || items.iter().any(is_unparsed);
+        let paste = (has_gap && has_cpp()).then(|| Paste::of(items))??;
         let mut reader = Reader::new(items, param);
         reader.read_definitions(Item::is_read_before_paste);
         if !reader.program.reports.is_empty() {
@@ -154,7 +161,7 @@ impl Paste {
             } else {
                 "\n"
             };
-            if text.len() > MAX_PASTED_BYTES || unit.error().is_some() {
+            if text.len() > MAX_PASTED_BYTES {
                 return None;
             }
         }

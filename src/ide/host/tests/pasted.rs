@@ -89,3 +89,26 @@ fn a_paste_needs_no_more_declarations_than_the_language_does() {
     assert_eq!(codes(&text.replace("SIZE", "6")), "");
     assert_eq!(codes(&text.replace("SIZE", "7")), "out-of-bounds");
 }
+
+#[test]
+fn a_paste_need_not_fit_the_languages_grammar() {
+    let text = "Func shifted(Func f, int by);
+        Func shifted(Func f, int by) { Var x; Func g; g(x) = f(x + by); return g; }
+        input src(8)
+        Func out = shifted(src, 2);
+        output out(SIZE)";
+    assert_eq!(codes(&text.replace("SIZE", "6")), "");
+    assert_eq!(codes(&text.replace("SIZE", "7")), "out-of-bounds");
+}
+
+#[test]
+fn a_paste_can_be_typed_key_by_key() {
+    let text = format!("{TAPS}output f(64)\nschedule s {{ f.unroll(x, 2) }}\nshow s.f.region()");
+    for end in 0..=text.len() {
+        let document = open(FileKind::Affine, &text[..end]);
+        assert!(findings(&document).iter().all(|own| own.span.range().end <= end), "{}", &text[..end]);
+    }
+    let (document, request) = (open(FileKind::Affine, &text), Request::default());
+    let hovers = (0..text.len()).filter_map(|offset| document.hover(offset, &request));
+    assert!(hovers.map(|own| own.markdown).collect::<String>().contains("vectorize"));
+}

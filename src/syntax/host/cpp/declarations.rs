@@ -127,7 +127,7 @@ impl Cpp<'_> {
                 .filter(|(label, _)| *label == "default_value")
                 .map(|(_, value)| *value);
             let initializer = match (declared.function, declared.value.or(default)) {
-                (Some(function), _) if is_local => {
+                (Some(function), _) if is_local && !names_a_parameter(function) => {
                     let list = field(function, "parameters")?;
                     Initializer::Arguments(
                         self.arguments_in_text(self.0.text(list), self.0.span(list).start)?,
@@ -276,4 +276,13 @@ impl Cpp<'_> {
         };
         parts(list).into_iter().filter(|node| self.0.text(*node) != "void").map(parameter).collect()
     }
+}
+
+/// Among statements `Func g(f)` makes a func, but `Func g(Func f)` and `Func g(const Func &f)` can only declare a function.
+fn names_a_parameter(function: Node<'_>) -> bool {
+    let is_named = |parameter: &Node<'_>| {
+        field(*parameter, "declarator").is_some_and(|name| name.kind() == "identifier")
+            || part_of_kind(*parameter, "type_qualifier").is_some()
+    };
+    field(function, "parameters").is_some_and(|list| parts(list).iter().any(is_named))
 }
