@@ -68,7 +68,8 @@ impl NestBuilder<'_> {
                 demand.add_func(nest, pipeline, consumer, &regions);
             }
         }
-        // In the end the func is put back with its own slides. By a turn, it is passed on like any other consumer.
+        // Without `until`, the func's demand is taken out, and added again once the func has slid. With it, the demand
+        // stays, and reaches the func's producers as any consumer's does.
         let func = Buffer::Func(func);
         if until.is_none() { demand.take(nest, func) } else { demand.get(nest, func) }
     }

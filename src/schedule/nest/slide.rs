@@ -166,7 +166,8 @@ impl NestBuilder<'_> {
         (is_followed(min) && is_followed(max) && is_pure).then_some(dimension)
     }
 
-    /// Whether the loop stems from a fuse. While Halide slides, the divisor of a fuse is still a name, so it sees no direction.
+    /// Whether the loop stems from a fuse. While Halide slides, it has not yet put in the number that a fuse divides by, so it
+    /// sees no direction.
     fn is_fused(&self, id: LoopId) -> bool {
         let owner = &self.nest.instances[self.nest.loops[id].instance];
         let loops = self.schedule.loops(owner.stage);
@@ -241,8 +242,8 @@ impl NestBuilder<'_> {
 
     /// Each window that is computed whole in a loop's first iteration, if the guard of a later warm-up skips that iteration.
     ///
-    /// Halide refers to the first iteration by the loop's name, and each warm-up renames the loop. So this spares a window
-    /// that slides after any warm-up.
+    /// Halide refers to the first iteration by the loop's name, and each warm-up renames the loop. So only windows that
+    /// have slid before the loop's first warm-up are affected.
     pub(super) fn skipped_starts(&self) -> FxHashMap<(FuncId, LoopId), FuncId> {
         let (nest, mut found) = (&self.nest, FxHashMap::default());
         for (id, own) in nest.productions.iter().enumerate() {
@@ -285,7 +286,7 @@ impl NestBuilder<'_> {
 
     /// Whether the window covers inner loops of the stage that owns `id`, as a tile `yo * 4..yo * 4 + 4` covers `yi`.
     ///
-    /// While Halide slides, the extent of `yi` is still a name, so it cannot tell that such windows never overlap.
+    /// While Halide slides, it has not yet put in the extent of `yi`, so it cannot tell that such windows never overlap.
     fn spans_inner_loops(&self, production: &Production, id: LoopId) -> bool {
         let owner = &self.nest.instances[self.nest.loops[id].instance];
         let fixed = self.nest.outwards(production.site).find(|around| owner.loops.contains(around));

@@ -131,7 +131,8 @@ pub(in crate::schedule) struct Slide {
     pub(in crate::schedule) is_even: bool,
     /// Where the fresh part begins, on the side that the window leaves behind.
     pub(super) start: Index,
-    /// If it has no warm-up, and is computed whole in the first iteration instead: the far end of the window before that.
+    /// If it has no warm-up, and is computed whole in the first iteration instead: the window's leading end, one
+    /// iteration before the loop starts.
     pub(super) whole_above: Option<Index>,
 }
 

@@ -1,7 +1,7 @@
 //! The op table: the form, the effects and the hover of each op. An op without a row is opaque, and never an error.
 //!
 //! To add an op, add a row to the file of its dialect. The row's [`Kind`] says which reader of `forms` takes the
-//! op apart, so an op that is written like a known one needs nothing else. A new dialect's file goes into `FAMILIES`.
+//! op apart, so an op that is written like a known one needs no new reader. A new dialect's file goes into `FAMILIES`.
 
 mod affine;
 mod arith;

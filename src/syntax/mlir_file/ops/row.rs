@@ -18,7 +18,7 @@ pub(super) const fn row(names: &'static str, kind: Kind, flow: Flow, summary: &'
     OpRow { names, kind, flow, effects: Effects::implied_by(kind, flow), triton: None, summary }
 }
 
-/// An op that bufferization has no model of, as with all that only compute indices.
+/// An op of which it is not known how buffers flow through it. Index arithmetic has none.
 pub(super) const fn index(names: &'static str, kind: Kind, summary: &'static str) -> OpRow {
     row(names, kind, Flow::Unknown, summary)
 }
