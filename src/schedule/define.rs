@@ -229,6 +229,8 @@ impl Definition {
                         element: *element,
                         used_by,
                         is_unbounded,
+                        has_wrapping_cast: is_unbounded
+                            && part.0.operands.iter().any(Value::has_wrapping_cast),
                     });
                 }
                 _ => {}
@@ -259,19 +261,23 @@ impl Definition {
         Ok(definition)
     }
 
-    /// A read of another func is left to the nest, since it needs no bounds if that func is inlined.
+    /// A read of another func is left to the nest, since it needs no bounds if that func is inlined. So is one whose
+    /// cast may wrap around, since the schedule may give it constant bounds.
     fn check_bounded(&self, pipeline: &Pipeline, stage: StageId, func: &str) -> Result<(), Finding> {
         let own = Buffer::Func(stage.func);
-        let stored = std::iter::once((&self.site, own, Place::Definition(stage)));
-        let loaded = self.reads.iter().map(|read| (&read.index, read.buffer, Place::Read(read.tag)));
-        for (indices, buffer, place) in loaded.chain(stored) {
+        let stored = std::iter::once((&self.site, own, Place::Definition(stage), false));
+        let loaded = self
+            .reads
+            .iter()
+            .map(|read| (&read.index, read.buffer, Place::Read(read.tag), read.has_wrapping_cast));
+        for (indices, buffer, place, may_wrap) in loaded.chain(stored) {
             let name = if buffer == own { func } else { pipeline.name(buffer) };
             if indices.iter().any(Index::is_invalid) {
                 let message =
                     format!("an index of `{name}` does not fit in 64 bits, or is too large to follow");
                 return Err(Finding::new(FindingKind::Limit, place, message));
             }
-            if (buffer == own || matches!(buffer, Buffer::Input(_))) && is_unbounded(indices) {
+            if (buffer == own || matches!(buffer, Buffer::Input(_)) && !may_wrap) && is_unbounded(indices) {
                 return Err(unbounded_index(name, place));
             }
         }

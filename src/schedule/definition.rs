@@ -81,6 +81,8 @@ pub(crate) struct BufferRead {
     pub(super) used_by: Vec<usize>,
     /// Whether Halide finds no bounds for one of its indices.
     pub(super) is_unbounded: bool,
+    /// Whether that may be due to a cast such as `u32(x)`, which has bounds after all if those of `x` are constants.
+    pub(super) has_wrapping_cast: bool,
 }
 
 impl BufferRead {

@@ -73,7 +73,10 @@ impl<'a> Indexer<'a> {
             // `i32(u32(x))` is `x`, even where that is negative.
             (Form::Cast, [operand]) => {
                 let inner = operand.behind_cast_to(value.ty());
-                let is_kept = !inner.ty().is_float() && !value.is_unbounded_cast();
+                // `u32(max(x, 0)) / 3` could be followed, but Halide has no upper bound for it.
+                let is_lost =
+                    inner.ty().is_uint() && inner.0.ends[1] == End::Open && self.ends(inner)[1] == End::Open;
+                let is_kept = !inner.ty().is_float() && !is_lost;
                 (is_kept && !ends::is_past_signed(inner.0.ends, value.ty())).then(|| self.index(inner))
             }
             (Form::Apply(Operator::Abs), [operand]) => Some(self.index(operand).abs().max(0)),

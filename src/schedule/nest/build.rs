@@ -27,7 +27,7 @@ impl Nest {
         }
         let mut nest = builder.nest;
         nest.uncertain.extend((0..nest.rank.len()).filter(|func| nest.rank[*func] == 0).map(Buffer::Func));
-        unbounded::check_inputs(pipeline, &mut nest);
+        unbounded::check_inputs(pipeline, schedule, &mut nest);
         nest.findings.extend(late_rules::findings(pipeline, schedule, &nest));
         let is_counted_twice = |func: &FuncId| {
             let sites: Vec<LoopId> =
@@ -163,7 +163,8 @@ impl<'a> NestBuilder<'a> {
             let is_at_point =
                 site.is_some_and(|id| id == self.nest.instances[self.nest.loops[id].instance].innermost());
             if !is_at_point && !regions.iter().flatten().all(Interval::is_bounded) {
-                unbounded::finding(self.pipeline, &self.nest, Buffer::Func(func)).map_or(Ok(()), Err)?;
+                unbounded::finding(self.pipeline, self.schedule, &self.nest, Buffer::Func(func))
+                    .map_or(Ok(()), Err)?;
             }
             let (stages, slides) = (0..0, Vec::new());
             drafts.push((

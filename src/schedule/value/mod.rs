@@ -158,9 +158,15 @@ impl Value {
         opened.map_or([End::Open; 2], |own| own.0.ends)
     }
 
-    /// Whether it is a cast at which Halide loses the bounds of its operand.
-    pub(super) fn is_unbounded_cast(&self) -> bool {
-        self.0.form == Form::Cast && self.ty().is_uint() && self.0.ends[1] == End::Open
+    /// Whether it holds a cast at which Halide loses the bounds of the operand, unless those turn out to be constants.
+    pub(super) fn has_wrapping_cast(&self) -> bool {
+        let is_open = |value: &Value| value.0.ends.contains(&End::Open);
+        Value::parts(std::iter::once(self))
+            .any(|part| part.0.form == Form::Cast && is_open(part) && !is_open(&part.0.operands[0]))
+    }
+
+    pub(crate) fn is_cast(&self) -> bool {
+        self.0.form == Form::Cast
     }
 
     /// The operation, with the type that Halide gives it.
@@ -383,7 +389,11 @@ impl Value {
 
 /// Whether it is `a / a` of integers, which Halide's simplifier turns into 1, or 0 where `a` is 0.
 pub(super) fn is_own_quotient(operator: Operator, operands: &[Value]) -> bool {
-    matches!((operator, operands), (Operator::Div, [a, b]) if !a.ty().is_float() && a.is_same(b))
+    // Two stand-ins, or two random numbers, look alike and are not.
+    let is_definite =
+        |part: &Value| part.0.is_fixed || !matches!(part.0.form, Form::Undefined | Form::Scalar(_));
+    let (Operator::Div, [a, b]) = (operator, operands) else { return false };
+    !a.ty().is_float() && a.is_same(b) && Value::parts(std::iter::once(a)).all(is_definite)
 }
 
 /// One of Halide's fixed-point functions as plain arithmetic, which is how Halide bounds it.

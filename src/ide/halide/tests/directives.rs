@@ -213,6 +213,10 @@ fn indices_have_the_types_and_bounds_that_halide_gives_them() {
     assert_eq!(region("slot(x)", "slot.compute_root()"), "[0..40]");
     assert_eq!(region("slot(x)", ""), "[0..8]");
     assert_eq!(region("x / x", ""), "[0..2]");
+    assert_eq!(region("u8(x / 2)", ""), "[0..256]");
+    assert_eq!(region("i32(min(u32(max(x, 0)), 20))", ""), "[0..8]");
+    assert_eq!(region("i32(likely(abs(x)))", ""), "[0..8]");
+    assert_eq!(region("i32(u32(slot(x)) / 2)", "slot.compute_root()"), "[0..20]");
     assert_eq!(region("u8(clamp(x * 0.5, 0, 9))", ""), "[0..10]");
     assert_eq!(region("i32(~(wide(x) % 3))", ""), "[-3..0]");
     assert_eq!(region("i32(abs(x - 4))", ""), "[0..5]");
@@ -228,6 +232,8 @@ fn indices_have_the_types_and_bounds_that_halide_gives_them() {
             ("f(x) = src(x ^ 1)", "unbounded-index"),
             ("f(x) = src(i32(min(u32(x), 2)))", "unbounded-index"),
             ("f(x) = src(i32(u32(x)))", ""),
+            ("f(x) = src(i32(u32(x) / 2))", "unbounded-index"),
+            ("f(x) = src(i32(u32(x) / 2))\nf.bound(x, 0, 12)", "may-not-compile"),
             ("f(x) = src(i32(abs(x) % wide(x)))", ""),
             ("f(x) = src(i32(u32(f32(x))))", ""),
             ("f(x) = src(i32(likely(u32(x))))", "unbounded-index"),

@@ -20,7 +20,7 @@ pub(super) fn passed_on(call: &BuiltinCall<'_>, position: usize) -> Values {
         return Err(call.wrong_type(format!("`{}` needs a value, not text", call.name)));
     }
     let value = others.remove(position);
-    if call.name.starts_with("likely") && has_no_range(value.ty()) {
+    if call.name.starts_with("likely") && is_wide_unsigned_cast(&value) {
         return call.result(vec![value.clone()], value.ty());
     }
     if others.is_empty() {
@@ -123,10 +123,10 @@ pub(super) fn any_of(call: &mut BuiltinCall<'_>) -> Values {
     call.operands()?.into_iter().map(Ok).reduce(either).into_iter().collect()
 }
 
-/// `uint32` and `uint64`. A call that changes no such value still matters: Halide's simplifier turns `i32(u32(x))` into `x`,
-/// but `i32(likely(u32(x)))` stays, and has no bounds.
-fn has_no_range(ty: Type) -> bool {
-    ty.is_uint() && ty.bits() >= 32
+/// A call that does not change such a value still matters: Halide's simplifier turns `i32(u32(x))` into `x`, but
+/// `i32(likely(u32(x)))` stays, and has no bounds.
+fn is_wide_unsigned_cast(value: &Value) -> bool {
+    value.is_cast() && value.ty().is_uint() && value.ty().bits() >= 32
 }
 
 pub(super) fn conversion(call: &mut BuiltinCall<'_>) -> Values {
@@ -142,7 +142,7 @@ pub(super) fn conversion(call: &mut BuiltinCall<'_>) -> Values {
             ty.name()
         ))),
         "reinterpret" => call.result(vec![value], ty),
-        name if name.contains("sat") && (value.ty() != ty || has_no_range(ty)) => {
+        name if name.contains("sat") && (value.ty() != ty || is_wide_unsigned_cast(&value)) => {
             BuiltinCall { name: "saturating_cast", pipeline: call.pipeline, ..*call }.result(vec![value], ty)
         }
         _ => Ok(vec![cast(value, ty, call.tag)?]),
