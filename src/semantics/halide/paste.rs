@@ -10,14 +10,14 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::call::Call;
 use super::chain::read_schedules;
 use super::program::{Change, Item, Location, Meaning, Program, Report, Symbol};
 use super::reader::Reader;
 use crate::affine::Expr;
-use crate::schedule::{Name, Pipeline};
+use crate::schedule::{Buffer, Name, Pipeline};
 use crate::semantics::diagnostic::{Code, Severity};
 use crate::syntax::affine_file::{Form, Kind, Statement};
 use crate::text::Span;
@@ -68,19 +68,7 @@ impl Program {
         interpret: impl FnOnce(&str, Given) -> Option<Interpreted>,
     ) -> Option<Program> {
         let items = &self.items;
-        let has_cpp = || {
-            items
-                .iter()
-                .any(|own| own.is_pasted() && matches!(own.unit.form(), Form::Declare | Form::Foreign))
-        };
-        let is_gap = |report: &Report| {
-            items[report.item].is_pasted()
-                && (report.diagnostic.severity == Severity::Error
-                    || report.diagnostic.code == Code::UnsupportedDirective)
-        };
-        let is_unparsed = |item: &Item| item.is_pasted() && item.unit.error().is_some();
-        let has_gap = self.reports.iter().any(is_gap) || items.iter().any(is_unparsed);
-        let paste = (has_gap && has_cpp()).then(|| Paste::of(items))??;
+        let paste = self.needs_interpreter().then(|| Paste::of(items))??;
         let mut reader = Reader::new(items, param);
         reader.read_definitions(Item::is_read_before_paste);
         if !reader.program.reports.is_empty() {
@@ -89,8 +77,10 @@ impl Program {
         let Interpreted { program, reports, names } = interpret(&paste.text, self.given_by(&reader))?;
         reader.pipeline = Pipeline::clone(&program.pipeline);
         let pasted = self.symbols.iter().filter(|symbol| items[symbol.location.item].is_pasted());
-        for Symbol { name, location, .. } in pasted {
-            let meaning = names.get(name).cloned();
+        for Symbol { name, location, meaning: read } in pasted {
+            // `int half = W / 2` is no C++ if `W` is a param without a value, but it is a size here.
+            let meaning =
+                names.get(name).or(Some(read).filter(|read| matches!(read, Meaning::Size(_)))).cloned();
             reader.program.symbols.extend(meaning.map(|meaning| Symbol {
                 name: name.clone(),
                 location: *location,
@@ -118,12 +108,75 @@ impl Program {
             reports: reports.into_iter().map(|report| paste.report(report)).collect(),
             ..reader.program
         };
+        if !self.is_covered_by(&reader.program) {
+            return None;
+        }
+        self.pass_shapes_to(&mut reader);
         reader.read_definitions(|item| !item.is_pasted() && !item.is_read_before_paste());
         let default = Arc::unwrap_or_clone(program.schedules.into_iter().next()?.schedule);
         Some(Program {
             items: items.clone(),
             ..read_schedules(reader, Some(default), |item| !item.is_pasted())
         })
+    }
+
+    fn needs_interpreter(&self) -> bool {
+        let pasted = || self.items.iter().enumerate().filter(|(_, own)| own.is_pasted());
+        // `ouput f(8)` is a declaration in C++, but here it is a slip that has to be reported.
+        let is_slip = |(item, Item { unit, .. }): (usize, &Item)| match unit.statement() {
+            Statement::Foreign { mut declares } => declares.any(|name| {
+                let earlier = self.symbol(name.text()).filter(|symbol| symbol.location.item < item);
+                earlier.is_some_and(|symbol| matches!(symbol.meaning, Meaning::Buffer(_)))
+            }),
+            _ => {
+                unit.error().is_some()
+                    && !unit.text()[unit.span().range().end..].trim_start().starts_with(';')
+            }
+        };
+        let is_gap = |Report { item, diagnostic, .. }: &Report| {
+            let bears_on_a_name =
+                || self.items[*item].unit.words().any(|word| self.symbol(word.text).is_some());
+            self.items[*item].is_pasted()
+                && (diagnostic.severity == Severity::Error
+                    || diagnostic.code == Code::UnsupportedDirective && bears_on_a_name())
+        };
+        (self.reports.iter().any(is_gap) || pasted().any(|(_, own)| own.unit.error().is_some()))
+            && pasted().any(|(_, own)| matches!(own.unit.form(), Form::Declare | Form::Foreign))
+            && !pasted().any(is_slip)
+    }
+
+    /// Whether the run has reached every directive and definition that was read. One after a `return` would vanish.
+    fn is_covered_by(&self, run: &Program) -> bool {
+        let places = |program: &Program| -> FxHashSet<usize> {
+            let scheduled = program.calls.iter().filter(|call| !call.entry.is_hint()).map(|call| call.item);
+            scheduled.chain(program.definitions.values().map(|own| own.item)).collect()
+        };
+        places(self).difference(&places(run)).all(|item| !self.items[*item].is_pasted())
+    }
+
+    /// `set_bounds` gives a buffer its shape here, and an `output` statement overrides the sizes of a `realize`.
+    fn pass_shapes_to(&self, reader: &mut Reader<'_>) {
+        let is_sized_later = |name: &str| {
+            let sizes_it = |own: &Item| matches!(own.unit.statement(), Statement::Output { name: func, shape: Some(_) } if func.text == name);
+            self.items.iter().any(sizes_it)
+        };
+        for Symbol { name, meaning, .. } in &reader.program.symbols {
+            let shape = match self.symbol(name).map(|read| &read.meaning) {
+                Some(Meaning::Buffer(read)) => self.pipeline.shape(*read).map(<[_]>::to_vec),
+                _ => None,
+            };
+            match *meaning {
+                Meaning::Buffer(Buffer::Func(func)) if is_sized_later(name) => {
+                    reader.pipeline.want(func, None)
+                }
+                Meaning::Buffer(buffer)
+                    if shape.as_ref().map(Vec::len) != reader.pipeline.dimensions(buffer)
+                        || shape.is_none() => {}
+                Meaning::Buffer(Buffer::Func(func)) => reader.pipeline.want(func, shape),
+                Meaning::Buffer(Buffer::Input(input)) => reader.pipeline.inputs[input].shape = shape,
+                _ => {}
+            }
+        }
     }
 
     fn given_by(&self, reader: &Reader<'_>) -> Given {

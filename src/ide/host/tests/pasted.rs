@@ -112,3 +112,32 @@ fn a_paste_can_be_typed_key_by_key() {
     let hovers = (0..text.len()).filter_map(|offset| document.hover(offset, &request));
     assert!(hovers.map(|own| own.markdown).collect::<String>().contains("vectorize"));
 }
+
+#[test]
+fn running_a_paste_loses_nothing_that_reading_it_finds() {
+    let run = "for (int i = 0; i < 1; i++) f.compute_root();";
+    let cases = [
+        (
+            "ImageParam src(Int(32), 1);\nsrc.dim(0).set_bounds(0, 8);\nFunc f;\nf(x) = src(x + 1);\nRUN\noutput f(8)",
+            "out-of-bounds",
+        ),
+        ("Func f;\nf(x) = x;\nRUN\nouput f(9)", "unsupported-directive syntax"),
+        ("Func f; Var x(\"col\");\nf(x) = x;\nRUN\noutput f(8)\nschedule s { f.vectorize(x, 4) }", ""),
+        (
+            "param W\ninput src(W)\nFunc f;\nf(x) = src(x);\nint twice = W * 2;\nRUN\noutput f(twice)",
+            "out-of-bounds",
+        ),
+        (
+            "Func f;\nf(x) = x;\nRUN\nreturn 0;\nf.vectorize(x, 16);\noutput f(8)",
+            "unsupported-directive unsupported-directive",
+        ),
+        ("Func f;\nf(x) = x;\nRUN\nf.realize({8});\noutput f(8)", ""),
+        (
+            "input src(8)\nFunc f;\nf(x) = src(x + -3 / 4 + 1);\nprintf(\"x\");\noutput f(8)",
+            "unsupported-directive",
+        ),
+    ];
+    for (text, expected) in cases {
+        assert_eq!(codes(&text.replace("RUN", run)), expected, "{text}");
+    }
+}

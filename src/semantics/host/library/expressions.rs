@@ -167,7 +167,10 @@ impl<'t> HostMachine<'t> {
     }
 
     pub(super) fn new_var(&mut self, call: &LibraryCall<'_, 't>) -> Option<Thing<'t>> {
+        let in_paste = self.declared_name(call.span).filter(|_| self.project.given.is_some());
         let name = match call.first() {
+            // The other statements of a `.affine` file know a loop by the name of its variable.
+            None | Some(Thing::Text(_)) if let Some(name) = in_paste => name.into(),
             Some(Thing::Text(text)) => self.named_vars.get(text).cloned().unwrap_or_else(|| {
                 let name = if text.starts_with('_') { (**text).into() } else { self.unique_name(text) };
                 self.named_vars.insert(text.clone(), name.clone());
