@@ -156,25 +156,23 @@ impl Program {
 
     /// `set_bounds` gives a buffer its shape here, and an `output` statement overrides the sizes of a `realize`.
     fn pass_shapes_to(&self, reader: &mut Reader<'_>) {
-        let is_sized_later = |name: &str| {
-            let sizes_it = |own: &Item| matches!(own.unit.statement(), Statement::Output { name: func, shape: Some(_) } if func.text == name);
-            self.items.iter().any(sizes_it)
+        let sized_output = |item: &Item| match item.unit.statement() {
+            Statement::Output { name, shape: Some(_) } => Some(Name::from(name.text)),
+            _ => None,
         };
+        let sized_later: FxHashSet<Name> = self.items.iter().filter_map(sized_output).collect();
         for Symbol { name, meaning, .. } in &reader.program.symbols {
+            let Meaning::Buffer(buffer) = *meaning else { continue };
             let shape = match self.symbol(name).map(|read| &read.meaning) {
-                Some(Meaning::Buffer(read)) => self.pipeline.shape(*read).map(<[_]>::to_vec),
+                Some(Meaning::Buffer(read)) => self.pipeline.shape(*read),
                 _ => None,
             };
-            match *meaning {
-                Meaning::Buffer(Buffer::Func(func)) if is_sized_later(name) => {
-                    reader.pipeline.want(func, None)
-                }
-                Meaning::Buffer(buffer)
-                    if shape.as_ref().map(Vec::len) != reader.pipeline.dimensions(buffer)
-                        || shape.is_none() => {}
-                Meaning::Buffer(Buffer::Func(func)) => reader.pipeline.want(func, shape),
-                Meaning::Buffer(Buffer::Input(input)) => reader.pipeline.inputs[input].shape = shape,
-                _ => {}
+            let shape = shape.filter(|shape| Some(shape.len()) == reader.pipeline.dimensions(buffer));
+            match (buffer, shape.map(<[_]>::to_vec)) {
+                (Buffer::Func(func), _) if sized_later.contains(name) => reader.pipeline.want(func, None),
+                (_, None) => {}
+                (Buffer::Func(func), shape) => reader.pipeline.want(func, shape),
+                (Buffer::Input(input), shape) => reader.pipeline.inputs[input].shape = shape,
             }
         }
     }
