@@ -254,6 +254,7 @@ impl Definition {
             guards,
             combination,
             guards_itself,
+            is_factored: false,
             followed,
         };
         definition.check_bounded(pipeline, stage, func)?;

@@ -25,6 +25,8 @@ pub(crate) struct Definition {
     pub(crate) combination: Combination,
     /// Whether a condition of `where` reads the func itself.
     pub(super) guards_itself: bool,
+    /// Whether it is the update of an `rfactor`'s intermediate, whose conditions Halide does not use to narrow boxes.
+    pub(super) is_factored: bool,
     /// The funcs whose values its indices depend on. It has to be made again for a schedule that stores one of them.
     pub(super) followed: Vec<FuncId>,
 }
@@ -118,7 +120,7 @@ impl Definition {
 
     /// `is_used` says whether a condition may narrow a variable.
     pub(super) fn narrow_by(&self, ranges: &mut [Interval], is_used: impl Fn(&Index, VarId) -> bool) {
-        for guard in self.guards.iter().filter(|guard| guard.is_known()) {
+        for guard in self.guards.iter().filter(|guard| guard.is_known() && !self.is_factored) {
             for var in 0..ranges.len() {
                 let others = |end: &Index| end.interval(&|other| ranges.get(other).cloned());
                 let Interval { min, max, .. } = &ranges[var];
@@ -138,7 +140,7 @@ impl Definition {
         ranges: &mut [Interval],
         is_used: impl Fn(&Index, VarId) -> bool,
     ) {
-        for var in self.reductions() {
+        for var in self.reductions().filter(|_| !self.is_factored) {
             let is_own =
                 |guard: &&Index| guard.has_remainder() && guard.vars().iter().all(|other| *other == var);
             let guards: Vec<&Index> =

@@ -98,7 +98,7 @@ impl Resolved {
             (pipeline.funcs[stage.func].name.clone(), pipeline.funcs[stage.func].arguments.clone());
         let new = Definition::of_parts(pipeline, stage, &name, &arguments, parts, &is_inlined)?;
         let old = &mut pipeline.funcs[stage.func].stages[stage.stage];
-        *old = Definition { combination: old.combination, ..new };
+        *old = Definition { combination: old.combination, is_factored: old.is_factored, ..new };
         Ok(())
     }
 

@@ -226,8 +226,10 @@ impl Factoring<'_> {
         let mut define = |stage, parts| {
             Definition::of_parts(pipeline, StageId { func, stage }, &name, &arguments, parts, &|_| true)
         };
-        let (first, update) =
-            (define(0, first)?, Definition { combination: self.old.combination, ..define(1, update)? });
+        let (first, update) = (
+            define(0, first)?,
+            Definition { combination: self.old.combination, is_factored: true, ..define(1, update)? },
+        );
         let mut loops = self.loops.carried_over(self.old, &update, |var| {
             let as_pure =
                 kept_at(var).and_then(|position| update.pure_variable(self.arguments.len() + position));
@@ -287,7 +289,8 @@ impl Factoring<'_> {
         let is_only_about = |condition: &Value, rvars: &[Value]| {
             Value::parts(std::iter::once(condition)).all(|part| match part.0.form {
                 Form::RVar(..) => rvars.iter().any(|own| own.0.form == part.0.form),
-                Form::Read { .. } | Form::Var(_) => false,
+                // Halide finds no bounds for a condition on a remainder, so it does not keep that either.
+                Form::Read { .. } | Form::Var(_) | Form::Apply(Operator::Mod) => false,
                 _ => true,
             })
         };
@@ -296,8 +299,9 @@ impl Factoring<'_> {
         let mut conditions: Vec<Value> =
             direct.iter().map(|own| own.with_variables(&unsplit, &their_slices)).try_collect()?;
         let loops = self.loops.slots.iter().map(|slot| slot.var);
-        let mut reduced = loops.filter(|var| self.loops.vars[*var].is_rvar && !kept.contains(var));
-        if unsplit.len() == kept.len() || !reduced.all(|var| self.ranges[var].extent().as_const() == Some(1))
+        let reduced = loops.filter(|var| self.loops.vars[*var].is_rvar && !kept.contains(var)).collect_vec();
+        if unsplit.len() == kept.len()
+            || !reduced.iter().all(|var| self.ranges[*var].extent().as_const() == Some(1))
         {
             return Ok(conditions);
         }
@@ -312,8 +316,9 @@ impl Factoring<'_> {
             own.0.form == Form::Apply(Operator::Not)
                 && own.0.operands[0].0.form == Form::Apply(Operator::Equal)
         };
-        for condition in
-            others.into_iter().filter(|own| is_only_about(own, &old_rvars) && !is_disequality(own))
+        for condition in others
+            .into_iter()
+            .filter(|own| is_only_about(own, &old_rvars) && (reduced.is_empty() || !is_disequality(own)))
         {
             conditions.push(condition.with_variables(&old_rvars, &rvars)?);
         }

@@ -60,7 +60,7 @@ def outcome_of(case: Case) -> Outcome | None:
             outcome = pool.submit(observe, case, sizes_to_try(case)).result()
         except BrokenProcessPool:
             return None
-    return None if "nternal" in (outcome.rejection or "") else outcome
+    return None if re.search("nternal|is somehow in", outcome.rejection or "") else outcome
 
 
 def compare_run(product: Product, case: Case, shape: list[range], run: Run) -> str:
@@ -119,6 +119,9 @@ def compare(product: Product, case: Case, outcome: Outcome) -> Iterator[tuple[st
             "rejected" if is_refused else f"Halide refuses it ({outcome.rejection[:300]}), we say {errors}",
             case.text(None),
         )
+    elif errors == {"race"} and any(run.verdict == "wrong" for run in outcome.runs):
+        # Halide misses a race in a specialization, and then computes wrong values.
+        yield "wrong", case.text(None)
     elif errors - RUN_TIME_ERRORS:
         yield f"Halide accepts it, we say {errors}", case.text(None)
     else:

@@ -274,12 +274,25 @@ impl Checker<'_> {
         else {
             return;
         };
-        let copies = variant.nest.productions_of[func]
-            .iter()
-            .filter(|id| variant.nest.productions[**id].slides.is_empty());
-        if let Some(dimension) =
-            copies.filter_map(|id| unbounded_dimension(variant, *id, &self.solver)).next()
-        {
+        let unbounded = |id: &usize| {
+            Some((
+                unbounded_dimension(variant, *id, &self.solver)?,
+                !variant.nest.productions[*id].slides.is_empty(),
+            ))
+        };
+        let first =
+            variant.nest.productions_of[func].iter().filter_map(unbounded).min_by_key(|(_, slides)| *slides);
+        if let Some((dimension, true)) = first {
+            let message = format!(
+                "`{}` can be stored in registers only if Halide folds it along `{}`, which is not certain; give it a `fold_storage`",
+                own.name, own.arguments[dimension]
+            );
+            self.findings.push(Finding::new(
+                FindingKind::MayNotCompile,
+                Place::Directive(directive, None),
+                message,
+            ));
+        } else if let Some((dimension, _)) = first {
             let message = format!(
                 "`{}` cannot be stored in registers: its extent along `{}` is not a constant when Halide compiles; store it further in, or give it a `bound_storage`",
                 own.name, own.arguments[dimension]

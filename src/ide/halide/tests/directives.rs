@@ -83,6 +83,14 @@ fn the_merge_of_an_rfactor_skips_a_tail_but_not_a_disequality() {
 }
 
 #[test]
+fn a_condition_does_not_narrow_what_an_rfactor_reduces() {
+    let text =
+        "input src\nrdom r(0, 9, 0, 2)\nr.where(r.x < 3)\nf(x) = 0\nf(x) += src(r.x + r.y)\noutput f(1)\n";
+    assert_eq!(shown(&format!("{text}show src.region()")), ["[0..4]"]);
+    assert_eq!(shown(&format!("{text}f.update().rfactor(r.y, u)\nshow src.region()")), ["[0..10]"]);
+}
+
+#[test]
 fn a_condition_narrows_a_loop_by_a_variable_that_is_split() {
     let text = "input src\nrdom r(0, 9, 0, 3)\nr.where(r.x <= r.y)\nf(x) = 0\nf(x) += src(r.x)\noutput f(1)
         f.update().split(r.y, ro, ri, 4)\nshow src.region()";
