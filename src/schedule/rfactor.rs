@@ -278,6 +278,24 @@ impl Factoring<'_> {
         Ok(loops)
     }
 
+    /// What a comparison says whatever the variables are that are not `kept`: with `r.y` in `0..3`, `r.x <= r.y` gives
+    /// `r.x <= 2`.
+    fn at_loosest(&self, condition: &Value, kept: &[Value]) -> Option<Value> {
+        let (Form::Apply(operator @ (Operator::Less | Operator::AtMost)), [low, high]) =
+            (&condition.0.form, &condition.0.operands[..])
+        else {
+            return None;
+        };
+        let at_end = |side: &Value, is_upper: bool| match side.as_rvar() {
+            Some((_, var)) if !kept.iter().any(|own| own.as_rvar() == side.as_rvar()) => {
+                let range = &self.ranges[var];
+                size(if is_upper { &range.max } else { &range.min }).ok().map(Value::size)
+            }
+            _ => Some(side.clone()),
+        };
+        Value::apply(*operator, vec![at_end(low, false)?, at_end(high, true)?]).ok()
+    }
+
     /// The conditions that spare the merge some slices. `slices` are its variables, one for each of `kept`.
     fn conditions_of_merge(&self, kept: &[LocalVar], slices: &[Value]) -> affine::Result<Vec<Value>> {
         let old_rvars = self.old_rvars();
@@ -298,6 +316,11 @@ impl Factoring<'_> {
             self.old.conditions.iter().partition(|own| is_only_about(own, &unsplit));
         let mut conditions: Vec<Value> =
             direct.iter().map(|own| own.with_variables(&unsplit, &their_slices)).try_collect()?;
+        for relaxed in others.iter().filter_map(|own| self.at_loosest(own, &unsplit)) {
+            if unsplit.len() == kept.len() && is_only_about(&relaxed, &unsplit) {
+                conditions.push(relaxed.with_variables(&unsplit, &their_slices)?);
+            }
+        }
         let loops = self.loops.slots.iter().map(|slot| slot.var);
         let reduced = loops.filter(|var| self.loops.vars[*var].is_rvar && !kept.contains(var)).collect_vec();
         if unsplit.len() == kept.len()

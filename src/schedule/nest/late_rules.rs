@@ -16,6 +16,7 @@ pub(super) fn findings(pipeline: &Pipeline, schedule: &Schedule, nest: &Nest) ->
         of_async.chain(prefetches.filter_map(|(id, own)| check_prefetch(pipeline, nest, id, own))).collect();
     findings.extend((0..nest.instances.len()).filter_map(|id| check_peeling(pipeline, schedule, nest, id)));
     findings.extend(nest.fusions.pairs.iter().filter_map(|pair| check_sites(pipeline, nest, pair)));
+    findings.extend(nest.fusions.pairs.iter().filter_map(|pair| check_threads(pipeline, schedule, pair)));
     findings.dedup();
     findings
 }
@@ -70,6 +71,19 @@ fn check_async(pipeline: &Pipeline, schedule: &Schedule, nest: &Nest, own: &Prod
         Finding::new(FindingKind::BadPlacement, Place::Directive(directive, None), message)
             .with(Remedy::Remove),
     )
+}
+
+/// Halide accepts `async` on a func that shares its loops with another, and can then compute wrong values or crash.
+fn check_threads(pipeline: &Pipeline, schedule: &Schedule, pair: &Fusion) -> Option<Finding> {
+    let (follower, leader) = (pair.follower.func, pair.leader.func);
+    let (directive, own, other) = [(leader, follower), (follower, leader)]
+        .into_iter()
+        .find_map(|(own, other)| Some((schedule.funcs[own].async_by?, own, other)))?;
+    let message = format!(
+        "`{}` runs in a thread of its own, but `compute_with` puts `{}` into the same loops; Halide 21 can then compute wrong values",
+        pipeline.funcs[own].name, pipeline.funcs[other].name
+    );
+    Some(Finding::new(FindingKind::Unproved, Place::Directive(directive, None), message).with(Remedy::Remove))
 }
 
 /// One `compute_at` is a site in each stage of the consumer. Halide needs both funcs of a pair at each, or neither.

@@ -91,6 +91,21 @@ fn a_condition_does_not_narrow_what_an_rfactor_reduces() {
 }
 
 #[test]
+fn a_condition_narrows_what_an_rfactor_keeps() {
+    let text = "input src\nrdom r(0, 9, 0, 3)\nr.where(r.x <= r.y)\nf(x) = 0\nf(x) += src(r.x)\noutput f(1)
+        f.update().rfactor(r.x, u)\nshow src.region()";
+    assert_eq!(shown(text), ["[0..3]"]);
+}
+
+#[test]
+fn async_on_a_func_that_shares_its_loops_is_doubted() {
+    check(
+        "a(x) = x\nb(x) = x * 2\nf(x) = a(x) + b(x)\noutput f(8)\na.compute_root()\nb.compute_root().compute_with(a, x)\n",
+        &[("", ""), ("a.async()", "result-unproved"), ("b.async()", "result-unproved")],
+    );
+}
+
+#[test]
 fn a_condition_narrows_a_loop_by_a_variable_that_is_split() {
     let text = "input src\nrdom r(0, 9, 0, 3)\nr.where(r.x <= r.y)\nf(x) = 0\nf(x) += src(r.x)\noutput f(1)
         f.update().split(r.y, ro, ri, 4)\nshow src.region()";
