@@ -316,16 +316,16 @@ impl Factoring<'_> {
             self.old.conditions.iter().partition(|own| is_only_about(own, &unsplit));
         let mut conditions: Vec<Value> =
             direct.iter().map(|own| own.with_variables(&unsplit, &their_slices)).try_collect()?;
-        for relaxed in others.iter().filter_map(|own| self.at_loosest(own, &unsplit)) {
-            if unsplit.len() == kept.len() && is_only_about(&relaxed, &unsplit) {
-                conditions.push(relaxed.with_variables(&unsplit, &their_slices)?);
+        if unsplit.len() == kept.len() {
+            let relaxed = others.iter().filter_map(|own| self.at_loosest(own, &unsplit));
+            for condition in relaxed.filter(|own| is_only_about(own, &unsplit)) {
+                conditions.push(condition.with_variables(&unsplit, &their_slices)?);
             }
+            return Ok(conditions);
         }
         let loops = self.loops.slots.iter().map(|slot| slot.var);
         let reduced = loops.filter(|var| self.loops.vars[*var].is_rvar && !kept.contains(var)).collect_vec();
-        if unsplit.len() == kept.len()
-            || !reduced.iter().all(|var| self.ranges[*var].extent().as_const() == Some(1))
-        {
+        if !reduced.iter().all(|var| self.ranges[*var].extent().as_const() == Some(1)) {
             return Ok(conditions);
         }
         // Each loop that is reduced away has one iteration, so a slice gives all variables their values.

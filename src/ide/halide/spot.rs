@@ -62,7 +62,14 @@ impl<'a> Spot<'a> {
 }
 
 pub(super) fn calls_in(program: &Program, item: usize) -> impl Iterator<Item = (usize, &Call)> {
-    program.calls.iter().enumerate().filter(move |(_, call)| call.item == item)
+    // Calls are in the order of their items, unless the interpreter made them: a C++ loop or helper goes back up.
+    let calls = &program.calls;
+    let numbers = if program.is_interpreted {
+        0..calls.len()
+    } else {
+        calls.partition_point(|call| call.item < item)..calls.partition_point(|call| call.item <= item)
+    };
+    numbers.map(|number| (number, &calls[number])).filter(move |(_, call)| call.item == item)
 }
 
 pub(in crate::ide) fn kind_of(meaning: &Meaning) -> TokenKind {
